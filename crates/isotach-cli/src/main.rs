@@ -1,0 +1,3 @@
+//! The `isotach` command.
+
+fn main() {}

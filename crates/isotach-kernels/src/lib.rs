@@ -1,0 +1,3 @@
+//! Algorithms written on the public API of Isotach.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,1 @@
+//! The `#[kernel]` and `#[portable]` attributes. Use them through the `isotach` crate.

@@ -1,0 +1,131 @@
+//! A compiled kernel with its types erased: all that a back end knows of it.
+//!
+//! # The argument block
+//!
+//! A launch's arguments are packed in order into `u64` words. The fields of a struct of slices are
+//! packed in order, as if each were an argument.
+//!
+//! | parameter | words |
+//! |---|---|
+//! | a value of `T` | the address of a `Value`'s `T`, or 0; then `size_of::<T>()` bytes, rounded up to words, read if the address is 0 |
+//! | a slice | address, length |
+//! | a read-only or atomic view | address, `N` extents, `N` strides |
+//! | a writable view | the same, then `N` edges |
+//!
+//! Strides count elements, and wrap if negative. An edge is the axis's extent, except on the inner
+//! axis `k >= N / 2` of tiles, where it is the extent within the last tile along axis `k - N / 2`.
+//!
+//! # Sheets
+//!
+//! A reduction's values and accumulators lie in sheets. A sheet of `T` is 64-byte aligned and has
+//! [`BLOCK`] slots in `BLOCK * size_of::<T>()` bytes. Each primitive leaf of `T` has an array of its
+//! own there: the leaf at byte `o` of `T`, of size `s`, is at `o * BLOCK + slot * s`.
+
+use crate::lang::fault::Fault;
+
+/// The positions in one block of a reduction, and the slots in a sheet.
+pub const BLOCK: usize = 512;
+/// The running accumulators of a block.
+pub const ACCUMULATORS: usize = 32;
+/// The highest rank of a range.
+pub const MAX_RANK: usize = 4;
+
+/// One instantiation of a kernel. Its address identifies it, though it may have several.
+pub struct Kernel {
+    /// The function's name.
+    pub name: &'static str,
+    /// The number of indices.
+    pub rank: usize,
+    /// Whether an item is a team.
+    pub has_team: bool,
+    /// Its code for the CPU, by instruction set: baseline, AVX2 and AVX-512. A set that the target
+    /// lacks repeats the baseline.
+    pub cpu: [CpuCode; 3],
+    /// What it reduces, if anything.
+    pub reduction: Option<Reduction>,
+    /// Finds what no device can run, such as recursion. Call it before the first launch.
+    pub validate: fn() -> Result<(), String>,
+}
+
+/// A kernel's code for one instruction set. All forms give the same bits, and each takes any span.
+#[derive(Clone, Copy)]
+pub struct CpuCode {
+    /// One item at a time.
+    pub scalar: SpanFn,
+    /// An item in each lane. Absent from debug builds, and from some kernels with teams.
+    pub lanes: Option<SpanFn>,
+    /// One team across the lanes. Absent from debug builds, and from kernels without teams.
+    pub team_lanes: Option<SpanFn>,
+}
+
+/// Runs a span's items in order. On failure, sets [`Span::failure`] for the lowest item that
+/// fails, and returns `false`.
+///
+/// # Safety
+///
+/// The processor has the instruction set, the argument block is the kernel's and all that it points
+/// to is live, no other thread runs these items, and the sheet and the scratch are valid.
+pub type SpanFn = unsafe fn(&mut Span) -> bool;
+
+/// A rectangle of items: `rows` steps along the axis before the last, and `count` along the last.
+///
+/// Lanes work best on runs whose length, and for rank 1 whose first index, is a multiple of 32.
+pub struct Span {
+    /// The argument block.
+    pub arguments: *const u64,
+    /// The first item, in the first `rank` entries.
+    pub first: [usize; MAX_RANK],
+    /// The items in each row.
+    pub count: usize,
+    /// The rows: 1 for rank 1. Each row's positions follow on from those of the row before.
+    pub rows: usize,
+    /// Where a reduction's values go.
+    pub sink: Sink,
+    /// Whether outputs that are never read should bypass the cache. The span fences its own stores.
+    pub streaming: bool,
+    /// This thread's team scratch, 64-byte aligned. Unused without a team.
+    pub scratch: *mut [u8],
+    /// The item that failed, and why.
+    pub failure: Option<([usize; MAX_RANK], Fault)>,
+}
+
+/// Where a span puts the values of a reduction. Unused by other kernels.
+#[derive(Clone, Copy)]
+pub struct Sink {
+    /// The sheet.
+    pub sheet: *mut u8,
+    /// The position of the span's first item, counted from the sheet's first block.
+    pub position: usize,
+    /// If `false`, position `p < BLOCK` is stored in slot `p`.
+    ///
+    /// If `true`, position `p < 16 * BLOCK` goes to slot `p / BLOCK * 32 + p % 32`: stored if
+    /// `p % BLOCK < 32`, and joined on the right otherwise. That is faster, but uses lanes only
+    /// where the last index and the position are equal modulo 32.
+    pub accumulate: bool,
+}
+
+/// A slot of a sheet.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// The sheet.
+    pub sheet: *mut u8,
+    /// The slot's number.
+    pub index: usize,
+}
+
+/// A reducer at one type. All pointers must be valid, and the slots that are read filled.
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    /// The size of the type.
+    pub size: usize,
+    /// By instruction set: for each `k < count` in order, `into[k % 32] = join(into[k % 32], from[k])`.
+    /// The two sets of slots must not overlap.
+    pub join: [JoinFn; 3],
+    /// Copies `count` slots that do not overlap.
+    pub copy: unsafe fn(into: Slot, from: Slot, count: usize),
+    /// Writes a slot, or with `None` the identity, as a plain value, which need not be aligned.
+    pub finish: unsafe fn(from: Option<Slot>, result: *mut u8) -> Result<(), Fault>,
+}
+
+/// See [`Reduction::join`].
+pub type JoinFn = unsafe fn(into: Slot, from: Slot, count: usize) -> Result<(), Fault>;

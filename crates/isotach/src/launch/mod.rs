@@ -1,0 +1,3 @@
+//! Launch records, batches, errors and the back-end trait.
+
+pub mod kernel;
