@@ -1,6 +1,18 @@
 //! Vectors of `WIDTH` numbers, for each instruction set.
 
+mod baseline;
+mod isa;
+mod lanewise;
+
+pub use baseline::Baseline;
+pub use isa::Isa;
+
 use crate::lang::prim::Prim;
+
+/// AVX2, or the baseline on a target without it.
+pub type Avx2<const W: usize = 16> = Baseline;
+/// AVX-512, or the baseline on a target without it.
+pub type Avx512<const W: usize = 32> = Baseline;
 
 /// An instruction set at one width. Each operation means, lane by lane, what [`Prim`]'s does.
 ///
