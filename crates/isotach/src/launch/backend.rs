@@ -1,0 +1,159 @@
+//! What a back end does for the queue.
+//!
+//! A device's queue owns its [`Backend`] and calls it under the device's lock, on whichever thread
+//! needs the work done. It hands over a [`Batch`] of records, which holds the values, and the
+//! [`Plan`] for that batch's structure, which says what may be fused and where to wait.
+
+use std::any::Any;
+use std::time::Instant;
+
+use super::error::{Error, Result};
+use super::kernel::MAX_RANK;
+use super::plan::Plan;
+use super::record::Batch;
+use crate::lang::fault::Fault;
+
+/// A device's memory and its means of running batches.
+pub trait Backend: Send {
+    /// What the device is. Asked once.
+    fn describe(&self) -> DeviceInfo;
+
+    /// Allocates `bytes > 0` at a multiple of `align`, a power of two that is at least 64.
+    ///
+    /// The contents may be anything: a buffer's first record is a fill or a copy of all of it, so
+    /// that is what touches its pages first. The queue pools blocks, so this may be slow.
+    fn allocate(&mut self, bytes: usize, align: usize) -> Result<Memory>;
+
+    /// Frees a block.
+    ///
+    /// # Safety
+    ///
+    /// All three arguments are those of one `allocate`, and nothing uses the block any more.
+    unsafe fn free(&mut self, memory: Memory, bytes: usize, align: usize);
+
+    /// Runs a batch that is not empty, or starts to, with the effect of its records run in order.
+    ///
+    /// `state` belongs to the back end. It is `None` when a plan is new, comes back with the same
+    /// plan each time, and is dropped when the plan leaves the cache. State for a kernel is best
+    /// kept in a table indexed by [`Dispatch::id`](super::record::Dispatch::id).
+    ///
+    /// `timings` is empty unless someone is profiling. Then it has an entry for each of the plan's
+    /// groups, to be set by the time the batch is done; a barrier after every group is fine.
+    ///
+    /// On failure, every record before the failed one has run in full, and nothing after the next
+    /// [barrier](super::plan::Group::barrier) has begun. Records in between, which are all on the
+    /// same stream, may have run in part. The queue submits again what should still run.
+    ///
+    /// # Safety
+    ///
+    /// `plan` is the plan of `batch`, the argument blocks are their kernels', and all memory that
+    /// the records name stays valid, and is used by nothing else, until the batch is done. No
+    /// earlier batch is still running.
+    unsafe fn run(
+        &mut self,
+        batch: Batch<'_>,
+        plan: &Plan,
+        state: &mut PlanState,
+        timings: &mut [Timing],
+    ) -> Result<Progress, Box<Failure>>;
+
+    /// Waits for the batch that `run` left [`Progress::Running`]. Timings and failure are as there.
+    fn finish(&mut self, _timings: &mut [Timing]) -> Result<(), Box<Failure>> {
+        Ok(())
+    }
+
+    /// Copies from the host, and ends before it returns. Only a device that does not
+    /// [share the host's memory](DeviceInfo::shares_host_memory) is asked, and must override it.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are valid for `bytes`, and no running batch uses them.
+    unsafe fn write(&mut self, to: Memory, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the address is the host's, and the caller vouches for both sides.
+        unsafe { from.copy_to_nonoverlapping(to.address as *mut u8, bytes) };
+        Ok(())
+    }
+
+    /// Copies to the host, as [`Backend::write`] copies from it.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are valid for `bytes`, and no running batch writes them.
+    unsafe fn read(&mut self, from: Memory, to: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the address is the host's, and the caller vouches for both sides.
+        unsafe { to.copy_from_nonoverlapping(from.address as *const u8, bytes) };
+        Ok(())
+    }
+}
+
+/// A place in a block of a device's memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// The back end's own name for the block. The queue only hands it back.
+    pub handle: u64,
+    /// The block's address plus an offset in bytes, as it appears in argument blocks. It is never
+    /// 0, so a device without addresses makes one up for each block. Host addresses have exposed
+    /// provenance.
+    pub address: u64,
+}
+
+/// What a back end keeps for one plan.
+pub type PlanState = Option<Box<dyn Any + Send>>;
+
+/// How far [`Backend::run`] got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// The batch has ended.
+    Done,
+    /// The device has the batch, and [`Backend::finish`] comes before the next `run`.
+    Running,
+}
+
+/// When a group ran.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// When it began.
+    pub start: Instant,
+    /// When it ended.
+    pub end: Instant,
+}
+
+/// The earliest record of a batch that failed.
+#[derive(Debug)]
+pub struct Failure {
+    /// Its index in the batch.
+    pub record: usize,
+    /// Why.
+    pub reason: Reason,
+}
+
+/// Why a record failed. The queue adds the kernel's name and the call site.
+#[derive(Debug)]
+pub enum Reason {
+    /// Its lowest failing item, in the first `rank` entries, and that item's fault.
+    Item([usize; MAX_RANK], Fault),
+    /// Its reducer failed while joining or finishing.
+    Reducer(Fault),
+    /// The device could not run it.
+    Device(Error),
+}
+
+/// What a device is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The name that opens it, such as `cpu` or `cuda:0`.
+    pub name: String,
+    /// The hardware's own name.
+    pub model: String,
+    /// Whether it gives the same bits as `reference`.
+    pub is_exact: bool,
+    /// Whether kernels reach host slices in place. Otherwise they are copied there and back.
+    pub shares_host_memory: bool,
+    /// The threads of a CPU that run kernels, or the compute units of a GPU.
+    pub compute_units: usize,
+    /// Its memory in bytes, if that is known. A larger buffer is refused.
+    pub memory: Option<u64>,
+    /// Further facts for people, such as `("instruction set", "avx2")`.
+    pub details: Vec<(&'static str, String)>,
+}

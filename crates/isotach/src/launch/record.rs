@@ -1,0 +1,176 @@
+//! Queued work: records, and the batches that hold them.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::panic::Location;
+
+use super::kernel::{Kernel, MAX_RANK};
+
+/// A word of an argument block. It may hold a value's padding.
+pub type Word = MaybeUninit<u64>;
+
+/// One piece of queued work.
+#[derive(Clone)]
+pub struct Record {
+    /// What to do.
+    pub work: Work,
+    /// The stream's number, which its device never gives out again.
+    pub stream: u64,
+    /// The user's call.
+    pub caller: &'static Location<'static>,
+    /// Its part of [`Batch::words`].
+    pub words: Range<usize>,
+    /// Its part of [`Batch::accesses`].
+    pub accesses: Range<usize>,
+}
+
+/// What a record does.
+#[derive(Clone)]
+pub enum Work {
+    /// Runs a kernel. Its words are the argument block.
+    Launch(Dispatch),
+    /// Sets elements to the one whose bytes are its words, which need not be aligned for it.
+    /// [`Transfer::from`] and the source's strides are 0. Its one access is the target.
+    Fill(Transfer),
+    /// Copies elements to others that they do not overlap. Its accesses are the source and the target.
+    Copy(Transfer),
+}
+
+/// A kernel over a range.
+#[derive(Clone, Copy)]
+pub struct Dispatch {
+    /// The kernel, which has been validated.
+    pub kernel: &'static Kernel,
+    /// The kernel's number on this device, counted from 0.
+    pub id: usize,
+    /// The first item. Entries past the rank are 0.
+    pub start: [usize; MAX_RANK],
+    /// The range's length along each axis. Entries past the rank are 1.
+    pub extent: [usize; MAX_RANK],
+    /// The product of the extents. Only a reduction can have none, and then gives its identity.
+    pub items: usize,
+    /// The address of a reduction's result, which is also its last access. Otherwise 0.
+    pub result: u64,
+}
+
+/// The elements of a fill or a copy.
+#[derive(Clone)]
+pub struct Transfer {
+    /// The address of the source's first element.
+    pub from: u64,
+    /// The address of the target's first element.
+    pub to: u64,
+    /// The size of an element, which is not 0.
+    pub element: usize,
+    /// The number of elements, which is not 0.
+    pub count: usize,
+    /// Its part of [`Batch::axes`].
+    pub axes: Range<usize>,
+}
+
+/// One loop of a transfer.
+///
+/// A transfer has one or more, with the target's shortest stride last. Neighbours are merged where
+/// they can be, so a contiguous transfer has one axis, with strides of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// The steps.
+    pub extent: usize,
+    /// The source's stride, in elements.
+    pub from: isize,
+    /// The target's stride, in elements.
+    pub to: isize,
+}
+
+/// Which elements of an argument an item touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Use {
+    /// Exactly `x[i]` or `x[[i, j]]`, with all of the item's indices in order.
+    Own,
+    /// Any of a view, with the item's last index on an axis that is not the view's last.
+    Transposed {
+        /// That axis.
+        axis: u8,
+    },
+    /// Any.
+    Anywhere,
+}
+
+/// What a record may do to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// Read it.
+    Read,
+    /// Read and write it, each element from one item.
+    Write,
+    /// Read and write it from any item.
+    Atomic,
+}
+
+/// A buffer's or a value's number in its device's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AllocationId(pub u32);
+
+impl AllocationId {
+    /// Stands for all host slices. A record that has one is the last of its batch.
+    pub const HOST: Self = Self(0);
+}
+
+/// A record's use of a slice, a view or a `Value`.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// Whose memory it is.
+    pub allocation: AllocationId,
+    /// For a kernel's argument, the word of the argument block that holds its address.
+    pub word: u32,
+    /// The block's [`handle`](super::backend::Memory::handle).
+    pub handle: u64,
+    /// The bytes from the allocation's start to the first element. 0 for a host slice.
+    pub offset: usize,
+    /// The bytes from the start of the first element to the end of the last.
+    pub bytes: usize,
+    /// The size of an element.
+    pub element: usize,
+    /// The rank of a kernel's view. 0 for all else.
+    pub rank: u16,
+    /// Whether it is written.
+    pub mode: Mode,
+    /// Where.
+    pub usage: Use,
+    /// Whether neighbours along the item's last index are known to be apart in memory, so that
+    /// running the range in square tiles would use the cache better.
+    pub strided: bool,
+}
+
+/// Records to run in order.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    /// The records.
+    pub records: &'a [Record],
+    /// Their words, packed densely and in order. It may hold other records' too, before and after.
+    pub words: &'a [Word],
+    /// Their accesses, likewise.
+    pub accesses: &'a [Access],
+    /// Their transfers' axes, likewise.
+    pub axes: &'a [Axis],
+}
+
+impl<'a> Batch<'a> {
+    /// A launch's argument block, or a fill's element.
+    #[inline]
+    pub fn arguments(&self, record: &Record) -> *const u64 {
+        self.words[record.words.clone()].as_ptr().cast()
+    }
+
+    /// All the memory that a record uses.
+    #[inline]
+    pub fn accesses_of(&self, record: &Record) -> &'a [Access] {
+        &self.accesses[record.accesses.clone()]
+    }
+
+    /// A transfer's loops, outermost first.
+    #[inline]
+    pub fn axes_of(&self, transfer: &Transfer) -> &'a [Axis] {
+        &self.axes[transfer.axes.clone()]
+    }
+}
