@@ -1,0 +1,77 @@
+//! Model problems on regular grids.
+
+use super::Csr;
+use crate::error::{Error, Result, reserved};
+
+/// The neighbours of a grid point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stencil {
+    /// The 4 nearest, on a square.
+    FivePoint,
+    /// The 6 nearest, in a cube.
+    SevenPoint,
+    /// All 26 that touch it, in a cube.
+    TwentySevenPoint,
+}
+
+impl Stencil {
+    /// The steps `[z, y, x]` to the point and its neighbours, in ascending order.
+    fn steps(self) -> Vec<[isize; 3]> {
+        let cube = (0..27).map(|k: isize| [k / 9 - 1, k / 3 % 3 - 1, k % 3 - 1]);
+        let wanted = |[z, y, x]: &[isize; 3]| match self {
+            Self::FivePoint => *z == 0 && y.abs() + x.abs() <= 1,
+            Self::SevenPoint => z.abs() + y.abs() + x.abs() <= 1,
+            Self::TwentySevenPoint => true,
+        };
+        cube.filter(wanted).collect()
+    }
+}
+
+impl Csr {
+    /// The negative Laplacian on a grid with `side` points along each edge, and zero beyond them.
+    ///
+    /// The diagonal is 4, 6 or 26, and each neighbour inside the grid is −1.
+    pub fn laplacian(stencil: Stencil, side: usize) -> Result<Self> {
+        let depth = if stencil == Stencil::FivePoint {
+            1
+        } else {
+            side
+        };
+        let rows = side.saturating_mul(side).saturating_mul(depth);
+        if rows > Self::MAX_SIDE {
+            let limit = Self::MAX_SIDE;
+            return Err(Error::Argument(format!(
+                "a grid of side {side} is too large: the limit is {limit} points"
+            )));
+        }
+        let steps = stencil.steps();
+        let diagonal = (steps.len() - 1) as f64;
+        let mut values = reserved(rows * steps.len())?;
+        let mut columns = reserved(rows * steps.len())?;
+        let mut starts = reserved(rows + 1)?;
+        starts.push(0);
+        for row in 0..rows {
+            let (z, y, x) = (row / (side * side), row / side % side, row % side);
+            for &[dz, dy, dx] in &steps {
+                let (z, y, x) = (
+                    z.wrapping_add_signed(dz),
+                    y.wrapping_add_signed(dy),
+                    x.wrapping_add_signed(dx),
+                );
+                if z < depth && y < side && x < side {
+                    let col = (z * side + y) * side + x;
+                    columns.push(col as u32);
+                    values.push(if col == row { diagonal } else { -1.0 });
+                }
+            }
+            starts.push(values.len());
+        }
+        Ok(Self {
+            cols: rows,
+            starts,
+            columns,
+            values,
+        })
+    }
+}

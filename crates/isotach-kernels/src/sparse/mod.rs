@@ -1,0 +1,8 @@
+//! Sparse matrices of `f64`.
+
+mod csr;
+mod laplacian;
+
+pub use csr::Csr;
+pub(crate) use csr::Triplet;
+pub use laplacian::Stencil;

@@ -1,0 +1,25 @@
+//! Matrix Market files, sparse matrices, vectors and conjugate gradients.
+
+mod csr;
+mod market;
+
+/// A seeded source of test data: SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ (z >> 31)
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        (self.next() % limit as u64) as usize
+    }
+
+    /// A number from −1 to 1, with all its digits in use.
+    fn value(&mut self) -> f64 {
+        self.next() as i64 as f64 / 2f64.powi(63)
+    }
+}
