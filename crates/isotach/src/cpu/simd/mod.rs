@@ -3,15 +3,23 @@
 mod baseline;
 mod isa;
 mod lanewise;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub use baseline::Baseline;
 pub use isa::Isa;
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Avx2, Avx512};
 
 use crate::lang::prim::Prim;
 
-/// AVX2, or the baseline on a target without it.
+/// The baseline stands in for AVX2 on this target.
+#[cfg(not(target_arch = "x86_64"))]
 pub type Avx2<const W: usize = 16> = Baseline;
-/// AVX-512, or the baseline on a target without it.
+/// The baseline stands in for AVX-512 on this target.
+#[cfg(not(target_arch = "x86_64"))]
 pub type Avx512<const W: usize = 32> = Baseline;
 
 /// An instruction set at one width. Each operation means, lane by lane, what [`Prim`]'s does.
