@@ -2,7 +2,6 @@
 
 mod baseline;
 mod isa;
-mod lanewise;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
@@ -134,4 +133,10 @@ pub trait Simd: Copy + 'static {
         size: usize,
         a: &Self::Vector<P>,
     );
+}
+
+/// Where the idle lanes of a gather read.
+#[inline(always)]
+fn zero<P: Prim>() -> *const P {
+    const { &0u64 as *const u64 as *const P }
 }

@@ -71,7 +71,18 @@ pub fn operations<S: Simd, P: Prim>() {
     }
 }
 
+/// Whether Bochs 2.7 gets this conversion wrong. Its unsigned ones mishandle the highest bit.
+fn bochs_errs(from: Type, to: Type, x: f64) -> bool {
+    match (from, to) {
+        (Type::U32, Type::F32) => x >= 2f64.powi(31),
+        (Type::U64, Type::F64) => x >= 2f64.powi(63),
+        (Type::F32 | Type::F64, Type::U64) => (2f64.powi(63)..2f64.powi(64)).contains(&x),
+        _ => false,
+    }
+}
+
 pub fn cast<S: Simd, A: Prim, B: Prim>() {
+    let in_bochs = std::env::var_os("IN_BOCHS").is_some();
     let samples = samples::singles(A::TYPE);
     let mut at = 0;
     while at < samples.len() {
@@ -79,7 +90,9 @@ pub fn cast<S: Simd, A: Prim, B: Prim>() {
         let got = S::cast::<A, B>(&a);
         for l in 0..S::WIDTH {
             let x = a.as_ref()[l];
-            expect(got.as_ref()[l], x.cast(), &A::TYPE, &x);
+            if !(in_bochs && bochs_errs(A::TYPE, B::TYPE, x.cast())) {
+                expect(got.as_ref()[l], x.cast(), &A::TYPE, &x);
+            }
         }
         if const { size_of::<A>() == size_of::<B>() } {
             assert_eq!(

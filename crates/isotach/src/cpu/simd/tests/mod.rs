@@ -4,14 +4,17 @@ mod arithmetic;
 mod memory;
 mod samples;
 
+use std::io::{Write, stderr};
+use std::sync::Once;
+
 use super::{Avx2, Avx512, Baseline, Isa, Simd};
 use crate::lang::prim::Prim;
 
 /// The vector whose lanes have the first of these bits.
 fn vector<S: Simd, P: Prim>(words: &[u64]) -> S::Vector<P> {
     let mut vector = S::splat(P::NIL);
-    for l in 0..S::WIDTH {
-        vector.as_mut()[l] = P::from_word(words[l]);
+    for (l, &word) in words[..S::WIDTH].iter().enumerate() {
+        vector.as_mut()[l] = P::from_word(word);
     }
     vector
 }
@@ -25,7 +28,16 @@ fn run<S: Simd>(isa: Isa, test: fn()) {
         // SAFETY: the processor has the set.
         unsafe { S::enter(test) }
     } else {
-        eprintln!("skipped: this processor lacks {}", isa.name());
+        static SAID: [Once; 3] = [const { Once::new() }; 3];
+        // The test harness would hide `eprintln!`.
+        SAID[isa as usize].call_once(|| {
+            let name = isa.name();
+            writeln!(
+                stderr(),
+                "skipped the {name} tests: this processor lacks it"
+            )
+            .unwrap();
+        });
     }
 }
 

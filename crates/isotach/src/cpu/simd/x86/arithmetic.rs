@@ -3,8 +3,9 @@
 use std::arch::x86_64::*;
 
 use super::Vectors;
+use super::cast::Conversions;
 use super::registers::*;
-use crate::cpu::simd::{Simd, lanewise};
+use crate::cpu::simd::Simd;
 use crate::lang::prim::*;
 
 /// The highest bit of a `P`.
@@ -12,7 +13,7 @@ const fn sign_bit<P>() -> u64 {
     1 << (8 * size_of::<P>() - 1)
 }
 
-impl<S: Registers, const W: usize> Vectors<S, W> {
+impl<S: Conversions, const W: usize> Vectors<S, W> {
     #[inline(always)]
     pub(super) fn float_binary<const OP: u8, P: Prim>(a: &[P; W], b: &[P; W]) -> [P; W] {
         match OP {
@@ -123,7 +124,7 @@ impl<S: Registers, const W: usize> Vectors<S, W> {
     pub(super) fn binary_lanewise<const OP: u8, P: Prim>(a: &[P; W], b: &[P; W]) -> [P; W] {
         #[inline(never)]
         fn apart<const OP: u8, P: Prim, const W: usize>(a: &[P; W], b: &[P; W]) -> [P; W] {
-            lanewise::binary::<OP, P, W>(a, b)
+            std::array::from_fn(|l| P::binary::<OP>(a[l], b[l]))
         }
         Self::copy(&apart::<OP, P, W>(&Self::copy(a), &Self::copy(b)))
     }

@@ -7,7 +7,10 @@ use crate::cpu::simd::{Avx512, Simd};
 use crate::lang::prim::*;
 
 type Reg = __m512i;
-type Half = __m256i;
+pub type Half = __m256i;
+
+/// The set, as `leaf!` names it.
+type S = Zmm;
 
 /// The 512-bit registers.
 #[derive(Clone, Copy, Debug)]
@@ -22,8 +25,6 @@ impl Registers for Zmm {
     type Reg = Reg;
     type Flags = u16;
     type Mask<const W: usize> = Mask;
-
-    const CONVERTS_64: bool = true;
 
     features!("avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512vl,avx512dq,avx512bw,avx512cd");
 
@@ -214,70 +215,6 @@ impl Registers for Zmm {
     }
 
     #[inline(always)]
-    fn convert<A: Prim, B: Prim>(a: Reg) -> Reg {
-        match const { A::TYPE as u8 } {
-            I32 => op!(_mm512_cvtepi32_ps(a)),
-            U32 => op!(_mm512_cvtepu32_ps(a)),
-            I64 => op!(_mm512_cvtepi64_pd(a)),
-            U64 => op!(_mm512_cvtepu64_pd(a)),
-            _ => match const { B::TYPE as u8 } {
-                I32 => saturate::<A, B>(a, op!(_mm512_cvttps_epi32(a))),
-                I64 => saturate::<A, B>(a, op!(_mm512_cvttpd_epi64(a))),
-                U32 => op!(_mm512_cvttps_epu32(non_negative::<A>(a))),
-                _ => op!(_mm512_cvttpd_epu64(non_negative::<A>(a))),
-            },
-        }
-    }
-
-    #[inline(always)]
-    fn extend<A: Prim, B: Prim>(a: Reg, high: bool) -> Reg {
-        let half = half(a, high);
-        if const { B::TYPE.is_float() } {
-            match const { A::TYPE as u8 } {
-                F32 => op!(_mm512_cvtps_pd(half)),
-                I32 => op!(_mm512_cvtepi32_pd(half)),
-                _ => op!(_mm512_cvtepu32_pd(half)),
-            }
-        } else if const { A::TYPE.is_signed() } {
-            op!(_mm512_cvtepi32_epi64(half))
-        } else {
-            op!(_mm512_cvtepu32_epi64(half))
-        }
-    }
-
-    #[inline(always)]
-    fn contract<A: Prim, B: Prim>(low: Reg, high: Reg) -> Reg {
-        join(to_half::<A, B>(low), to_half::<A, B>(high))
-    }
-
-    #[inline(always)]
-    fn widen<P: Prim, const W: usize>(a: &[P; W], k: usize) -> Reg {
-        match const { P::TYPE as u8 } {
-            I8 => op!(_mm512_cvtepi8_epi32(piece::<Small, _>(a, k))),
-            U8 => op!(_mm512_cvtepu8_epi32(piece::<Small, _>(a, k))),
-            _ => {
-                let (low, high): (Small, Small) = (piece(a, 2 * k), piece(a, 2 * k + 1));
-                let from = call!(_mm256_set_m128i(high, low));
-                match const { P::TYPE as u8 } {
-                    I16 => op!(_mm512_cvtepi16_epi32(from)),
-                    _ => op!(_mm512_cvtepu16_epi32(from)),
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn truncate<P: Prim, const W: usize>(a: &[i32; W], k: usize) -> Small {
-        match const { size_of::<P>() } {
-            1 => call!(_mm512_cvtepi32_epi8(piece::<Reg, _>(a, k))),
-            _ => piece(
-                &call!(_mm512_cvtepi32_epi16(piece::<Reg, _>(a, k / 2))),
-                k % 2,
-            ),
-        }
-    }
-
-    #[inline(always)]
     unsafe fn stream(to: *mut Reg, a: Reg) {
         call!(_mm512_stream_si512(to, a))
     }
@@ -299,51 +236,60 @@ impl Registers for Zmm {
     }
 
     #[inline(always)]
-    unsafe fn load_small<P: Prim, const W: usize>(bits: u32, from: *const P) -> [P; W] {
-        assemble!([P; W], Small, |k| {
+    unsafe fn load_small<P: Prim, const W: usize>(mask: &Mask, from: *const P) -> [P; W] {
+        let bits = Avx512::<W>::to_bits(mask);
+        leaf!(|bits, from| assemble!([P; W], Small, |k| {
             let from = from.wrapping_byte_add(16 * k);
             match const { size_of::<P>() } {
                 1 => call!(_mm_maskz_loadu_epi8((bits >> (16 * k)) as u16, from)),
                 _ => call!(_mm_maskz_loadu_epi16((bits >> (8 * k)) as u8, from)),
             }
-        })
+        }))
     }
 
     #[inline(always)]
-    unsafe fn store_small<P: Prim, const W: usize>(bits: u32, to: *mut P, a: &[P; W]) {
-        each!(size_of::<[P; W]>() / 16, |k| {
+    unsafe fn store_small<P: Prim, const W: usize>(mask: &Mask, to: *mut P, a: &[P; W]) {
+        let bits = Avx512::<W>::to_bits(mask);
+        leaf!(|bits, to, a| each!(size_of::<[P; W]>() / 16, |k| {
             let (to, a): (_, Small) = (to.wrapping_byte_add(16 * k), piece(a, k));
             match const { size_of::<P>() } {
                 1 => call!(_mm_mask_storeu_epi8(to, (bits >> (16 * k)) as u16, a)),
                 _ => call!(_mm_mask_storeu_epi16(to, (bits >> (8 * k)) as u8, a)),
             }
-        })
+        }))
     }
 
     #[inline(always)]
-    unsafe fn gather<const SCALED: bool, P: Prim, const W: usize>(
-        flags: u16,
+    unsafe fn gather<P: Prim, const W: usize>(
+        mask: &Mask,
         base: *const P,
         index: &[usize; W],
-        k: usize,
-    ) -> Reg {
-        let zero = Self::splat(0u32);
-        if const { size_of::<P>() == 8 } {
-            let (flags, index): (_, Reg) = (flags as u8, piece(index, k));
-            return match SCALED {
-                true => op!(_mm512_mask_i64gather_epi64::<8>(zero, flags, index, base)),
-                false => op!(_mm512_mask_i64gather_epi64::<1>(zero, flags, index, base)),
-            };
+        size: usize,
+    ) -> [P; W] {
+        if const { size_of::<P>() < 4 } {
+            // SAFETY: the contract is the same.
+            return unsafe { Avx512::<W>::gather_lanewise(mask, base, index, size) };
         }
-        let zero = half(zero, false);
-        let halves = assemble!([Half; 2], Half, |h| {
-            let (flags, index): (_, Reg) = ((flags >> (8 * h)) as u8, piece(index, 2 * k + h));
-            match SCALED {
-                true => call!(_mm512_mask_i64gather_epi32::<4>(zero, flags, index, base)),
-                false => call!(_mm512_mask_i64gather_epi32::<1>(zero, flags, index, base)),
+        let offset = &Avx512::<W>::binary::<MUL, usize>(index, &Avx512::<W>::splat(size));
+        leaf!(|mask, base, offset| assemble!([P; W], Reg, |k| {
+            let (flags, zero) = (flags_of::<S, P, W>(mask, k), Self::splat(0u32));
+            if const { size_of::<P>() == 8 } {
+                let offset: Reg = piece(offset, k);
+                op!(_mm512_mask_i64gather_epi64::<1>(
+                    zero,
+                    flags as u8,
+                    offset,
+                    base
+                ))
+            } else {
+                let (zero, [first, last]) = (half(zero, false), flags.to_le_bytes());
+                let (low, high): (Reg, Reg) = (piece(offset, 2 * k), piece(offset, 2 * k + 1));
+                join(
+                    call!(_mm512_mask_i64gather_epi32::<1>(zero, first, low, base)),
+                    call!(_mm512_mask_i64gather_epi32::<1>(zero, last, high, base)),
+                )
             }
-        });
-        join(halves[0], halves[1])
+        }))
     }
 
     #[inline(always)]
@@ -354,7 +300,6 @@ impl Registers for Zmm {
         size: usize,
         a: &[P; W],
     ) {
-        type S = Zmm;
         if const { size_of::<P>() < 4 } {
             // SAFETY: the contract is the same.
             return unsafe { Avx512::<W>::scatter_lanewise(mask, base, index, size, a) };
@@ -378,7 +323,7 @@ impl Registers for Zmm {
 }
 
 #[inline(always)]
-fn half(a: Reg, high: bool) -> Half {
+pub fn half(a: Reg, high: bool) -> Half {
     match high {
         false => call!(_mm512_castsi512_si256(a)),
         true => call!(_mm512_extracti64x4_epi64::<1>(a)),
@@ -386,46 +331,9 @@ fn half(a: Reg, high: bool) -> Half {
 }
 
 #[inline(always)]
-fn join(low: Half, high: Half) -> Reg {
+pub fn join(low: Half, high: Half) -> Reg {
     op!(_mm512_inserti64x4::<1>(
         op!(_mm512_castsi256_si512(low)),
         high
     ))
-}
-
-/// Makes a NaN or a negative float zero. An unsigned conversion saturates upwards by itself.
-#[inline(always)]
-fn non_negative<A: Prim>(a: Reg) -> Reg {
-    Zmm::binary::<MAX, A>(a, Zmm::splat(A::NIL))
-}
-
-/// Mends the signed conversion of `a`, which gives `B::MIN` for all that is out of range.
-#[inline(always)]
-fn saturate<A: Prim, B: Prim>(a: Reg, converted: Reg) -> Reg {
-    let limit = const { 1u64 << (8 * size_of::<B>() - 1) };
-    let above = Zmm::compare::<GE, A>(a, Zmm::splat(A::from_unsigned(limit)));
-    let clamped = Zmm::select::<B>(above, Zmm::splat(B::from_word(limit - 1)), converted);
-    Zmm::select::<B>(Zmm::compare::<EQ, A>(a, a), clamped, Zmm::splat(B::NIL))
-}
-
-/// A 64-bit type as one of 32 bits.
-#[inline(always)]
-fn to_half<A: Prim, B: Prim>(a: Reg) -> Half {
-    if const { B::TYPE.is_float() } {
-        call!(_mm256_castps_si256(match const { A::TYPE as u8 } {
-            F64 => call!(_mm512_cvtpd_ps(a)),
-            I64 => call!(_mm512_cvtepi64_ps(a)),
-            _ => call!(_mm512_cvtepu64_ps(a)),
-        }))
-    } else if const { !A::TYPE.is_float() } {
-        call!(_mm512_cvtepi64_epi32(a))
-    } else if const { B::TYPE.is_signed() } {
-        let clamped = op!(_mm512_min_pd(a, Zmm::splat(i32::MAX as f64)));
-        call!(_mm512_maskz_cvttpd_epi32(
-            Zmm::compare::<EQ, f64>(a, a) as u8,
-            clamped
-        ))
-    } else {
-        call!(_mm512_cvttpd_epu32(non_negative::<f64>(a)))
-    }
 }

@@ -5,7 +5,24 @@ use super::registers::*;
 use crate::cpu::simd::Simd;
 use crate::lang::prim::*;
 
-impl<S: Registers, const W: usize> Vectors<S, W> {
+/// The steps, on registers. `A` and `B` have 32 or 64 bits.
+pub trait Conversions: Registers {
+    /// Whether one instruction converts between floats and 64-bit integers.
+    const CONVERTS_64: bool;
+
+    /// `as`, between a float and an integer of the same size.
+    fn convert<A: Prim, B: Prim>(a: Self::Reg) -> Self::Reg;
+    /// `as`, from half of a register of 32-bit lanes to 64-bit lanes. Not from `f32` to an integer.
+    fn extend<A: Prim, B: Prim>(a: Self::Reg, high: bool) -> Self::Reg;
+    /// `as`, from two registers of 64-bit lanes to one of 32-bit lanes.
+    fn contract<A: Prim, B: Prim>(low: Self::Reg, high: Self::Reg) -> Self::Reg;
+    /// Register `k` of `a as i32`, where `P` has 8 or 16 bits.
+    fn widen<P: Prim, const W: usize>(a: &[P; W], k: usize) -> Self::Reg;
+    /// The `k`th 16 bytes of `a as P`, where `P` has 8 or 16 bits.
+    fn truncate<P: Prim, const W: usize>(a: &[i32; W], k: usize) -> Small;
+}
+
+impl<S: Conversions, const W: usize> Vectors<S, W> {
     #[inline(always)]
     pub(super) fn convert<A: Prim, B: Prim>(a: &[A; W]) -> [B; W] {
         if const { size_of::<A>() == size_of::<B>() && A::TYPE.is_float() == B::TYPE.is_float() } {

@@ -5,11 +5,12 @@
 //! that, and for a constant the multiplier too.
 
 use super::Vectors;
+use super::cast::Conversions;
 use super::registers::*;
 use crate::cpu::simd::Simd;
 use crate::lang::prim::*;
 
-impl<S: Registers, const W: usize> Vectors<S, W> {
+impl<S: Conversions, const W: usize> Vectors<S, W> {
     /// `DIV` or `REM`, worked in `U`: `u32`, or `u64` if `P` needs it.
     #[inline(always)]
     pub(super) fn divide<const OP: u8, P: Prim, U: Prim>(a: &[P; W], b: &[P; W]) -> [P; W] {
@@ -43,7 +44,7 @@ impl<S: Registers, const W: usize> Vectors<S, W> {
     /// The unsigned quotient. It is anything where `b` is zero.
     #[inline(always)]
     fn quotient<U: Prim>(a: &[U; W], b: &[U; W]) -> [U; W] {
-        let first: U = leaf!(|b| piece(&piece::<S::Reg, _>(b, 0), 0));
+        let first: U = leaf!(|b| lane::<S::Reg, U, W>(b, 0));
         let differs = leaf!(|b, first| {
             let mut bits = 0;
             each!(W / lanes_in::<S, U>(), |k| {

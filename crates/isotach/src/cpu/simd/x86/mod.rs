@@ -1,22 +1,26 @@
 //! AVX2 and AVX-512: vectors of several registers, walked one register at a time.
 //!
-//! Kernel code has no target features until it is inlined into [`Simd::enter`], and so cannot inline
-//! an intrinsic. Each operation is therefore a `leaf!`: one call, to a function that has the features
-//! and is small enough for LLVM to inline there.
+//! Kernel code has no target features until it is inlined into [`Simd::enter`], and so cannot
+//! inline an intrinsic. Each operation is therefore a `leaf!`: one call, to a function that has the
+//! features and is small enough for LLVM to inline there.
 
 #[macro_use]
 mod registers;
 
 mod arithmetic;
 mod avx2;
+mod avx2_cast;
 mod avx512;
+mod avx512_cast;
 mod cast;
 mod divide;
+mod indexed;
 
 use std::marker::PhantomData;
 
+use self::cast::Conversions;
 use self::registers::*;
-use super::{Simd, lanewise};
+use super::Simd;
 use crate::lang::prim::*;
 
 /// AVX2, at a width of 16 or 32.
@@ -30,7 +34,10 @@ pub struct Vectors<S, const W: usize>(PhantomData<S>);
 
 const ONES_IN_NIBBLE: [u8; 16] = [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4];
 
-const IOTA: [i32; 32] = lanewise::lanes!(0; 32, |l| l as i32);
+const IOTA: [i32; 32] = [
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,
+    26, 27, 28, 29, 30, 31,
+];
 
 /// The mask whose flags for register `$k` of 32-bit lanes are `$flags`.
 macro_rules! mask {
@@ -39,43 +46,16 @@ macro_rules! mask {
     };
 }
 
-/// Expands `$body!` with the type of the pieces that a vector of `$lane` is handled in.
-macro_rules! by_piece {
-    ($lane:ty, $body:ident) => {
-        if const { size_of::<$lane>() < 4 } {
-            $body!(Small)
-        } else {
-            $body!(S::Reg)
-        }
-    };
-}
-
-impl<S: Registers, const W: usize> Vectors<S, W> {
-    /// A copy to index at run time, so that the original can stay in registers.
+impl<S: Conversions, const W: usize> Vectors<S, W> {
+    /// A copy to hand to a call that may not be inlined, such as a large leaf in cold code.
+    /// The original can then stay in registers.
     #[inline(always)]
     fn copy<P: Prim>(a: &[P; W]) -> [P; W] {
-        // SAFETY: the array holds `W` elements.
-        unsafe { Self::load(a as *const [P; W] as *const P) }
-    }
-
-    /// # Safety
-    ///
-    /// As for `Simd::scatter`.
-    #[inline(always)]
-    unsafe fn scatter_lanewise<P: Prim>(
-        mask: &S::Mask<W>,
-        base: *mut P,
-        index: &[usize; W],
-        size: usize,
-        a: &[P; W],
-    ) {
-        let (bits, index, a) = (Self::to_bits(mask), &Self::copy(index), &Self::copy(a));
-        // SAFETY: the contract is the same.
-        unsafe { lanewise::scatter(bits, base, index, size, a) }
+        Self::reinterpret(a)
     }
 }
 
-impl<S: Registers, const W: usize> Simd for Vectors<S, W> {
+impl<S: Conversions, const W: usize> Simd for Vectors<S, W> {
     const WIDTH: usize = W;
     type Vector<P: Prim> = [P; W];
     type Mask = S::Mask<W>;
@@ -275,8 +255,8 @@ impl<S: Registers, const W: usize> Simd for Vectors<S, W> {
     #[inline(always)]
     unsafe fn load_masked<P: Prim>(mask: &S::Mask<W>, from: *const P) -> [P; W] {
         if const { size_of::<P>() < 4 } {
-            let bits = Self::to_bits(mask);
-            return leaf!(|bits, from| S::load_small(bits, from));
+            // SAFETY: the contract is the same.
+            return unsafe { S::load_small(mask, from) };
         }
         leaf!(|mask, from| assemble!([P; W], S::Reg, |k| {
             let from = from.wrapping_byte_add(k * size_of::<S::Reg>());
@@ -287,8 +267,8 @@ impl<S: Registers, const W: usize> Simd for Vectors<S, W> {
     #[inline(always)]
     unsafe fn store_masked<P: Prim>(mask: &S::Mask<W>, to: *mut P, a: &[P; W]) {
         if const { size_of::<P>() < 4 } {
-            let bits = Self::to_bits(mask);
-            return leaf!(|bits, to, a| S::store_small(bits, to, a));
+            // SAFETY: the contract is the same.
+            return unsafe { S::store_small(mask, to, a) };
         }
         leaf!(|mask, to, a| each!(W / lanes_in::<S, P>(), |k| {
             let to = to.wrapping_byte_add(k * size_of::<S::Reg>());
@@ -321,27 +301,8 @@ impl<S: Registers, const W: usize> Simd for Vectors<S, W> {
         index: &[usize; W],
         size: usize,
     ) -> [P; W] {
-        macro_rules! gather {
-            ($scaled:literal, $index:expr) => {
-                leaf!((mask, base, $index), |mask, base, index| {
-                    assemble!([P; W], S::Reg, |k| {
-                        S::gather::<$scaled, P, W>(flags_of::<S, P, W>(mask, k), base, index, k)
-                    })
-                })
-            };
-        }
-        if const { size_of::<P>() < 4 } {
-            let (bits, index) = (Self::to_bits(mask), &Self::copy(index));
-            // SAFETY: the contract is the same.
-            Self::copy(&unsafe { lanewise::gather(bits, base, index, size) })
-        } else if size == size_of::<P>() {
-            gather!(true, index)
-        } else {
-            gather!(
-                false,
-                &Self::binary::<MUL, usize>(index, &Self::splat(size))
-            )
-        }
+        // SAFETY: the contract is the same.
+        unsafe { S::gather(mask, base, index, size) }
     }
 
     #[inline(always)]

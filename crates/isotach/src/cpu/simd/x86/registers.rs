@@ -15,7 +15,7 @@ pub const U64: u8 = Type::U64 as u8;
 pub const F32: u8 = Type::F32 as u8;
 pub const F64: u8 = Type::F64 as u8;
 
-/// One instruction set's registers. `P`, `A` and `B` have 32 or 64 bits, unless a method says otherwise.
+/// One instruction set's registers. `P` has 32 or 64 bits, unless a method says otherwise.
 ///
 /// As with `Simd`, the methods are reached only through `enter`, so need not be `unsafe`.
 pub trait Registers: Copy + 'static {
@@ -25,9 +25,6 @@ pub trait Registers: Copy + 'static {
     type Flags: Copy;
     /// Begins with the `Flags` of each register of a `[u32; W]`.
     type Mask<const W: usize>: Copy;
-
-    /// Whether one instruction converts between floats and 64-bit integers.
-    const CONVERTS_64: bool;
 
     /// Calls `work`, compiled for this set.
     ///
@@ -70,17 +67,6 @@ pub trait Registers: Copy + 'static {
     /// Ignores the bits beyond a register's 32-bit lanes.
     fn from_bits(bits: u32) -> Self::Flags;
 
-    /// `as`, between a float and an integer of the same size.
-    fn convert<A: Prim, B: Prim>(a: Self::Reg) -> Self::Reg;
-    /// `as`, from half of a register of 32-bit lanes to 64-bit lanes. Not from `f32` to an integer.
-    fn extend<A: Prim, B: Prim>(a: Self::Reg, high: bool) -> Self::Reg;
-    /// `as`, from two registers of 64-bit lanes to one of 32-bit lanes.
-    fn contract<A: Prim, B: Prim>(low: Self::Reg, high: Self::Reg) -> Self::Reg;
-    /// Register `k` of `a as i32`, where `P` has 8 or 16 bits.
-    fn widen<P: Prim, const W: usize>(a: &[P; W], k: usize) -> Self::Reg;
-    /// The `k`th 16 bytes of `a as P`, where `P` has 8 or 16 bits.
-    fn truncate<P: Prim, const W: usize>(a: &[i32; W], k: usize) -> Small;
-
     /// # Safety
     ///
     /// `to` is aligned and can be written, and a fence comes before it is next touched.
@@ -97,25 +83,25 @@ pub trait Registers: Copy + 'static {
     ///
     /// # Safety
     ///
-    /// As for `Simd::load_masked`, with a bit for each lane.
-    unsafe fn load_small<P: Prim, const W: usize>(bits: u32, from: *const P) -> [P; W];
+    /// As for `Simd::load_masked`.
+    unsafe fn load_small<P: Prim, const W: usize>(mask: &Self::Mask<W>, from: *const P) -> [P; W];
     /// `P` has 8 or 16 bits.
     ///
     /// # Safety
     ///
-    /// As for `Simd::store_masked`, with a bit for each lane.
-    unsafe fn store_small<P: Prim, const W: usize>(bits: u32, to: *mut P, a: &[P; W]);
-    /// Register `k` of a gather, whose indices count elements if `SCALED` and else bytes.
+    /// As for `Simd::store_masked`.
+    unsafe fn store_small<P: Prim, const W: usize>(mask: &Self::Mask<W>, to: *mut P, a: &[P; W]);
+    /// `P` has any size.
     ///
     /// # Safety
     ///
     /// As for `Simd::gather`.
-    unsafe fn gather<const SCALED: bool, P: Prim, const W: usize>(
-        flags: Self::Flags,
+    unsafe fn gather<P: Prim, const W: usize>(
+        mask: &Self::Mask<W>,
         base: *const P,
         index: &[usize; W],
-        k: usize,
-    ) -> Self::Reg;
+        size: usize,
+    ) -> [P; W];
     /// `P` has any size.
     ///
     /// # Safety
@@ -146,6 +132,24 @@ pub fn piece<Piece: Copy, Whole>(whole: &Whole, k: usize) -> Piece {
     unsafe { (*(whole as *const Whole as *const Unaligned<Piece>).add(k)).0 }
 }
 
+/// Lane `l` of a vector that is handled in pieces of type `Piece`.
+#[inline(always)]
+pub fn lane<Piece: Copy, P: Prim, const W: usize>(a: &[P; W], l: usize) -> P {
+    let lanes = const { size_of::<Piece>() / size_of::<P>() };
+    piece(&piece::<Piece, _>(a, l / lanes), l % lanes)
+}
+
+/// Expands `$body!` with the type of the pieces that a vector of `$lane` is handled in.
+macro_rules! by_piece {
+    ($lane:ty, $body:ident) => {
+        if const { size_of::<$lane>() < 4 } {
+            $body!(Small)
+        } else {
+            $body!(S::Reg)
+        }
+    };
+}
+
 /// Runs `$body` for each `$k` below a constant. A `for` loop would instantiate an iterator.
 macro_rules! each {
     ($count:expr, |$k:ident| $body:expr) => {{
@@ -157,7 +161,7 @@ macro_rules! each {
     }};
 }
 
-/// The `$whole`, an array of numbers or a mask, whose first pieces are given and whose rest is zero.
+/// The `$whole`, an array of numbers or a mask, with these first pieces and the rest zero.
 macro_rules! assemble {
     ($whole:ty, $piece:ty, |$k:ident| $value:expr) => {
         assemble!(
@@ -212,7 +216,7 @@ macro_rules! op {
     }};
 }
 
-/// Evaluates `$body` in a small function that has the features of `S`, and so may inline intrinsics.
+/// Evaluates `$body` in a small function with the features of `S`, which may inline intrinsics.
 /// LLVM unrolls and tidies that function once, however often a kernel uses it.
 macro_rules! leaf {
     (|$a:ident| $body:expr) => {
