@@ -8,3 +8,25 @@ compile_error!("Isotach needs a 64-bit target, because `usize` has 64 bits in ev
 mod cpu;
 mod lang;
 mod launch;
+mod runtime;
+
+pub use launch::backend::DeviceInfo;
+pub use launch::error::{Error, ErrorKind, Result};
+pub use runtime::{
+    Argument, Bound, Buffer, Device, DeviceOptions, Event, Input, IntoRange, Layout, Output, Part,
+    PartMut, Region, SliceRange, Stream, Value,
+};
+
+/// Everything that kernels and the code that launches them commonly name.
+pub mod prelude {
+    pub use crate::{
+        Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Stream, Value,
+    };
+}
+
+/// What the macros' output names. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::launch::record::Use;
+    pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
+}

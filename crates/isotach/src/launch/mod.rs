@@ -1,7 +1,17 @@
 //! Launch records, batches, errors and the back-end trait.
 
 pub mod backend;
+mod cache;
+mod engine;
 pub mod error;
+mod failures;
 pub mod kernel;
+mod kernels;
 pub mod plan;
+mod planner;
+mod pool;
+pub mod profile;
+pub mod queue;
 pub mod record;
+pub mod setting;
+mod timeline;

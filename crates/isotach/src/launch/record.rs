@@ -1,5 +1,6 @@
 //! Queued work: records, and the batches that hold them.
 
+use std::cmp::Reverse;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::panic::Location;
@@ -80,6 +81,35 @@ pub struct Axis {
     pub from: isize,
     /// The target's stride, in elements.
     pub to: isize,
+}
+
+impl Axis {
+    /// Sorts and merges `axes[first..]`, and drops those of one step.
+    pub fn simplify(axes: &mut Vec<Self>, first: usize) {
+        axes[first..].sort_unstable_by_key(|axis| Reverse(axis.to.unsigned_abs()));
+        let mut end = first;
+        for next in first..axes.len() {
+            let inner = axes[next];
+            if inner.extent == 1 {
+                continue;
+            }
+            let whole = |stride: isize| stride.checked_mul(inner.extent as isize);
+            match axes[first..end].last_mut() {
+                Some(outer)
+                    if Some(outer.from) == whole(inner.from)
+                        && Some(outer.to) == whole(inner.to) =>
+                {
+                    let extent = outer.extent * inner.extent;
+                    *outer = Self { extent, ..inner };
+                }
+                _ => {
+                    axes[end] = inner;
+                    end += 1;
+                }
+            }
+        }
+        axes.truncate(end);
+    }
 }
 
 /// Which elements of an argument an item touches.
@@ -168,9 +198,62 @@ impl<'a> Batch<'a> {
         &self.accesses[record.accesses.clone()]
     }
 
+    /// A view's extents and then its strides. Empty for all else.
+    #[inline]
+    pub fn geometry(&self, record: &Record, access: &Access) -> &'a [u64] {
+        if access.rank == 0 {
+            return &[];
+        }
+        let first = record.words.start + access.word as usize + 1;
+        let words = &self.words[first..first + 2 * usize::from(access.rank)];
+        // SAFETY: only a value's bytes can be padding, and these words are a view's.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
+    }
+
+    /// Some of its records.
+    pub fn part(&self, records: Range<usize>) -> Self {
+        let records = &self.records[records];
+        Self { records, ..*self }
+    }
+
     /// A transfer's loops, outermost first.
     #[inline]
     pub fn axes_of(&self, transfer: &Transfer) -> &'a [Axis] {
         &self.axes[transfer.axes.clone()]
+    }
+}
+
+/// The storage behind a [`Batch`]. Clearing it keeps its capacity.
+#[derive(Default)]
+pub struct Recording {
+    /// See [`Batch::records`].
+    pub records: Vec<Record>,
+    /// See [`Batch::words`].
+    pub words: Vec<Word>,
+    /// See [`Batch::accesses`].
+    pub accesses: Vec<Access>,
+    /// See [`Batch::axes`].
+    pub axes: Vec<Axis>,
+}
+
+impl Recording {
+    /// All of its records.
+    #[inline]
+    pub fn batch(&self) -> Batch<'_> {
+        Batch {
+            records: &self.records,
+            words: &self.words,
+            accesses: &self.accesses,
+            axes: &self.axes,
+        }
+    }
+
+    /// Forgets everything.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.records.clear();
+        self.words.clear();
+        self.accesses.clear();
+        self.axes.clear();
     }
 }

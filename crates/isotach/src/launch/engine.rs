@@ -1,0 +1,149 @@
+//! Takes batches to the back end, and carries on past those that fail.
+
+use std::time::Instant;
+
+use super::backend::{Backend, Failure, Progress, Timing};
+use super::cache::PlanCache;
+use super::failures::{Failures, explain};
+use super::kernels::Kernels;
+use super::profile::{Profiler, Submission};
+use super::record::Batch;
+
+/// A back end, with all that it takes to run a batch on it.
+pub struct Engine {
+    // Before the back end, because a plan's state may hold the back end's objects.
+    plans: PlanCache,
+    /// The back end.
+    pub backend: Box<dyn Backend>,
+    /// The kernels met so far.
+    pub kernels: Kernels,
+    /// What has failed.
+    pub failures: Failures,
+    profiler: Option<(&'static Profiler, usize)>,
+    timings: Vec<Timing>,
+    replayed: bool,
+}
+
+impl Engine {
+    /// `profiler` comes with this device's track in it.
+    pub fn new(backend: Box<dyn Backend>, profiler: Option<(&'static Profiler, usize)>) -> Self {
+        Self {
+            plans: PlanCache::default(),
+            backend,
+            kernels: Kernels::new(),
+            failures: Failures::default(),
+            profiler,
+            timings: Vec::new(),
+            replayed: false,
+        }
+    }
+
+    /// Runs a batch that is not empty, or starts to. What fails goes to `failures`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Backend::run`]. If the batch is left running, [`Engine::finish`] comes next.
+    #[inline]
+    pub unsafe fn start(&mut self, batch: Batch<'_>) -> Progress {
+        // SAFETY: the caller's promise covers every record.
+        unsafe {
+            if !self.failures.is_empty() && self.failures.affect(batch) {
+                self.run_singly(batch);
+                return Progress::Done;
+            }
+            self.submit(batch).unwrap_or_else(|failure| {
+                self.recover(batch, *failure);
+                Progress::Done
+            })
+        }
+    }
+
+    /// Waits for a batch.
+    ///
+    /// # Safety
+    ///
+    /// It is the one that [`Engine::start`] left running.
+    pub unsafe fn finish(&mut self, batch: Batch<'_>) {
+        if let Err(failure) = self.wait(batch) {
+            // SAFETY: the promise made to `start` holds until this returns.
+            unsafe { self.recover(batch, *failure) };
+        }
+    }
+
+    #[inline]
+    unsafe fn submit(&mut self, batch: Batch<'_>) -> Result<Progress, Box<Failure>> {
+        let (cached, replayed) = self.plans.get(batch);
+        if self.profiler.is_some() {
+            self.replayed = replayed;
+            let now = Instant::now();
+            self.timings.clear();
+            self.timings.resize(
+                cached.plan.groups.len(),
+                Timing {
+                    start: now,
+                    end: now,
+                },
+            );
+        }
+        let (plan, state) = (&cached.plan, &mut cached.state);
+        // SAFETY: the plan is this batch's, and the caller vouches for the rest.
+        let progress = unsafe { self.backend.run(batch, plan, state, &mut self.timings)? };
+        if progress == Progress::Done {
+            self.profile(batch);
+        }
+        Ok(progress)
+    }
+
+    fn wait(&mut self, batch: Batch<'_>) -> Result<(), Box<Failure>> {
+        self.backend.finish(&mut self.timings)?;
+        self.profile(batch);
+        Ok(())
+    }
+
+    #[inline]
+    fn profile(&self, batch: Batch<'_>) {
+        if let Some((profiler, track)) = self.profiler {
+            profiler.add_submission(&Submission {
+                track,
+                batch,
+                plan: self.plans.latest(),
+                replayed: self.replayed,
+                timings: &self.timings,
+                kernels: &self.kernels,
+            });
+        }
+    }
+
+    #[cold]
+    unsafe fn recover(&mut self, batch: Batch<'_>, failure: Failure) {
+        let rest = batch.part(failure.record + 1..batch.records.len());
+        self.note(batch, failure);
+        // SAFETY: these are records of the caller's batch.
+        unsafe { self.run_singly(rest) };
+    }
+
+    /// Runs one record at a time, so that each sees all the failures before it.
+    #[cold]
+    unsafe fn run_singly(&mut self, batch: Batch<'_>) {
+        for (index, record) in batch.records.iter().enumerate() {
+            if !self.failures.admit(record, batch.accesses_of(record)) {
+                continue;
+            }
+            let single = batch.part(index..index + 1);
+            // SAFETY: it is a record of the caller's batch, and the one before has ended.
+            let outcome = unsafe { self.submit(single) }.and_then(|progress| match progress {
+                Progress::Done => Ok(()),
+                Progress::Running => self.wait(single),
+            });
+            if let Err(failure) = outcome {
+                self.note(single, *failure);
+            }
+        }
+    }
+
+    fn note(&mut self, batch: Batch<'_>, failure: Failure) {
+        let record = &batch.records[failure.record];
+        let error = explain(record, failure.reason, &self.kernels);
+        self.failures.add(record, batch.accesses_of(record), error);
+    }
+}

@@ -1,0 +1,70 @@
+//! What a device knows of the kernels that it has met.
+
+use std::collections::HashMap;
+
+use super::error::{Error, ErrorKind};
+use super::kernel::Kernel;
+
+const RECENT: usize = 64;
+
+/// A device's kernels, by [`Dispatch::id`](super::record::Dispatch::id).
+pub struct Kernels {
+    known: Vec<KnownKernel>,
+    ids: HashMap<usize, usize>,
+    /// Addresses and their ids, in front of the map.
+    recent: [(usize, usize); RECENT],
+}
+
+/// What a kernel's first launch taught.
+pub struct KnownKernel {
+    /// Why it cannot run, if it cannot.
+    pub refusal: Option<Error>,
+    /// Each argument's first word and its name. Absent until a launch has packed them all.
+    pub arguments: Option<Vec<(u32, String)>>,
+}
+
+impl Kernels {
+    /// No kernels.
+    pub fn new() -> Self {
+        Self {
+            known: Vec::new(),
+            ids: HashMap::new(),
+            recent: [(0, 0); RECENT],
+        }
+    }
+
+    /// A kernel's number. It is validated the first time.
+    #[inline]
+    pub fn id(&mut self, kernel: &'static Kernel) -> usize {
+        let address = std::ptr::from_ref(kernel).addr();
+        let place = address / size_of::<Kernel>() % RECENT;
+        if self.recent[place].0 != address {
+            self.recent[place] = (address, self.look_up(kernel, address));
+        }
+        self.recent[place].1
+    }
+
+    /// What is known of a kernel.
+    #[inline]
+    pub fn entry(&mut self, id: usize) -> &mut KnownKernel {
+        &mut self.known[id]
+    }
+
+    /// The name of the argument that begins at a word.
+    pub fn argument(&self, id: usize, word: u32) -> Option<&str> {
+        let arguments = self.known[id].arguments.as_ref()?;
+        let (_, name) = arguments.iter().find(|(first, _)| *first == word)?;
+        Some(name)
+    }
+
+    fn look_up(&mut self, kernel: &'static Kernel, address: usize) -> usize {
+        *self.ids.entry(address).or_insert_with(|| {
+            let refusal = (kernel.validate)().err();
+            self.known.push(KnownKernel {
+                refusal: refusal.map(|why| Error::new(ErrorKind::Unsupported, why)),
+                arguments: None,
+            });
+            self.known.len() - 1
+        })
+    }
+}

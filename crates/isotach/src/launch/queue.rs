@@ -1,0 +1,332 @@
+//! A device's one queue of records.
+//!
+//! All streams' records run in the order in which they were queued, which is what orders streams
+//! that share a buffer. Memory whose last owner has gone is retired until every record queued
+//! before has ended, so records need no reference counts.
+
+use super::backend::{Backend, Memory, Progress};
+use super::cache::period;
+use super::engine::Engine;
+use super::error::{Error, Result};
+use super::kernels::Kernels;
+use super::pool::Pool;
+use super::profile::Profiler;
+use super::record::{AllocationId, Record, Recording};
+
+/// The records in a full batch.
+pub const MAX_RECORDS: usize = 1024;
+/// The words in a full batch: 1 MiB.
+const MAX_WORDS: usize = 1 << 17;
+/// With this much retired, running the batch is better than allocating more.
+const MAX_RETIRED_BYTES: usize = 8 << 20;
+const MAX_RETIRED: usize = 4 * MAX_RECORDS;
+
+/// A batch, and the memory that is free once it has ended.
+#[derive(Default)]
+struct Stage {
+    recording: Recording,
+    retired: Vec<AllocationId>,
+    retired_bytes: usize,
+}
+
+/// Everything that a device's lock guards.
+pub struct Queue {
+    /// Not yet submitted.
+    pending: Stage,
+    /// On the device, or empty.
+    running: Stage,
+    /// The pending batch's number. They count from 1.
+    batch_number: u64,
+    /// The records at which the pending batch is cut.
+    limit: usize,
+    max_records: usize,
+    borders: Vec<usize>,
+    pool: Pool,
+    engine: Engine,
+}
+
+impl Queue {
+    /// Without `batching`, each record runs as it is pushed. `profiler` comes with a track.
+    pub fn new(
+        backend: Box<dyn Backend>,
+        batching: bool,
+        profiler: Option<(&'static Profiler, usize)>,
+    ) -> Self {
+        let max_records = if batching { MAX_RECORDS } else { 1 };
+        Self {
+            pending: Stage::default(),
+            running: Stage::default(),
+            batch_number: 1,
+            limit: max_records,
+            max_records,
+            borders: Vec::new(),
+            pool: Pool::new(),
+            engine: Engine::new(backend, profiler),
+        }
+    }
+
+    /// Whether records are deferred.
+    #[inline]
+    pub fn is_batching(&self) -> bool {
+        self.max_records > 1
+    }
+
+    /// Where the next record's words, accesses and axes go.
+    #[inline]
+    pub fn recording(&mut self) -> &mut Recording {
+        &mut self.pending.recording
+    }
+
+    /// The kernels met so far.
+    #[inline]
+    pub fn kernels(&mut self) -> &mut Kernels {
+        &mut self.engine.kernels
+    }
+
+    /// Queues a record, and submits the batch if that fills it.
+    ///
+    /// # Safety
+    ///
+    /// Its words, accesses and axes are the last in [`Queue::recording`], and are as [`Record`] and
+    /// its kernel require. Its allocations have owners. If it has a host slice, the caller keeps
+    /// that borrowed, and the device locked, until [`Queue::settle`] has returned.
+    #[inline]
+    pub unsafe fn push(&mut self, record: Record) {
+        let recording = &mut self.pending.recording;
+        recording.records.push(record);
+        if recording.records.len() >= self.limit || recording.words.len() >= MAX_WORDS {
+            self.cut();
+        }
+    }
+
+    /// Submits a full batch, and makes the next a whole number of its periods long. In a loop,
+    /// every batch from then on starts at the same place in the step, and so has the same plan.
+    fn cut(&mut self) {
+        let recording = &self.pending.recording;
+        let period = period(&recording.records, &mut self.borders);
+        let words_each = recording.words.len().div_ceil(recording.records.len());
+        let room = self.max_records.min(MAX_WORDS / words_each.max(1));
+        self.limit = period.max(room - room % period);
+        self.flush();
+    }
+
+    /// Submits the pending batch.
+    #[inline]
+    pub fn flush(&mut self) {
+        if self.pending.recording.records.is_empty() {
+            return;
+        }
+        self.finish();
+        self.batch_number += 1;
+        // SAFETY: `push` vouched for the records, their memory is retired and not recycled if it
+        // is released, and the batch before has finished.
+        match unsafe { self.engine.start(self.pending.recording.batch()) } {
+            Progress::Done => self.pending.clear(&mut self.pool, &mut self.engine),
+            Progress::Running => std::mem::swap(&mut self.pending, &mut self.running),
+        }
+    }
+
+    /// Runs everything that is queued to its end.
+    #[inline]
+    pub fn settle(&mut self) {
+        self.flush();
+        self.finish();
+        // So that steps which each end in a wait are all cut alike.
+        self.limit = self.max_records;
+    }
+
+    #[inline]
+    fn finish(&mut self) {
+        if !self.running.recording.records.is_empty() {
+            // SAFETY: `flush` puts a batch here only when `start` leaves it running.
+            unsafe { self.engine.finish(self.running.recording.batch()) };
+            self.running.clear(&mut self.pool, &mut self.engine);
+        }
+    }
+
+    /// Settles, and reports a stream's failure.
+    #[inline]
+    pub fn wait(&mut self, stream: u64) -> Result<()> {
+        self.settle();
+        if self.engine.failures.is_empty() {
+            return Ok(());
+        }
+        self.engine.failures.report_wait(stream, u64::MAX)
+    }
+
+    /// Settles, and returns a mark of the failures so far.
+    pub fn mark(&mut self) -> u64 {
+        self.settle();
+        self.engine.failures.count()
+    }
+
+    /// Reports a stream's failure if it came before a mark.
+    pub fn wait_for_mark(&mut self, stream: u64, mark: u64) -> Result<()> {
+        if self.engine.failures.is_empty() {
+            return Ok(());
+        }
+        // What the stream has queued since must be skipped before it works again.
+        self.settle();
+        self.engine.failures.report_wait(stream, mark)
+    }
+
+    /// Settles, and reports a failure that has spoiled an allocation.
+    pub fn wait_for_memory(&mut self, id: AllocationId) -> Result<()> {
+        self.settle();
+        if self.engine.failures.is_empty() {
+            return Ok(());
+        }
+        self.engine.failures.report_read(id)
+    }
+
+    /// Waits for the batch that makes a value, and reports a failure that has spoiled it.
+    #[inline]
+    pub fn wait_for_value(&mut self, id: AllocationId) -> Result<()> {
+        let age = self.batch_number - self.pool.entry(id).made_in;
+        if age == 1 {
+            self.finish();
+        }
+        if age == 0 || !self.engine.failures.is_empty() {
+            return self.wait_for_memory(id);
+        }
+        Ok(())
+    }
+
+    /// Ends a record's use of host slices: what spoiled them has been reported, or never will be.
+    pub fn forget_host(&mut self) {
+        if !self.engine.failures.is_empty() {
+            self.engine.failures.forget(AllocationId::HOST);
+        }
+    }
+
+    /// Finishes a stream's work, and returns its failure if nobody has seen that.
+    pub fn close_stream(&mut self, stream: u64) -> Option<Error> {
+        let stages = [&self.pending, &self.running];
+        let mut records = stages.iter().flat_map(|stage| &stage.recording.records);
+        if records.any(|record| record.stream == stream) {
+            self.settle();
+        }
+        self.engine.failures.close_stream(stream)
+    }
+
+    /// Memory for a buffer, with one owner. It may submit the pending batch.
+    pub fn allocate_buffer(
+        &mut self,
+        bytes: usize,
+        align: usize,
+    ) -> Result<(AllocationId, Memory)> {
+        if let Some(id) = self.pool.spare_buffer(bytes, align) {
+            return Ok((id, self.pool.entry(id).memory()));
+        }
+        if self.pending.retired_bytes + self.running.retired_bytes >= MAX_RETIRED_BYTES {
+            self.settle();
+        }
+        self.allocate_in_record(bytes, align).or_else(|_| {
+            self.settle();
+            self.allocate_in_record(bytes, align)
+        })
+    }
+
+    /// Memory for a buffer, with one owner, while a record is half made.
+    pub fn allocate_in_record(
+        &mut self,
+        bytes: usize,
+        align: usize,
+    ) -> Result<(AllocationId, Memory)> {
+        let id = self.pool.buffer(&mut *self.engine.backend, bytes, align)?;
+        Ok((id, self.pool.entry(id).memory()))
+    }
+
+    /// Memory for a value, with one owner. `queued` says whether the next record makes it.
+    #[inline]
+    pub fn allocate_value(&mut self, bytes: usize, queued: bool) -> Result<(AllocationId, Memory)> {
+        let id = self.pool.value(&mut *self.engine.backend, bytes)?;
+        let entry = self.pool.entry(id);
+        entry.made_in = if queued { self.batch_number } else { 0 };
+        Ok((id, entry.memory()))
+    }
+
+    /// Gives an allocation more owners.
+    pub fn share(&mut self, id: AllocationId, owners: usize) {
+        self.pool.entry(id).owners += owners;
+    }
+
+    /// Takes an owner from an allocation. No record may be half made.
+    #[inline]
+    pub fn release(&mut self, id: AllocationId) {
+        let entry = self.pool.entry(id);
+        entry.owners -= 1;
+        if entry.owners > 0 {
+            return;
+        }
+        let is_idle = self.pending.recording.records.is_empty();
+        let stage = if is_idle {
+            &mut self.running
+        } else {
+            &mut self.pending
+        };
+        stage.retired.push(id);
+        stage.retired_bytes += entry.bytes();
+        if stage.recording.records.is_empty() {
+            stage.clear(&mut self.pool, &mut self.engine);
+        } else if stage.retired.len() >= MAX_RETIRED {
+            self.settle();
+        }
+    }
+
+    /// Copies from the host for a stream, without a record.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Backend::write`], and no queued record uses the target.
+    pub unsafe fn write(
+        &mut self,
+        stream: u64,
+        (id, to): (AllocationId, Memory),
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()> {
+        self.engine.failures.note_write(stream, id);
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.engine.backend.write(to, from, bytes) }
+    }
+
+    /// Copies to the host, without a record.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Backend::read`].
+    #[inline]
+    pub unsafe fn read(&mut self, from: Memory, to: *mut u8, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.engine.backend.read(from, to, bytes) }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: a value cannot be used without its queue, and each stream has finished its work.
+        unsafe { self.pool.close(&mut *self.engine.backend) };
+    }
+}
+
+impl Stage {
+    /// Forgets a batch that has ended, and recycles what it held back.
+    #[inline]
+    fn clear(&mut self, pool: &mut Pool, engine: &mut Engine) {
+        self.recording.clear();
+        self.retired_bytes = 0;
+        while let Some(id) = self.retired.pop() {
+            if !engine.failures.is_empty() {
+                engine.failures.forget(id);
+            }
+            pool.recycle(&mut *engine.backend, id);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The file that `ISOTACH_TRACE` names, in the JSON trace-event format that Perfetto opens.
+
+use std::fmt::{self, Write as _};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write as _};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::backend::Timing;
+use super::error::{Error, ErrorKind, Result};
+
+/// A timeline. Events go to disk as they come, so a long run takes no more memory than a short one.
+pub struct Timeline {
+    path: PathBuf,
+    /// Where it is written until it is whole. A pipe or a device is written directly.
+    partial: Option<PathBuf>,
+    file: BufWriter<File>,
+    /// The first write that failed.
+    outcome: io::Result<()>,
+    origin: Instant,
+    process: u32,
+}
+
+impl Timeline {
+    /// Begins a timeline, so that a path that cannot be written is refused before the run.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::try_create(path).map_err(|error| unwritable(path, &error))
+    }
+
+    fn try_create(path: &Path) -> io::Result<Self> {
+        // The program may change its directory before it exits, and a link should stay one.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let process = std::process::id();
+        let is_special = fs::metadata(&path).is_ok_and(|metadata| !metadata.is_file());
+        let partial =
+            (!is_special).then(|| path.with_added_extension(format!("{process}.partial")));
+        let mut file = BufWriter::new(File::create(partial.as_ref().unwrap_or(&path))?);
+        write!(
+            file,
+            r#"{{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","pid":{process},"name":"process_name","args":{{"name":"isotach"}}}}"#
+        )?;
+        Ok(Self {
+            path,
+            partial,
+            file,
+            outcome: Ok(()),
+            origin: Instant::now(),
+            process,
+        })
+    }
+
+    /// Gives a track its name.
+    pub fn name_track(&mut self, track: usize, name: &str) {
+        let name = Quoted(name);
+        self.event(
+            track,
+            format_args!(r#""ph":"M","name":"thread_name","args":{{"name":{name}}}"#),
+        );
+    }
+
+    /// Adds a span of time, with some numbers to show beside it.
+    pub fn add(&mut self, track: usize, name: &str, timing: Timing, facts: &[(&str, u64)]) {
+        let start = (timing.start - self.origin).as_secs_f64() * 1e6;
+        let length = (timing.end - timing.start).as_secs_f64() * 1e6;
+        let facts: Vec<_> = facts
+            .iter()
+            .map(|(key, number)| format!(r#""{key}":{number}"#))
+            .collect();
+        let (name, facts) = (Quoted(name), facts.join(","));
+        self.event(
+            track,
+            format_args!(
+                r#""ph":"X","name":{name},"ts":{start:.3},"dur":{length:.3},"args":{{{facts}}}"#
+            ),
+        );
+    }
+
+    fn event(&mut self, track: usize, fields: fmt::Arguments<'_>) {
+        if self.outcome.is_ok() {
+            let (process, thread) = (self.process, track + 1);
+            self.outcome = write!(
+                self.file,
+                ",\n{{\"pid\":{process},\"tid\":{thread},{fields}}}"
+            );
+        }
+    }
+
+    /// Ends the file and puts it in place.
+    pub fn finish(self) -> Result<()> {
+        let Self {
+            path,
+            partial,
+            mut file,
+            outcome,
+            ..
+        } = self;
+        let mut outcome = outcome
+            .and_then(|()| file.write_all(b"\n]}\n"))
+            .and_then(|()| file.flush());
+        drop(file);
+        if let Some(partial) = partial {
+            outcome = outcome.and_then(|()| fs::rename(&partial, &path));
+            if outcome.is_err() {
+                let _ = fs::remove_file(partial);
+            }
+        }
+        outcome.map_err(|error| unwritable(&path, &error))
+    }
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Error {
+    let message = format!("ISOTACH_TRACE: cannot write {}: {error}", path.display());
+    Error::new(ErrorKind::InvalidSetting, message)
+}
+
+/// A JSON string.
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        for character in self.0.chars() {
+            match character {
+                '"' | '\\' | ..' ' => write!(f, "\\u{:04x}", u32::from(character))?,
+                _ => f.write_char(character)?,
+            }
+        }
+        f.write_char('"')
+    }
+}

@@ -1,0 +1,76 @@
+//! What can stand for a kernel's parameter that is not a slice or a view.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::Element;
+use super::packer::Packer;
+use super::value::Value;
+
+/// What a launcher takes for a parameter of type `P`.
+///
+/// For an [`Element`] that is a `P`, a `&P` or a [`&Value<P>`](Value). For a `#[portable]` struct
+/// of slices and views it is what the struct's `bind` returns, or a reference to that.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a parameter of type `{P}`",
+    note = "pass a `{P}`, a reference to one, or a `&Value<{P}>`; for a struct of slices, pass what its `bind` returns"
+)]
+pub trait Argument<P>: Sealed<P> {
+    #[doc(hidden)]
+    fn pack(&self, packer: &mut Packer<'_>, name: &'static str);
+}
+
+/// Seals [`Argument`].
+pub trait Sealed<P> {}
+
+/// The fields of an `S`, borrowed for `'a` and ready for any number of launches.
+pub struct Bound<'a, S, F> {
+    pack: F,
+    fields: PhantomData<fn() -> S>,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<S, F: Fn(&mut Packer<'_>)> Bound<'_, S, F> {
+    /// # Safety
+    ///
+    /// `pack` packs the fields of `S` in order, with their types, from handles that it owns, and
+    /// does nothing else.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn new(pack: F) -> Self {
+        Self {
+            pack,
+            fields: PhantomData,
+            borrow: PhantomData,
+        }
+    }
+}
+
+impl<S, F> fmt::Debug for Bound<'_, S, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Bound<{}>", std::any::type_name::<S>())
+    }
+}
+
+macro_rules! arguments {
+    ($([$($generics:tt)*] $parameter:ty, $argument:ty, |$this:ident, $packer:ident, $name:ident| $pack:expr;)*) => {$(
+        impl<$($generics)*> Sealed<$parameter> for $argument {}
+
+        impl<$($generics)*> Argument<$parameter> for $argument {
+            #[inline]
+            fn pack(&self, $packer: &mut Packer<'_>, $name: &'static str) {
+                let $this = self;
+                $pack
+            }
+        }
+    )*};
+}
+
+arguments! {
+    [T: Element] T, T, |value, packer, name| packer.immediate::<T>(value, name);
+    [T: Element] T, &T, |value, packer, name| packer.immediate::<T>(*value, name);
+    [T: Element] T, &Value<T>, |value, packer, name| packer.value::<T>(value, name);
+    [S, F: Fn(&mut Packer<'_>)] S, Bound<'_, S, F>, |bound, packer, name| packer.fields(name, &bound.pack);
+    [S, F: Fn(&mut Packer<'_>)] S, &Bound<'_, S, F>, |bound, packer, name| packer.fields(name, &bound.pack);
+    [S, F: Fn(&mut Packer<'_>)] S, &mut Bound<'_, S, F>, |bound, packer, name| packer.fields(name, &bound.pack);
+}

@@ -1,0 +1,172 @@
+//! An open device.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+#[cfg(not(test))]
+use std::sync::{Mutex, MutexGuard};
+
+use super::stream::Stream;
+#[cfg(test)]
+use super::tests::lock::{Mutex, MutexGuard};
+use super::window::Place;
+use crate::launch::backend::{Backend, DeviceInfo, Memory};
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::profile::Profiler;
+use crate::launch::queue::Queue;
+use crate::launch::record::AllocationId;
+
+/// A processor that runs kernels, with its memory.
+///
+/// Clones are the same device and compare equal. Buffers and values belong to one device.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+/// What a device's handles share.
+pub struct Shared {
+    pub(super) info: DeviceInfo,
+    pub(super) profiler: Option<&'static Profiler>,
+    /// The only lock, held while a batch runs. No code of the user's runs under it but kernels,
+    /// which cannot launch, so it is never taken twice.
+    queue: Mutex<Queue>,
+    streams: AtomicU64,
+}
+
+/// A locked queue.
+pub type Locked<'a> = MutexGuard<'a, Queue>;
+
+impl Device {
+    pub(crate) fn new(backend: Box<dyn Backend>, batching: bool) -> Result<Self> {
+        let info = backend.describe();
+        let profiler = Profiler::get()?;
+        let track = profiler.map(|profiler| (profiler, profiler.track(&info.name)));
+        Ok(Self(Arc::new(Shared {
+            info,
+            profiler,
+            queue: Mutex::new(Queue::new(backend, batching, track)),
+            streams: AtomicU64::new(0),
+        })))
+    }
+
+    /// A new stream.
+    pub fn stream(&self) -> Stream {
+        // Number 0 is for downloads, which belong to no stream.
+        Stream::new(
+            self.clone(),
+            self.0.streams.fetch_add(1, Ordering::Relaxed) + 1,
+        )
+    }
+
+    /// The name that opens it, such as `cpu`.
+    pub fn name(&self) -> &str {
+        &self.0.info.name
+    }
+
+    /// Whether it gives the same bits as every other exact device.
+    pub fn is_exact(&self) -> bool {
+        self.0.info.is_exact
+    }
+
+    /// What it is.
+    #[inline]
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    #[inline]
+    pub(super) fn shared(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+/// Its name.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Shared {
+    /// Locks the queue. After a panic under the lock the queue may point to host slices that have
+    /// gone, so it is never run again.
+    #[inline]
+    pub(super) fn lock(&self) -> Result<Locked<'_>> {
+        self.queue.lock().map_err(|_| self.lost())
+    }
+
+    /// Locks the queue whatever has happened, and says if it must not be run.
+    #[inline]
+    pub(super) fn lock_anyway(&self) -> (Locked<'_>, Option<Error>) {
+        match self.queue.lock() {
+            Ok(queue) => (queue, None),
+            Err(poisoned) => (poisoned.into_inner(), Some(self.lost())),
+        }
+    }
+
+    #[cold]
+    fn lost(&self) -> Error {
+        let name = &self.info.name;
+        let message =
+            format!("device {name} is lost: a thread panicked while it ran the device's work");
+        Error::new(ErrorKind::Device, message)
+    }
+}
+
+/// One owner of a buffer's or a value's memory. It locks the device when it is dropped.
+pub struct Owner {
+    pub device: Device,
+    pub allocation: AllocationId,
+    pub memory: Memory,
+}
+
+impl Owner {
+    /// Takes over an owner that the queue has already counted.
+    #[inline]
+    pub fn new(device: &Device, (allocation, memory): (AllocationId, Memory)) -> Self {
+        let device = device.clone();
+        Self {
+            device,
+            allocation,
+            memory,
+        }
+    }
+
+    /// The allocation's start.
+    #[inline]
+    pub fn place(&self) -> Place<'_> {
+        Place {
+            device: Some(self.device.shared()),
+            allocation: self.allocation,
+            memory: self.memory,
+            offset: 0,
+        }
+    }
+
+    /// More owners of the same memory.
+    pub fn share<const COUNT: usize>(&self) -> [Self; COUNT] {
+        self.device.0.lock_anyway().0.share(self.allocation, COUNT);
+        std::array::from_fn(|_| Self::new(&self.device, (self.allocation, self.memory)))
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Ok(mut queue) = self.device.0.lock() {
+            queue.release(self.allocation);
+        }
+    }
+}

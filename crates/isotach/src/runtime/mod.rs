@@ -1,0 +1,61 @@
+//! Devices, streams, buffers, values and events, and the launcher's way into the queue.
+
+mod argument;
+mod buffer;
+mod data;
+mod device;
+mod event;
+mod launcher;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod open;
+mod packer;
+mod range;
+mod recorder;
+mod shape;
+mod staging;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod value;
+mod window;
+
+pub use argument::{Argument, Bound};
+pub use buffer::{Buffer, Part, PartMut};
+pub use data::{Input, Output};
+pub use device::Device;
+pub use event::{Event, Region};
+pub use launcher::Launch;
+pub use open::DeviceOptions;
+pub use packer::{Held, HeldAtomic, Packer};
+pub use range::{IntoRange, SliceRange};
+pub use shape::Layout;
+pub use stream::Stream;
+pub use value::{Split, Value};
+
+use crate::launch::error::{Error, ErrorKind};
+
+#[cold]
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+/// Stands in for `lang::Element`: replace this with `use crate::lang::Element;`.
+pub trait Element: Copy + Send + Sync + 'static {
+    const BLANK_IS_ZEROS: bool;
+    fn blank() -> Self;
+}
+
+macro_rules! elements {
+    ($($number:ty)*) => {$(
+        impl Element for $number {
+            const BLANK_IS_ZEROS: bool = true;
+            fn blank() -> Self {
+                Self::default()
+            }
+        }
+    )*};
+}
+
+elements!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);

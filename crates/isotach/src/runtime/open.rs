@@ -1,0 +1,136 @@
+//! Finds and opens devices.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::device::Device;
+use crate::launch::backend::Backend;
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::setting;
+
+/// The names that open a device, the best first.
+const NAMES: [&str; 2] = ["cpu", "reference"];
+
+/// The devices that `open` has opened, by name and by the settings that they were opened under.
+static OPEN: Mutex<Vec<(String, DeviceOptions, Device)>> = Mutex::new(Vec::new());
+
+/// Settings for [`Device::open_with`]. One that is left out comes from its environment variable,
+/// or else has its default.
+///
+/// ```no_run
+/// # use isotach::{Device, DeviceOptions};
+/// let options = DeviceOptions::new().threads(2).instruction_set("baseline");
+/// let device = Device::open_with("cpu", &options)?;
+/// # Ok::<(), isotach::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceOptions {
+    threads: Option<usize>,
+    instruction_set: Option<String>,
+    pin: Option<bool>,
+    batch: Option<bool>,
+}
+
+impl DeviceOptions {
+    /// No settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The CPU's threads, the caller's included, in place of `ISOTACH_THREADS`.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// The CPU's instruction set, in place of `ISOTACH_ISA`: `baseline`, `avx2` or `avx512`.
+    #[must_use]
+    pub fn instruction_set(mut self, name: impl Into<String>) -> Self {
+        self.instruction_set = Some(name.into());
+        self
+    }
+
+    /// Whether the CPU's threads are pinned, in place of `ISOTACH_PIN`.
+    #[must_use]
+    pub fn pin(mut self, pin: bool) -> Self {
+        self.pin = Some(pin);
+        self
+    }
+
+    /// Whether work is deferred and batched, in place of `ISOTACH_BATCH`.
+    #[must_use]
+    pub fn batch(mut self, batch: bool) -> Self {
+        self.batch = Some(batch);
+        self
+    }
+
+    /// Fills the gaps from the environment.
+    fn or_environment(&self) -> Result<Self> {
+        let switch = |set: Option<bool>, name| {
+            set.map_or_else(|| setting::switch(name), |set| Ok(Some(set)))
+        };
+        Ok(Self {
+            threads: self.threads,
+            instruction_set: self.instruction_set.clone(),
+            pin: switch(self.pin, "ISOTACH_PIN")?,
+            batch: switch(self.batch, "ISOTACH_BATCH")?,
+        })
+    }
+}
+
+impl Device {
+    /// The fastest device, or the one that `ISOTACH_DEVICE` names.
+    pub fn best() -> Result<Self> {
+        match setting::text("ISOTACH_DEVICE") {
+            Some(name) if !NAMES.contains(&name.as_str()) => {
+                Err(unknown(&format!("ISOTACH_DEVICE is `{name}`")))
+            }
+            name => Self::open(name.as_deref().unwrap_or(NAMES[0])),
+        }
+    }
+
+    /// The device with a name: `cpu`, or `reference`, which runs one item at a time on the caller.
+    ///
+    /// Every call with the same name gives the same device, which stays open until the process ends.
+    pub fn open(name: &str) -> Result<Self> {
+        let options = DeviceOptions::new().or_environment()?;
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., device)) = open
+            .iter()
+            .find(|entry| entry.0 == name && entry.1 == options)
+        {
+            return Ok(device.clone());
+        }
+        let device = Self::open_with(name, &options)?;
+        open.push((name.to_owned(), options, device.clone()));
+        Ok(device)
+    }
+
+    /// A new device with its own threads and memory, which closes when its last handle, stream,
+    /// buffer and value have been dropped.
+    pub fn open_with(name: &str, options: &DeviceOptions) -> Result<Self> {
+        let options = options.or_environment()?;
+        Self::new(backend(name, &options)?, options.batch.unwrap_or(true))
+    }
+
+    /// Every device that opens, the best first. [`Device::open`] says why another does not.
+    pub fn all() -> Vec<Self> {
+        NAMES
+            .iter()
+            .filter_map(|name| Self::open(name).ok())
+            .collect()
+    }
+}
+
+fn backend(name: &str, _options: &DeviceOptions) -> Result<Box<dyn Backend>> {
+    Err(unknown(&format!("there is no device `{name}`")))
+}
+
+fn unknown(what: &str) -> Error {
+    let choices = NAMES.join(", ");
+    Error::new(
+        ErrorKind::InvalidSetting,
+        format!("{what}, and the choices are: {choices}"),
+    )
+}

@@ -1,0 +1,442 @@
+//! Writes a launch's argument block, in the form that `launch::kernel` describes.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use super::Element;
+use super::data::{Input, Output};
+use super::invalid;
+use super::recorder::Recorder;
+use super::shape::Elements;
+use super::value::Value;
+use super::window::{Place, Window};
+use crate::launch::error::Error;
+use crate::launch::record::{Access, Mode, Use, Word};
+
+/// Takes a launch's arguments in order. The first problem is reported when the launch is run.
+pub struct Packer<'s> {
+    pub(super) recorder: Recorder<'s>,
+    pub(super) problem: Option<Error>,
+    /// Each argument's first word and its name, on a kernel's first launch.
+    pub(super) names: Option<Vec<(u32, String)>>,
+    has_team: bool,
+    /// The names of the structs that the next argument is a field of. Deeper ones go unnamed.
+    path: [&'static str; 4],
+    depth: usize,
+}
+
+/// A read-only field of a [`Bound`](super::Bound).
+#[derive(Clone, Copy)]
+pub struct Held<'a, T, const N: usize>(Window<'a, T, N>);
+
+/// An atomic field of a [`Bound`](super::Bound). It is not `Sync`, because two devices that each
+/// worked on a copy of one host slice would race to write it back.
+#[derive(Clone, Copy)]
+pub struct HeldAtomic<'a, T, const N: usize>(Window<'a, T, N>, PhantomData<Cell<()>>);
+
+/// Either kind of field.
+pub trait Field<T, const N: usize>: Copy {
+    /// What a kernel may do to it.
+    const MODE: Mode;
+
+    /// Its elements.
+    fn elements(&self) -> Window<'_, T, N>;
+}
+
+impl<T: Element, const N: usize> Field<T, N> for Held<'_, T, N> {
+    const MODE: Mode = Mode::Read;
+
+    #[inline]
+    fn elements(&self) -> Window<'_, T, N> {
+        self.0
+    }
+}
+
+impl<T: Element, const N: usize> Field<T, N> for HeldAtomic<'_, T, N> {
+    const MODE: Mode = Mode::Atomic;
+
+    #[inline]
+    fn elements(&self) -> Window<'_, T, N> {
+        self.0
+    }
+}
+
+/// How a kernel takes an argument.
+#[derive(Clone, Copy)]
+struct Role {
+    name: &'static str,
+    mode: Mode,
+    usage: Use,
+}
+
+impl<'s> Packer<'s> {
+    #[inline]
+    pub(super) fn new(recorder: Recorder<'s>, has_team: bool) -> Self {
+        Self {
+            recorder,
+            problem: None,
+            names: None,
+            has_team,
+            path: [""; 4],
+            depth: 0,
+        }
+    }
+
+    /// A `&[T]`.
+    #[inline]
+    pub fn slice<T: Element>(
+        &mut self,
+        data: &(impl Input<T, 1> + ?Sized),
+        name: &'static str,
+        usage: Use,
+    ) {
+        self.push_slice(
+            data.window(),
+            Role {
+                name,
+                mode: Mode::Read,
+                usage,
+            },
+        );
+    }
+
+    /// A `&mut [T]`.
+    #[inline]
+    pub fn slice_mut<T: Element>(
+        &mut self,
+        data: &mut (impl Output<T, 1> + ?Sized),
+        name: &'static str,
+        usage: Use,
+    ) {
+        self.push_slice(
+            data.window_mut(),
+            Role {
+                name,
+                mode: Mode::Write,
+                usage,
+            },
+        );
+    }
+
+    /// A `&[Atomic<T>]`.
+    #[inline]
+    pub fn atomic_slice<T: Element>(
+        &mut self,
+        data: &mut (impl Output<T, 1> + ?Sized),
+        name: &'static str,
+    ) {
+        self.held_slice(Self::hold_atomic(data), name);
+    }
+
+    /// A `&View<T, N>`.
+    #[inline]
+    pub fn view<T: Element, const N: usize>(
+        &mut self,
+        data: &(impl Input<T, N> + ?Sized),
+        name: &'static str,
+        usage: Use,
+    ) {
+        self.push_view(
+            data.window(),
+            Role {
+                name,
+                mode: Mode::Read,
+                usage,
+            },
+        );
+    }
+
+    /// A `&mut View<T, N>`.
+    #[inline]
+    pub fn view_mut<T: Element, const N: usize>(
+        &mut self,
+        data: &mut (impl Output<T, N> + ?Sized),
+        name: &'static str,
+        usage: Use,
+    ) {
+        self.push_view(
+            data.window_mut(),
+            Role {
+                name,
+                mode: Mode::Write,
+                usage,
+            },
+        );
+    }
+
+    /// A `&View<Atomic<T>, N>`.
+    #[inline]
+    pub fn atomic_view<T: Element, const N: usize>(
+        &mut self,
+        data: &mut (impl Output<T, N> + ?Sized),
+        name: &'static str,
+    ) {
+        self.held_view(Self::hold_atomic(data), name);
+    }
+
+    /// Borrows a struct's read-only field.
+    #[inline]
+    pub fn hold_input<T: Element, const N: usize>(
+        data: &(impl Input<T, N> + ?Sized),
+    ) -> Held<'_, T, N> {
+        Held(data.window())
+    }
+
+    /// Borrows a struct's atomic field.
+    #[inline]
+    pub fn hold_atomic<T: Element, const N: usize>(
+        data: &mut (impl Output<T, N> + ?Sized),
+    ) -> HeldAtomic<'_, T, N> {
+        HeldAtomic(data.window_mut(), PhantomData)
+    }
+
+    /// A struct's slice.
+    #[inline]
+    pub fn held_slice<T: Element, F: Field<T, 1>>(&mut self, field: F, name: &'static str) {
+        self.push_slice(
+            field.elements(),
+            Role {
+                name,
+                mode: F::MODE,
+                usage: Use::Anywhere,
+            },
+        );
+    }
+
+    /// A struct's view.
+    #[inline]
+    pub fn held_view<T: Element, const N: usize, F: Field<T, N>>(
+        &mut self,
+        field: F,
+        name: &'static str,
+    ) {
+        self.push_view(
+            field.elements(),
+            Role {
+                name,
+                mode: F::MODE,
+                usage: Use::Anywhere,
+            },
+        );
+    }
+
+    /// A value from the host.
+    #[inline]
+    pub(super) fn immediate<T: Element>(&mut self, value: &T, name: &'static str) {
+        self.begin(name);
+        self.recorder.queue.recording().words.push(Word::new(0));
+        // SAFETY: it is a reference.
+        unsafe {
+            self.recorder
+                .push_bytes(std::ptr::from_ref(value).cast(), size_of::<T>())
+        };
+    }
+
+    /// A value on the device.
+    #[inline]
+    pub(super) fn value<T: Element>(&mut self, value: &Value<T>, name: &'static str) {
+        self.push_value(value.place(), size_of::<T>(), name);
+    }
+
+    /// The fields of a struct.
+    #[inline]
+    pub(super) fn fields(&mut self, name: &'static str, pack: impl FnOnce(&mut Self)) {
+        if let Some(part) = self.path.get_mut(self.depth) {
+            *part = name;
+        }
+        self.depth += 1;
+        pack(self);
+        self.depth -= 1;
+    }
+
+    fn push_value(&mut self, mut place: Place<'_>, size: usize, name: &'static str) {
+        let role = Role {
+            name,
+            mode: Mode::Read,
+            usage: Use::Anywhere,
+        };
+        let mut elements = Elements {
+            size,
+            align: 1,
+            extents: &[],
+            strides: &[],
+            span: 1,
+        };
+        if !self.recorder.owns(&place) {
+            self.reach(&mut place, &mut elements, role);
+        }
+        self.push_address(&place, size, size, role);
+        let words = &mut self.recorder.queue.recording().words;
+        words.resize(words.len() + size.div_ceil(8), Word::new(0));
+    }
+
+    #[inline]
+    fn push_slice<T>(&mut self, window: Window<'_, T, 1>, role: Role) {
+        let ([len], [stride]) = (window.shape.extents, window.shape.strides);
+        self.push_run(
+            window.place,
+            len,
+            stride,
+            (size_of::<T>(), align_of::<T>()),
+            role,
+        );
+    }
+
+    fn push_run(
+        &mut self,
+        mut place: Place<'_>,
+        len: usize,
+        stride: isize,
+        (size, align): (usize, usize),
+        role: Role,
+    ) {
+        if stride != 1 && len > 1 {
+            let problem = format!(
+                "is a slice, and its elements are {stride} apart; copy them to a buffer, or take a `View`"
+            );
+            return self.refuse(role.name, &problem);
+        }
+        if !self.recorder.owns(&place) {
+            let mut elements = Elements {
+                size,
+                align,
+                extents: &[len],
+                strides: &[1],
+                span: len,
+            };
+            self.reach(&mut place, &mut elements, role);
+        }
+        self.push_address(&place, len * size, size, role);
+        self.recorder
+            .queue
+            .recording()
+            .words
+            .push(Word::new(len as u64));
+    }
+
+    #[inline]
+    fn push_view<T, const N: usize>(&mut self, window: Window<'_, T, N>, role: Role) {
+        const { assert!(N <= u16::MAX as usize, "a view's rank is at most 65,535") };
+        let elements = Elements::of::<T, N>(&window.shape);
+        self.push_box(window.place, elements, &window.shape.edges, role);
+    }
+
+    fn push_box(
+        &mut self,
+        mut place: Place<'_>,
+        mut elements: Elements<'_>,
+        edges: &[usize],
+        role: Role,
+    ) {
+        if role.mode != Mode::Write && edges != elements.extents {
+            let problem = "is tiles with a ragged edge, which only a `&mut View` can be; pass the buffer that they were cut from";
+            return self.refuse(role.name, problem);
+        }
+        let mut dense = None;
+        if !self.recorder.owns(&place) {
+            dense = self.reach(&mut place, &mut elements, role);
+        }
+        let Elements {
+            size,
+            extents,
+            span,
+            ..
+        } = elements;
+        let strides = dense.as_deref().unwrap_or(elements.strides);
+        let lane_axis = match role.usage {
+            // A team's lanes run along its own loops, not along the items.
+            _ if self.has_team => None,
+            Use::Own => extents.len().checked_sub(1),
+            Use::Transposed { axis } => {
+                Some(usize::from(axis)).filter(|&axis| axis < extents.len())
+            }
+            Use::Anywhere => None,
+        };
+        let access = self.push_address(&place, span * size, size, role);
+        access.rank = extents.len() as u16;
+        access.strided =
+            lane_axis.is_some_and(|axis| extents[axis] > 1 && strides[axis].unsigned_abs() > 1);
+        let words = &mut self.recorder.queue.recording().words;
+        words.extend(extents.iter().map(|&extent| Word::new(extent as u64)));
+        words.extend(strides.iter().map(|&stride| Word::new(stride as u64)));
+        if role.mode == Mode::Write {
+            words.extend(edges.iter().map(|&edge| Word::new(edge as u64)));
+        }
+    }
+
+    /// Adds the first word of an argument that is in memory, and its access.
+    #[inline(always)]
+    fn push_address(
+        &mut self,
+        place: &Place<'_>,
+        bytes: usize,
+        element: usize,
+        role: Role,
+    ) -> &mut Access {
+        let word = self.begin(role.name);
+        let recording = self.recorder.queue.recording();
+        recording.words.push(Word::new(place.memory.address));
+        let index = recording.accesses.len();
+        recording.accesses.push(Access {
+            allocation: place.allocation,
+            word,
+            handle: place.memory.handle,
+            offset: place.offset,
+            bytes,
+            element,
+            rank: 0,
+            mode: role.mode,
+            usage: role.usage,
+            strided: false,
+        });
+        &mut recording.accesses[index]
+    }
+
+    /// Returns the next argument's first word.
+    #[inline(always)]
+    fn begin(&mut self, name: &'static str) -> u32 {
+        let word = self.recorder.words() as u32;
+        if self.names.is_some() {
+            self.learn(word, name);
+        }
+        word
+    }
+
+    #[cold]
+    fn learn(&mut self, word: u32, name: &str) {
+        let name = self.full_name(name);
+        self.names.get_or_insert_default().push((word, name));
+    }
+
+    #[inline(never)]
+    fn reach(
+        &mut self,
+        place: &mut Place<'_>,
+        elements: &mut Elements<'_>,
+        role: Role,
+    ) -> Option<Vec<isize>> {
+        if self.problem.is_some() {
+            return None;
+        }
+        // SAFETY: the elements are borrowed now, as the mode needs. They are used again only by
+        // `Launch::run` or `Launch::reduce`, whose caller promises that they still are.
+        let reached = unsafe { self.recorder.reach(place, elements, role.mode, true) };
+        reached.unwrap_or_else(|why| {
+            let subject = format!("argument `{}`", self.full_name(role.name));
+            self.problem = Some(why.explain(&subject, self.recorder.device));
+            None
+        })
+    }
+
+    #[cold]
+    fn refuse(&mut self, name: &str, problem: &str) {
+        let name = self.full_name(name);
+        self.problem
+            .get_or_insert_with(|| invalid(format!("argument `{name}` {problem}")));
+    }
+
+    fn full_name(&self, name: &str) -> String {
+        let path = self.path.iter().take(self.depth).copied();
+        path.chain([name]).collect::<Vec<_>>().join(".")
+    }
+}

@@ -1,0 +1,59 @@
+//! The device's lock in unit tests: loom's inside a model, and the usual one elsewhere.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::{LockResult, PoisonError};
+
+thread_local! {
+    /// Loom runs all of a model's threads on the thread that started it.
+    pub static IN_MODEL: Cell<bool> = const { Cell::new(false) };
+}
+
+pub enum Mutex<T> {
+    Real(std::sync::Mutex<T>),
+    Model(loom::sync::Mutex<T>),
+}
+
+pub enum MutexGuard<'a, T> {
+    Real(std::sync::MutexGuard<'a, T>),
+    Model(loom::sync::MutexGuard<'a, T>),
+}
+
+impl<T> Mutex<T> {
+    pub fn new(value: T) -> Self {
+        match IN_MODEL.get() {
+            false => Self::Real(std::sync::Mutex::new(value)),
+            true => Self::Model(loom::sync::Mutex::new(value)),
+        }
+    }
+
+    pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
+        match self {
+            Self::Real(mutex) => match mutex.lock() {
+                Ok(guard) => Ok(MutexGuard::Real(guard)),
+                Err(poisoned) => Err(PoisonError::new(MutexGuard::Real(poisoned.into_inner()))),
+            },
+            Self::Model(mutex) => Ok(MutexGuard::Model(mutex.lock().unwrap())),
+        }
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        match self {
+            Self::Real(guard) => guard,
+            Self::Model(guard) => guard,
+        }
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        match self {
+            Self::Real(guard) => guard,
+            Self::Model(guard) => guard,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests that need a back end of their own, or loom's lock.
+
+pub mod lock;
