@@ -1,0 +1,112 @@
+//! The `cpu` and `reference` devices.
+
+use super::machine::{self, Seats, Settings, Topology};
+use super::memory::Allocator;
+use super::run::{Engine, SCRATCH};
+use super::simd::Isa;
+use super::tuning::{Form, Limits};
+use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Timing};
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::plan::Plan;
+use crate::launch::record::Batch;
+
+/// A device that runs on the host's processor.
+pub struct Cpu {
+    engine: Engine,
+    allocator: Allocator,
+    info: DeviceInfo,
+}
+
+impl Cpu {
+    /// The `cpu` device, as the environment steers it.
+    pub fn open() -> Result<Self> {
+        let settings = Settings::from_environment();
+        let settings =
+            settings.map_err(|message| Error::new(ErrorKind::InvalidSetting, message))?;
+        Ok(Self::new(settings, false))
+    }
+
+    /// The `reference` device: one thread, scalar code, and every item in order.
+    pub fn reference() -> Self {
+        let settings = Settings {
+            threads: Some(1),
+            isa: Isa::Baseline,
+            pin: false,
+            form: Some(Form::Scalar),
+        };
+        Self::new(settings, true)
+    }
+
+    pub(super) fn new(settings: Settings, is_reference: bool) -> Self {
+        let topology = Topology::detect();
+        let threads = settings.threads.unwrap_or(topology.capacity());
+        let seats = Seats::new(&topology, threads, settings.pin && threads > 1);
+        let mut details = vec![("instruction set", settings.isa.name().to_owned())];
+        details.push(("threads", threads.to_string()));
+        if !is_reference {
+            details.extend(describe(&topology, &seats));
+        }
+        details.push(("team scratch", format!("{} MiB", SCRATCH >> 20)));
+        let limits = Limits {
+            form: settings.form,
+            in_order: is_reference,
+            cache: topology.cache,
+        };
+        Self {
+            info: DeviceInfo {
+                name: if is_reference { "reference" } else { "cpu" }.to_owned(),
+                model: machine::model_name(),
+                is_exact: true,
+                shares_host_memory: true,
+                compute_units: threads,
+                memory: machine::total_memory(),
+                details,
+            },
+            allocator: Allocator::new(&seats),
+            engine: Engine::new(seats, settings.isa, limits),
+        }
+    }
+}
+
+fn describe(topology: &Topology, seats: &Seats) -> Vec<(&'static str, String)> {
+    let pinning = match seats.pinned {
+        true => seats.to_string(),
+        false => "off".to_owned(),
+    };
+    let mut details = vec![
+        ("domains", topology.domains().to_string()),
+        ("cores", topology.cores().to_string()),
+        ("allowed CPUs", topology.cpus.len().to_string()),
+        ("pinning", pinning),
+        ("last-level cache", format!("{} KiB", topology.cache >> 10)),
+    ];
+    details.extend((topology.quota).map(|quota| ("CPU quota", quota.to_string())));
+    details
+}
+
+impl Backend for Cpu {
+    fn describe(&self) -> DeviceInfo {
+        self.info.clone()
+    }
+
+    fn allocate(&mut self, bytes: usize, align: usize) -> Result<Memory> {
+        self.allocator.allocate(bytes, align)
+    }
+
+    unsafe fn free(&mut self, memory: Memory, bytes: usize, align: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { self.allocator.free(memory, bytes, align) }
+    }
+
+    unsafe fn run(
+        &mut self,
+        batch: Batch<'_>,
+        plan: &Plan,
+        state: &mut PlanState,
+        timings: &mut [Timing],
+    ) -> Result<Progress, Box<Failure>> {
+        self.allocator.note_touched();
+        // SAFETY: as the caller promises.
+        unsafe { self.engine.run(&batch, plan, state, timings) }.map(|()| Progress::Done)
+    }
+}

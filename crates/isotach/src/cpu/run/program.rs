@@ -1,0 +1,350 @@
+//! A plan as the CPU runs it. It is written only when a choice changes, so in a steady loop every
+//! core reads it from its own cache.
+
+use std::ops::Range;
+
+use super::grid::TILE_ROWS;
+use super::split::{Load, Split, UNIT_TIME};
+use super::transfer;
+use super::tree::SHEET_BLOCKS;
+use crate::cpu::machine::Seats;
+use crate::cpu::pool::Fork;
+use crate::cpu::tuning::{Choice, Class, Form, Probe, Tuner, magnitudes};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK, SpanFn};
+use crate::launch::plan::{Group, Plan};
+use crate::launch::record::{Access, Batch, Dispatch, Mode, Use, Work};
+
+/// The bytes of one tile of fused launches: half of a first-level cache.
+const TILE_BYTES: usize = 16 << 10;
+/// Fused launches with no more data than this stay in cache without tiles.
+const UNTILED_BYTES: usize = 64 << 10;
+/// The most items between two looks at whether another thread has failed.
+const LONGEST_TILE: usize = 1 << 16;
+/// From this size, a fill or a copy is run by the threads that will use its pages.
+const PLACED_BYTES: usize = 128 << 10;
+
+/// The phases, their tasks, and those tasks' launches, each in order.
+pub struct Program {
+    pub phases: Vec<Phase>,
+    pub tasks: Vec<Task>,
+    pub stages: Vec<Stage>,
+    /// Whether each group is a phase of its own, to be timed.
+    pub is_profiled: bool,
+}
+
+/// Independent tasks, which share one fork and join.
+#[derive(Default)]
+pub struct Phase {
+    pub tasks: Range<usize>,
+    pub stages: Range<usize>,
+    pub reduces: bool,
+    pub has_teams: bool,
+    /// The tuner's epoch when the rest was worked out.
+    pub epoch: u64,
+    /// The nanoseconds that one thread would take. Infinite if the phase must fork.
+    pub work: f32,
+    pub fork: Fork,
+    /// Whether a stage is timed.
+    pub is_trial: bool,
+    /// The room for the values of its stages, if it forks.
+    pub value_bytes: usize,
+}
+
+/// One of the plan's groups.
+#[derive(Default)]
+pub struct Task {
+    /// Its first record.
+    pub record: usize,
+    /// None for a fill or a copy.
+    pub stages: Range<usize>,
+    pub rank: usize,
+    pub start: [usize; MAX_RANK],
+    pub extent: [usize; MAX_RANK],
+    pub items: usize,
+    bytes: usize,
+    /// One less than the items, a power of two, that go through all stages together.
+    pub tile_mask: usize,
+    pub split: Split,
+    /// Its part of the units of each block of the phase.
+    pub units: Range<u32>,
+}
+
+/// One launch.
+pub struct Stage {
+    pub record: usize,
+    pub kernel: &'static Kernel,
+    /// Its argument block, counted from the first record's.
+    pub words: Range<usize>,
+    /// Its number among the phase's reductions.
+    pub stack: usize,
+    class: Class,
+    pub tuning: usize,
+    pub choice: Choice,
+    pub run: SpanFn,
+    pub is_timed: bool,
+    pub probe: Option<Probe>,
+    /// Whether spans join a reduction's values themselves.
+    pub accumulates: bool,
+    /// Where in the phase's room its values go, if units cut its blocks.
+    pub values: Option<usize>,
+}
+
+impl Task {
+    /// Whether one thread that runs all of it has each reduction in one sheet, and so can finish it.
+    #[inline]
+    pub fn fits_a_sheet(&self) -> bool {
+        self.items <= SHEET_BLOCKS * BLOCK && self.items.saturating_sub(1) <= self.tile_mask
+    }
+
+    /// Whether every item's last index equals its position, modulo the accumulators.
+    fn is_aligned(&self) -> bool {
+        let last = self.rank - 1;
+        self.start[last].is_multiple_of(ACCUMULATORS)
+            && (last == 0 || self.extent[last].is_multiple_of(ACCUMULATORS))
+    }
+}
+
+impl Program {
+    /// The program of `plan`, with every phase still to be [scheduled](Self::schedule).
+    #[cold]
+    pub fn new(
+        batch: &Batch,
+        plan: &Plan,
+        is_profiled: bool,
+        isa: usize,
+        tuner: &mut Tuner,
+    ) -> Self {
+        let mut program = Self {
+            phases: Vec::new(),
+            tasks: Vec::with_capacity(plan.groups.len()),
+            stages: Vec::with_capacity(batch.records.len()),
+            is_profiled,
+        };
+        for groups in plan
+            .groups
+            .chunk_by(|_, next| !next.barrier && !is_profiled)
+        {
+            let (first_task, first_stage) = (program.tasks.len(), program.stages.len());
+            for group in groups {
+                program.add_task(batch, group, isa, tuner);
+            }
+            let stages = &mut program.stages[first_stage..];
+            let reductions = stages.iter_mut().filter(|s| s.kernel.reduction.is_some());
+            (reductions.enumerate()).for_each(|(k, stage)| stage.stack = k);
+            program.phases.push(Phase {
+                reduces: stages.iter().any(|stage| stage.kernel.reduction.is_some()),
+                has_teams: stages.iter().any(|stage| stage.kernel.has_team),
+                tasks: first_task..program.tasks.len(),
+                stages: first_stage..program.stages.len(),
+                ..Phase::default()
+            });
+        }
+        program
+    }
+
+    fn add_task(&mut self, batch: &Batch, group: &Group, isa: usize, tuner: &mut Tuner) {
+        let mut task = Task {
+            record: group.records.start,
+            stages: self.stages.len()..self.stages.len(),
+            bytes: group.bytes,
+            ..Task::default()
+        };
+        for index in group.records.clone() {
+            let record = &batch.records[index];
+            let Work::Launch(launch) = &record.work else {
+                break;
+            };
+            let (kernel, first_word) = (launch.kernel, batch.records[0].words.start);
+            (task.rank, task.items) = (kernel.rank, launch.items);
+            (task.start, task.extent) = (launch.start, launch.extent);
+            let mut class = classify(launch, batch.accesses_of(record), group);
+            if kernel.has_team {
+                class.magnitudes = magnitudes(&batch.words[record.words.clone()]);
+            }
+            let tuning = tuner.find(class, &kernel.cpu[isa]);
+            self.stages.push(Stage {
+                record: index,
+                kernel,
+                words: record.words.start - first_word..record.words.end - first_word,
+                stack: 0,
+                class,
+                tuning,
+                choice: tuner.get(tuning).choice,
+                run: kernel.cpu[isa].scalar,
+                is_timed: false,
+                probe: None,
+                accumulates: true,
+                values: None,
+            });
+        }
+        task.stages.end = self.stages.len();
+        self.tasks.push(task);
+    }
+
+    /// Moves a phase's teams to the tunings for their present arguments.
+    pub fn reclassify(&mut self, phase: usize, batch: &Batch, isa: usize, tuner: &mut Tuner) {
+        let phase = &mut self.phases[phase];
+        for stage in (self.stages[phase.stages.clone()].iter_mut()).filter(|s| s.kernel.has_team) {
+            let now = magnitudes(&batch.words[batch.records[stage.record].words.clone()]);
+            if now != stage.class.magnitudes {
+                stage.class.magnitudes = now;
+                stage.tuning = tuner.find(stage.class, &stage.kernel.cpu[isa]);
+                phase.epoch = 0;
+            }
+        }
+    }
+
+    /// Brings a phase up to date with the tuner.
+    #[cold]
+    pub fn schedule(
+        &mut self,
+        phase: usize,
+        batch: &Batch,
+        isa: usize,
+        tuner: &Tuner,
+        seats: &Seats,
+    ) {
+        let phase = &mut self.phases[phase];
+        let stages = &mut self.stages[phase.stages.clone()];
+        let timed = choose(stages, batch, isa, tuner);
+        let forced = stages.iter().filter_map(|s| s.choice.threads).max();
+        let threads = forced.unwrap_or(usize::MAX).clamp(1, seats.all.len());
+
+        let (mut work, mut useful, mut local) = (0.0, 1, false);
+        phase.value_bytes = 0;
+        for task in &mut self.tasks[phase.tasks.clone()] {
+            let stages = &mut self.stages[task.stages.clone()];
+            let load = if stages.is_empty() {
+                let (items, cost, least) = transfer::estimate(batch, &batch.records[task.record]);
+                local |= task.bytes >= PLACED_BYTES && seats.span_domains();
+                task.items = items;
+                Load {
+                    items,
+                    cost,
+                    least,
+                    reduces: false,
+                }
+            } else {
+                let load = load(task, stages, tuner, threads);
+                task.tile_mask = match tuner.limits().in_order {
+                    true => usize::MAX,
+                    false => tile(task, stages, &load) - 1,
+                };
+                load
+            };
+            task.split = Split::new(load, threads);
+            for stage in stages {
+                stage.accumulates = task.is_aligned() || !may_use_lanes(stage);
+                let reduction = stage.kernel.reduction.as_ref();
+                stage.values = reduction.filter(|_| task.split.cuts_blocks()).map(|r| {
+                    let bytes = task.items.next_multiple_of(BLOCK) * r.size;
+                    phase.value_bytes += bytes;
+                    phase.value_bytes - bytes
+                });
+            }
+            if task.items > 0 {
+                work += load.cost * task.items as f32;
+            }
+            useful = useful.max(task.split.useful_threads());
+        }
+
+        let (threads, mut units) = (threads.min(useful), 0);
+        for task in &mut self.tasks[phase.tasks.clone()] {
+            task.units = units..units + task.split.units(threads).max(1);
+            units = task.units.end;
+        }
+        phase.fork = Fork {
+            threads,
+            units,
+            brief: !local && work < 2.0 * UNIT_TIME * threads as f32,
+            local,
+        };
+        let must_fork = local || forced.is_some();
+        phase.work = if must_fork { f32::INFINITY } else { work };
+        (phase.is_trial, phase.epoch) = (timed, tuner.epoch());
+    }
+}
+
+/// Sets the stages' choices, and says whether any is a trial. A tuning has at most one trial a phase.
+fn choose(stages: &mut [Stage], batch: &Batch, isa: usize, tuner: &Tuner) -> bool {
+    let mut on_trial = Vec::new();
+    for stage in stages {
+        let tuning = tuner.get(stage.tuning);
+        let trial = match &batch.records[stage.record].work {
+            Work::Launch(launch) if !on_trial.contains(&stage.tuning) => tuning.trial(launch.items),
+            _ => None,
+        };
+        on_trial.extend(trial.map(|_| stage.tuning));
+        stage.is_timed = trial.is_some();
+        stage.probe = trial.and_then(|trial| trial.probe);
+        stage.choice = trial.map_or(tuning.choice, |trial| trial.choice);
+        let code = &stage.kernel.cpu[isa];
+        stage.run = stage.choice.form.of(code).unwrap_or(code.scalar);
+    }
+    !on_trial.is_empty()
+}
+
+fn may_use_lanes(stage: &Stage) -> bool {
+    stage.choice.form == Form::Lanes || stage.probe.is_some_and(|probe| probe.tries(Form::Lanes))
+}
+
+fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
+    let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
+    let least = |stage: &Stage| match stage.choice {
+        Choice { tile: Some(_), .. } => task.extent[task.rank - 1].saturating_mul(TILE_ROWS),
+        Choice { form, .. } if form == Form::Lanes => ACCUMULATORS,
+        // A challenger must not spoil the balance.
+        _ if may_use_lanes(stage) => ACCUMULATORS.min(task.items / threads / 4),
+        _ => 1,
+    };
+    Load {
+        items: task.items,
+        cost: stages.iter().map(cost).sum(),
+        least: stages.iter().map(least).max().unwrap_or(1),
+        reduces: stages.iter().any(|stage| stage.kernel.reduction.is_some()),
+    }
+}
+
+/// The items that go through all of a task's stages together: a power of two, and whole blocks.
+fn tile(task: &Task, stages: &[Stage], load: &Load) -> usize {
+    let items = if stages.len() == 1 || task.bytes <= UNTILED_BYTES {
+        LONGEST_TILE
+    } else {
+        let items = TILE_BYTES / (task.bytes / task.items.max(1)).max(1);
+        1 << items.max(BLOCK).ilog2()
+    };
+    items.max(load.least).min(1 << 62).next_power_of_two()
+}
+
+fn classify(launch: &Dispatch, accesses: &[Access], group: &Group) -> Class {
+    let rounded = |size: usize| size.checked_ilog2().map_or(0, |log| 1 << log);
+    let Dispatch { kernel, items, .. } = *launch;
+    // A launch over a boundary names a whole buffer, but writes little of it.
+    let written = |access: &Access| {
+        let elements = match access.usage {
+            _ if kernel.has_team => usize::MAX,
+            Use::Anywhere => items.saturating_mul(32),
+            _ => items,
+        };
+        access.bytes.min(elements.saturating_mul(access.element))
+    };
+    let writes = accesses.iter().filter(|access| access.mode == Mode::Write);
+    let written = writes.map(written).fold(0, usize::saturating_add);
+    let is_alone = group.records.len() == 1;
+    let may_tile = kernel.rank > 1 && kernel.reduction.is_none() && !kernel.has_team;
+    Class {
+        kernel: launch.id,
+        items: rounded(items),
+        row: if kernel.rank > 1 {
+            rounded(launch.extent[kernel.rank - 1])
+        } else {
+            0
+        },
+        may_tile,
+        touched: if is_alone { rounded(group.bytes) } else { 0 },
+        written: if is_alone { rounded(written) } else { 0 },
+        strided: accesses.iter().any(|access| access.strided),
+        irregular: accesses.iter().any(|access| access.usage != Use::Own),
+        magnitudes: 0,
+    }
+}

@@ -1,0 +1,126 @@
+//! Joins what the threads left of a phase's reductions, and writes the results.
+
+use std::ptr::null_mut;
+
+use super::program::{Phase, Stage, Task};
+use super::tree::{Joiner, Node, Stack, accumulators};
+use super::unit::{Local, Run};
+use crate::cpu::pool::Pool;
+use crate::launch::error::Result;
+use crate::launch::kernel::{BLOCK, Slot};
+
+/// The caller's room for that, which is kept so that a steady loop allocates nothing.
+#[derive(Default)]
+pub struct Results {
+    nodes: Vec<(Node, Slot)>,
+    total: Stack,
+    stamp: u64,
+}
+
+// SAFETY: the slots in `nodes` are not used after the call that listed them.
+unsafe impl Send for Results {}
+
+impl Results {
+    /// Finishes every reduction that nothing has failed before, unless it finished itself.
+    ///
+    /// # Safety
+    ///
+    /// `run` has run all of `phase`, on this pool's threads.
+    #[inline]
+    pub unsafe fn finish(&mut self, run: &Run, phase: &Phase, pool: &mut Pool<Local>) {
+        for task in &run.program.tasks[phase.tasks.clone()] {
+            if run.values.is_some() || task.items == 0 || !task.fits_a_sheet() {
+                for stage in &run.program.stages[task.stages.clone()] {
+                    // SAFETY: as the caller promises.
+                    unsafe { self.finish_stage(run, task, stage, pool) };
+                }
+            }
+        }
+    }
+
+    unsafe fn finish_stage(
+        &mut self,
+        run: &Run,
+        task: &Task,
+        stage: &Stage,
+        pool: &mut Pool<Local>,
+    ) {
+        let Some(reduction) = &stage.kernel.reduction else {
+            return;
+        };
+        if run.failures.reach(stage.record, usize::MAX) {
+            return;
+        }
+        let (mut joiner, result) = (Joiner::new(reduction, run.isa), run.result(stage));
+        self.stamp += 1;
+        self.total.enter(self.stamp);
+        // SAFETY: nothing failed, so every item has left its value where its stage was told to.
+        unsafe {
+            let pushed = match (run.values, stage.values) {
+                _ if task.items == 0 => {
+                    joiner.finish_sheet(null_mut(), 0, result);
+                    return run.check(stage, &joiner);
+                }
+                (None, _) => {
+                    pool.own().stacks[stage.stack].finish(&mut joiner, result);
+                    return run.check(stage, &joiner);
+                }
+                (Some(room), Some(at)) => {
+                    self.push_values(&mut joiner, room.add(at), task.items, pool.own())
+                }
+                (Some(_), None) => self.push_stacks(&mut joiner, run.stamp, stage.stack, pool),
+            };
+            match pushed {
+                Ok(()) => self.total.finish(&mut joiner, result),
+                Err(error) => _ = run.refuse(stage, error),
+            }
+        }
+        run.check(stage, &joiner);
+    }
+
+    /// # Safety
+    ///
+    /// `values` has a filled sheet for each block.
+    unsafe fn push_values(
+        &mut self,
+        joiner: &mut Joiner,
+        values: *mut u8,
+        items: usize,
+        local: &mut Local,
+    ) -> Result<()> {
+        let sheet = local.sheets.reserve(joiner.sheet_bytes())?;
+        for block in 0..items.div_ceil(BLOCK) {
+            let count = BLOCK.min(items - block * BLOCK);
+            // SAFETY: as the caller promises.
+            unsafe {
+                let values = values.add(block * joiner.sheet_bytes());
+                joiner.accumulate(accumulators(sheet, 0), values, count);
+                self.total.push_sheet(joiner, sheet, block, count)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// The threads' stacks of this number and stamp have `joiner`'s type.
+    unsafe fn push_stacks(
+        &mut self,
+        joiner: &mut Joiner,
+        stamp: u64,
+        stack: usize,
+        pool: &mut Pool<Local>,
+    ) -> Result<()> {
+        // Two passes, so that the misses of all threads' stacks overlap.
+        let (_, workers) = pool.locals();
+        (workers.filter_map(|local| local.stacks.get_mut(stack))).for_each(Stack::prefetch);
+        self.nodes.clear();
+        let (own, workers) = pool.locals();
+        for stack in (workers.chain([own])).filter_map(|local| local.stacks.get_mut(stack)) {
+            stack.list(stamp, joiner, &mut self.nodes);
+        }
+        self.nodes.sort_unstable_by_key(|(node, _)| node.block);
+        // SAFETY: as the caller promises.
+        (self.nodes.iter()).try_for_each(|&(node, at)| unsafe { self.total.push(joiner, node, at) })
+    }
+}

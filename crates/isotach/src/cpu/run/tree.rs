@@ -1,0 +1,248 @@
+//! Joins a reduction's blocks in the fixed order, whichever threads made them.
+//!
+//! The tree is that of a binary counter: blocks `2k` and `2k + 1` join, then those pairs likewise,
+//! and an odd one is carried up. Any run of blocks is a few whole subtrees, called nodes. Each thread
+//! keeps its nodes on a stack, and the caller at last pushes all of them, in order, onto one.
+
+use crate::cpu::machine::os;
+use crate::cpu::memory::Arena;
+use crate::lang::fault::Fault;
+use crate::launch::error::Result;
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, JoinFn, Reduction, Slot};
+
+/// The blocks whose accumulators fit in a sheet.
+pub const SHEET_BLOCKS: usize = BLOCK / ACCUMULATORS;
+
+/// A reducer at work. All its methods need valid sheets, with the slots that they read filled.
+pub struct Joiner<'a> {
+    reduction: &'a Reduction,
+    join: JoinFn,
+    /// The first fault. Joining goes on after it, since a failed item should still be found.
+    pub fault: Option<Fault>,
+}
+
+/// The accumulators of the `k`th block or node in a sheet.
+#[inline]
+pub fn accumulators(sheet: *mut u8, k: usize) -> Slot {
+    let index = k * ACCUMULATORS;
+    Slot { sheet, index }
+}
+
+impl<'a> Joiner<'a> {
+    /// `isa` is the index of an instruction set that the processor has.
+    #[inline]
+    pub fn new(reduction: &'a Reduction, isa: usize) -> Self {
+        Self {
+            reduction,
+            join: reduction.join[isa],
+            fault: None,
+        }
+    }
+
+    /// The size of a sheet.
+    #[inline]
+    pub fn sheet_bytes(&self) -> usize {
+        BLOCK * self.reduction.size
+    }
+
+    #[inline]
+    unsafe fn join(&mut self, into: Slot, from: Slot, count: usize) {
+        // SAFETY: as the caller promises.
+        if let Err(fault) = unsafe { (self.join)(into, from, count) } {
+            self.fault.get_or_insert(fault);
+        }
+    }
+
+    /// Folds a block's `count` values, which fill `values` from its first slot.
+    #[inline]
+    pub unsafe fn accumulate(&mut self, into: Slot, values: *mut u8, count: usize) {
+        let first = count.min(ACCUMULATORS);
+        // SAFETY: as the caller promises. The copy fills every slot that the join reads.
+        unsafe {
+            (self.reduction.copy)(into, accumulators(values, 0), first);
+            if count > first {
+                self.join(into, accumulators(values, 1), count - first);
+            }
+        }
+    }
+
+    /// Joins the blocks of `items` positions, from the sheet's block `first` on, into that block.
+    #[inline]
+    unsafe fn join_blocks(&mut self, sheet: *mut u8, first: usize, items: usize) {
+        let (blocks, mut step) = (items.div_ceil(BLOCK), 1);
+        while step < blocks {
+            let mut right = step;
+            while right < blocks {
+                let [into, from] = [right - step, right].map(|k| accumulators(sheet, first + k));
+                // SAFETY: a block fills as many accumulators as it has positions.
+                unsafe { self.join(into, from, (items - right * BLOCK).min(ACCUMULATORS)) };
+                right += 2 * step;
+            }
+            step *= 2;
+        }
+    }
+
+    /// Writes the result of a whole range of `items`, whose blocks are all in one sheet.
+    #[inline]
+    pub unsafe fn finish_sheet(&mut self, sheet: *mut u8, items: usize, result: *mut u8) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.join_blocks(sheet, 0, items);
+            self.finish(sheet, items.min(ACCUMULATORS), result);
+        }
+    }
+
+    /// Joins a sheet's first `filled` slots by halving, and writes the result.
+    #[inline]
+    unsafe fn finish(&mut self, sheet: *mut u8, mut filled: usize, result: *mut u8) {
+        let first = Slot { sheet, index: 0 };
+        while filled > 1 {
+            let index = filled.next_power_of_two() / 2;
+            // SAFETY: the slots below `filled` are.
+            unsafe { self.join(first, Slot { sheet, index }, filled - index) };
+            filled = index;
+        }
+        // SAFETY: as the caller promises.
+        let finished = unsafe { (self.reduction.finish)((filled > 0).then_some(first), result) };
+        if let Err(fault) = finished {
+            self.fault.get_or_insert(fault);
+        }
+    }
+}
+
+/// A whole subtree: `1 << level` blocks, from a multiple of that.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// Its first block.
+    pub block: usize,
+    level: u32,
+    /// Its accumulators that are not empty: all, unless it is a short last block.
+    filled: u32,
+}
+
+impl Node {
+    fn is_left_of(&self, right: &Self) -> bool {
+        let size = 1 << self.level;
+        self.level == right.level && self.block & size == 0 && self.block + size == right.block
+    }
+}
+
+/// One thread's nodes of one reduction.
+#[derive(Default)]
+pub struct Stack {
+    /// The run that the nodes belong to. Those of earlier runs need no clearing by another thread.
+    stamp: u64,
+    nodes: Vec<Node>,
+    sheets: Arena,
+}
+
+impl Stack {
+    /// Empties the stack, unless it is already that of this run.
+    #[inline]
+    pub fn enter(&mut self, stamp: u64) -> &mut Self {
+        if self.stamp != stamp {
+            self.stamp = stamp;
+            self.nodes.clear();
+        }
+        self
+    }
+
+    fn slot(&mut self, joiner: &Joiner, node: usize) -> Slot {
+        let offset = node / SHEET_BLOCKS * joiner.sheet_bytes();
+        accumulators(
+            self.sheets.start().wrapping_add(offset),
+            node % SHEET_BLOCKS,
+        )
+    }
+
+    /// Starts to fetch what another thread wrote.
+    #[inline]
+    pub fn prefetch(&mut self) {
+        os::prefetch(self.nodes.as_ptr());
+        (0..4).for_each(|line| os::prefetch(self.sheets.start().wrapping_add(64 * line)));
+    }
+
+    /// Appends this run's nodes, and where their accumulators are.
+    pub fn list(&mut self, stamp: u64, joiner: &Joiner, nodes: &mut Vec<(Node, Slot)>) {
+        if self.stamp == stamp {
+            nodes.extend((0..self.nodes.len()).map(|k| (self.nodes[k], self.slot(joiner, k))));
+        }
+    }
+
+    /// Pushes the blocks of `items` positions, from block `first` of the range on.
+    ///
+    /// # Safety
+    ///
+    /// `sheet` holds their accumulators, and all nodes of this run have `joiner`'s type.
+    pub unsafe fn push_sheet(
+        &mut self,
+        joiner: &mut Joiner,
+        sheet: *mut u8,
+        first: usize,
+        items: usize,
+    ) -> Result<()> {
+        let (blocks, mut done) = (items.div_ceil(BLOCK), 0);
+        while done < blocks {
+            let (block, left) = (first + done, items - done * BLOCK);
+            let level = block.trailing_zeros().min((blocks - done).ilog2());
+            let node = Node {
+                block,
+                level,
+                filled: left.min(ACCUMULATORS) as u32,
+            };
+            // SAFETY: as the caller promises.
+            unsafe {
+                joiner.join_blocks(sheet, done, left.min(BLOCK << level));
+                self.push(joiner, node, accumulators(sheet, done))?;
+            }
+            done += 1 << level;
+        }
+        Ok(())
+    }
+
+    /// Pushes a node, and joins every pair of siblings that this leaves on top.
+    ///
+    /// # Safety
+    ///
+    /// `from` holds its accumulators, outside this stack, and all nodes have `joiner`'s type.
+    pub unsafe fn push(
+        &mut self,
+        joiner: &mut Joiner,
+        mut node: Node,
+        mut from: Slot,
+    ) -> Result<()> {
+        let mut is_stored = false;
+        while let Some(left) = self.nodes.pop_if(|left| left.is_left_of(&node)) {
+            let into = self.slot(joiner, self.nodes.len());
+            // SAFETY: a node with a right sibling has no empty accumulator.
+            unsafe { joiner.join(into, from, node.filled as usize) };
+            let level = left.level + 1;
+            (node, from, is_stored) = (Node { level, ..left }, into, true);
+        }
+        if !is_stored {
+            let sheets = self.nodes.len() / SHEET_BLOCKS + 1;
+            self.sheets.reserve(sheets * joiner.sheet_bytes())?;
+            let into = self.slot(joiner, self.nodes.len());
+            // SAFETY: the slots have just been reserved.
+            unsafe { (joiner.reduction.copy)(into, from, node.filled as usize) };
+        }
+        self.nodes.push(node);
+        Ok(())
+    }
+
+    /// Writes the result.
+    ///
+    /// # Safety
+    ///
+    /// The whole range has been pushed, in order and with `joiner`'s type, and `result` is valid.
+    pub unsafe fn finish(&mut self, joiner: &mut Joiner, result: *mut u8) {
+        for k in (1..self.nodes.len()).rev() {
+            let (into, from) = (self.slot(joiner, k - 1), self.slot(joiner, k));
+            // SAFETY: only the last node can have an empty accumulator.
+            unsafe { joiner.join(into, from, self.nodes[k].filled as usize) };
+        }
+        let filled = self.nodes.first().map_or(0, |node| node.filled as usize);
+        // SAFETY: the first node is at the start of the first sheet.
+        unsafe { joiner.finish(self.sheets.start(), filled, result) };
+    }
+}

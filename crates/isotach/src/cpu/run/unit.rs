@@ -1,0 +1,362 @@
+//! One thread's part of a phase: from a run of positions down to calls of span functions.
+
+use std::ops::Range;
+use std::ptr::{null_mut, slice_from_raw_parts_mut, with_exposed_provenance_mut};
+use std::time::Instant;
+
+use super::failures::{AFTER_ALL_ITEMS, Failures};
+use super::grid::{Grid, Rectangle, TILE_ROWS};
+use super::program::{Program, Stage, Task};
+use super::transfer;
+use super::tree::{Joiner, SHEET_BLOCKS, Stack, accumulators};
+use crate::cpu::memory::Arena;
+use crate::cpu::tuning::Piece;
+use crate::launch::backend::Reason;
+use crate::launch::error::Error;
+use crate::launch::kernel::{BLOCK, MAX_RANK, Sink, Span, SpanFn};
+use crate::launch::record::{Batch, Work};
+
+/// The bytes of a team's scratch.
+pub const SCRATCH: usize = 4 << 20;
+
+/// What each thread keeps from one phase to the next.
+#[derive(Default)]
+pub struct Local {
+    scratch: Arena,
+    /// A sheet of accumulators, and one of values.
+    pub sheets: Arena,
+    /// By [`Stage::stack`].
+    pub stacks: Vec<Stack>,
+    /// The probes' pieces.
+    pub pieces: Vec<Piece>,
+    /// For each timed record, the nanoseconds of its other items.
+    pub times: Vec<(usize, f32)>,
+}
+
+/// One run of a phase.
+///
+/// Whoever makes one vouches for what [`Backend::run`](crate::launch::backend::Backend::run) asks,
+/// that `program` is the batch's, and that the processor has the instruction set.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub program: &'a Program,
+    pub batch: &'a Batch<'a>,
+    /// The first record's argument block.
+    pub words: *const u64,
+    /// The phase's room for values, if it forks.
+    pub values: Option<*mut u8>,
+    pub failures: &'a Failures,
+    /// Different for every run, and never 0.
+    pub stamp: u64,
+    pub isa: usize,
+}
+
+// SAFETY: the words are only read, and each slot of the values is written by one unit.
+unsafe impl Sync for Run<'_> {}
+
+/// A stage has failed, and [`Failures`] knows why.
+pub struct Failed;
+
+impl Run<'_> {
+    /// Runs some positions of a task through all its stages, tile by tile.
+    ///
+    /// # Safety
+    ///
+    /// The task is the phase's. The range is all of it or a unit of its split, and runs only once.
+    #[inline]
+    pub unsafe fn task(&self, task: &Task, range: Range<usize>, local: &mut Local) {
+        let stages = &self.program.stages[task.stages.clone()];
+        if stages.is_empty() {
+            // SAFETY: as the caller promises.
+            return unsafe { transfer::run(self.batch, &self.batch.records[task.record], range) };
+        }
+        let mut start = range.start;
+        while start < range.end && !self.failures.reach(task.record, start) {
+            let end = (start | task.tile_mask).min(range.end - 1) + 1;
+            for stage in stages {
+                // SAFETY: the plan lets any part of the range go through the stages by itself.
+                if self.failures.reach(stage.record, start)
+                    || unsafe { self.stage(task, stage, start..end, local) }.is_err()
+                {
+                    break;
+                }
+            }
+            start = end;
+        }
+    }
+
+    /// Where a reduction's result goes.
+    #[inline]
+    pub fn result(&self, stage: &Stage) -> *mut u8 {
+        match &self.batch.records[stage.record].work {
+            Work::Launch(launch) => with_exposed_provenance_mut(launch.result as usize),
+            _ => unreachable!("a plan keeps its records' kinds"),
+        }
+    }
+
+    /// Notes that the back end's own memory ran out.
+    #[cold]
+    pub fn refuse(&self, stage: &Stage, error: Error) -> Failed {
+        self.failures.note(stage.record, 0, Reason::Device(error));
+        Failed
+    }
+
+    /// Notes the reducer's fault, if it had one.
+    #[inline]
+    pub fn check(&self, stage: &Stage, joiner: &Joiner) {
+        if let Some(fault) = joiner.fault {
+            (self.failures).note(stage.record, AFTER_ALL_ITEMS, Reason::Reducer(fault));
+        }
+    }
+
+    #[inline]
+    unsafe fn stage(
+        &self,
+        task: &Task,
+        stage: &Stage,
+        range: Range<usize>,
+        local: &mut Local,
+    ) -> Result<(), Failed> {
+        let scratch = match stage.kernel.has_team {
+            true => match local.scratch.reserve(SCRATCH) {
+                Ok(scratch) => slice_from_raw_parts_mut(scratch, SCRATCH),
+                Err(error) => return Err(self.refuse(stage, error)),
+            },
+            false => slice_from_raw_parts_mut(null_mut(), 0),
+        };
+        let mut walk = Walk {
+            run: self,
+            task,
+            stage,
+            local,
+            span: Span {
+                arguments: self.words.wrapping_add(stage.words.start),
+                first: [0; MAX_RANK],
+                count: 0,
+                rows: 1,
+                sink: sink(null_mut(), 0, false),
+                streaming: stage.choice.streaming,
+                scratch,
+                failure: None,
+            },
+        };
+        let Some(reduction) = &stage.kernel.reduction else {
+            // SAFETY: as the caller promises.
+            return unsafe { walk.items(range, sink(null_mut(), 0, false)) };
+        };
+        let mut joiner = Joiner::new(reduction, self.isa);
+        // SAFETY: as the caller promises. A split that cuts blocks has given the stage room for
+        // all its values, and any other range starts at a block.
+        let outcome = unsafe {
+            match self.values.zip(stage.values) {
+                Some((room, at)) => walk.store(range, room.add(at), joiner.sheet_bytes()),
+                None => walk.reduce(range, &mut joiner),
+            }
+        };
+        self.check(stage, &joiner);
+        outcome
+    }
+}
+
+#[inline]
+fn sink(sheet: *mut u8, position: usize, accumulate: bool) -> Sink {
+    Sink {
+        sheet,
+        position,
+        accumulate,
+    }
+}
+
+/// A stage on its way through some positions. Its methods run items, and so ask what
+/// [`Run::task`] does.
+struct Walk<'a> {
+    run: &'a Run<'a>,
+    task: &'a Task,
+    stage: &'a Stage,
+    local: &'a mut Local,
+    span: Span,
+}
+
+impl Walk<'_> {
+    /// Stores each value in the sheet of its block, for the caller to fold.
+    unsafe fn store(
+        &mut self,
+        range: Range<usize>,
+        sheets: *mut u8,
+        size: usize,
+    ) -> Result<(), Failed> {
+        let mut start = range.start;
+        while start < range.end {
+            let end = (start | (BLOCK - 1)).min(range.end - 1) + 1;
+            // SAFETY: there is a sheet for every block.
+            unsafe {
+                let sheet = sheets.add(start / BLOCK * size);
+                self.items(start..end, sink(sheet, start % BLOCK, false))?;
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Reduces whole blocks onto this thread's stack or, if they are all there is, to the result.
+    #[inline]
+    unsafe fn reduce(&mut self, range: Range<usize>, joiner: &mut Joiner) -> Result<(), Failed> {
+        let (run, stage) = (self.run, self.stage);
+        let sheet = self.local.sheets.reserve(2 * joiner.sheet_bytes());
+        let sheet = sheet.map_err(|error| run.refuse(stage, error))?;
+        let mut start = range.start;
+        while start < range.end {
+            let end = (start | (SHEET_BLOCKS * BLOCK - 1)).min(range.end - 1) + 1;
+            // SAFETY: there are two sheets, and the items fill the slots that are then read.
+            unsafe {
+                if stage.accumulates {
+                    self.items(start..end, sink(sheet, 0, true))?;
+                } else {
+                    let values = sheet.add(joiner.sheet_bytes());
+                    for (block, first) in (start..end).step_by(BLOCK).enumerate() {
+                        let count = BLOCK.min(end - first);
+                        self.items(first..first + count, sink(values, 0, false))?;
+                        joiner.accumulate(accumulators(sheet, block), values, count);
+                    }
+                }
+                if run.values.is_none() && self.task.fits_a_sheet() {
+                    joiner.finish_sheet(sheet, end, run.result(stage));
+                    break;
+                }
+                let stacks = &mut self.local.stacks;
+                if stacks.len() <= stage.stack {
+                    stacks.resize_with(stage.stack + 1, Stack::default);
+                }
+                let stack = stacks[stage.stack].enter(run.stamp);
+                let pushed = stack.push_sheet(joiner, sheet, start / BLOCK, end - start);
+                pushed.map_err(|error| run.refuse(stage, error))?;
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Runs items, of which the first goes to `sink`.
+    #[inline(always)]
+    unsafe fn items(&mut self, range: Range<usize>, sink: Sink) -> Result<(), Failed> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self.stage.is_timed {
+                true => self.timed(range, sink),
+                false => self.spans(self.stage.run, range, sink),
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn timed(&mut self, range: Range<usize>, mut sink: Sink) -> Result<(), Failed> {
+        let (stage, mut position) = (self.stage, range.start);
+        while position < range.end {
+            let (form, end) = stage
+                .probe
+                .map_or((None, range.end), |probe| probe.at(position));
+            let end = end.min(range.end);
+            let code = form.and_then(|form| form.of(&stage.kernel.cpu[self.run.isa]));
+            let start = Instant::now();
+            // SAFETY: as the caller promises, and every form takes any span.
+            unsafe { self.spans(code.unwrap_or(stage.run), position..end, sink)? };
+            let time = (start.elapsed().as_nanos() as f32).max(1.0);
+            let (record, items, times) = (stage.record, end - position, &mut self.local.times);
+            if let Some(form) = form {
+                self.local.pieces.push(Piece {
+                    record,
+                    position,
+                    form,
+                    items,
+                    time,
+                });
+            } else if let Some((_, total)) = times.iter_mut().find(|entry| entry.0 == record) {
+                *total += time;
+            } else {
+                times.push((record, time));
+            }
+            (position, sink.position) = (end, sink.position + items);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn spans(
+        &mut self,
+        code: SpanFn,
+        range: Range<usize>,
+        sink: Sink,
+    ) -> Result<(), Failed> {
+        self.span.sink = sink;
+        if self.task.rank > 1 {
+            // SAFETY: as the caller promises.
+            return unsafe { self.rectangles(code, range) };
+        }
+        self.span.first[0] = self.task.start[0] + range.start;
+        self.span.count = range.end - range.start;
+        // SAFETY: as the caller promises.
+        if unsafe { code(&mut self.span) } {
+            return Ok(());
+        }
+        self.note_failure();
+        Err(Failed)
+    }
+
+    #[inline(never)]
+    unsafe fn rectangles(&mut self, code: SpanFn, range: Range<usize>) -> Result<(), Failed> {
+        let Task { rank, extent, .. } = *self.task;
+        let grid = Grid {
+            columns: extent[rank - 1],
+            height: extent[rank - 2],
+        };
+        let tile = self
+            .stage
+            .choice
+            .tile
+            .filter(|_| self.stage.kernel.reduction.is_none());
+        let (rows, width) = tile.map_or((usize::MAX, usize::MAX), |width| (TILE_ROWS, width));
+        let mut sink = self.span.sink;
+        for band in grid.cover(range, rows) {
+            // After a failure, a lower item can still fail in the rows above it, further right.
+            let mut rows = band.rows;
+            for strip in band.strips(width) {
+                self.aim(Rectangle { rows, ..strip }, sink);
+                // SAFETY: as the caller promises.
+                if rows > 0 && !unsafe { code(&mut self.span) } {
+                    rows = (self.note_failure() - grid.position(&band)) / grid.columns;
+                }
+            }
+            if rows < band.rows {
+                return Err(Failed);
+            }
+            sink.position += band.rows * band.columns;
+        }
+        Ok(())
+    }
+
+    fn aim(&mut self, part: Rectangle, sink: Sink) {
+        let Task { rank, start, .. } = *self.task;
+        let span = &mut self.span;
+        (span.first, span.sink) = (start, sink);
+        (span.rows, span.count) = (part.rows, part.columns);
+        span.first[rank - 1] += part.column;
+        span.first[rank - 2] += part.row;
+        if rank == 3 {
+            span.first[0] += part.plane;
+        } else if rank == 4 {
+            span.first[0] += part.plane / self.task.extent[1];
+            span.first[1] += part.plane % self.task.extent[1];
+        }
+    }
+
+    /// Passes the span's failure on, and gives its position.
+    #[cold]
+    fn note_failure(&mut self) -> usize {
+        let (item, fault) = self.span.failure.take().expect("a failed span says why");
+        let Task { start, extent, .. } = self.task;
+        let position = (0..self.task.rank).fold(0, |p, k| p * extent[k] + (item[k] - start[k]));
+        (self.run.failures).note(self.stage.record, position, Reason::Item(item, fault));
+        position
+    }
+}

@@ -1,0 +1,133 @@
+//! Which phases of a plan are worth a fork.
+//!
+//! This is timed on whole batches. A launch that changes sides alone must fetch its data from other
+//! cores, and so looks slow even where all its neighbours would gain by changing with it.
+
+use super::contest::{Contest, Rest, Scoring};
+
+/// Phases of fewer nanoseconds than this never fork, and those of more than that always do.
+const NEVER: f32 = 300.0;
+const ALWAYS: f32 = 40_000.0;
+/// A candidate first runs this long, for workers to wake and data to move, and is then timed this long.
+const WARM_UP: f32 = 150_000.0;
+const TIMED: f32 = 100_000.0;
+const ROUNDS: u8 = 3;
+
+/// The least work, in nanoseconds of one thread, for which a plan's phases fork.
+pub struct ForkTuning {
+    /// What the next run is to use.
+    pub threshold: f32,
+    /// What a typical machine's fork and join would justify.
+    guess: f32,
+    study: Option<Study>,
+    rest: Rest,
+}
+
+struct Study {
+    contest: Contest,
+    thresholds: Vec<f32>,
+    spent: f32,
+    warmed: f32,
+    timed: f32,
+    runs: f32,
+}
+
+impl ForkTuning {
+    /// Starts from a guess.
+    pub fn new(threads: usize) -> Self {
+        let guess = (1500.0 + 40.0 * threads as f32).min(ALWAYS);
+        Self {
+            threshold: guess,
+            guess,
+            study: None,
+            rest: Rest::default(),
+        }
+    }
+
+    /// Whether every run must be timed.
+    pub fn is_studying(&self) -> bool {
+        self.study.is_some()
+    }
+
+    /// Takes the nanoseconds of the last of `runs`. `works` are those of the phases that can fork.
+    pub fn report(&mut self, time: f32, runs: u32, works: impl Iterator<Item = f32> + Clone) {
+        let Some(study) = &mut self.study else {
+            if self.rest.count(time * runs as f32) {
+                self.begin(works);
+            }
+            return;
+        };
+        study.spent += time;
+        if study.warmed < WARM_UP && time < 8.0 * WARM_UP {
+            study.warmed += time.max(1.0);
+            return;
+        }
+        // The mean, since a fork that is quick at best but often stalls is a loss.
+        (study.timed, study.runs) = (study.timed + time.max(1.0), study.runs + 1.0);
+        if study.timed < TIMED {
+            return;
+        }
+        let contest = &mut study.contest;
+        contest.report(contest.turn(), study.timed / study.runs);
+        (study.warmed, study.timed, study.runs) = (0.0, 0.0, 0.0);
+        if contest.is_over() {
+            self.threshold = study.thresholds[contest.leader()];
+            self.rest.begin(study.spent);
+            self.study = None;
+        } else {
+            self.threshold = study.thresholds[contest.turn()];
+        }
+    }
+
+    fn begin(&mut self, works: impl Iterator<Item = f32> + Clone) {
+        let forks = |threshold| works.clone().filter(|&work| work > threshold).count();
+        if forks(NEVER) == forks(ALWAYS) {
+            self.threshold = self.guess;
+            self.rest.begin(0.0);
+            return;
+        }
+        let mut thresholds = vec![self.threshold];
+        for threshold in [NEVER, ALWAYS, self.guess] {
+            if thresholds.iter().all(|&t| forks(t) != forks(threshold)) {
+                thresholds.push(threshold);
+            }
+        }
+        self.study = Some(Study {
+            contest: Contest::new(thresholds.len(), ROUNDS, Scoring::Least),
+            thresholds,
+            spent: 0.0,
+            warmed: 0.0,
+            timed: 0.0,
+            runs: 0.0,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The share of 100,000 runs that fork, on two threads whose fork and join costs `overhead`.
+    fn share_forked(work: f32, overhead: f32) -> f32 {
+        let mut tuning = ForkTuning::new(2);
+        let forked = (0..100_000).filter(|_| {
+            let forks = work > tuning.threshold;
+            let time = if forks { work / 2.0 + overhead } else { work };
+            tuning.report(time, 1, [work].into_iter());
+            forks
+        });
+        forked.count() as f32 / 1e5
+    }
+
+    #[test]
+    fn the_machine_overrules_the_guess() {
+        assert!(share_forked(1000.0, 150.0) > 0.95);
+        assert!(share_forked(5000.0, 4000.0) < 0.05);
+    }
+
+    #[test]
+    fn clear_cases_are_not_tried() {
+        assert_eq!(share_forked(100.0, 0.0), 0.0);
+        assert_eq!(share_forked(1e6, 1e7), 1.0);
+    }
+}

@@ -1,0 +1,364 @@
+//! The choices for one class of a kernel's launches, and how they are found.
+//!
+//! The forms compete first, on pieces of a launch. Then streaming and tiles do, on whole launches,
+//! because their effects reach past a piece. Those launches also give the cost of an item.
+
+use super::Limits;
+use super::contest::{Contest, Rest, Scoring};
+use super::probe::{Piece, Probe, ROUNDS};
+use crate::launch::kernel::{CpuCode, SpanFn};
+
+/// The widths of the tiles that are tried: one vector of lanes, and a few.
+const TILE_WIDTHS: [usize; 2] = [32, 256];
+/// Less data than this stays in a core's own cache, in any order.
+const TILED_FROM: usize = 32 << 10;
+const WHOLE_LAUNCHES: u8 = 3;
+
+/// Which of a kernel's span functions runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// One item at a time.
+    Scalar,
+    /// An item in each lane.
+    Lanes,
+    /// One team across the lanes.
+    TeamLanes,
+}
+
+impl Form {
+    /// Every form, the likeliest to win first.
+    pub const ALL: [Self; 3] = [Self::TeamLanes, Self::Lanes, Self::Scalar];
+
+    /// Its name in `ISOTACH_CPU_FORM`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            Self::Lanes => "lanes",
+            Self::TeamLanes => "team-lanes",
+        }
+    }
+
+    /// The kernel's function of this form, if it has one.
+    pub fn of(self, code: &CpuCode) -> Option<SpanFn> {
+        match self {
+            Self::Scalar => Some(code.scalar),
+            Self::Lanes => code.lanes,
+            Self::TeamLanes => code.team_lanes,
+        }
+    }
+}
+
+/// How to run a launch. Any choice is right for any launch that has the form.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Choice {
+    /// Its code.
+    pub form: Form,
+    /// Whether its outputs bypass the cache.
+    pub streaming: bool,
+    /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
+    pub tile: Option<usize>,
+    /// Its threads. With `None`, [`ForkTuning`](super::ForkTuning) picks one or all.
+    pub threads: Option<usize>,
+}
+
+/// The launches that share a tuning. Sizes are rounded down to powers of two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Class {
+    /// The kernel's number on its device.
+    pub kernel: usize,
+    /// The items.
+    pub items: usize,
+    /// The items in a row, or 0 for rank 1.
+    pub row: usize,
+    /// Whether the items may run in tiles.
+    pub may_tile: bool,
+    /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
+    pub touched: usize,
+    /// The bytes written, likewise.
+    pub written: usize,
+    /// Whether neighbouring items are known to be apart in memory.
+    pub strided: bool,
+    /// Whether an access may be at another element than the item's own.
+    pub irregular: bool,
+    /// For teams, the arguments' [`magnitudes`](super::magnitudes).
+    pub magnitudes: u32,
+}
+
+/// How the next launch is to be run and timed.
+#[derive(Clone, Copy)]
+pub struct Trial {
+    /// How its items run, except in the probe's pieces.
+    pub choice: Choice,
+    /// Its pieces in other forms.
+    pub probe: Option<Probe>,
+}
+
+enum Study {
+    Forms(Contest),
+    /// With each whole launch's candidate and cost.
+    Variants(Contest, Vec<(usize, f32)>),
+    Resting,
+}
+
+/// The choices for a [`Class`].
+pub struct KernelTuning {
+    /// The best so far.
+    pub choice: Choice,
+    /// The nanoseconds that one thread spends on an item.
+    pub cost: Option<f32>,
+    /// The candidates, with the holder first.
+    forms: Vec<Form>,
+    variants: Vec<(bool, Option<usize>)>,
+    study: Study,
+    /// The nanoseconds that launches took during this study.
+    spent: f32,
+    rest: Rest,
+}
+
+impl KernelTuning {
+    pub(super) fn new(class: &Class, code: &CpuCode, limits: &Limits) -> Self {
+        let exists = |form: &Form| form.of(code).is_some();
+        let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= 4;
+        let forms = match limits.form.filter(exists) {
+            Some(form) => vec![form],
+            None => Form::ALL
+                .into_iter()
+                .filter(exists)
+                .filter(fills_lanes)
+                .collect(),
+        };
+        let variants = match limits.in_order {
+            true => vec![(false, None)],
+            false => variants(class, limits.cache),
+        };
+        let mut tuning = Self {
+            choice: Choice {
+                form: forms[0],
+                streaming: variants[0].0,
+                tile: variants[0].1,
+                threads: None,
+            },
+            cost: None,
+            forms,
+            variants,
+            study: Study::Resting,
+            spent: 0.0,
+            rest: Rest::default(),
+        };
+        if !limits.in_order {
+            tuning.revisit();
+        }
+        tuning
+    }
+
+    /// What to try in the next launch, of so many items, unless the choices are settled.
+    pub fn trial(&self, items: usize) -> Option<Trial> {
+        let (mut choice, mut probe) = (self.choice, None);
+        match &self.study {
+            Study::Resting => return None,
+            _ if items == 0 => return None,
+            Study::Forms(contest) => {
+                let turn = contest.turn();
+                let from_turn = contest.field().filter(|&k| k >= turn);
+                let order = from_turn.chain(contest.field().filter(|&k| k < turn));
+                probe = Some(Probe::new(order.map(|k| self.forms[k]), items, self.cost));
+            }
+            Study::Variants(contest, _) => {
+                (choice.streaming, choice.tile) = self.variants[contest.turn()];
+            }
+        }
+        Some(Trial { choice, probe })
+    }
+
+    /// Takes the timings of the last [`trial`](Self::trial): its pieces in order of position, and
+    /// the nanoseconds of all its other items.
+    pub fn report(&mut self, items: usize, pieces: &[Piece], others: f32) {
+        self.spent += others + pieces.iter().map(|piece| piece.time).sum::<f32>();
+        let cost = match items - pieces.iter().map(|piece| piece.items).sum::<usize>() {
+            0 => pieces.iter().map(Piece::cost).fold(f32::MAX, f32::min),
+            unprobed => others / unprobed as f32,
+        };
+        // A first launch is slowed by cold code and data, so the estimate only falls for now.
+        self.cost = Some(self.cost.map_or(cost, |known| known.min(cost)));
+        match &mut self.study {
+            Study::Resting => {}
+            Study::Forms(contest) => {
+                for piece in pieces {
+                    let form = self.forms.iter().position(|&form| form == piece.form);
+                    contest.report(form.unwrap_or(0), piece.cost());
+                }
+                let leader = contest.leader();
+                self.choice.form = self.forms[leader];
+                if contest.is_over() {
+                    self.forms.swap(0, leader);
+                    self.study_variants(self.variants.len());
+                }
+            }
+            Study::Variants(contest, costs) => {
+                costs.push((contest.turn(), cost));
+                contest.report(contest.turn(), cost);
+                if contest.is_over() {
+                    let winner = contest.leader();
+                    costs.retain(|&(candidate, _)| candidate == winner);
+                    costs.sort_by(|a, b| a.1.total_cmp(&b.1));
+                    self.cost = Some(costs[(costs.len() - 1) / 2].1);
+                    self.variants.swap(0, winner);
+                    (self.choice.streaming, self.choice.tile) = self.variants[0];
+                    self.settle();
+                }
+            }
+        }
+    }
+
+    /// Ends the study, and keeps the present choice until the next.
+    pub fn settle(&mut self) {
+        self.rest.begin(std::mem::take(&mut self.spent));
+        self.study = Study::Resting;
+    }
+
+    pub(super) fn doubt(&mut self) {
+        self.cost = None;
+        if matches!(self.study, Study::Resting) {
+            self.study_variants(1);
+        }
+    }
+
+    pub(super) fn count(&mut self, items: f32) -> bool {
+        matches!(self.study, Study::Resting) && self.rest.count(items * self.cost.unwrap_or(0.0))
+    }
+
+    pub(super) fn revisit(&mut self) {
+        match self.forms.len() {
+            1 => self.study_variants(self.variants.len()),
+            forms => self.study = Study::Forms(Contest::new(forms, ROUNDS, Scoring::Total)),
+        }
+    }
+
+    fn study_variants(&mut self, candidates: usize) {
+        let contest = Contest::new(candidates, WHOLE_LAUNCHES, Scoring::Least);
+        self.study = Study::Variants(contest, Vec::new());
+    }
+}
+
+/// The settings of streaming and tiles that are worth a try, the likeliest first.
+fn variants(class: &Class, cache: usize) -> Vec<(bool, Option<usize>)> {
+    let may_gain = match class.strided {
+        true => class.touched == 0 || class.touched >= TILED_FROM,
+        false => class.irregular && class.touched >= 32 * TILED_FROM,
+    };
+    let may_tile = class.may_tile && may_gain;
+    let widths = TILE_WIDTHS
+        .into_iter()
+        .filter(|&w| may_tile && 2 * w <= class.row);
+    let mut tiles: Vec<_> = widths.map(Some).collect();
+    tiles.insert(if class.strided { tiles.len() } else { 0 }, None);
+
+    let streaming = class.written > cache / 2;
+    let mut variants: Vec<_> = tiles.iter().map(|&tile| (streaming, tile)).collect();
+    if class.written > 0 && class.touched > cache / 2 {
+        variants.push((!streaming, tiles[0]));
+    }
+    variants
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::launch::kernel::Span;
+
+    const ITEMS: usize = 1 << 24;
+
+    fn tuning(class: Class, form: Option<Form>) -> KernelTuning {
+        let scalar: SpanFn = |_: &mut Span| true;
+        let code = CpuCode {
+            scalar,
+            lanes: Some(scalar),
+            team_lanes: None,
+        };
+        let limits = Limits {
+            form,
+            in_order: false,
+            cache: 1 << 20,
+        };
+        let items = ITEMS;
+        KernelTuning::new(&Class { items, ..class }, &code, &limits)
+    }
+
+    /// Runs made-up launches, whose items cost what `cost` says, until the choices are settled.
+    fn settle(tuning: &mut KernelTuning, cost: impl Fn(Choice) -> f32) -> usize {
+        let mut launches = 0;
+        while let Some(Trial { choice, probe }) = tuning.trial(ITEMS) {
+            let (mut pieces, mut others, mut position) = (Vec::new(), 0.0, 0);
+            while position < ITEMS {
+                let (probed, end) = probe.map_or((None, ITEMS), |probe| probe.at(position));
+                let (items, form) = (end.min(ITEMS) - position, probed.unwrap_or(choice.form));
+                let time = items as f32 * cost(Choice { form, ..choice });
+                match probed {
+                    None => others += time,
+                    Some(form) => pieces.push(Piece {
+                        record: 0,
+                        position,
+                        form,
+                        items,
+                        time,
+                    }),
+                }
+                position += items;
+            }
+            tuning.report(ITEMS, &pieces, others);
+            launches += 1;
+        }
+        launches
+    }
+
+    #[test]
+    fn the_faster_form_wins_and_can_lose_again() {
+        let mut tuning = tuning(Class::default(), None);
+        for best in [Form::Scalar, Form::Lanes] {
+            let launches = settle(&mut tuning, |c| if c.form == best { 2.0 } else { 3.0 });
+            assert_eq!((tuning.choice.form, tuning.cost), (best, Some(2.0)));
+            assert_eq!(launches, 4);
+            assert!(!tuning.count(ITEMS as f32) && tuning.count(1e3 * ITEMS as f32));
+            tuning.revisit();
+        }
+    }
+
+    #[test]
+    fn a_forced_form_holds_where_it_exists() {
+        for (forced, used) in [(Form::Scalar, Form::Scalar), (Form::TeamLanes, Form::Lanes)] {
+            let mut tuning = tuning(Class::default(), Some(forced));
+            settle(
+                &mut tuning,
+                |c| if c.form == Form::Lanes { 1.0 } else { 9.0 },
+            );
+            assert_eq!(tuning.choice.form, used);
+        }
+    }
+
+    #[test]
+    fn timing_overrules_the_guess_at_tiles_and_streaming() {
+        let transpose = Class {
+            row: 4096,
+            may_tile: true,
+            touched: 1 << 27,
+            written: 1 << 26,
+            strided: true,
+            ..Class::default()
+        };
+        for best in [(true, None), (true, Some(256)), (false, Some(32))] {
+            let mut tuning = tuning(transpose, None);
+            assert_eq!(
+                (tuning.choice.streaming, tuning.choice.tile),
+                (true, Some(32))
+            );
+            settle(&mut tuning, |c| {
+                if (c.streaming, c.tile) == best {
+                    1.0
+                } else {
+                    1.5
+                }
+            });
+            assert_eq!((tuning.choice.streaming, tuning.choice.tile), best);
+        }
+    }
+}

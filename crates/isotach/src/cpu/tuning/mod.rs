@@ -1,0 +1,122 @@
+//! How to run each kernel, learned from the program's own launches. No item runs twice, and no
+//! choice changes a result.
+
+mod contest;
+mod fork;
+mod kernel;
+mod probe;
+
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+
+pub use fork::ForkTuning;
+pub use kernel::{Choice, Class, Form, KernelTuning};
+pub use probe::{Piece, Probe};
+
+use crate::launch::kernel::CpuCode;
+use crate::launch::record::Word;
+
+/// What is known of every class of launch on one device.
+pub struct Tuner {
+    tunings: Vec<KernelTuning>,
+    index: HashMap<Class, usize>,
+    limits: Limits,
+    epoch: u64,
+}
+
+/// What bounds the choices.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The form of every kernel that has it.
+    pub form: Option<Form>,
+    /// Whether items must run in order, with nothing timed.
+    pub in_order: bool,
+    /// The bytes of last-level cache.
+    pub cache: usize,
+}
+
+impl Tuner {
+    /// A tuner that knows nothing yet.
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            tunings: Vec::new(),
+            index: HashMap::new(),
+            limits,
+            epoch: 1,
+        }
+    }
+
+    /// What bounds the choices.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// The number of a class's tuning.
+    pub fn find(&mut self, class: Class, code: &CpuCode) -> usize {
+        *self.index.entry(class).or_insert_with(|| {
+            (self.tunings).push(KernelTuning::new(&class, code, &self.limits));
+            self.tunings.len() - 1
+        })
+    }
+
+    /// A tuning, by its number.
+    pub fn get(&self, tuning: usize) -> &KernelTuning {
+        &self.tunings[tuning]
+    }
+
+    /// A tuning to change, which puts all schedules out of date.
+    pub fn change(&mut self, tuning: usize) -> &mut KernelTuning {
+        self.epoch += 1;
+        &mut self.tunings[tuning]
+    }
+
+    /// Counts items that have run. When enough have, their choices are timed again.
+    pub fn count(&mut self, tuning: usize, items: f32) {
+        if !self.limits.in_order && self.tunings[tuning].count(items) {
+            self.change(tuning).revisit();
+        }
+    }
+
+    /// Has a cost measured again, because a run took far longer than it predicts.
+    pub fn doubt(&mut self, tuning: usize) {
+        if !self.limits.in_order {
+            self.change(tuning).doubt();
+        }
+    }
+
+    /// Changes whenever a tuning does. It is never 0.
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+}
+
+/// Sums up the magnitudes of the small integers in an argument block. A team's loops get their
+/// lengths from those, and the best form for loops of 4 is not the best for loops of 4,000.
+pub fn magnitudes(words: &[Word]) -> u32 {
+    // Addresses and most floats pass the cap, and so count as equal.
+    let magnitude = |word| (u32::BITS - (freeze(word) as u32).leading_zeros()).min(26);
+    let weighted = words.iter().zip([1, 2, 3].into_iter().cycle());
+    weighted.fold(0, |sum, (&word, weight)| {
+        sum.wrapping_add(weight * magnitude(word))
+    })
+}
+
+/// A word's bits, which are arbitrary where it holds padding.
+#[inline]
+fn freeze(word: MaybeUninit<u64>) -> u64 {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    {
+        let bits: u64;
+        // SAFETY: there is no instruction. A register's content is an integer, whatever went in.
+        unsafe {
+            std::arch::asm!("/* {0} */", inout(reg) word => bits, options(nomem, nostack, preserves_flags));
+        }
+        bits
+    }
+    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
+    {
+        let _ = word;
+        0
+    }
+}

@@ -1,0 +1,97 @@
+//! The pieces of a launch in which its kernel's forms take turns.
+
+use super::Form;
+
+/// The rounds of a contest of forms. A long launch holds them all, spread over its range.
+pub const ROUNDS: u8 = 4;
+/// The nanoseconds that a piece should take: a hundred readings of the clock.
+const PIECE_TIME: f32 = 3000.0;
+/// A launch of more nanoseconds than this gives at most a quarter of its items to pieces.
+const CHEAP_LAUNCH: f32 = 50_000.0;
+
+/// Evenly spaced windows of pieces. Neighbouring items tend to cost the same, so the forms meet
+/// the same work within a window, and different kinds of work across them.
+#[derive(Clone, Copy)]
+pub struct Probe {
+    forms: [Form; 3],
+    form_count: usize,
+    piece: usize,
+    windows: usize,
+    /// From one window to the next, to the first, and within one.
+    stride: usize,
+    offset: usize,
+    length: usize,
+}
+
+/// A timed piece.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    /// Its launch's index in the batch.
+    pub record: usize,
+    /// The position of its first item.
+    pub position: usize,
+    /// How it ran.
+    pub form: Form,
+    /// Its length.
+    pub items: usize,
+    /// Its nanoseconds.
+    pub time: f32,
+}
+
+impl Piece {
+    /// The nanoseconds of an item.
+    pub fn cost(&self) -> f32 {
+        self.time / self.items as f32
+    }
+}
+
+impl Probe {
+    pub(super) fn new(order: impl Iterator<Item = Form>, items: usize, cost: Option<f32>) -> Self {
+        let (mut forms, mut form_count) = ([Form::Scalar; 3], 0);
+        for form in order {
+            forms[form_count] = form;
+            form_count += 1;
+        }
+        let piece = cost.map_or((items / 128).min(512), |cost| (PIECE_TIME / cost) as usize);
+        let has_lanes = forms.contains(&Form::Lanes) && items >= 128;
+        let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
+        let is_cheap = cost.is_some_and(|cost| cost * (items as f32) < CHEAP_LAUNCH);
+        let pieces = (items / piece / if is_cheap { 1 } else { 4 }).max(1);
+        let round = 2 * form_count;
+        let windows = (pieces / round).clamp(1, ROUNDS.into());
+        let length = pieces.min(round) * piece;
+        let stride = (items / windows / piece * piece).max(length);
+        Self {
+            forms,
+            form_count,
+            piece,
+            windows,
+            stride,
+            offset: (stride - length) / 2 / piece * piece,
+            length,
+        }
+    }
+
+    /// Whether any piece has this form.
+    pub fn tries(&self, form: Form) -> bool {
+        self.forms[..self.form_count].contains(&form)
+    }
+
+    /// The form at a position, if it is in a piece, and the next position at which that may change.
+    pub fn at(&self, position: usize) -> (Option<Form>, usize) {
+        let window = position / self.stride;
+        if window >= self.windows {
+            return (None, usize::MAX);
+        }
+        let start = window * self.stride + self.offset;
+        match position.checked_sub(start) {
+            None => (None, start),
+            Some(within) if within >= self.length => (None, (window + 1) * self.stride),
+            Some(within) => {
+                let piece = within / self.piece;
+                let form = self.forms[piece % self.form_count];
+                (Some(form), start + (piece + 1) * self.piece)
+            }
+        }
+    }
+}
