@@ -1,12 +1,12 @@
 //! The `cpu` and `reference` devices.
 
-use super::machine::{self, Seats, Settings, Topology};
+use super::machine::{self, Options, Seats, Settings, Topology};
 use super::memory::Allocator;
 use super::run::{Engine, SCRATCH};
 use super::simd::Isa;
 use super::tuning::{Form, Limits};
 use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Timing};
-use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::error::Result;
 use crate::launch::plan::Plan;
 use crate::launch::record::Batch;
 
@@ -18,12 +18,9 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    /// The `cpu` device, as the environment steers it.
-    pub fn open() -> Result<Self> {
-        let settings = Settings::from_environment();
-        let settings =
-            settings.map_err(|message| Error::new(ErrorKind::InvalidSetting, message))?;
-        Ok(Self::new(settings, false))
+    /// The `cpu` device.
+    pub fn open(options: Options) -> Result<Self> {
+        Ok(Self::new(Settings::new(options)?, false))
     }
 
     /// The `reference` device: one thread, scalar code, and every item in order.
@@ -37,7 +34,7 @@ impl Cpu {
         Self::new(settings, true)
     }
 
-    pub(super) fn new(settings: Settings, is_reference: bool) -> Self {
+    fn new(settings: Settings, is_reference: bool) -> Self {
         let topology = Topology::detect();
         let threads = settings.threads.unwrap_or(topology.capacity());
         let seats = Seats::new(&topology, threads, settings.pin && threads > 1);

@@ -9,3 +9,4 @@ pub mod simd;
 mod tuning;
 
 pub use backend::Cpu;
+pub use machine::Options;

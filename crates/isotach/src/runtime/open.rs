@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::device::Device;
+use crate::cpu::{self, Cpu};
 use crate::launch::backend::Backend;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::setting;
@@ -123,8 +124,16 @@ impl Device {
     }
 }
 
-fn backend(name: &str, _options: &DeviceOptions) -> Result<Box<dyn Backend>> {
-    Err(unknown(&format!("there is no device `{name}`")))
+fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
+    match name {
+        "cpu" => Ok(Box::new(Cpu::open(cpu::Options {
+            threads: options.threads,
+            instruction_set: options.instruction_set.as_deref(),
+            pin: options.pin,
+        })?)),
+        "reference" => Ok(Box::new(Cpu::reference())),
+        _ => Err(unknown(&format!("there is no device `{name}`"))),
+    }
 }
 
 fn unknown(what: &str) -> Error {

@@ -7,7 +7,7 @@ mod settings;
 mod topology;
 
 pub use seats::Seats;
-pub use settings::Settings;
+pub use settings::{Options, Settings};
 pub use topology::Topology;
 
 /// Reads a file of the kernel's. Tests pass made-up machines.

@@ -40,10 +40,10 @@ impl Seats {
         }
     }
 
-    /// The seat that holds each CPU, by the CPU's number.
+    /// The seat that holds each CPU, by the CPU's number. Threads that are not pinned have none.
     pub fn by_cpu(&self) -> Vec<usize> {
         let mut table = Vec::new();
-        for (index, seat) in self.all.iter().enumerate().rev() {
+        for (index, seat) in self.all.iter().enumerate().rev().filter(|_| self.pinned) {
             for &cpu in &seat.cpus {
                 table.resize(table.len().max(cpu + 1), 0);
                 table[cpu] = index;

@@ -1,114 +1,118 @@
-//! The environment variables that steer the CPU.
+//! The options and environment variables that steer the CPU.
 
 use crate::cpu::simd::Isa;
 use crate::cpu::tuning::Form;
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::setting;
 
 const MAX_THREADS: usize = 4096;
 
-/// What the environment asks for. A variable that is empty counts as unset.
+/// What a program asks for. Each goes before its environment variable.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// In place of `ISOTACH_THREADS`.
+    pub threads: Option<usize>,
+    /// In place of `ISOTACH_ISA`.
+    pub instruction_set: Option<&'a str>,
+    /// What the program or `ISOTACH_PIN` says.
+    pub pin: Option<bool>,
+}
+
+/// The checked settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
-    /// `ISOTACH_THREADS`.
+    /// With `None`, as many as can run at once.
     pub threads: Option<usize>,
-    /// `ISOTACH_ISA`.
+    /// A set that the processor has.
     pub isa: Isa,
-    /// `ISOTACH_PIN`.
+    /// Whether to pin threads.
     pub pin: bool,
     /// `ISOTACH_CPU_FORM`, with which tests force a form on the kernels that have it.
     pub form: Option<Form>,
 }
 
+/// A setting's text, and what to call it.
+type Given = (&'static str, String);
+
 impl Settings {
-    /// Reads the environment, or says what is wrong with it.
-    pub fn from_environment() -> Result<Self, String> {
-        let get = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-        Self::parse(&get, Isa::is_available)
+    /// Checks the options, and fills their gaps from the environment.
+    pub fn new(options: Options) -> Result<Self> {
+        Self::parse(options, &setting::text, Isa::is_available)
     }
 
-    fn parse(get: Lookup, is_available: fn(Isa) -> bool) -> Result<Self, String> {
-        let sets: Vec<_> = (Isa::ALL.into_iter())
-            .filter(|&isa| is_available(isa))
-            .map(|isa| (isa.name(), isa))
-            .collect();
-        let widest = sets.last().map_or(Isa::Baseline, |&(_, isa)| isa);
-        let forms = Form::ALL.map(|form| (form.name(), form));
-        let switch = [("0", false), ("1", true)];
+    fn parse(
+        options: Options,
+        environment: &dyn Fn(&str) -> Option<String>,
+        is_available: fn(Isa) -> bool,
+    ) -> Result<Self> {
+        let variable = |name| Some((name, environment(name)?));
+        let threads = options.threads.map(|n| ("the thread count", n.to_string()));
+        let threads = threads.or_else(|| variable("ISOTACH_THREADS"));
+        let isa = (options.instruction_set).map(|name| ("the instruction set", name.to_owned()));
+        let isa = isa.or_else(|| variable("ISOTACH_ISA"));
+        let sets: Vec<_> = Isa::ALL.into_iter().filter(|&s| is_available(s)).collect();
+        let isa = isa.map(|given| choose(given, &sets, Isa::name, " on this processor"));
+        let form = variable("ISOTACH_CPU_FORM");
         Ok(Self {
-            threads: threads(get)?,
-            isa: choose(get, "ISOTACH_ISA", " on this processor", &sets)?.unwrap_or(widest),
-            pin: choose(get, "ISOTACH_PIN", "", &switch)?.unwrap_or(true),
-            form: choose(get, "ISOTACH_CPU_FORM", "", &forms)?,
+            threads: threads.map(thread_count).transpose()?,
+            isa: isa.transpose()?.unwrap_or(sets[sets.len() - 1]),
+            pin: options.pin.unwrap_or(true),
+            form: (form.map(|given| choose(given, &Form::ALL, Form::name, ""))).transpose()?,
         })
     }
 }
 
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-fn value(get: Lookup, name: &str) -> Option<String> {
-    Some(get(name)?.trim().to_owned()).filter(|text| !text.is_empty())
+fn refusal((name, text): Given, choices: &str) -> Error {
+    let message = format!("{name} is `{text}`, and the choices{choices}");
+    Error::new(ErrorKind::InvalidSetting, message)
 }
 
-fn threads(get: Lookup) -> Result<Option<usize>, String> {
-    let Some(text) = value(get, "ISOTACH_THREADS") else {
-        return Ok(None);
-    };
-    match text.parse() {
-        Ok(threads @ 1..=MAX_THREADS) => Ok(Some(threads)),
-        _ => Err(format!(
-            "ISOTACH_THREADS is `{text}`, but the choices are 1 to {MAX_THREADS}, \
-             or unset for one thread on each allowed CPU"
-        )),
-    }
+fn thread_count(given: Given) -> Result<usize> {
+    let count = given.1.parse().ok();
+    let count = count.filter(|count| (1..=MAX_THREADS).contains(count));
+    count.ok_or_else(|| refusal(given, &format!(" are 1 to {MAX_THREADS}")))
 }
 
-fn choose<T: Copy>(
-    get: Lookup,
-    name: &str,
-    scope: &str,
-    choices: &[(&str, T)],
-) -> Result<Option<T>, String> {
-    let Some(text) = value(get, name) else {
-        return Ok(None);
-    };
-    match choices.iter().find(|(c, _)| c.eq_ignore_ascii_case(&text)) {
-        Some(&(_, choice)) => Ok(Some(choice)),
-        None => {
-            let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
-            let names = names.join(", ");
-            Err(format!(
-                "{name} is `{text}`, but the choices{scope} are: {names}"
-            ))
-        }
-    }
+fn choose<T: Copy>(given: Given, all: &[T], name: fn(T) -> &'static str, scope: &str) -> Result<T> {
+    let mut choices = all.iter().copied();
+    let choice = choices.find(|&choice| name(choice).eq_ignore_ascii_case(&given.1));
+    choice.ok_or_else(|| {
+        let names: Vec<_> = all.iter().copied().map(name).collect();
+        refusal(given, &format!("{scope} are: {}", names.join(", ")))
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::made_up;
     use super::*;
 
-    fn parse(variables: &[(&str, &str)]) -> Result<Settings, String> {
-        Settings::parse(&made_up(variables), |isa| isa != Isa::Avx512)
+    fn parse(options: Options, variables: &[(&str, &str)]) -> Result<Settings> {
+        let get = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
+        Settings::parse(options, &get, |isa| isa != Isa::Avx512)
     }
 
     #[test]
-    fn good_values_are_taken() {
-        let defaults = parse(&[("ISOTACH_THREADS", "")]).unwrap();
+    fn options_go_before_variables_and_those_before_defaults() {
+        let defaults = parse(Options::default(), &[]).unwrap();
         assert_eq!((defaults.threads, defaults.isa), (None, Isa::Avx2));
         assert!(defaults.pin);
-        let settings = parse(&[
-            ("ISOTACH_THREADS", " 7"),
+        let options = Options {
+            threads: Some(7),
+            instruction_set: None,
+            pin: Some(false),
+        };
+        let variables = [
+            ("ISOTACH_THREADS", "0"),
             ("ISOTACH_ISA", "Baseline"),
-            ("ISOTACH_PIN", "0"),
             ("ISOTACH_CPU_FORM", "team-lanes"),
-        ]);
+        ];
         let expected = Settings {
             threads: Some(7),
             isa: Isa::Baseline,
             pin: false,
             form: Some(Form::TeamLanes),
         };
-        assert_eq!(settings, Ok(expected));
+        assert_eq!(parse(options, &variables), Ok(expected));
     }
 
     #[test]
@@ -119,11 +123,12 @@ mod tests {
             ("ISOTACH_THREADS", "100000", "are 1 to 4096"),
             ("ISOTACH_ISA", "avx512", "processor are: baseline, avx2"),
             ("ISOTACH_ISA", "sse", "processor are: baseline, avx2"),
-            ("ISOTACH_PIN", "yes", "are: 0, 1"),
+            ("ISOTACH_CPU_FORM", "wide", "are: team-lanes, lanes, scalar"),
         ] {
-            let message = parse(&[(name, text)]).unwrap_err();
+            let error = parse(Options::default(), &[(name, text)]).unwrap_err();
+            let message = error.to_string();
             assert!(message.starts_with(&format!("{name} is `{text}`")));
-            assert!(message.contains(choices), "{message}");
+            assert!(message.ends_with(choices), "{message}");
         }
     }
 }

@@ -118,7 +118,7 @@ impl<L: Default + Send + 'static> Pool<L> {
         };
         Self {
             shared: Arc::new(shared),
-            seat_by_cpu: seats.pinned.then(|| seats.by_cpu()).unwrap_or_default(),
+            seat_by_cpu: seats.by_cpu(),
             seats,
             workers: None,
             own: L::default(),

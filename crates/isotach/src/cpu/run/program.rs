@@ -292,7 +292,7 @@ fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
     let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
     let least = |stage: &Stage| match stage.choice {
         Choice { tile: Some(_), .. } => task.extent[task.rank - 1].saturating_mul(TILE_ROWS),
-        Choice { form, .. } if form == Form::Lanes => ACCUMULATORS,
+        _ if stage.choice.form == Form::Lanes => ACCUMULATORS,
         // A challenger must not spoil the balance.
         _ if may_use_lanes(stage) => ACCUMULATORS.min(task.items / threads / 4),
         _ => 1,

@@ -74,10 +74,11 @@ impl Run<'_> {
         while start < range.end && !self.failures.reach(task.record, start) {
             let end = (start | task.tile_mask).min(range.end - 1) + 1;
             for stage in stages {
+                if self.failures.reach(stage.record, start) {
+                    break;
+                }
                 // SAFETY: the plan lets any part of the range go through the stages by itself.
-                if self.failures.reach(stage.record, start)
-                    || unsafe { self.stage(task, stage, start..end, local) }.is_err()
-                {
+                if unsafe { self.stage(task, stage, start..end, local) }.is_err() {
                     break;
                 }
             }
