@@ -15,7 +15,8 @@ const MAPPED: usize = 128 << 10;
 /// the rest share one cache set, and loads wait for stores whose low 12 address bits match.
 const COLOURS: usize = 16;
 const COLOUR_STEP: usize = PAGE + 7 * 256;
-/// The free memory is looked up once in this many bytes, and this many are left for the program.
+/// The free memory is looked up once in this many bytes. This many, and a 64th of the rest,
+/// are left for page tables and the program.
 const CHECK_EVERY: usize = 16 << 20;
 
 /// Allocates the blocks of one device.
@@ -71,7 +72,8 @@ impl Allocator {
         if self.unchecked < CHECK_EVERY {
             return Ok(());
         }
-        let free = available().map(|free| free.saturating_sub(self.untouched + CHECK_EVERY));
+        let kept = |free: usize| self.untouched + CHECK_EVERY + free / 64;
+        let free = available().map(|free| free.saturating_sub(kept(free)));
         if let Some(free) = free.filter(|&free| bytes > free) {
             return Err(refusal(bytes, &format!("only {free} are free")));
         }

@@ -221,6 +221,7 @@ impl Program {
                 Load {
                     items,
                     cost,
+                    launches: 1,
                     least,
                     reduces: false,
                 }
@@ -300,6 +301,7 @@ fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
     Load {
         items: task.items,
         cost: stages.iter().map(cost).sum(),
+        launches: stages.len(),
         least: stages.iter().map(least).max().unwrap_or(1),
         reduces: stages.iter().any(|stage| stage.kernel.reduction.is_some()),
     }

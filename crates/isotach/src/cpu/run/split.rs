@@ -6,6 +6,8 @@ use crate::launch::kernel::BLOCK;
 
 /// The nanoseconds that a unit should take, so that claiming it costs nothing and stealing it gains.
 pub const UNIT_TIME: f32 = 4000.0;
+/// The nanoseconds that each launch should take in a unit, so that calling it costs little.
+const CALL_TIME: f32 = 300.0;
 /// The most units in a block, and how many it has while the cost of an item is not known.
 const MOST_UNITS: usize = 256;
 const BLIND_UNITS: usize = 16;
@@ -17,6 +19,8 @@ pub struct Load {
     pub items: usize,
     /// The nanoseconds of an item. Infinite if they are not known.
     pub cost: f32,
+    /// The launches that each item goes through.
+    pub launches: usize,
     /// The fewest items that run efficiently together.
     pub least: usize,
     /// Whether whole blocks of a reduction run faster than parts.
@@ -38,8 +42,9 @@ impl Split {
     /// The split for at most `threads`.
     pub fn new(load: Load, threads: usize) -> Self {
         let share = (load.items / threads).max(1);
+        let unit_time = UNIT_TIME.max(CALL_TIME * load.launches as f32);
         let wanted = match load.cost.is_finite() {
-            true => ((UNIT_TIME / load.cost) as usize).max(share / MOST_UNITS),
+            true => ((unit_time / load.cost) as usize).max(share / MOST_UNITS),
             false => share / BLIND_UNITS,
         };
         let least = match load.reduces && share >= 16 * BLOCK {
@@ -98,6 +103,7 @@ mod tests {
         let load = Load {
             items,
             cost,
+            launches: 1,
             least: 1,
             reduces,
         };
