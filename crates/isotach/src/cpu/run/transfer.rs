@@ -1,6 +1,5 @@
 //! Fills and copies, of any part of their elements.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 
@@ -10,6 +9,8 @@ use crate::launch::record::{Axis, Batch, Record, Transfer, Work};
 /// The columns of a tile, where the two sides' layouts differ. Each is a cache line in use, and a
 /// stride that is a power of two puts them all in one set.
 const TILE_COLUMNS: usize = 8;
+/// The most bytes that a fill copies at a time.
+const FILL_PATTERN: usize = 8 << 10;
 
 fn transfer_of(record: &Record) -> &Transfer {
     match &record.work {
@@ -111,9 +112,15 @@ unsafe fn row<const SIZE: usize>(
     unsafe {
         match (axis.from, axis.to) {
             (1, 1) => to.copy_from_nonoverlapping(from, count * size),
-            (0, 1) if SIZE != 0 => {
-                let element = from.cast::<MaybeUninit<[u8; SIZE]>>().read();
-                std::slice::from_raw_parts_mut(to.cast(), count).fill(element);
+            (0, 1) if count >= 16 => {
+                // Copies of what is already filled, from no further back than the cache holds.
+                to.copy_from_nonoverlapping(from, size);
+                let (mut done, longest) = (1, FILL_PATTERN.div_ceil(size));
+                while done < count {
+                    let more = done.min(longest).min(count - done);
+                    (to.add(done * size)).copy_from_nonoverlapping(to, more * size);
+                    done += more;
+                }
             }
             (from_stride, to_stride) => {
                 for k in 0..count {

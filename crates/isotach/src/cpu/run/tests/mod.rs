@@ -1,3 +1,5 @@
+#[cfg(all(target_os = "linux", not(miri)))]
+mod placement;
 mod rig;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -109,7 +109,7 @@ unsafe fn span<const RANK: usize>(span: &mut Span) -> bool {
     true
 }
 
-const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
+pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
     let reduction = Reduction {
         size: 8,
         join: [|into, from, count| {
