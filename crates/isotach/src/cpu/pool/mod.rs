@@ -25,7 +25,7 @@ use board::{Bell, Block, Taker};
 use patience::Patience;
 
 /// Lanes keep 32 copies of each local array. Only what is touched costs memory.
-const STACK: usize = 64 << 20;
+const STACK: usize = 16 << 20;
 /// The sleepers that one thread wakes. They wake the rest, since each wake is a system call.
 const FAN_OUT: usize = 3;
 /// How long an idle worker stays awake.

@@ -128,8 +128,14 @@ impl Engine {
         state: &'a mut PlanState,
         is_profiled: bool,
     ) -> &'a mut State {
+        let known = self.tuner.classes();
+        let program = Program::new(batch, plan, is_profiled, self.isa, &mut self.tuner);
+        if self.tuner.classes() > known {
+            let (own, workers) = self.pool.locals();
+            (workers.chain([own])).for_each(|local| local.provide_for(&program.stages));
+        }
         let state = state.insert(Box::new(State {
-            program: Program::new(batch, plan, is_profiled, self.isa, &mut self.tuner),
+            program,
             pace: Pace {
                 runs: 0,
                 period: 1,
@@ -151,8 +157,9 @@ impl Engine {
         batch: &Batch,
         threshold: f32,
     ) {
-        if program.phases[index].has_teams {
-            program.reclassify(index, batch, self.isa, &mut self.tuner);
+        let words = &batch.words[batch.records[0].words.start..];
+        if program.phases[index].has_scalars {
+            program.reclassify(index, words, self.isa, &mut self.tuner);
         }
         if program.phases[index].epoch != self.tuner.epoch() {
             program.schedule(index, batch, self.isa, &self.tuner, self.pool.seats());
@@ -163,11 +170,7 @@ impl Engine {
         let run = Run {
             program,
             batch,
-            words: (batch
-                .words
-                .as_ptr()
-                .wrapping_add(batch.records[0].words.start))
-            .cast(),
+            words: words.as_ptr().cast(),
             // The caller alone needs no room for values.
             values: forks
                 .then(|| self.values.reserve(phase.value_bytes).ok())

@@ -9,10 +9,10 @@ use super::transfer;
 use super::tree::SHEET_BLOCKS;
 use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{Choice, Class, Form, Probe, Tuner, magnitudes};
+use crate::cpu::tuning::{Choice, Class, Form, Probe, Scalars, Tuner};
 use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK, SpanFn};
 use crate::launch::plan::{Group, Plan};
-use crate::launch::record::{Access, Batch, Dispatch, Mode, Use, Work};
+use crate::launch::record::{Batch, Word, Work};
 
 /// The bytes of one tile of fused launches: half of a first-level cache.
 const TILE_BYTES: usize = 16 << 10;
@@ -20,6 +20,8 @@ const TILE_BYTES: usize = 16 << 10;
 const UNTILED_BYTES: usize = 64 << 10;
 /// The most items between two looks at whether another thread has failed.
 const LONGEST_TILE: usize = 1 << 16;
+/// The most stages of a phase that are timed at once.
+pub const MOST_TRIALS: usize = 16;
 /// From this size, a fill or a copy is run by the threads that will use its pages.
 const PLACED_BYTES: usize = 128 << 10;
 
@@ -38,7 +40,7 @@ pub struct Phase {
     pub tasks: Range<usize>,
     pub stages: Range<usize>,
     pub reduces: bool,
-    pub has_teams: bool,
+    pub has_scalars: bool,
     /// The tuner's epoch when the rest was worked out.
     pub epoch: u64,
     /// The nanoseconds that one thread would take. Infinite if the phase must fork.
@@ -78,6 +80,7 @@ pub struct Stage {
     /// Its number among the phase's reductions.
     pub stack: usize,
     class: Class,
+    scalars: Scalars,
     pub tuning: usize,
     pub choice: Choice,
     pub run: SpanFn,
@@ -133,7 +136,7 @@ impl Program {
             (reductions.enumerate()).for_each(|(k, stage)| stage.stack = k);
             program.phases.push(Phase {
                 reduces: stages.iter().any(|stage| stage.kernel.reduction.is_some()),
-                has_teams: stages.iter().any(|stage| stage.kernel.has_team),
+                has_scalars: stages.iter().any(|stage| stage.scalars.exist()),
                 tasks: first_task..program.tasks.len(),
                 stages: first_stage..program.stages.len(),
                 ..Phase::default()
@@ -157,10 +160,11 @@ impl Program {
             let (kernel, first_word) = (launch.kernel, batch.records[0].words.start);
             (task.rank, task.items) = (kernel.rank, launch.items);
             (task.start, task.extent) = (launch.start, launch.extent);
-            let mut class = classify(launch, batch.accesses_of(record), group);
-            if kernel.has_team {
-                class.magnitudes = magnitudes(&batch.words[record.words.clone()]);
-            }
+            let scalars = Scalars::new(batch, record, kernel.has_team);
+            let class = Class {
+                magnitudes: scalars.magnitudes(&batch.words[record.words.clone()]),
+                ..Class::new(batch, record, launch, group)
+            };
             let tuning = tuner.find(class, &kernel.cpu[isa]);
             self.stages.push(Stage {
                 record: index,
@@ -168,6 +172,7 @@ impl Program {
                 words: record.words.start - first_word..record.words.end - first_word,
                 stack: 0,
                 class,
+                scalars,
                 tuning,
                 choice: tuner.get(tuning).choice,
                 run: kernel.cpu[isa].scalar,
@@ -181,11 +186,13 @@ impl Program {
         self.tasks.push(task);
     }
 
-    /// Moves a phase's teams to the tunings for their present arguments.
-    pub fn reclassify(&mut self, phase: usize, batch: &Batch, isa: usize, tuner: &mut Tuner) {
+    /// Moves a phase's stages to the tunings for their present scalars. `words` start with the
+    /// first record's.
+    #[inline]
+    pub fn reclassify(&mut self, phase: usize, words: &[Word], isa: usize, tuner: &mut Tuner) {
         let phase = &mut self.phases[phase];
-        for stage in (self.stages[phase.stages.clone()].iter_mut()).filter(|s| s.kernel.has_team) {
-            let now = magnitudes(&batch.words[batch.records[stage.record].words.clone()]);
+        for stage in &mut self.stages[phase.stages.clone()] {
+            let now = stage.scalars.magnitudes(&words[stage.words.clone()]);
             if now != stage.class.magnitudes {
                 stage.class.magnitudes = now;
                 stage.tuning = tuner.find(stage.class, &stage.kernel.cpu[isa]);
@@ -268,21 +275,25 @@ impl Program {
 
 /// Sets the stages' choices, and says whether any is a trial. A tuning has at most one trial a phase.
 fn choose(stages: &mut [Stage], batch: &Batch, isa: usize, tuner: &Tuner) -> bool {
-    let mut on_trial = Vec::new();
+    let (mut on_trial, mut trials) = ([0; MOST_TRIALS], 0);
     for stage in stages {
         let tuning = tuner.get(stage.tuning);
+        let has_turn = trials < MOST_TRIALS && !on_trial[..trials].contains(&stage.tuning);
         let trial = match &batch.records[stage.record].work {
-            Work::Launch(launch) if !on_trial.contains(&stage.tuning) => tuning.trial(launch.items),
+            Work::Launch(launch) if has_turn => tuning.trial(launch.items),
             _ => None,
         };
-        on_trial.extend(trial.map(|_| stage.tuning));
+        if trial.is_some() {
+            on_trial[trials] = stage.tuning;
+            trials += 1;
+        }
         stage.is_timed = trial.is_some();
         stage.probe = trial.and_then(|trial| trial.probe);
         stage.choice = trial.map_or(tuning.choice, |trial| trial.choice);
         let code = &stage.kernel.cpu[isa];
         stage.run = stage.choice.form.of(code).unwrap_or(code.scalar);
     }
-    !on_trial.is_empty()
+    trials > 0
 }
 
 fn may_use_lanes(stage: &Stage) -> bool {
@@ -316,37 +327,4 @@ fn tile(task: &Task, stages: &[Stage], load: &Load) -> usize {
         1 << items.max(BLOCK).ilog2()
     };
     items.max(load.least).min(1 << 62).next_power_of_two()
-}
-
-fn classify(launch: &Dispatch, accesses: &[Access], group: &Group) -> Class {
-    let rounded = |size: usize| size.checked_ilog2().map_or(0, |log| 1 << log);
-    let Dispatch { kernel, items, .. } = *launch;
-    // A launch over a boundary names a whole buffer, but writes little of it.
-    let written = |access: &Access| {
-        let elements = match access.usage {
-            _ if kernel.has_team => usize::MAX,
-            Use::Anywhere => items.saturating_mul(32),
-            _ => items,
-        };
-        access.bytes.min(elements.saturating_mul(access.element))
-    };
-    let writes = accesses.iter().filter(|access| access.mode == Mode::Write);
-    let written = writes.map(written).fold(0, usize::saturating_add);
-    let is_alone = group.records.len() == 1;
-    let may_tile = kernel.rank > 1 && kernel.reduction.is_none() && !kernel.has_team;
-    Class {
-        kernel: launch.id,
-        items: rounded(items),
-        row: if kernel.rank > 1 {
-            rounded(launch.extent[kernel.rank - 1])
-        } else {
-            0
-        },
-        may_tile,
-        touched: if is_alone { rounded(group.bytes) } else { 0 },
-        written: if is_alone { rounded(written) } else { 0 },
-        strided: accesses.iter().any(|access| access.strided),
-        irregular: accesses.iter().any(|access| access.usage != Use::Own),
-        magnitudes: 0,
-    }
 }

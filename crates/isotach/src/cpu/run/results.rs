@@ -115,6 +115,7 @@ impl Results {
         let (_, workers) = pool.locals();
         (workers.filter_map(|local| local.stacks.get_mut(stack))).for_each(Stack::prefetch);
         self.nodes.clear();
+        self.nodes.reserve(32 * pool.threads());
         let (own, workers) = pool.locals();
         for stack in (workers.chain([own])).filter_map(|local| local.stacks.get_mut(stack)) {
             stack.list(stamp, joiner, &mut self.nodes);

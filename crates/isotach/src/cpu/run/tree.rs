@@ -137,6 +137,13 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Makes room for a few dozen nodes, if it can.
+    pub fn provide_for(&mut self, reduction: &Reduction) {
+        self.nodes
+            .reserve((4 * SHEET_BLOCKS).saturating_sub(self.nodes.len()));
+        _ = self.sheets.reserve(4 * BLOCK * reduction.size);
+    }
+
     /// Empties the stack, unless it is already that of this run.
     #[inline]
     pub fn enter(&mut self, stamp: u64) -> &mut Self {

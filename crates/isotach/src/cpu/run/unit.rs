@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::failures::{AFTER_ALL_ITEMS, Failures};
 use super::grid::{Grid, Rectangle, TILE_ROWS};
-use super::program::{Program, Stage, Task};
+use super::program::{MOST_TRIALS, Program, Stage, Task};
 use super::transfer;
 use super::tree::{Joiner, SHEET_BLOCKS, Stack, accumulators};
 use crate::cpu::memory::Arena;
@@ -31,6 +31,32 @@ pub struct Local {
     pub pieces: Vec<Piece>,
     /// For each timed record, the nanoseconds of its other items.
     pub times: Vec<(usize, f32)>,
+}
+
+impl Local {
+    /// Makes room for what stages usually need, so that a thread which first takes part late in a
+    /// loop need not allocate then. What cannot be had now is an error when it is needed.
+    pub fn provide_for(&mut self, stages: &[Stage]) {
+        self.pieces.reserve(16 * MOST_TRIALS);
+        self.times.reserve(2 * MOST_TRIALS);
+        for stage in stages {
+            if stage.kernel.has_team {
+                _ = self.scratch.reserve(SCRATCH);
+            }
+            if let Some(reduction) = &stage.kernel.reduction {
+                _ = self.sheets.reserve(2 * BLOCK * reduction.size);
+                self.stack(stage).provide_for(reduction);
+            }
+        }
+    }
+
+    #[inline]
+    fn stack(&mut self, stage: &Stage) -> &mut Stack {
+        if self.stacks.len() <= stage.stack {
+            self.stacks.resize_with(stage.stack + 1, Stack::default);
+        }
+        &mut self.stacks[stage.stack]
+    }
 }
 
 /// One run of a phase.
@@ -224,11 +250,7 @@ impl Walk<'_> {
                     joiner.finish_sheet(sheet, end, run.result(stage));
                     break;
                 }
-                let stacks = &mut self.local.stacks;
-                if stacks.len() <= stage.stack {
-                    stacks.resize_with(stage.stack + 1, Stack::default);
-                }
-                let stack = stacks[stage.stack].enter(run.stamp);
+                let stack = self.local.stack(stage).enter(run.stamp);
                 let pushed = stack.push_sheet(joiner, sheet, start / BLOCK, end - start);
                 pushed.map_err(|error| run.refuse(stage, error))?;
             }

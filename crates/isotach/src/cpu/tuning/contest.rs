@@ -67,6 +67,11 @@ impl Contest {
         self.field().min_by(order).unwrap_or(0)
     }
 
+    /// A candidate's best time, under [`Scoring::Least`].
+    pub fn least(&self, candidate: usize) -> f32 {
+        self.least[candidate]
+    }
+
     /// Takes a candidate's time for a fixed amount of work.
     pub fn report(&mut self, candidate: usize, time: f32) {
         self.samples[candidate] = self.samples[candidate].saturating_add(1);

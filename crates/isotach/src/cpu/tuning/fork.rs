@@ -3,7 +3,7 @@
 //! This is timed on whole batches. A launch that changes sides alone must fetch its data from other
 //! cores, and so looks slow even where all its neighbours would gain by changing with it.
 
-use super::contest::{Contest, Rest, Scoring};
+use super::contest::{CANDIDATES, Contest, Rest, Scoring};
 
 /// Phases of fewer nanoseconds than this never fork, and those of more than that always do.
 const NEVER: f32 = 300.0;
@@ -25,7 +25,7 @@ pub struct ForkTuning {
 
 struct Study {
     contest: Contest,
-    thresholds: Vec<f32>,
+    thresholds: [f32; CANDIDATES],
     spent: f32,
     warmed: f32,
     timed: f32,
@@ -86,14 +86,18 @@ impl ForkTuning {
             self.rest.begin(0.0);
             return;
         }
-        let mut thresholds = vec![self.threshold];
+        let (mut thresholds, mut count) = ([self.threshold; _], 1);
         for threshold in [NEVER, ALWAYS, self.guess] {
-            if thresholds.iter().all(|&t| forks(t) != forks(threshold)) {
-                thresholds.push(threshold);
+            if thresholds[..count]
+                .iter()
+                .all(|&t| forks(t) != forks(threshold))
+            {
+                thresholds[count] = threshold;
+                count += 1;
             }
         }
         self.study = Some(Study {
-            contest: Contest::new(thresholds.len(), ROUNDS, Scoring::Least),
+            contest: Contest::new(count, ROUNDS, Scoring::Least),
             thresholds,
             spent: 0.0,
             warmed: 0.0,

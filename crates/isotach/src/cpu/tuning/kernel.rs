@@ -3,9 +3,9 @@
 //! The forms compete first, on pieces of a launch. Then streaming and tiles do, on whole launches,
 //! because their effects reach past a piece. Those launches also give the cost of an item.
 
-use super::Limits;
 use super::contest::{Contest, Rest, Scoring};
 use super::probe::{Piece, Probe, ROUNDS};
+use super::{Class, Limits};
 use crate::launch::kernel::{CpuCode, SpanFn};
 
 /// The widths of the tiles that are tried: one vector of lanes, and a few.
@@ -61,29 +61,6 @@ pub struct Choice {
     pub threads: Option<usize>,
 }
 
-/// The launches that share a tuning. Sizes are rounded down to powers of two.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Class {
-    /// The kernel's number on its device.
-    pub kernel: usize,
-    /// The items.
-    pub items: usize,
-    /// The items in a row, or 0 for rank 1.
-    pub row: usize,
-    /// Whether the items may run in tiles.
-    pub may_tile: bool,
-    /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
-    pub touched: usize,
-    /// The bytes written, likewise.
-    pub written: usize,
-    /// Whether neighbouring items are known to be apart in memory.
-    pub strided: bool,
-    /// Whether an access may be at another element than the item's own.
-    pub irregular: bool,
-    /// For teams, the arguments' [`magnitudes`](super::magnitudes).
-    pub magnitudes: u32,
-}
-
 /// How the next launch is to be run and timed.
 #[derive(Clone, Copy)]
 pub struct Trial {
@@ -95,8 +72,7 @@ pub struct Trial {
 
 enum Study {
     Forms(Contest),
-    /// With each whole launch's candidate and cost.
-    Variants(Contest, Vec<(usize, f32)>),
+    Variants(Contest),
     Resting,
 }
 
@@ -163,7 +139,7 @@ impl KernelTuning {
                 let order = from_turn.chain(contest.field().filter(|&k| k < turn));
                 probe = Some(Probe::new(order.map(|k| self.forms[k]), items, self.cost));
             }
-            Study::Variants(contest, _) => {
+            Study::Variants(contest) => {
                 (choice.streaming, choice.tile) = self.variants[contest.turn()];
             }
         }
@@ -194,14 +170,11 @@ impl KernelTuning {
                     self.study_variants(self.variants.len());
                 }
             }
-            Study::Variants(contest, costs) => {
-                costs.push((contest.turn(), cost));
+            Study::Variants(contest) => {
                 contest.report(contest.turn(), cost);
                 if contest.is_over() {
                     let winner = contest.leader();
-                    costs.retain(|&(candidate, _)| candidate == winner);
-                    costs.sort_by(|a, b| a.1.total_cmp(&b.1));
-                    self.cost = Some(costs[(costs.len() - 1) / 2].1);
+                    self.cost = Some(contest.least(winner));
                     self.variants.swap(0, winner);
                     (self.choice.streaming, self.choice.tile) = self.variants[0];
                     self.settle();
@@ -236,7 +209,7 @@ impl KernelTuning {
 
     fn study_variants(&mut self, candidates: usize) {
         let contest = Contest::new(candidates, WHOLE_LAUNCHES, Scoring::Least);
-        self.study = Study::Variants(contest, Vec::new());
+        self.study = Study::Variants(contest);
     }
 }
 

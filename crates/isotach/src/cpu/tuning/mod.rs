@@ -1,20 +1,20 @@
 //! How to run each kernel, learned from the program's own launches. No item runs twice, and no
 //! choice changes a result.
 
+mod class;
 mod contest;
 mod fork;
 mod kernel;
 mod probe;
 
 use std::collections::HashMap;
-use std::mem::MaybeUninit;
 
+pub use class::{Class, Scalars};
 pub use fork::ForkTuning;
-pub use kernel::{Choice, Class, Form, KernelTuning};
+pub use kernel::{Choice, Form, KernelTuning};
 pub use probe::{Piece, Probe};
 
 use crate::launch::kernel::CpuCode;
-use crate::launch::record::Word;
 
 /// What is known of every class of launch on one device.
 pub struct Tuner {
@@ -52,11 +52,17 @@ impl Tuner {
     }
 
     /// The number of a class's tuning.
+    #[cold]
     pub fn find(&mut self, class: Class, code: &CpuCode) -> usize {
         *self.index.entry(class).or_insert_with(|| {
             (self.tunings).push(KernelTuning::new(&class, code, &self.limits));
             self.tunings.len() - 1
         })
+    }
+
+    /// The number of classes met so far.
+    pub fn classes(&self) -> usize {
+        self.tunings.len()
     }
 
     /// A tuning, by its number.
@@ -88,35 +94,5 @@ impl Tuner {
     #[inline]
     pub fn epoch(&self) -> u64 {
         self.epoch
-    }
-}
-
-/// Sums up the magnitudes of the small integers in an argument block. A team's loops get their
-/// lengths from those, and the best form for loops of 4 is not the best for loops of 4,000.
-pub fn magnitudes(words: &[Word]) -> u32 {
-    // Addresses and most floats pass the cap, and so count as equal.
-    let magnitude = |word| (u32::BITS - (freeze(word) as u32).leading_zeros()).min(26);
-    let weighted = words.iter().zip([1, 2, 3].into_iter().cycle());
-    weighted.fold(0, |sum, (&word, weight)| {
-        sum.wrapping_add(weight * magnitude(word))
-    })
-}
-
-/// A word's bits, which are arbitrary where it holds padding.
-#[inline]
-fn freeze(word: MaybeUninit<u64>) -> u64 {
-    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
-    {
-        let bits: u64;
-        // SAFETY: there is no instruction. A register's content is an integer, whatever went in.
-        unsafe {
-            std::arch::asm!("/* {0} */", inout(reg) word => bits, options(nomem, nostack, preserves_flags));
-        }
-        bits
-    }
-    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
-    {
-        let _ = word;
-        0
     }
 }

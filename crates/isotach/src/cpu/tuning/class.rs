@@ -1,0 +1,177 @@
+//! Which launches of a kernel are alike enough to share their choices.
+
+use std::mem::MaybeUninit;
+
+use crate::launch::plan::Group;
+use crate::launch::record::{Access, Batch, Dispatch, Mode, Record, Use, Word};
+
+/// The most words of a launch that are looked at each time.
+const WATCHED_WORDS: u32 = 16;
+
+/// The launches that share a tuning. Sizes are rounded down to powers of two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Class {
+    /// The kernel's number on its device.
+    pub kernel: usize,
+    /// The items.
+    pub items: usize,
+    /// The items in a row, or 0 for rank 1.
+    pub row: usize,
+    /// Whether the items may run in tiles.
+    pub may_tile: bool,
+    /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
+    pub touched: usize,
+    /// The bytes written, likewise.
+    pub written: usize,
+    /// Whether neighbouring items are known to be apart in memory.
+    pub strided: bool,
+    /// Whether an access may be at another element than the item's own.
+    pub irregular: bool,
+    /// For teams, a digest of the arguments' rounded sizes and strides.
+    pub shapes: u64,
+    /// The [`Scalars::magnitudes`].
+    pub magnitudes: u32,
+}
+
+fn rounded(size: usize) -> usize {
+    size.checked_ilog2().map_or(0, |log| 1 << log)
+}
+
+impl Class {
+    /// The class of a record of `group`.
+    pub fn new(batch: &Batch, record: &Record, launch: &Dispatch, group: &Group) -> Self {
+        let Dispatch { kernel, items, .. } = *launch;
+        let accesses = batch.accesses_of(record);
+        // A launch over a boundary names a whole buffer, but writes little of it.
+        let written = |access: &Access| {
+            let elements = match access.usage {
+                _ if kernel.has_team => usize::MAX,
+                Use::Anywhere => items.saturating_mul(32),
+                _ => items,
+            };
+            access.bytes.min(elements.saturating_mul(access.element))
+        };
+        let writes = accesses.iter().filter(|access| access.mode == Mode::Write);
+        let written = writes.map(written).fold(0, usize::saturating_add);
+        let mut shapes = 0u64;
+        for access in accesses.iter().filter(|_| kernel.has_team) {
+            for &size in batch
+                .geometry(record, access)
+                .iter()
+                .chain([&(access.bytes as u64)])
+            {
+                shapes = shapes
+                    .wrapping_mul(67)
+                    .wrapping_add(size.leading_zeros().into());
+            }
+        }
+        let (is_alone, last) = (group.records.len() == 1, kernel.rank - 1);
+        Self {
+            kernel: launch.id,
+            items: rounded(items),
+            row: if last > 0 {
+                rounded(launch.extent[last])
+            } else {
+                0
+            },
+            may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
+            touched: if is_alone { rounded(group.bytes) } else { 0 },
+            written: if is_alone { rounded(written) } else { 0 },
+            strided: accesses.iter().any(|access| access.strided),
+            irregular: accesses.iter().any(|access| access.usage != Use::Own),
+            shapes,
+            magnitudes: 0,
+        }
+    }
+}
+
+/// The words of a launch that hold plain values. A plan does not fix those, yet an integer among
+/// them may be the length of a loop, and so decide both an item's cost and the best form.
+#[derive(Clone, Copy)]
+pub struct Scalars {
+    /// A bit for each word.
+    mask: u64,
+    /// Teams are told apart by factors of 2, and other kernels by factors of 4.
+    coarseness: u32,
+}
+
+impl Scalars {
+    /// Those of a record.
+    pub fn new(batch: &Batch, record: &Record, has_team: bool) -> Self {
+        let below = |word: usize| 1u64.unbounded_shl(word.min(64) as u32).wrapping_sub(1);
+        let mut mask = below(record.words.len());
+        for access in batch.accesses_of(record) {
+            let per_axis = if access.mode == Mode::Write { 3 } else { 2 };
+            let (first, words) = (access.word as usize, per_axis * usize::from(access.rank));
+            mask &= !below(first + 1 + words.max(1)) | below(first);
+        }
+        while mask.count_ones() > WATCHED_WORDS {
+            mask &= below(mask.ilog2() as usize);
+        }
+        let coarseness = u32::from(!has_team);
+        Self { mask, coarseness }
+    }
+
+    /// Whether there are any.
+    pub fn exist(self) -> bool {
+        self.mask != 0
+    }
+
+    /// Sums up the logarithms of the small integers in the record's argument block.
+    #[inline]
+    pub fn magnitudes(self, words: &[Word]) -> u32 {
+        // Floats and negative numbers look huge, and count as 0.
+        let magnitude = |half: u32| match half {
+            2..0x1000_0000 => half.ilog2() >> self.coarseness,
+            _ => 0,
+        };
+        let (mut mask, mut sum) = (self.mask, 0);
+        while mask != 0 {
+            let index = mask.trailing_zeros();
+            let word = freeze(words[index as usize]);
+            let (low, high) = (word as u32, (word >> 32) as u32);
+            if high < 0x1000_0000 {
+                sum += (1 + index % 3) * (magnitude(low) + magnitude(high));
+            }
+            mask &= mask - 1;
+        }
+        sum
+    }
+}
+
+/// A word's bits, which are arbitrary where it holds padding.
+#[inline]
+fn freeze(word: MaybeUninit<u64>) -> u64 {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    {
+        let bits: u64;
+        // SAFETY: there is no instruction. A register's content is an integer, whatever went in.
+        unsafe {
+            std::arch::asm!("/* {0} */", inout(reg) word => bits, options(nomem, nostack, preserves_flags));
+        }
+        bits
+    }
+    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
+    {
+        let _ = word;
+        0
+    }
+}
+
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loop_lengths_count_and_floats_do_not() {
+        let scalars = Scalars {
+            mask: 0b10,
+            coarseness: 1,
+        };
+        let of = |word| scalars.magnitudes(&[4000, word].map(Word::new));
+        assert!(of(1) < of(1000) && of(1000) < of(1_000_000) && of(1000) == of(1001));
+        let floats = [0.5f64, 0.3, 1.0 + 1e-12, -7e9].map(f64::to_bits);
+        assert_eq!(floats.map(of), [0; 4]);
+        assert_eq!(of(0.001f32.to_bits().into()), 0);
+    }
+}
