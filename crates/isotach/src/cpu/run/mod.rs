@@ -18,7 +18,7 @@ pub use unit::SCRATCH;
 
 use super::machine::Seats;
 use super::memory::Arena;
-use super::pool::Pool;
+use super::pool::{Fork, Pool};
 use super::simd::Isa;
 use super::tuning::{ForkTuning, Limits, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
@@ -44,6 +44,8 @@ pub struct Engine {
     results: Results,
     values: Arena,
     stamp: u64,
+    /// Whether the last fork ran its blocks from their far ends.
+    is_returning: bool,
 }
 
 /// What the engine keeps for a plan. The program lies apart from what each run changes.
@@ -76,6 +78,7 @@ impl Engine {
             results: Results::default(),
             values: Arena::default(),
             stamp: 0,
+            is_returning: false,
         }
     }
 
@@ -182,7 +185,8 @@ impl Engine {
         // SAFETY: as the caller promises, and each task runs once, whole or in its split's units.
         unsafe {
             if run.values.is_some() {
-                fork(&mut self.pool, run, phase);
+                self.is_returning = !self.is_returning && phase.may_return;
+                fork(&mut self.pool, run, phase, self.is_returning);
             } else {
                 for task in &program.tasks[phase.tasks.clone()] {
                     run.task(task, 0..task.items, self.pool.own());
@@ -262,15 +266,20 @@ impl Engine {
 ///
 /// `run` is of `phase`, has room for its values, and has run none of it.
 #[inline(never)]
-unsafe fn fork(pool: &mut Pool<Local>, run: Run, phase: &Phase) {
+unsafe fn fork(pool: &mut Pool<Local>, run: Run, phase: &Phase, is_returning: bool) {
     let tasks = &run.program.tasks[phase.tasks.clone()];
     let first = run.program.stages.get(phase.stages.start);
     let words = run
         .words
         .wrapping_add(first.map_or(0, |stage| stage.words.start));
     let hints = [words.cast(), words.wrapping_add(16).cast()];
-    let threads = phase.fork.threads;
+    let Fork { threads, units, .. } = phase.fork;
     pool.run(phase.fork, hints, move |local, block, unit| {
+        let unit = if is_returning {
+            split::returning(unit, units)
+        } else {
+            unit
+        };
         let task = &tasks[tasks.partition_point(|task| task.units.end <= unit)];
         let range = task.split.unit(threads, block, unit - task.units.start);
         // SAFETY: the pool runs each unit once.

@@ -46,6 +46,8 @@ pub struct Phase {
     /// The nanoseconds that one thread would take. Infinite if the phase must fork.
     pub work: f32,
     pub fork: Fork,
+    /// Whether its units may run in the [`returning`](super::split::returning) order.
+    pub may_return: bool,
     /// Whether a stage is timed.
     pub is_trial: bool,
     /// The room for the values of its stages, if it forks.
@@ -267,6 +269,8 @@ impl Program {
             brief: !local && work < 2.0 * UNIT_TIME * threads as f32,
             local,
         };
+        // In a longer phase the cache holds too small a share, and an early failure would be found late.
+        phase.may_return = work < 1e7;
         let must_fork = local || forced.is_some();
         phase.work = if must_fork { f32::INFINITY } else { work };
         (phase.is_trial, phase.epoch) = (timed, tuner.epoch());

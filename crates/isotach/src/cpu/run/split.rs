@@ -95,6 +95,17 @@ impl Split {
     }
 }
 
+/// The unit to run in turn `turn`, if a block is run from its far end. That is what the last launch
+/// left in the cache, and what a launch in the same direction would evict before it got there.
+///
+/// It goes back in a few long stretches, each of which runs forwards, as prefetchers prefer.
+#[inline]
+pub fn returning(turn: u32, units: u32) -> u32 {
+    let stretch = units.div_ceil(8);
+    let end = units - turn / stretch * stretch;
+    end.saturating_sub(stretch) + turn % stretch
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,6 +152,16 @@ mod tests {
         assert_eq!(starts(0.1, false), [0, 333_312, 666_624]);
         assert_eq!(starts(900.0, true), starts(0.1, false));
         assert_eq!(starts(f32::INFINITY, false), starts(0.1, false));
+    }
+
+    #[test]
+    fn the_returning_order_has_every_unit_once() {
+        for units in 1..100 {
+            let mut order: Vec<_> = (0..units).map(|turn| returning(turn, units)).collect();
+            assert!(order[0] >= units - units.div_ceil(8));
+            order.sort();
+            assert!(order.into_iter().eq(0..units));
+        }
     }
 
     #[test]
