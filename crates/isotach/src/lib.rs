@@ -6,6 +6,7 @@ extern crate self as isotach;
 compile_error!("Isotach needs a 64-bit target, because `usize` has 64 bits in every kernel");
 
 mod cpu;
+mod gpu;
 mod lang;
 mod launch;
 mod runtime;
