@@ -1,14 +1,15 @@
 //! Fills and copies, of any part of their elements.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 
 use super::grid::{Grid, TILE_ROWS};
 use crate::launch::record::{Axis, Batch, Record, Transfer, Work};
 
-/// The columns of a tile, where the two sides' layouts differ. Each is a cache line in use, and a
-/// stride that is a power of two puts them all in one set.
-const TILE_COLUMNS: usize = 8;
+/// Where the two sides' layouts differ, a tile passes through a buffer of this many bytes. Each side
+/// then uses whole cache lines at once, which matters when a stride puts all its lines in one set.
+const TILE_BYTES: usize = 16 << 10;
 /// The most bytes that a fill copies at a time.
 const FILL_PATTERN: usize = 8 << 10;
 
@@ -70,7 +71,10 @@ pub unsafe fn run(batch: &Batch, record: &Record, range: Range<usize>) {
         to: 0,
     };
     let rows = second.map_or(single, |k| outer[k]);
-    let (most_rows, width) = tiled.map_or((usize::MAX, usize::MAX), |_| (TILE_ROWS, TILE_COLUMNS));
+    let tile_columns = Some(TILE_BYTES / TILE_ROWS / size).filter(|&n| n > 1 && tiled.is_some());
+    let (most_rows, width) = tile_columns.map_or((usize::MAX, usize::MAX), |n| (TILE_ROWS, n));
+    let mut buffer = MaybeUninit::<[u8; TILE_BYTES]>::uninit();
+    let buffer = buffer.as_mut_ptr().cast::<u8>();
     let grid = Grid {
         columns: last.extent,
         height: rows.extent,
@@ -90,10 +94,21 @@ pub unsafe fn run(batch: &Batch, record: &Record, range: Range<usize>) {
         }
         for strip in band.strips(width) {
             let corner = step(corner, &last, strip.column);
+            let mut stride = last.from;
+            if tile_columns.is_some() {
+                for column in 0..strip.columns {
+                    let from = step(corner, &last, column).0;
+                    let to = buffer.wrapping_add(column * TILE_ROWS * size);
+                    // SAFETY: these are elements of the source, and a tile fits the buffer.
+                    unsafe { run_row(from, to, (rows.from, 1), strip.rows, size) };
+                }
+                stride = TILE_ROWS as isize;
+            }
             for row in 0..strip.rows {
                 let (from, to) = step(corner, &rows, row);
+                let from = tile_columns.map_or(from, |_| buffer.wrapping_add(row * size));
                 // SAFETY: these are elements of the transfer, whose two sides do not overlap.
-                unsafe { run_row(from, to, &last, strip.columns, size) };
+                unsafe { run_row(from, to, (stride, last.to), strip.columns, size) };
             }
         }
     }
@@ -103,14 +118,14 @@ pub unsafe fn run(batch: &Batch, record: &Record, range: Range<usize>) {
 unsafe fn row<const SIZE: usize>(
     from: *const u8,
     to: *mut u8,
-    axis: &Axis,
+    strides: (isize, isize),
     count: usize,
     size: usize,
 ) {
     let size = if SIZE == 0 { size } else { SIZE };
     // SAFETY: the caller vouches for the elements. They move as bytes, so padding may too.
     unsafe {
-        match (axis.from, axis.to) {
+        match strides {
             (1, 1) => to.copy_from_nonoverlapping(from, count * size),
             (0, 1) if count >= 16 => {
                 // Copies of what is already filled, from no further back than the cache holds.
@@ -120,6 +135,13 @@ unsafe fn row<const SIZE: usize>(
                     let more = done.min(longest).min(count - done);
                     (to.add(done * size)).copy_from_nonoverlapping(to, more * size);
                     done += more;
+                }
+            }
+            (stride, 1) if stride == TILE_ROWS as isize => {
+                // With both strides known, this loop is unrolled.
+                for k in 0..count {
+                    (to.add(k * size))
+                        .copy_from_nonoverlapping(from.add(k * TILE_ROWS * size), size);
                 }
             }
             (from_stride, to_stride) => {

@@ -94,7 +94,9 @@ pub struct KernelTuning {
 impl KernelTuning {
     pub(super) fn new(class: &Class, code: &CpuCode, limits: &Limits) -> Self {
         let exists = |form: &Form| form.of(code).is_some();
-        let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= 4;
+        // A few teams have a better use for the lanes, and trying this one could take very long.
+        let fewest = if code.team_lanes.is_some() { 32 } else { 4 };
+        let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= fewest;
         let forms = match limits.form.filter(exists) {
             Some(form) => vec![form],
             None => Form::ALL

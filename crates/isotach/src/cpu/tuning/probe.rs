@@ -53,7 +53,7 @@ impl Probe {
             form_count += 1;
         }
         let piece = cost.map_or((items / 128).min(512), |cost| (PIECE_TIME / cost) as usize);
-        let has_lanes = forms.contains(&Form::Lanes) && items >= 128;
+        let has_lanes = forms.contains(&Form::Lanes);
         let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
         let is_cheap = cost.is_some_and(|cost| cost * (items as f32) < CHEAP_LAUNCH);
         let pieces = (items / piece / if is_cheap { 1 } else { 4 }).max(1);
