@@ -40,6 +40,8 @@ pub struct Fork {
     pub threads: usize,
     /// The units in each block: from 1 to `i32::MAX`.
     pub units: u32,
+    /// About how long a unit takes.
+    pub unit_time: Duration,
     /// Whether the job is so short that stealing and a sure wake-up cost more than they save.
     pub brief: bool,
     /// Whether units should stay in their domain, because they may be first to touch a page.
@@ -189,7 +191,7 @@ impl<L: Default + Send + 'static> Pool<L> {
         for (victim, taker) in shared.victims(seat) {
             while shared.run_unit(victim, taker, &mut self.own).is_some() {}
         }
-        let mut patience = Patience::of_caller(shared.crowded);
+        let mut patience = Patience::of_caller(fork.unit_time, shared.crowded);
         for other in offered() {
             while !shared.places[other].block.is_finished(units) {
                 if patience.wait() > LOCAL_WAIT {

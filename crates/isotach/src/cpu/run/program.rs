@@ -2,6 +2,7 @@
 //! core reads it from its own cache.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::grid::TILE_ROWS;
 use super::split::{Load, Split, UNIT_TIME};
@@ -266,6 +267,7 @@ impl Program {
         phase.fork = Fork {
             threads,
             units,
+            unit_time: Duration::from_nanos((work / threads as f32 / units as f32) as u64),
             brief: !local && work < 2.0 * UNIT_TIME * threads as f32,
             local,
         };
