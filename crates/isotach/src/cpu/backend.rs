@@ -107,3 +107,36 @@ impl Backend for Cpu {
         unsafe { self.engine.run(&batch, plan, state, timings) }.map(|()| Progress::Done)
     }
 }
+
+#[cfg(all(test, target_os = "linux", not(miri)))]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+    use crate::cpu::machine::os;
+
+    #[test]
+    fn one_allowed_cpu_gives_one_thread_and_more_stay_inside_it() {
+        let cpu = os::allowed_cpus().unwrap().pop().unwrap();
+        let (pinned, wait) = channel();
+        let (report, reports) = channel();
+        let thread = std::thread::spawn(move || {
+            wait.recv().unwrap();
+            for threads in [None, Some(2)] {
+                let settings = Settings {
+                    threads,
+                    isa: Isa::Baseline,
+                    pin: true,
+                    form: None,
+                };
+                report.send(Cpu::new(settings, false).describe()).unwrap();
+            }
+        });
+        os::pin(&thread, &[cpu]);
+        pinned.send(()).unwrap();
+        assert_eq!(reports.recv().unwrap().compute_units, 1);
+        let details = reports.recv().unwrap().details;
+        let (_, pinning) = details.iter().find(|entry| entry.0 == "pinning").unwrap();
+        assert!(pinning.ends_with(&format!("CPUs {cpu} {cpu}")), "{pinning}");
+    }
+}

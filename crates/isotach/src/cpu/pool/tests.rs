@@ -79,3 +79,22 @@ fn local_units_are_kept_from_other_domains() {
     assert_eq!(unit(Taker::Neighbour), Some(2));
     assert_eq!(unit(Taker::Owner), Some(0));
 }
+
+#[test]
+fn idle_workers_go_to_sleep() {
+    let mut pool = pool::<()>(2);
+    pool.run(fork(2, 4), NO_HINTS, |(), _, _| {});
+    for place in &pool.shared.places {
+        let mut is_asleep = false;
+        let mut look = || {
+            thread::sleep(IDLE_SPIN);
+            // A bell asks for a reason only if its worker sleeps.
+            place.bell.ring(|| {
+                is_asleep = true;
+                false
+            });
+            is_asleep
+        };
+        assert!((0..100_000).any(|_| look()));
+    }
+}
