@@ -1,5 +1,7 @@
 //! Finds and opens devices.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::sync::{Mutex, PoisonError};
 
 use super::device::Device;
@@ -11,13 +13,15 @@ use crate::launch::setting;
 /// The names that open a device, the best first.
 const NAMES: [&str; 2] = ["cpu", "reference"];
 
-/// The devices that `open` has opened, by name and by the settings that they were opened under.
-static OPEN: Mutex<Vec<(String, DeviceOptions, Device)>> = Mutex::new(Vec::new());
+/// The devices that `open` has opened, each with the variables that it was opened under.
+static OPEN: Mutex<Vec<(Request, Device)>> = Mutex::new(Vec::new());
+
+type Request = (String, BTreeMap<OsString, OsString>);
 
 /// Settings for [`Device::open_with`]. One that is left out comes from its environment variable,
 /// or else has its default.
 ///
-/// ```no_run
+/// ```
 /// # use isotach::{Device, DeviceOptions};
 /// let options = DeviceOptions::new().threads(2).instruction_set("baseline");
 /// let device = Device::open_with("cpu", &options)?;
@@ -65,19 +69,6 @@ impl DeviceOptions {
         self.batch = Some(batch);
         self
     }
-
-    /// Fills the gaps from the environment.
-    fn or_environment(&self) -> Result<Self> {
-        let switch = |set: Option<bool>, name| {
-            set.map_or_else(|| setting::switch(name), |set| Ok(Some(set)))
-        };
-        Ok(Self {
-            threads: self.threads,
-            instruction_set: self.instruction_set.clone(),
-            pin: switch(self.pin, "ISOTACH_PIN")?,
-            batch: switch(self.batch, "ISOTACH_BATCH")?,
-        })
-    }
 }
 
 impl Device {
@@ -93,26 +84,25 @@ impl Device {
 
     /// The device with a name: `cpu`, or `reference`, which runs one item at a time on the caller.
     ///
-    /// Every call with the same name gives the same device, which stays open until the process ends.
+    /// Calls with the same name and the same `ISOTACH_` variables give the same device, which stays
+    /// open until the process ends.
     pub fn open(name: &str) -> Result<Self> {
-        let options = DeviceOptions::new().or_environment()?;
+        let is_ours = |(name, _): &(OsString, _)| name.as_encoded_bytes().starts_with(b"ISOTACH_");
+        let request = (name.to_owned(), std::env::vars_os().filter(is_ours).collect());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((.., device)) = open
-            .iter()
-            .find(|entry| entry.0 == name && entry.1 == options)
-        {
+        if let Some((_, device)) = open.iter().find(|(known, _)| *known == request) {
             return Ok(device.clone());
         }
-        let device = Self::open_with(name, &options)?;
-        open.push((name.to_owned(), options, device.clone()));
+        let device = Self::open_with(name, &DeviceOptions::new())?;
+        open.push((request, device.clone()));
         Ok(device)
     }
 
     /// A new device with its own threads and memory, which closes when its last handle, stream,
     /// buffer and value have been dropped.
     pub fn open_with(name: &str, options: &DeviceOptions) -> Result<Self> {
-        let options = options.or_environment()?;
-        Self::new(backend(name, &options)?, options.batch.unwrap_or(true))
+        let batching = switch(options.batch, "ISOTACH_BATCH")?;
+        Self::new(backend(name, options)?, batching.unwrap_or(true))
     }
 
     /// Every device that opens, the best first. [`Device::open`] says why another does not.
@@ -129,11 +119,16 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
         "cpu" => Ok(Box::new(Cpu::open(cpu::Options {
             threads: options.threads,
             instruction_set: options.instruction_set.as_deref(),
-            pin: options.pin,
+            pin: switch(options.pin, "ISOTACH_PIN")?,
         })?)),
         "reference" => Ok(Box::new(Cpu::reference())),
         _ => Err(unknown(&format!("there is no device `{name}`"))),
     }
+}
+
+/// An option, or else its variable.
+fn switch(option: Option<bool>, variable: &str) -> Result<Option<bool>> {
+    option.map_or_else(|| setting::switch(variable), |set| Ok(Some(set)))
 }
 
 fn unknown(what: &str) -> Error {

@@ -221,7 +221,8 @@ impl<'a> Recorder<'a> {
             recording.accesses.truncate(start.accesses);
             recording.axes.truncate(start.axes);
         }
-        while let Some(stand_in) = self.stand_ins.pop() {
+        // A release can run the queue, which a panic under the lock has made unfit for that.
+        while let Some(stand_in) = self.stand_ins.pop().filter(|_| !std::thread::panicking()) {
             self.queue.release(stand_in.allocation);
         }
     }
@@ -230,8 +231,7 @@ impl<'a> Recorder<'a> {
 impl Drop for Recorder<'_> {
     #[inline]
     fn drop(&mut self) {
-        // While a panic unwinds, the queue is about to be poisoned and must not be run.
-        if (self.start.is_some() || !self.stand_ins.is_empty()) && !std::thread::panicking() {
+        if self.start.is_some() || !self.stand_ins.is_empty() {
             self.abandon();
         }
     }
