@@ -3,11 +3,14 @@
 use super::backend::PlanState;
 use super::plan::Plan;
 use super::planner::Planner;
-use super::record::{Batch, Record, Work};
+use super::record::{Batch, Work};
 
 const MAX_PLANS: usize = 256;
-/// The words of all keys together: 4 MiB, or about forty full batches.
-const MAX_KEY_WORDS: usize = 1 << 19;
+/// The length of all keys together: 6 MiB, or about sixty full batches.
+const MAX_KEYS_LEN: usize = 1 << 18;
+
+/// A batch's structure: an entry for each axis and each access of each record.
+type Key = Vec<[u64; 3]>;
 
 /// A plan, and what its back end keeps for it.
 #[derive(Default)]
@@ -16,7 +19,7 @@ pub struct CachedPlan {
     pub plan: Plan,
     /// The back end's state.
     pub state: PlanState,
-    key: Vec<u64>,
+    key: Key,
     last_used: u64,
 }
 
@@ -26,13 +29,12 @@ pub struct PlanCache {
     plans: Vec<CachedPlan>,
     /// A hash of each plan's key.
     hashes: Vec<u64>,
-    key_words: usize,
+    keys_len: usize,
     latest: usize,
     lookups: u64,
     /// The key of the batch in hand.
-    key: Vec<u64>,
-    /// By allocation: the last look-up that met it, and where in the key that first did.
-    first_seen: Vec<(u64, u32)>,
+    key: Key,
+    numbering: Numbering,
     planner: Planner,
 }
 
@@ -41,11 +43,14 @@ impl PlanCache {
     #[inline]
     pub fn get(&mut self, batch: Batch<'_>) -> (&mut CachedPlan, bool) {
         self.lookups += 1;
-        self.make_key(batch);
-        let repeats = self
-            .plans
-            .get(self.latest)
-            .is_some_and(|p| p.key == self.key);
+        // A loop mostly has one plan, and comparing with it is cheaper than writing a key.
+        let repeats = self.plans.get(self.latest).is_some_and(|plan| {
+            let mut key = plan.key.iter();
+            let differs =
+                |[a, b, c]: [u64; 3], [x, y, z]: &[u64; 3]| (a ^ x) | (b ^ y) | (c ^ z) != 0;
+            let matches = |entry| key.next().is_some_and(|known| !differs(entry, known));
+            self.numbering.walk(batch, matches) && key.next().is_none()
+        });
         let replayed = repeats || self.find_or_make(batch);
         let plan = &mut self.plans[self.latest];
         plan.last_used = self.lookups;
@@ -57,73 +62,34 @@ impl PlanCache {
         &self.plans[self.latest].plan
     }
 
-    /// Writes down the structure. An argument's type, mode and use follow from its kernel and word.
-    #[inline]
-    fn make_key(&mut self, batch: Batch<'_>) {
-        let key = &mut self.key;
-        key.clear();
-        let mut stream = batch.records[0].stream;
-        for record in batch.records {
-            let accesses = batch.accesses_of(record);
-            let stream_changes = u64::from(record.stream != stream);
-            stream = record.stream;
-            key.push(kind(record) << 32 | (accesses.len() as u64) << 1 | stream_changes);
-            match &record.work {
-                Work::Launch(launch) => {
-                    for axis in 0..launch.kernel.rank {
-                        key.extend([launch.start[axis] as u64, launch.extent[axis] as u64]);
-                    }
-                }
-                Work::Fill(transfer) | Work::Copy(transfer) => {
-                    key.extend([transfer.element as u64, transfer.axes.len() as u64]);
-                    for axis in batch.axes_of(transfer) {
-                        key.extend([axis.extent as u64, axis.from as u64, axis.to as u64]);
-                    }
-                }
-            }
-            for access in accesses {
-                let allocation = access.allocation.0 as usize;
-                if allocation >= self.first_seen.len() {
-                    self.first_seen.resize(allocation + 1, (0, 0));
-                }
-                // Allocations go by order of appearance, so that swapped buffers give the same
-                // key. The host is always 0, as it alone never makes a dependency.
-                let seen = &mut self.first_seen[allocation];
-                if seen.0 != self.lookups && allocation != 0 {
-                    *seen = (self.lookups, key.len() as u32);
-                }
-                let name = u64::from(seen.1) << 32 | u64::from(access.word);
-                key.extend([name, access.offset as u64, access.bytes as u64]);
-                if access.rank != 0 {
-                    key.extend_from_slice(batch.geometry(record, access));
-                }
-            }
-        }
-    }
-
-    /// Points `latest` at the plan for `key`, and says whether it was found.
+    /// Points `latest` at the plan for a batch, and says whether it was found.
     fn find_or_make(&mut self, batch: Batch<'_>) -> bool {
+        self.key.clear();
+        self.numbering.walk(batch, |entry| {
+            self.key.push(entry);
+            true
+        });
         let mix = |hash: u64, &word: &u64| hash.rotate_left(11).wrapping_add(word);
-        let hash = self.key.iter().fold(0, mix);
+        let hash = self.key.as_flattened().iter().fold(0, mix);
         let mut candidates = self.hashes.iter().zip(&self.plans);
         if let Some(index) = candidates.position(|(&h, plan)| h == hash && plan.key == self.key) {
             self.latest = index;
             return true;
         }
         let mut new = CachedPlan::default();
-        while self.plans.len() >= MAX_PLANS || self.key_words + self.key.len() > MAX_KEY_WORDS {
+        while self.plans.len() >= MAX_PLANS || self.keys_len + self.key.len() > MAX_KEYS_LEN {
             let oldest = (0..self.plans.len()).min_by_key(|&index| self.plans[index].last_used);
             let Some(oldest) = oldest else { break };
             self.hashes.swap_remove(oldest);
             new = self.plans.swap_remove(oldest);
             new.state = None;
-            self.key_words -= new.key.len();
+            self.keys_len -= new.key.len();
         }
         new.key.clone_from(&self.key);
         new.key.shrink_to_fit();
         self.planner.plan(batch, &mut new.plan);
         new.plan.groups.shrink_to_fit();
-        self.key_words += new.key.len();
+        self.keys_len += new.key.len();
         self.latest = self.plans.len();
         self.plans.push(new);
         self.hashes.push(hash);
@@ -131,33 +97,74 @@ impl PlanCache {
     }
 }
 
-/// A number for what a record runs.
-#[inline]
-fn kind(record: &Record) -> u64 {
-    match &record.work {
-        Work::Fill(_) => 0,
-        Work::Copy(_) => 1,
-        Work::Launch(launch) => 2 + launch.id as u64,
-    }
+/// Numbers a batch's allocations in order of appearance, so that swapped buffers give the same key.
+#[derive(Default)]
+struct Numbering {
+    /// By allocation: its latest number, plus what `count` was before that walk.
+    marks: Vec<u64>,
+    count: u64,
 }
 
-/// The shortest distance at which the records repeat their kernels and sizes, or their number.
-/// `borders` is working space.
-pub fn period(records: &[Record], borders: &mut Vec<usize>) -> usize {
-    let outline = |index: usize| match &records[index].work {
-        Work::Launch(launch) => (kind(&records[index]), launch.items),
-        Work::Fill(transfer) | Work::Copy(transfer) => (kind(&records[index]), transfer.count),
-    };
-    // `borders[k]` is the length of the longest proper prefix of `records[..=k]` that also ends it.
-    borders.clear();
-    borders.push(0);
-    let mut border = 0;
-    for index in 1..records.len() {
-        while border > 0 && outline(index) != outline(border) {
-            border = borders[border - 1];
+impl Numbering {
+    /// Shows `visit` each entry of a batch's key, unless it returns `false` first. An argument's
+    /// type, mode and use are left out, as they follow from its kernel and its word.
+    #[inline(always)]
+    fn walk(&mut self, batch: Batch<'_>, mut visit: impl FnMut([u64; 3]) -> bool) -> bool {
+        let before = self.count;
+        // No walk gives out more numbers than this, so marks up to `before` are all stale.
+        self.count += batch.accesses.len() as u64;
+        let mut count = before;
+        let mut stream = batch.records[0].stream;
+        for record in batch.records {
+            let accesses = batch.accesses_of(record);
+            let stream_changes = u64::from(record.stream != stream);
+            stream = record.stream;
+            let head = record.work.kind() << 32 | (accesses.len() as u64) << 1 | stream_changes;
+            let same = match &record.work {
+                Work::Launch(launch) => (0..launch.kernel.rank).all(|axis| {
+                    visit([head, launch.start[axis] as u64, launch.extent[axis] as u64])
+                }),
+                Work::Fill(transfer) | Work::Copy(transfer) => {
+                    let mut axes = batch.axes_of(transfer).iter();
+                    visit([head, transfer.element as u64, axes.len() as u64])
+                        && axes.all(|axis| {
+                            visit([axis.extent as u64, axis.from as u64, axis.to as u64])
+                        })
+                }
+            };
+            if !same {
+                return false;
+            }
+            for access in accesses {
+                let allocation = access.allocation.0;
+                if allocation >= self.marks.len() {
+                    self.grow(allocation);
+                }
+                let mark = &mut self.marks[allocation];
+                // The host is always 0, as it alone never makes a dependency.
+                if *mark <= before && allocation != 0 {
+                    count += 1;
+                    *mark = count;
+                }
+                let name = mark.saturating_sub(before) << 32 | u64::from(access.word);
+                if !visit([name, access.offset as u64, access.bytes as u64]) {
+                    return false;
+                }
+                if access.rank != 0 {
+                    let (extents, strides) =
+                        batch.geometry(record, access).split_at(access.rank.into());
+                    let mut axes = extents.iter().zip(strides);
+                    if !axes.all(|(&extent, &stride)| visit([extent, stride, 0])) {
+                        return false;
+                    }
+                }
+            }
         }
-        border += usize::from(outline(index) == outline(border));
-        borders.push(border);
+        true
     }
-    records.len() - border
+
+    #[cold]
+    fn grow(&mut self, allocation: usize) {
+        self.marks.resize(allocation + 1, 0);
+    }
 }

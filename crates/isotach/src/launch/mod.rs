@@ -2,11 +2,12 @@
 
 pub mod backend;
 mod cache;
+mod cutter;
 mod engine;
 pub mod error;
 mod failures;
 pub mod kernel;
-mod kernels;
+pub mod kernels;
 pub mod plan;
 mod planner;
 mod pool;

@@ -63,14 +63,14 @@ impl Planner {
             groups[group].bytes = groups[group].bytes.saturating_add(bytes);
         }
         for access in batch.records.iter().flat_map(|r| batch.accesses_of(r)) {
-            self.touches[access.allocation.0 as usize].clear();
+            self.touches[access.allocation.0].clear();
         }
     }
 
     fn meetings(&self, batch: Batch<'_>, record: &Record, phase: usize, last: usize) -> Meetings {
         let mut meetings = Meetings::default();
         for access in batch.accesses_of(record) {
-            let Some(touches) = self.touches.get(access.allocation.0 as usize) else {
+            let Some(touches) = self.touches.get(access.allocation.0) else {
                 continue;
             };
             if touches.len() >= MAX_TOUCHES {
@@ -97,7 +97,7 @@ impl Planner {
         let record = &batch.records[index];
         let mut bytes = 0usize;
         for access in batch.accesses_of(record) {
-            let allocation = access.allocation.0 as usize;
+            let allocation = access.allocation.0;
             if allocation >= self.touches.len() {
                 self.touches.resize_with(allocation + 1, Vec::new);
             }

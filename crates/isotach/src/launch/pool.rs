@@ -79,7 +79,7 @@ impl Pool {
     /// An allocation's entry.
     #[inline]
     pub fn entry(&mut self, id: AllocationId) -> &mut Allocation {
-        &mut self.allocations[id.0 as usize]
+        &mut self.allocations[id.0]
     }
 
     /// A buffer with one owner, if a spare block fits. `bytes` is at most `isize::MAX`.
@@ -217,7 +217,7 @@ impl Pool {
             *self.entry(id) = allocation;
             return id;
         }
-        let id = u32::try_from(self.allocations.len()).expect("fewer than 2³² buffers and values");
+        let id = self.allocations.len();
         self.allocations.push(allocation);
         AllocationId(id)
     }

@@ -5,7 +5,7 @@
 //! before has ended, so records need no reference counts.
 
 use super::backend::{Backend, Memory, Progress};
-use super::cache::period;
+use super::cutter::{Cutter, MAX_RECORDS};
 use super::engine::Engine;
 use super::error::{Error, Result};
 use super::kernels::Kernels;
@@ -13,10 +13,6 @@ use super::pool::Pool;
 use super::profile::Profiler;
 use super::record::{AllocationId, Record, Recording};
 
-/// The records in a full batch.
-pub const MAX_RECORDS: usize = 1024;
-/// The words in a full batch: 1 MiB.
-const MAX_WORDS: usize = 1 << 17;
 /// With this much retired, running the batch is better than allocating more.
 const MAX_RETIRED_BYTES: usize = 8 << 20;
 const MAX_RETIRED: usize = 4 * MAX_RECORDS;
@@ -37,29 +33,25 @@ pub struct Queue {
     running: Stage,
     /// The pending batch's number. They count from 1.
     batch_number: u64,
-    /// The records at which the pending batch is cut.
-    limit: usize,
-    max_records: usize,
-    borders: Vec<usize>,
+    batching: bool,
+    cutter: Cutter,
     pool: Pool,
     engine: Engine,
 }
 
 impl Queue {
-    /// Without `batching`, each record runs as it is pushed. `profiler` comes with a track.
+    /// Without `batching`, whoever pushes a record also waits for it. `profiler` comes with a track.
     pub fn new(
         backend: Box<dyn Backend>,
         batching: bool,
         profiler: Option<(&'static Profiler, usize)>,
     ) -> Self {
-        let max_records = if batching { MAX_RECORDS } else { 1 };
         Self {
             pending: Stage::default(),
             running: Stage::default(),
             batch_number: 1,
-            limit: max_records,
-            max_records,
-            borders: Vec::new(),
+            batching,
+            cutter: Cutter::new(),
             pool: Pool::new(),
             engine: Engine::new(backend, profiler),
         }
@@ -68,7 +60,7 @@ impl Queue {
     /// Whether records are deferred.
     #[inline]
     pub fn is_batching(&self) -> bool {
-        self.max_records > 1
+        self.batching
     }
 
     /// Where the next record's words, accesses and axes go.
@@ -90,24 +82,13 @@ impl Queue {
     /// Its words, accesses and axes are the last in [`Queue::recording`], and are as [`Record`] and
     /// its kernel require. Its allocations have owners. If it has a host slice, the caller keeps
     /// that borrowed, and the device locked, until [`Queue::settle`] has returned.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn push(&mut self, record: Record) {
         let recording = &mut self.pending.recording;
         recording.records.push(record);
-        if recording.records.len() >= self.limit || recording.words.len() >= MAX_WORDS {
-            self.cut();
+        if self.cutter.is_full(recording) {
+            self.flush();
         }
-    }
-
-    /// Submits a full batch, and makes the next a whole number of its periods long. In a loop,
-    /// every batch from then on starts at the same place in the step, and so has the same plan.
-    fn cut(&mut self) {
-        let recording = &self.pending.recording;
-        let period = period(&recording.records, &mut self.borders);
-        let words_each = recording.words.len().div_ceil(recording.records.len());
-        let room = self.max_records.min(MAX_WORDS / words_each.max(1));
-        self.limit = period.max(room - room % period);
-        self.flush();
     }
 
     /// Submits the pending batch.
@@ -131,8 +112,7 @@ impl Queue {
     pub fn settle(&mut self) {
         self.flush();
         self.finish();
-        // So that steps which each end in a wait are all cut alike.
-        self.limit = self.max_records;
+        self.cutter.restart();
     }
 
     #[inline]

@@ -37,6 +37,27 @@ pub enum Work {
     Copy(Transfer),
 }
 
+impl Work {
+    /// A number for its kernel, or for being a fill or a copy.
+    #[inline]
+    pub fn kind(&self) -> u64 {
+        match self {
+            Self::Fill(_) => 0,
+            Self::Copy(_) => 1,
+            Self::Launch(launch) => 2 + launch.id as u64,
+        }
+    }
+
+    /// Its items or elements.
+    #[inline]
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Launch(launch) => launch.items,
+            Self::Fill(transfer) | Self::Copy(transfer) => transfer.count,
+        }
+    }
+}
+
 /// A kernel over a range.
 #[derive(Clone, Copy)]
 pub struct Dispatch {
@@ -139,7 +160,7 @@ pub enum Mode {
 
 /// A buffer's or a value's number in its device's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AllocationId(pub u32);
+pub struct AllocationId(pub usize);
 
 impl AllocationId {
     /// Stands for all host slices. A record that has one is the last of its batch.

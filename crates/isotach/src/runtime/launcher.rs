@@ -1,6 +1,5 @@
 //! What a kernel's launcher calls.
 
-use std::ops::Range;
 use std::panic::Location;
 
 use super::Element;
@@ -12,9 +11,11 @@ use super::recorder::Recorder;
 use super::shape::product;
 use super::stream::Stream;
 use super::value::Value;
+use super::window::Place;
 use crate::launch::error::{Error, Result};
 use crate::launch::kernel::{Kernel, MAX_RANK};
-use crate::launch::record::{Access, Dispatch, Mode, Use, Work};
+use crate::launch::kernels::Kernels;
+use crate::launch::record::{Dispatch, Mode, Work};
 
 /// A launch that is being recorded. It holds its device's lock, so that its arguments go straight
 /// into the batch.
@@ -26,7 +27,7 @@ pub struct Launch<'s> {
 
 impl<'s> Launch<'s> {
     /// Begins a launch.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn new<const N: usize>(
         stream: &'s Stream,
@@ -34,44 +35,30 @@ impl<'s> Launch<'s> {
         range: impl IntoRange<N>,
     ) -> Self {
         const { assert!(N >= 1 && N <= MAX_RANK, "a kernel has one to four indices") };
-        Self::over(stream, kernel, &range.into_axes())
-    }
-
-    #[track_caller]
-    fn over(stream: &'s Stream, kernel: &'static Kernel, axes: &[Range<usize>]) -> Self {
-        let device = stream.device();
-        let (mut queue, mut problem) = device.shared().lock_anyway();
-        let id = queue.kernels().id(kernel);
-        let known = queue.kernels().entry(id);
-        let names = known.arguments.is_none().then(Vec::new);
-        if let Some(refusal) = &known.refusal {
-            problem = Some(refusal.clone());
-        }
         let (mut start, mut extent) = ([0; MAX_RANK], [1; MAX_RANK]);
-        for (axis, range) in axes.iter().enumerate() {
+        for (axis, range) in range.into_axes().into_iter().enumerate() {
             (start[axis], extent[axis]) = (range.start, range.len());
         }
-        let items = product(&extent).unwrap_or_else(|| {
-            problem = Some(invalid(format!(
-                "the range {axes:?} has more than 2⁶⁴ − 1 items"
-            )));
+        let device = stream.device();
+        let (mut queue, mut problem) = device.shared().lock_anyway();
+        let items = product(&extent[..N]).unwrap_or_else(|| {
+            problem = Some(too_many(&extent[..N]));
             0
         });
+        let (id, is_new) = identify(queue.kernels(), kernel, &mut problem);
         let recorder = Recorder::new(device.shared(), queue, stream.id(), Location::caller());
-        let mut packer = Packer::new(recorder, kernel.has_team);
-        (packer.problem, packer.names) = (problem, names);
-        let dispatch = Dispatch {
-            kernel,
-            id,
-            start,
-            extent,
-            items,
-            result: 0,
-        };
+        // Built last and inlined, since a copy of it would cost as much as the rest of this.
         Self {
-            packer,
+            packer: Packer::new(recorder, kernel.has_team, is_new, problem),
             device,
-            dispatch,
+            dispatch: Dispatch {
+                kernel,
+                id,
+                start,
+                extent,
+                items,
+                result: 0,
+            },
         }
     }
 
@@ -86,8 +73,8 @@ impl<'s> Launch<'s> {
     /// # Safety
     ///
     /// The range has the kernel's rank. The arguments are the kernel's, with its types, packed in
-    /// order and with the same true [`Use`] at every launch, and all are still borrowed.
-    #[inline]
+    /// order and with the same true `Use` at every launch, and all are still borrowed.
+    #[inline(always)]
     pub unsafe fn run(mut self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.queue() }
@@ -98,7 +85,7 @@ impl<'s> Launch<'s> {
     /// # Safety
     ///
     /// As for [`Launch::run`], and `T` is the reduction's type.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn reduce<T: Element>(mut self) -> Result<Value<T>> {
         // SAFETY: the caller's promise. The launch writes a `T` to its result.
         unsafe {
@@ -120,18 +107,17 @@ impl<'s> Launch<'s> {
         self.check()?;
         let recorder = &mut self.packer.recorder;
         let (allocation, memory) = recorder.queue.allocate_value(size, true)?;
-        recorder.queue.recording().accesses.push(Access {
+        let result = Place {
+            device: Some(recorder.device),
             allocation,
-            word: u32::MAX,
-            handle: memory.handle,
+            memory,
             offset: 0,
-            bytes: size,
-            element: size,
-            rank: 0,
-            mode: Mode::Write,
-            usage: Use::Anywhere,
-            strided: false,
-        });
+        };
+        recorder
+            .queue
+            .recording()
+            .accesses
+            .push(result.access(Mode::Write, size, size));
         self.dispatch.result = memory.address;
         // SAFETY: the caller's promise, and the result is the last access.
         let outcome = unsafe { recorder.queue(Work::Launch(self.dispatch)) };
@@ -141,7 +127,7 @@ impl<'s> Launch<'s> {
     }
 
     /// Reports the first problem, or keeps the names that a first launch has learnt.
-    #[inline]
+    #[inline(always)]
     fn check(&mut self) -> Result<()> {
         if let Some(problem) = &self.packer.problem {
             return Err(self.refusal(problem));
@@ -160,4 +146,25 @@ impl<'s> Launch<'s> {
         let message = format!("cannot launch kernel `{name}` at {file}:{line}: {problem}");
         Error::new(problem.kind(), message)
     }
+}
+
+/// A kernel's number, and whether its arguments' names are still to be learnt.
+fn identify(
+    kernels: &mut Kernels,
+    kernel: &'static Kernel,
+    problem: &mut Option<Error>,
+) -> (usize, bool) {
+    let id = kernels.id(kernel);
+    let known = kernels.entry(id);
+    if let Some(refusal) = &known.refusal {
+        *problem = Some(refusal.clone());
+    }
+    (id, known.arguments.is_none())
+}
+
+#[cold]
+fn too_many(extents: &[usize]) -> Error {
+    invalid(format!(
+        "a range of {extents:?} has more than 2⁶⁴ − 1 items"
+    ))
 }

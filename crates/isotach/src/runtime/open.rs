@@ -88,7 +88,10 @@ impl Device {
     /// open until the process ends.
     pub fn open(name: &str) -> Result<Self> {
         let is_ours = |(name, _): &(OsString, _)| name.as_encoded_bytes().starts_with(b"ISOTACH_");
-        let request = (name.to_owned(), std::env::vars_os().filter(is_ours).collect());
+        let request = (
+            name.to_owned(),
+            std::env::vars_os().filter(is_ours).collect(),
+        );
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, device)) = open.iter().find(|(known, _)| *known == request) {
             return Ok(device.clone());

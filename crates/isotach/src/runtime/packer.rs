@@ -11,7 +11,7 @@ use super::shape::Elements;
 use super::value::Value;
 use super::window::{Place, Window};
 use crate::launch::error::Error;
-use crate::launch::record::{Access, Mode, Use, Word};
+use crate::launch::record::{Access, Mode, Recording, Use, Word};
 
 /// Takes a launch's arguments in order. The first problem is reported when the launch is run.
 pub struct Packer<'s> {
@@ -69,13 +69,29 @@ struct Role {
     usage: Use,
 }
 
+impl Role {
+    #[inline]
+    fn access(&self, place: &Place<'_>, word: u32, bytes: usize, element: usize) -> Access {
+        Access {
+            word,
+            usage: self.usage,
+            ..place.access(self.mode, bytes, element)
+        }
+    }
+}
+
 impl<'s> Packer<'s> {
     #[inline]
-    pub(super) fn new(recorder: Recorder<'s>, has_team: bool) -> Self {
+    pub(super) fn new(
+        recorder: Recorder<'s>,
+        has_team: bool,
+        learns: bool,
+        problem: Option<Error>,
+    ) -> Self {
         Self {
             recorder,
-            problem: None,
-            names: None,
+            problem,
+            names: learns.then(Vec::new),
             has_team,
             path: [""; 4],
             depth: 0,
@@ -90,14 +106,14 @@ impl<'s> Packer<'s> {
         name: &'static str,
         usage: Use,
     ) {
-        self.push_slice(
-            data.window(),
-            Role {
-                name,
-                mode: Mode::Read,
-                usage,
-            },
-        );
+        let role = || Role {
+            name,
+            mode: Mode::Read,
+            usage,
+        };
+        if !self.try_slice(data.window(), role()) {
+            self.push_slice(data.window(), role());
+        }
     }
 
     /// A `&mut [T]`.
@@ -108,14 +124,14 @@ impl<'s> Packer<'s> {
         name: &'static str,
         usage: Use,
     ) {
-        self.push_slice(
-            data.window_mut(),
-            Role {
-                name,
-                mode: Mode::Write,
-                usage,
-            },
-        );
+        let role = || Role {
+            name,
+            mode: Mode::Write,
+            usage,
+        };
+        if !self.try_slice(data.window_mut(), role()) {
+            self.push_slice(data.window_mut(), role());
+        }
     }
 
     /// A `&[Atomic<T>]`.
@@ -193,14 +209,14 @@ impl<'s> Packer<'s> {
     /// A struct's slice.
     #[inline]
     pub fn held_slice<T: Element, F: Field<T, 1>>(&mut self, field: F, name: &'static str) {
-        self.push_slice(
-            field.elements(),
-            Role {
-                name,
-                mode: F::MODE,
-                usage: Use::Anywhere,
-            },
-        );
+        let role = || Role {
+            name,
+            mode: F::MODE,
+            usage: Use::Anywhere,
+        };
+        if !self.try_slice(field.elements(), role()) {
+            self.push_slice(field.elements(), role());
+        }
     }
 
     /// A struct's view.
@@ -265,31 +281,52 @@ impl<'s> Packer<'s> {
         if !self.recorder.owns(&place) {
             self.reach(&mut place, &mut elements, role);
         }
-        self.push_address(&place, size, size, role);
-        let words = &mut self.recorder.queue.recording().words;
+        let word = self.begin(name);
+        let Recording {
+            words, accesses, ..
+        } = self.recorder.queue.recording();
+        accesses.push(role.access(&place, word, size, size));
+        words.push(Word::new(place.memory.address));
         words.resize(words.len() + size.div_ceil(8), Word::new(0));
+    }
+
+    /// Adds a slice if that is as simple as it nearly always is. The cost of an argument is its
+    /// stores, and inlining this, with the rest apart, keeps the window and the role out of memory.
+    #[inline(always)]
+    fn try_slice<T>(&mut self, window: Window<'_, T, 1>, role: Role) -> bool {
+        let ([len], [stride]) = (window.shape.extents, window.shape.strides);
+        if stride != 1 || !self.recorder.owns(&window.place) || self.names.is_some() {
+            return false;
+        }
+        let word = self.recorder.words() as u32;
+        let Recording {
+            words, accesses, ..
+        } = self.recorder.queue.recording();
+        let (first, index) = (words.len(), accesses.len());
+        let ([address, length, ..], [access, ..]) =
+            (words.spare_capacity_mut(), accesses.spare_capacity_mut())
+        else {
+            return false;
+        };
+        address.write(Word::new(window.place.memory.address));
+        length.write(Word::new(len as u64));
+        access.write(role.access(&window.place, word, len * size_of::<T>(), size_of::<T>()));
+        // SAFETY: these are the elements that have just been written.
+        unsafe {
+            words.set_len(first + 2);
+            accesses.set_len(index + 1);
+        }
+        true
     }
 
     #[inline]
     fn push_slice<T>(&mut self, window: Window<'_, T, 1>, role: Role) {
-        let ([len], [stride]) = (window.shape.extents, window.shape.strides);
-        self.push_run(
-            window.place,
-            len,
-            stride,
-            (size_of::<T>(), align_of::<T>()),
-            role,
-        );
+        self.push_run(window.place, Elements::of::<T, 1>(&window.shape), role);
     }
 
-    fn push_run(
-        &mut self,
-        mut place: Place<'_>,
-        len: usize,
-        stride: isize,
-        (size, align): (usize, usize),
-        role: Role,
-    ) {
+    #[cold]
+    fn push_run(&mut self, mut place: Place<'_>, mut elements: Elements<'_>, role: Role) {
+        let (len, stride, size) = (elements.extents[0], elements.strides[0], elements.size);
         if stride != 1 && len > 1 {
             let problem = format!(
                 "is a slice, and its elements are {stride} apart; copy them to a buffer, or take a `View`"
@@ -297,21 +334,14 @@ impl<'s> Packer<'s> {
             return self.refuse(role.name, &problem);
         }
         if !self.recorder.owns(&place) {
-            let mut elements = Elements {
-                size,
-                align,
-                extents: &[len],
-                strides: &[1],
-                span: len,
-            };
             self.reach(&mut place, &mut elements, role);
         }
-        self.push_address(&place, len * size, size, role);
-        self.recorder
-            .queue
-            .recording()
-            .words
-            .push(Word::new(len as u64));
+        let word = self.begin(role.name);
+        let Recording {
+            words, accesses, ..
+        } = self.recorder.queue.recording();
+        words.extend([place.memory.address, len as u64].map(Word::new));
+        accesses.push(role.access(&place, word, len * size, size));
     }
 
     #[inline]
@@ -352,44 +382,22 @@ impl<'s> Packer<'s> {
             }
             Use::Anywhere => None,
         };
-        let access = self.push_address(&place, span * size, size, role);
-        access.rank = extents.len() as u16;
-        access.strided =
-            lane_axis.is_some_and(|axis| extents[axis] > 1 && strides[axis].unsigned_abs() > 1);
-        let words = &mut self.recorder.queue.recording().words;
+        let is_strided = |axis: usize| extents[axis] > 1 && strides[axis].unsigned_abs() > 1;
+        let word = self.begin(role.name);
+        let Recording {
+            words, accesses, ..
+        } = self.recorder.queue.recording();
+        accesses.push(Access {
+            rank: extents.len() as u16,
+            strided: lane_axis.is_some_and(is_strided),
+            ..role.access(&place, word, span * size, size)
+        });
+        words.push(Word::new(place.memory.address));
         words.extend(extents.iter().map(|&extent| Word::new(extent as u64)));
         words.extend(strides.iter().map(|&stride| Word::new(stride as u64)));
         if role.mode == Mode::Write {
             words.extend(edges.iter().map(|&edge| Word::new(edge as u64)));
         }
-    }
-
-    /// Adds the first word of an argument that is in memory, and its access.
-    #[inline(always)]
-    fn push_address(
-        &mut self,
-        place: &Place<'_>,
-        bytes: usize,
-        element: usize,
-        role: Role,
-    ) -> &mut Access {
-        let word = self.begin(role.name);
-        let recording = self.recorder.queue.recording();
-        recording.words.push(Word::new(place.memory.address));
-        let index = recording.accesses.len();
-        recording.accesses.push(Access {
-            allocation: place.allocation,
-            word,
-            handle: place.memory.handle,
-            offset: place.offset,
-            bytes,
-            element,
-            rank: 0,
-            mode: role.mode,
-            usage: role.usage,
-            strided: false,
-        });
-        &mut recording.accesses[index]
     }
 
     /// Returns the next argument's first word.

@@ -100,7 +100,7 @@ impl<'a> Recorder<'a> {
     pub unsafe fn push_bytes(&mut self, value: *const u8, bytes: usize) {
         let words = &mut self.queue.recording().words;
         let first = words.len();
-        words.resize(first + bytes.div_ceil(8), Word::zeroed());
+        words.extend((0..bytes.div_ceil(8)).map(|_| Word::zeroed()));
         // SAFETY: the new words have room, and may hold padding.
         unsafe { value.copy_to_nonoverlapping(words[first..].as_mut_ptr().cast(), bytes) };
     }
@@ -164,7 +164,7 @@ impl<'a> Recorder<'a> {
     /// # Safety
     ///
     /// What has been added is as `work` requires, and all that it names is still borrowed.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn queue(&mut self, work: Work) -> Result<()> {
         let Some(start) = self.start.take() else {
             return Ok(());

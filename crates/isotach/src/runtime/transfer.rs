@@ -9,7 +9,7 @@ use super::shape::{Elements, product};
 use super::stream::Stream;
 use super::window::{Place, Window};
 use crate::launch::error::Result;
-use crate::launch::record::{Access, Axis, Mode, Transfer, Use, Work};
+use crate::launch::record::{Axis, Mode, Transfer, Work};
 
 /// The stream that downloads are queued on.
 const DOWNLOADS: u64 = 0;
@@ -32,21 +32,6 @@ impl<'a> Side<'a> {
             elements: Elements::of::<T, N>(&window.shape),
             is_dense: window.shape.is_dense(),
         })
-    }
-
-    fn access(&self, mode: Mode) -> Access {
-        Access {
-            allocation: self.place.allocation,
-            word: 0,
-            handle: self.place.memory.handle,
-            offset: self.place.offset,
-            bytes: self.bytes(),
-            element: self.elements.size,
-            rank: 0,
-            mode,
-            usage: Use::Anywhere,
-            strided: false,
-        }
     }
 
     fn bytes(&self) -> usize {
@@ -199,7 +184,9 @@ unsafe fn record(recorder: &mut Recorder<'_>, from: Option<Side<'_>>, to: Side<'
                 &mut axis.to
             } = stride;
         }
-        recording.accesses.push(side.access(mode));
+        recording
+            .accesses
+            .push(side.place.access(mode, side.bytes(), side.elements.size));
         addresses[usize::from(!is_source)] = side.place.memory.address;
     }
     if to.bytes() == 0 {

@@ -7,7 +7,7 @@ use super::device::Shared;
 use super::shape::{Layout, Shape};
 use crate::launch::backend::Memory;
 use crate::launch::error::Result;
-use crate::launch::record::AllocationId;
+use crate::launch::record::{Access, AllocationId, Mode, Use};
 
 /// Where a first element is.
 #[derive(Clone, Copy)]
@@ -31,6 +31,23 @@ impl Place<'_> {
             allocation: AllocationId::HOST,
             memory: Memory { handle: 0, address },
             offset: 0,
+        }
+    }
+
+    /// A use of any of the `bytes` from here on, which no word of an argument block points to.
+    #[inline]
+    pub fn access(&self, mode: Mode, bytes: usize, element: usize) -> Access {
+        Access {
+            allocation: self.allocation,
+            word: u32::MAX,
+            handle: self.memory.handle,
+            offset: self.offset,
+            bytes,
+            element,
+            rank: 0,
+            mode,
+            usage: Use::Anywhere,
+            strided: false,
         }
     }
 
