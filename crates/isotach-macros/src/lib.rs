@@ -1,1 +1,33 @@
 //! The `#[kernel]` and `#[portable]` attributes. Use them through the `isotach` crate.
+//!
+//! They know no types. Each keeps the user's text where rustc checks it and nothing runs it, and
+//! adds a twin: the same code as calls on an executor, which rustc types a second time.
+
+mod kernel;
+mod parameter;
+mod portable;
+mod syntax;
+mod twin;
+mod types;
+
+use proc_macro::TokenStream;
+
+/// Turns a function of one item into a launcher over a range of items.
+///
+/// The first parameter is the index: `i: usize`, or `[i, j]: [usize; 2]` up to four. The launcher
+/// takes a stream and a range in its place. `#[kernel(reduce = Sum)]` joins what the items return.
+/// `#[kernel(fast_math)]` allows contraction and approximate functions, and so gives up the same
+/// bits on every device.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(options.into(), item.into()).into()
+}
+
+/// Lets kernels use a function, a struct, a field-less enum, a trait or an `impl` block.
+///
+/// Called on the host, a portable function gives the same bits as in a kernel, and panics where a
+/// kernel's item would fail.
+#[proc_macro_attribute]
+pub fn portable(options: TokenStream, item: TokenStream) -> TokenStream {
+    portable::expand(options.into(), item.into()).into()
+}

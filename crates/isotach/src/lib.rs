@@ -11,6 +11,18 @@ mod lang;
 mod launch;
 mod runtime;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use isotach_macros::{kernel, portable};
+pub use lang::Element;
+pub use lang::atomic::{Atomic, AtomicNumber};
+pub use lang::math::float::Float;
+pub use lang::reducer::{
+    All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
+};
+pub use lang::surface::{Team, View};
 pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
 pub use runtime::{
@@ -21,13 +33,10 @@ pub use runtime::{
 /// Everything that kernels and the code that launches them commonly name.
 pub mod prelude {
     pub use crate::{
+        All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
+    };
+    pub use crate::{
         Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Stream, Value,
     };
-}
-
-/// What the macros' output names. It is not part of the API.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::launch::record::Use;
-    pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
+    pub use crate::{Atomic, Element, Float, Team, View, kernel, portable};
 }

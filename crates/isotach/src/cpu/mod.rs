@@ -1,11 +1,14 @@
 //! The CPU back end.
 
 mod backend;
+mod lanes;
 mod machine;
 mod memory;
 mod pool;
 mod run;
+mod sheet;
 pub mod simd;
+pub mod span;
 mod tuning;
 
 pub use backend::Cpu;

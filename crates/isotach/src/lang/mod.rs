@@ -1,5 +1,45 @@
 //! What a kernel can say.
 
+/// Calls a macro with the type names and field numbers of each size of tuple.
+macro_rules! for_each_tuple {
+    ($apply:ident) => {
+        $apply! {
+            ()
+            (A 0)
+            (A 0, B 1)
+            (A 0, B 1, C 2)
+            (A 0, B 1, C 2, D 3)
+            (A 0, B 1, C 2, D 3, G 4)
+            (A 0, B 1, C 2, D 3, G 4, H 5)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6, J 7)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6, J 7, K 8)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6, J 7, K 8, L 9)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6, J 7, K 8, L 9, M 10)
+            (A 0, B 1, C 2, D 3, G 4, H 5, I 6, J 7, K 8, L 9, M 10, O 11)
+        }
+    };
+}
+
+pub mod atomic;
+pub mod body;
+pub mod calls;
+pub mod compound;
 pub mod exec;
 pub mod fault;
+pub mod index;
+pub mod iterate;
+pub mod leaves;
+pub mod math;
+pub mod memory;
+pub mod methods;
+pub mod ops;
 pub mod prim;
+pub mod reducer;
+pub mod scalar;
+pub mod serial_team;
+pub mod surface;
+pub mod team;
+pub mod value;
+
+pub use value::Element;

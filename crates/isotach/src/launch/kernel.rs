@@ -22,11 +22,8 @@
 //! own there: the leaf at byte `o` of `T`, of size `s`, is at `o * BLOCK + slot * s`.
 
 use crate::lang::fault::Fault;
+pub use crate::lang::reducer::{ACCUMULATORS, BLOCK};
 
-/// The positions in one block of a reduction, and the slots in a sheet.
-pub const BLOCK: usize = 512;
-/// The running accumulators of a block.
-pub const ACCUMULATORS: usize = 32;
 /// The highest rank of a range.
 pub const MAX_RANK: usize = 4;
 

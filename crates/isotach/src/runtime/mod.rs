@@ -34,28 +34,10 @@ pub use shape::Layout;
 pub use stream::Stream;
 pub use value::{Split, Value};
 
+use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind};
 
 #[cold]
 fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }
-
-/// Stands in for `lang::Element`: replace this with `use crate::lang::Element;`.
-pub trait Element: Copy + Send + Sync + 'static {
-    const BLANK_IS_ZEROS: bool;
-    fn blank() -> Self;
-}
-
-macro_rules! elements {
-    ($($number:ty)*) => {$(
-        impl Element for $number {
-            const BLANK_IS_ZEROS: bool = true;
-            fn blank() -> Self {
-                Self::default()
-            }
-        }
-    )*};
-}
-
-elements!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);

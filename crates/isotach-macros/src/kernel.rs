@@ -1,0 +1,427 @@
+//! `#[kernel]`: the launcher, and inside it the twin.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::parse::Parser;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, FnArg, Ident, ItemFn, Lit, Pat, PatType, Result, ReturnType, Type};
+
+use crate::parameter::{Parameter, Role, bound_as_elements};
+use crate::portable::function::{name_anonymous_types, refuse_qualifiers};
+use crate::syntax::{attempt, cx, hidden, inline, no_lints, private, refuse};
+use crate::twin::{Kind, Reach, Twin, for_checking, simple_name};
+use crate::types::{Static, bare_type, bound_for_twin, held, named, names, without_lifetimes};
+
+#[derive(Default)]
+struct Options {
+    reducer: Option<Type>,
+    fast_math: bool,
+}
+
+impl Options {
+    fn parse(tokens: TokenStream) -> Result<Self> {
+        let mut options = Self::default();
+        let parser = syn::meta::parser(|option| {
+            if option.path.is_ident("reduce") {
+                options.reducer = Some(option.value()?.parse()?);
+            } else if option.path.is_ident("fast_math") {
+                options.fast_math = true;
+            } else {
+                return Err(option
+                    .error("unknown option; a kernel takes `reduce = REDUCER` and `fast_math`"));
+            }
+            Ok(())
+        });
+        parser.parse2(tokens)?;
+        Ok(options)
+    }
+}
+
+/// A parameter that the caller passes.
+struct Argument<'a> {
+    /// Its name in the launcher.
+    name: Ident,
+    pattern: &'a Pat,
+    parameter: Parameter<'a>,
+}
+
+/// A kernel's signature, taken apart.
+struct Kernel<'a> {
+    index: &'a Pat,
+    /// `None` for `usize`.
+    axes: Option<usize>,
+    team: Option<&'a Ident>,
+    arguments: Vec<Argument<'a>>,
+}
+
+fn axes(index: &PatType) -> Result<Option<usize>> {
+    let is_usize = |ty: &Type| named(ty, "usize").is_some();
+    match bare_type(&index.ty) {
+        ty if is_usize(ty) => return Ok(None),
+        Type::Array(array) if is_usize(&array.elem) => {
+            if let Expr::Lit(syn::ExprLit {
+                lit: Lit::Int(count),
+                ..
+            }) = crate::syntax::bare(&array.len)
+                && let Ok(count @ 1..=4) = count.base10_parse()
+            {
+                return Ok(Some(count));
+            }
+        }
+        _ => {}
+    }
+    refuse(
+        &index.ty,
+        "a kernel's first parameter is its index: write `i: usize`, or `[i, j]: [usize; 2]` with up to four",
+    )
+}
+
+impl<'a> Kernel<'a> {
+    fn parse(function: &'a ItemFn) -> Result<Self> {
+        let typed = |input: &'a FnArg| match input {
+            FnArg::Typed(input) => Ok(input),
+            FnArg::Receiver(receiver) => refuse(
+                receiver,
+                "a kernel is a free function; pass the value as a `#[portable]` struct",
+            ),
+        };
+        let inputs = function
+            .sig
+            .inputs
+            .iter()
+            .map(typed)
+            .collect::<Result<Vec<_>>>()?;
+        let Some((index, mut rest)) = inputs.split_first() else {
+            return refuse(
+                &function.sig.ident,
+                "a kernel's first parameter is its index: write `i: usize`",
+            );
+        };
+        let axes = axes(index)?;
+        let is_team = |input: &PatType| named(&input.ty, "Team").is_some();
+        let mut team = None;
+        if let [first, others @ ..] = rest
+            && is_team(first)
+        {
+            let Some(name) = simple_name(&first.pat) else {
+                return refuse(&first.pat, "give the team a name: `team: Team`");
+            };
+            (team, rest) = (Some(&name.ident), others);
+        }
+        let argument = |(k, input): (usize, &&'a PatType)| {
+            if is_team(input) {
+                return refuse(input, "`team: Team` comes straight after the index");
+            }
+            let name = simple_name(&input.pat)
+                .map_or_else(|| hidden(format!("argument{k}")), |name| name.ident.clone());
+            Ok(Argument {
+                name,
+                pattern: &input.pat,
+                parameter: Parameter::parse(&input.ty)?,
+            })
+        };
+        Ok(Self {
+            index: &index.pat,
+            axes,
+            team,
+            arguments: rest
+                .iter()
+                .enumerate()
+                .map(argument)
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// Binds one item's index and arguments, given the names into which those were unpacked.
+    fn declare(&self, twin: &mut Twin, unpacked: &[Ident]) -> Result<TokenStream> {
+        let mut statements = twin.declare_indices(self.index, self.axes, &hidden("item"))?;
+        if let Some(team) = self.team {
+            twin.declare(team, Kind::Team)?;
+        }
+        for (argument, value) in self.arguments.iter().zip(unpacked) {
+            statements.extend(match argument.parameter {
+                Parameter::Memory { role, .. } => {
+                    if simple_name(argument.pattern).is_some_and(|name| name.mutability.is_some()) {
+                        return refuse(
+                            argument.pattern,
+                            "a kernel's slice or view cannot be pointed elsewhere; drop this `mut`",
+                        );
+                    }
+                    let name = twin.declare_memory(&argument.name, role == Role::Output)?;
+                    quote!(let #name = #value;)
+                }
+                Parameter::Value(_) => twin.bind_parameter(argument.pattern, &quote!(&#value))?,
+            });
+        }
+        Ok(statements)
+    }
+}
+
+/// The type that an item returns, and the launcher's.
+fn results(function: &ItemFn, reducer: Option<&Type>) -> Result<(Type, TokenStream)> {
+    match (reducer, &function.sig.output) {
+        (None, ReturnType::Default) => Ok((syn::parse_quote!(()), quote!(()))),
+        (None, ReturnType::Type(_, ty)) => refuse(
+            ty,
+            "say how to join what the items return, as in `#[kernel(reduce = Sum)]`, or write it to an output",
+        ),
+        (Some(reducer), ReturnType::Default) => refuse(
+            reducer,
+            "there is nothing to reduce; give the kernel a return type",
+        ),
+        (Some(reducer), ReturnType::Type(_, ty)) => match (bare_type(reducer), bare_type(ty)) {
+            (Type::Tuple(reducers), Type::Tuple(types))
+                if reducers.elems.len() == types.elems.len() =>
+            {
+                let types = types.elems.iter();
+                Ok((held(ty)?, quote!((#(::isotach::Value<#types>,)*))))
+            }
+            (Type::Tuple(reducers), _) => refuse(
+                ty,
+                format!(
+                    "with {0} reducers, write the return type as a tuple of {0}",
+                    reducers.elems.len()
+                ),
+            ),
+            _ => Ok((held(ty)?, quote!(::isotach::Value<#ty>))),
+        },
+    }
+}
+
+/// The launcher's body.
+fn launch(
+    function: &ItemFn,
+    options: &Options,
+    kernel: &Kernel,
+    generics: &syn::Generics,
+    out: &Type,
+) -> Result<TokenStream> {
+    let (private, cx, no_lints, inline, imports) =
+        (private(), cx(), no_lints(), inline(), Twin::imports());
+    let (launch, packer, word, item, items) = (
+        hidden("launch"),
+        hidden("packer"),
+        hidden("word"),
+        hidden("item"),
+        hidden("items"),
+    );
+    let unpacked: Vec<Ident> = (0..kernel.arguments.len())
+        .map(|k| hidden(format!("unpacked{k}")))
+        .collect();
+    let (body, twin) = Twin::of(&function.block, |twin| kernel.declare(twin, &unpacked))?;
+
+    let (mut types, mut packing, mut expected, mut memories) =
+        (Vec::new(), Vec::new(), Vec::new(), twin.memories.iter());
+    let mut updates = false;
+    for (
+        Argument {
+            name, parameter, ..
+        },
+        unpacked,
+    ) in kernel.arguments.iter().zip(&unpacked)
+    {
+        let text = name.to_string();
+        let Parameter::Memory {
+            array,
+            role,
+            stored,
+        } = parameter
+        else {
+            let Parameter::Value(ty) = parameter else {
+                unreachable!("it is not a memory")
+            };
+            packing.push(quote!(::isotach::Argument::<#ty>::pack(&#name, #packer, #text);));
+            types.push((**ty).clone());
+            continue;
+        };
+        let memory = memories.next().expect("each was declared");
+        let reach = match memory.reach {
+            Reach::Own => quote!(#private::Use::Own),
+            Reach::Anywhere => quote!(#private::Use::Anywhere),
+            Reach::Transposed(axis) => quote!(#private::Use::Transposed { axis: #axis }),
+        };
+        let shape = if array.rank.is_some() {
+            "view"
+        } else {
+            "slice"
+        };
+        let (access, method, reach) = match role {
+            Role::Input => ("READ_ONLY", format_ident!("{shape}"), Some(reach)),
+            Role::Output => (
+                if memory.read {
+                    "READ_WRITE"
+                } else {
+                    "WRITE_ONLY"
+                },
+                format_ident!("{shape}_mut"),
+                Some(reach),
+            ),
+            Role::Atomic => ("READ_ONLY", format_ident!("atomic_{shape}"), None),
+        };
+        updates |= access == "READ_WRITE";
+        let rank = array.rank.iter();
+        packing.push(quote!(#packer.#method::<#stored #(, #rank)*>(#name, #text, #reach);));
+        types.push(array.handle(access));
+        if array.rank.is_none() && memory.indexed && memory.reach == Reach::Own {
+            expected.push(attempt(
+                quote!(__iso::Slice::expect(&#unpacked, &#item.__rep[0], #cx)),
+            ));
+        }
+    }
+    // Lanes can only hand a group to the scalar copy before it has updated anything.
+    expected.retain(|_| updates);
+
+    let mut check = function.clone();
+    (check.attrs, check.vis, check.sig.ident) = (
+        Vec::new(),
+        syn::Visibility::Inherited,
+        format_ident!("__as_written"),
+    );
+    if let Some(team) = kernel.team {
+        *check.block = for_checking(&check.block, team);
+    }
+    let (name, rank, team, scratch) = (
+        function.sig.ident.to_string(),
+        kernel.axes.unwrap_or(1),
+        kernel.team.is_some(),
+        twin.scratch,
+    );
+    let (fast_math, reduces) = (options.fast_math, options.reducer.is_some());
+    let reducer = options
+        .reducer
+        .as_ref()
+        .map_or(quote!(#private::Discard), ToTokens::to_token_stream);
+    let finish = match options.reducer.as_ref().map(bare_type) {
+        None => quote!(unsafe { #launch.run() }),
+        Some(Type::Tuple(_)) => {
+            quote!(unsafe { #launch.reduce::<#out>() }.map(#private::Split::split))
+        }
+        Some(_) => quote!(unsafe { #launch.reduce::<#out>() }),
+    };
+    let (parameters, bounds, names) = (&generics.params, &generics.where_clause, names(generics));
+    let markers = generics.type_params().map(|param| &param.ident);
+    let (stream, range) = (hidden("stream"), hidden("range"));
+    Ok(quote! {
+        #[allow(dead_code)]
+        #check
+
+        #no_lints
+        struct __Twin<#parameters>(::core::marker::PhantomData<(#(#markers,)*)>) #bounds;
+
+        #no_lints
+        unsafe impl<#parameters> #private::Body for __Twin<#(#names),*> #bounds {
+            const NAME: &'static str = #name;
+            const RANK: usize = #rank;
+            const TEAM: bool = #team;
+            const SCRATCH: bool = #scratch;
+            const FAST_MATH: bool = #fast_math;
+            const OPTIMISED: bool = !::core::cfg!(debug_assertions);
+            const REDUCES: bool = #reduces;
+
+            type Out = #out;
+            type Reducer = #reducer;
+
+            #inline
+            unsafe fn run<__E: #private::Exec, __I: #private::Items<__E, #out>>(#cx: &mut __E, #items: __I) -> __I::Done {
+                #imports
+                let mut #word = 0;
+                #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
+                #items.each(#cx, #inline |#item, #cx| {
+                    #(#expected;)*
+                    ::core::result::Result::Ok(#body)
+                })
+            }
+        }
+
+        let mut #launch = #private::Launch::new(#stream, <__Twin<#(#names),*> as #private::Compiled>::KERNEL, #range);
+        let #packer = #launch.packer();
+        #(#packing)*
+        #finish
+    })
+}
+
+fn launcher(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
+    let options = Options::parse(options)?;
+    refuse_qualifiers(&function.sig)?;
+    if let Some(constness) = function.sig.constness {
+        return refuse(
+            constness,
+            "a kernel is launched at run time; drop the `const`",
+        );
+    }
+    name_anonymous_types(&mut function.sig);
+    let mut timeless = function.clone();
+    timeless
+        .sig
+        .inputs
+        .iter_mut()
+        .for_each(|input| Static.visit_fn_arg_mut(input));
+    let kernel = Kernel::parse(&timeless)?;
+    let (out, returned) = results(&function, options.reducer.as_ref())?;
+
+    let mut generics = without_lifetimes(&function.sig.generics);
+    bound_for_twin(&mut generics)?;
+    let stored = kernel
+        .arguments
+        .iter()
+        .filter_map(|argument| match argument.parameter {
+            Parameter::Memory { stored, .. } => Some(stored),
+            Parameter::Value(_) => None,
+        });
+    bound_as_elements(
+        &mut generics,
+        &stored
+            .chain([&out])
+            .map(ToTokens::to_token_stream)
+            .collect::<Vec<_>>(),
+    );
+
+    // A refused body still leaves its launcher, so that its callers give no errors of their own.
+    let (lints, body) = match launch(&function, &options, &kernel, &generics, &out) {
+        Ok(body) => (TokenStream::new(), body),
+        Err(error) => (no_lints(), error.into_compile_error()),
+    };
+    let (ItemFn { attrs, vis, .. }, name) = (&function, &function.sig.ident);
+    let (parameters, bounds, rank) = (
+        &generics.params,
+        &generics.where_clause,
+        kernel.axes.unwrap_or(1),
+    );
+    let arguments = kernel.arguments.iter().map(
+        |Argument {
+             name, parameter, ..
+         }| {
+            let ty = parameter.passed(&TokenStream::new());
+            quote!(#name: #ty)
+        },
+    );
+    let (stream, range) = (hidden("stream"), hidden("range"));
+    Ok(quote! {
+        #(#attrs)*
+        #lints
+        #[track_caller]
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::multiple_bound_locations, clippy::undocumented_unsafe_blocks)]
+        #vis fn #name<#parameters>(
+            #stream: &::isotach::Stream,
+            #range: impl ::isotach::IntoRange<#rank>,
+            #(#arguments),*
+        ) -> ::isotach::Result<#returned> #bounds {
+            #body
+        }
+    })
+}
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let function = match syn::parse2(item) {
+        Ok(syn::Item::Fn(function)) => function,
+        Ok(other) => {
+            return syn::Error::new_spanned(
+                other,
+                "`#[kernel]` goes on a function; mark what kernels use `#[portable]`",
+            )
+            .into_compile_error();
+        }
+        Err(error) => return error.into_compile_error(),
+    };
+    launcher(options, function).unwrap_or_else(syn::Error::into_compile_error)
+}

@@ -1,0 +1,142 @@
+//! Field-less enums, which a twin holds as their discriminant.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Expr, Fields, Ident, ItemEnum, Lit, Result, UnOp};
+
+use super::structs::refuse_drop;
+use crate::syntax::{bare, cx, is_primitive, no_lints, private, refuse};
+
+fn literal(expr: &Expr) -> Option<i128> {
+    match bare(expr) {
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Int(number),
+            ..
+        }) if number.suffix().is_empty() => number.base10_parse().ok(),
+        Expr::Unary(negated) if matches!(negated.op, UnOp::Neg(_)) => {
+            literal(&negated.expr).map(|number| -number)
+        }
+        _ => None,
+    }
+}
+
+/// The narrowest of a few types that holds every discriminant.
+fn narrowest(item: &ItemEnum) -> Option<&'static str> {
+    let (mut next, mut least, mut most) = (0, 0, 0);
+    for variant in &item.variants {
+        let value = variant
+            .discriminant
+            .as_ref()
+            .map_or(Some(next), |(_, value)| literal(value))?;
+        (next, least, most) = (value + 1, least.min(value), most.max(value));
+    }
+    let fits = |low: i128, high: i128| low <= least && most <= high;
+    if fits(0, u8::MAX.into()) {
+        Some("u8")
+    } else {
+        fits(i32::MIN.into(), i32::MAX.into()).then_some("i32")
+    }
+}
+
+/// The discriminant's type. An enum with none is given one, since buffers store it as that.
+fn representation(item: &mut ItemEnum) -> Result<Ident> {
+    let mut stated = None;
+    for attribute in item
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("repr"))
+    {
+        attribute.parse_nested_meta(|option| {
+            stated = match option.path.get_ident() {
+                Some(name) if is_primitive(name) => Some(name.clone()),
+                _ => return Err(option.error("a portable enum is stored as an integer; write `#[repr(u8)]`, `#[repr(i32)]` or the like, or no `repr`")),
+            };
+            Ok(())
+        })?;
+    }
+    Ok(stated.unwrap_or_else(|| {
+        let chosen = format_ident!("{}", narrowest(item).unwrap_or("isize"));
+        item.attrs.push(syn::parse_quote!(#[repr(#chosen)]));
+        chosen
+    }))
+}
+
+pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
+    if let Some(variant) = item
+        .variants
+        .iter()
+        .find(|variant| !matches!(variant.fields, Fields::Unit))
+    {
+        return refuse(
+            &variant.fields,
+            "a portable enum's variants have no fields; use a struct that holds a field-less enum beside the data",
+        );
+    }
+    if let Some(condition) = item
+        .variants
+        .iter()
+        .flat_map(|variant| &variant.attrs)
+        .find(|attribute| attribute.path().is_ident("cfg"))
+    {
+        return refuse(
+            condition,
+            "a portable enum's variants cannot have `#[cfg]`; put it on the whole enum",
+        );
+    }
+    if item.variants.is_empty() || !item.generics.params.is_empty() {
+        return refuse(
+            &item.ident,
+            "a portable enum has at least one variant, and no generic parameters",
+        );
+    }
+    let number = representation(&mut item)?;
+    let (private, cx, no_lints, no_drop, name) =
+        (private(), cx(), no_lints(), refuse_drop(), &item.ident);
+    let variants: Vec<&Ident> = item.variants.iter().map(|variant| &variant.ident).collect();
+    let first = variants[0];
+    Ok(quote! {
+        #item
+
+        #no_lints
+        const _: () = {
+            unsafe impl #private::Val for #name {
+                type Rep<__E: #private::Exec> = #private::Discriminant<__E, #number>;
+                const STORABLE: bool = true;
+                const BLANK_IS_ZEROS: bool = false #(|| Self::#variants as #number == 0)*;
+
+                #[inline(always)]
+                fn __leaves<__E: #private::Exec, __F: #private::Visit<__E>>(__visit: &mut __F, __rep: usize, __host: usize) {
+                    #no_drop
+                    __visit.num::<#number>(__rep, __host);
+                }
+                #[inline(always)]
+                fn __lift<__E: #private::Exec>(&self) -> #private::V<__E, Self> {
+                    #private::V { __rep: #private::Discriminant::new(match self { #(Self::#variants => Self::#variants as #number,)* }) }
+                }
+                #[inline(always)]
+                unsafe fn __lower(__value: &#private::V<#private::Scalar, Self>) -> Self {
+                    match __value.__rep.get().__rep {
+                        #(__number if __number == Self::#variants as #number => Self::#variants,)*
+                        _ => Self::#first,
+                    }
+                }
+            }
+
+            unsafe impl ::isotach::Element for #name where for<'any> Self: ::core::marker::Copy {}
+
+            impl #private::Cast for #name {
+                #[inline(always)]
+                fn __cast<__B: #private::Number, __E: #private::Exec>(__value: &#private::V<__E, Self>, #cx: &mut __E) -> #private::V<__E, __B> {
+                    #private::Cast::__cast(__value.__rep.get(), #cx)
+                }
+            }
+
+            impl #private::Equal for #name where for<'any> Self: ::core::cmp::PartialEq {
+                #[inline(always)]
+                fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
+                    #private::equal_variants(__a, __b, || [#(Self::#variants),*], #cx)
+                }
+            }
+        };
+    })
+}

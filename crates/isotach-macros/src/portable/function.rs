@@ -1,0 +1,459 @@
+//! A portable function: its twin, and the host's version, which runs the twin on one item.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Block, FnArg, Ident, ItemFn, Pat, Result, ReturnType, Signature, Type, parse_quote,
+};
+
+use crate::syntax::{
+    attempt, cx, dispatch_name, hidden, inline, no_lints, private, refuse, site, twin_name,
+};
+use crate::twin::{Kind, Twin, simple_name};
+use crate::types::{Array, bare_type, bound_for_twin, held, named, names, shared_array, widen};
+
+pub fn refuse_qualifiers(signature: &Signature) -> Result<()> {
+    match (signature.asyncness, signature.unsafety, &signature.abi) {
+        (Some(token), ..) => refuse(
+            token,
+            "kernel code cannot be `async`; drop it, since a launch does not wait anyway",
+        ),
+        (_, Some(token), _) => refuse(token, "kernel code is safe Rust; drop the `unsafe`"),
+        (.., Some(abi)) => refuse(
+            abi,
+            "kernel code has no ABI; drop the `extern`, and call it from a wrapper",
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// Turns each `impl Trait` among the parameters into a generic parameter.
+pub fn name_anonymous_types(signature: &mut Signature) {
+    struct Namer<'a>(&'a mut syn::Generics);
+
+    impl VisitMut for Namer<'_> {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(anonymous) = ty {
+                let (name, bounds) = (
+                    format_ident!("Impl{}", self.0.params.len()),
+                    &anonymous.bounds,
+                );
+                self.0.params.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
+    }
+
+    for input in &mut signature.inputs {
+        Namer(&mut signature.generics).visit_fn_arg_mut(input);
+    }
+}
+
+/// Adds the twin's bounds to each `impl Trait`.
+struct Anonymous(Result<()>);
+
+impl VisitMut for Anonymous {
+    fn visit_type_impl_trait_mut(&mut self, ty: &mut syn::TypeImplTrait) {
+        let private = private();
+        self.0 = std::mem::replace(&mut self.0, Ok(())).and(widen(&mut ty.bounds, &quote!(_)));
+        ty.bounds.push(parse_quote!(#private::Val));
+    }
+
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        visit_mut::visit_type_reference_mut(self, reference);
+        if let Type::ImplTrait(ty) = &*reference.elem {
+            *reference.elem = parse_quote!((#ty));
+        }
+    }
+}
+
+enum Passing {
+    Value,
+    Shared,
+    Exclusive,
+    /// A shared slice or view.
+    Array,
+}
+
+struct Input {
+    /// Its name in the host's version.
+    host: Ident,
+    pattern: Pat,
+    passing: Passing,
+    /// The twin's type.
+    ty: Type,
+}
+
+impl Input {
+    fn parse(position: usize, input: &FnArg) -> Result<Self> {
+        let (pattern, ty): (Pat, &Type) = match input {
+            FnArg::Typed(input) => ((*input.pat).clone(), &input.ty),
+            FnArg::Receiver(receiver) => {
+                let (mutability, ident) = (
+                    receiver.mutability.filter(|_| receiver.reference.is_none()),
+                    Ident::from(receiver.self_token),
+                );
+                (
+                    Pat::Ident(syn::PatIdent {
+                        attrs: Vec::new(),
+                        by_ref: None,
+                        mutability,
+                        ident,
+                        subpat: None,
+                    }),
+                    &receiver.ty,
+                )
+            }
+        };
+        let (passing, twin) = match bare_type(ty) {
+            _ if named(ty, "Team").is_some() => {
+                return refuse(
+                    ty,
+                    "a team can only be used in the kernel itself; give the helper the work of one index",
+                );
+            }
+            Type::Reference(to) if to.mutability.is_some() && Array::parse(&to.elem).is_some() => {
+                return refuse(
+                    ty,
+                    "a helper cannot take a whole output, which other items write too; take one element as `&mut T`, or a local array as `&mut [T; N]`",
+                );
+            }
+            Type::Reference(to) if to.mutability.is_some() => (Passing::Exclusive, held(&to.elem)?),
+            _ if shared_array(ty).is_some() => (Passing::Array, held(ty)?),
+            Type::Reference(to) => (Passing::Shared, plain(&to.elem)?),
+            _ => (Passing::Value, plain(ty)?),
+        };
+        let host = simple_name(&pattern).map_or_else(
+            || hidden(format!("input{position}")),
+            |name| name.ident.clone(),
+        );
+        Ok(Self {
+            host,
+            pattern,
+            passing,
+            ty: twin,
+        })
+    }
+}
+
+/// A type that the host's version can hand over as it is, because it holds no reference.
+fn plain(ty: &Type) -> Result<Type> {
+    let twin = held(ty)?;
+    if twin.to_token_stream().to_string() != ty.to_token_stream().to_string() {
+        return refuse(
+            ty,
+            "here a portable function can only have a reference to a whole slice or view; use the value, or a `#[portable]` struct of slices",
+        );
+    }
+    Ok(twin)
+}
+
+/// A function whose signature has the bounds that its twin needs.
+pub struct Function {
+    pub signature: Signature,
+    inputs: Vec<Input>,
+    /// The twin's.
+    pub output: Type,
+}
+
+impl Function {
+    pub fn parse(signature: &Signature) -> Result<Self> {
+        refuse_qualifiers(signature)?;
+        let (mut signature, mut anonymous) = (signature.clone(), Anonymous(Ok(())));
+        bound_for_twin(&mut signature.generics)?;
+        signature
+            .inputs
+            .iter_mut()
+            .for_each(|input| anonymous.visit_fn_arg_mut(input));
+        anonymous.0?;
+        let inputs = signature
+            .inputs
+            .iter()
+            .enumerate()
+            .map(|(k, input)| Input::parse(k, input))
+            .collect::<Result<_>>()?;
+        let mut output = match &signature.output {
+            ReturnType::Default => parse_quote!(()),
+            ReturnType::Type(_, ty) if matches!(bare_type(ty), Type::ImplTrait(_)) => {
+                return refuse(
+                    ty,
+                    "a portable function cannot return `impl Trait`; name the type",
+                );
+            }
+            ReturnType::Type(_, ty) if shared_array(ty).is_some() => held(ty)?,
+            ReturnType::Type(_, ty) => plain(ty)?,
+        };
+        Unelide.visit_type_mut(&mut output);
+        Ok(Self {
+            signature,
+            inputs,
+            output,
+        })
+    }
+
+    fn names(&self) -> Vec<Ident> {
+        (0..self.inputs.len())
+            .map(|k| hidden(format!("parameter{k}")))
+            .collect()
+    }
+
+    /// The twin's parameters, but for the executor.
+    pub fn parameters(&self) -> Vec<TokenStream> {
+        let private = private();
+        let parameter = |(name, Input { passing, ty, .. }): (Ident, &Input)| {
+            let mutability = matches!(passing, Passing::Exclusive).then(|| quote!(mut));
+            quote!(#name: &#mutability #private::V<__E, #ty>)
+        };
+        self.names()
+            .into_iter()
+            .zip(&self.inputs)
+            .map(parameter)
+            .collect()
+    }
+
+    /// A twin's signature, with this function's generics and result.
+    pub fn head(&self, name: &Ident, parameters: &[TokenStream]) -> TokenStream {
+        let (private, cx, output) = (private(), cx(), &self.output);
+        let (generics, bounds) = (
+            self.signature.generics.params.iter(),
+            &self.signature.generics.where_clause,
+        );
+        quote!(fn #name<#(#generics,)* __E: #private::Exec>(#(#parameters,)* #cx: &mut __E) -> #private::Flow<#private::V<__E, #output>> #bounds)
+    }
+
+    /// The twin's body, and whether it is only the macro's refusal.
+    pub fn body(&self, block: &Block, outline: bool) -> (TokenStream, bool) {
+        let (cx, names, imports, result, output) = (
+            cx(),
+            self.names(),
+            Twin::imports(),
+            hidden("result"),
+            &self.output,
+        );
+        let declare = |twin: &mut Twin| {
+            let bind = |(input, value): (&Input, &Ident)| match (
+                &input.passing,
+                simple_name(&input.pattern),
+            ) {
+                (Passing::Exclusive, Some(name)) if name.mutability.is_none() => twin
+                    .declare(&name.ident, Kind::Exclusive)
+                    .map(|name| quote!(let #name = #value;)),
+                (Passing::Exclusive, _) if !matches!(input.pattern, Pat::Wild(_)) => {
+                    refuse(&input.pattern, "give a `&mut` parameter a plain name")
+                }
+                _ => twin.bind_parameter(&input.pattern, &quote!(#value)),
+            };
+            self.inputs.iter().zip(&names).map(bind).collect()
+        };
+        let mut value = match Twin::of(block, declare) {
+            Ok((value, _)) => value,
+            Err(error) => return (error.into_compile_error(), true),
+        };
+        if outline {
+            let (arguments, parts, inline) = (
+                hidden("arguments"),
+                (0..names.len()).map(syn::Index::from),
+                inline(),
+            );
+            let closure = quote!(#inline |#arguments, #cx| { #(let #names = &#arguments.__rep.#parts;)* ::core::result::Result::Ok(#value) });
+            let call =
+                attempt(quote!(__iso::Exec::outlined::<_, #output>(#cx, &#arguments, #closure)));
+            value = quote!({ let #arguments = __iso::tuple((#(*#names,)*), #cx); #call });
+        }
+        let name = &self.signature.ident;
+        let site = site(name.span(), &name.to_string());
+        let call = attempt(quote!(__iso::Exec::call(#cx, #site)));
+        let body = quote!(#imports #call; let #result: __iso::V<__E, #output> = #value; __iso::Exec::returned(#cx); ::core::result::Result::Ok(#result));
+        (body, false)
+    }
+
+    /// `::<…>` for calling the twin.
+    pub fn turbofish(&self) -> TokenStream {
+        let names = names(&self.signature.generics);
+        quote!(::<#(#names,)* _>)
+    }
+
+    /// The host's version. `twin` is called with the arguments and then `tail`. With no `block`,
+    /// the body was refused, and is not shown to rustc either.
+    pub fn host(
+        &self,
+        block: Option<&Block>,
+        twin: &TokenStream,
+        tail: &TokenStream,
+    ) -> TokenStream {
+        let (private, cx, result, mut signature) =
+            (private(), cx(), hidden("result"), self.signature.clone());
+        let no_lints = no_lints();
+        let Some(block) = block else {
+            return quote!(#signature { #private::any() });
+        };
+        // A `const fn` cannot call its twin, nor any of the methods whose bits would differ.
+        if signature.constness.is_some() {
+            return quote!(#signature #block);
+        }
+        let (mut patterns, mut lifted, mut passed, mut lowered) = (
+            TokenStream::new(),
+            TokenStream::new(),
+            Vec::new(),
+            TokenStream::new(),
+        );
+        for ((input, name), original) in self
+            .inputs
+            .iter()
+            .zip(self.names())
+            .zip(&mut signature.inputs)
+        {
+            let Input {
+                host,
+                pattern,
+                passing,
+                ..
+            } = input;
+            if let FnArg::Typed(original) = original
+                && simple_name(pattern).is_none()
+            {
+                *original.pat = parse_quote!(#host);
+                patterns.extend(quote!(let #pattern = #host;));
+            }
+            let lift = match passing {
+                Passing::Value => quote!(#private::Val::__lift(&#host)),
+                Passing::Shared | Passing::Exclusive => quote!(#private::Val::__lift(&*#host)),
+                Passing::Array => quote!(#private::Borrowed::__borrow(#host)),
+            };
+            lifted.extend(quote!(let mut #name = #lift;));
+            passed.push(quote!(&mut #name));
+            if matches!(passing, Passing::Exclusive) {
+                lowered.extend(quote!(*#host = unsafe { #private::Val::__lower(&#name) };));
+            }
+        }
+        let lower = match &signature.output {
+            ReturnType::Type(_, ty) if shared_array(ty).is_some() => {
+                quote!(#private::Borrowed::__restore)
+            }
+            _ => quote!(#private::Val::__lower),
+        };
+        let written = if patterns.is_empty() {
+            block.to_token_stream()
+        } else {
+            quote!({ #patterns #[allow(unused_braces)] #block })
+        };
+        quote!(#signature {
+            if false #written else {
+                #no_lints
+                {
+                    let mut #cx = unsafe { #private::Scalar::host() };
+                    #lifted
+                    let #result = #twin(#(#passed,)* #tail &mut #cx);
+                    #lowered
+                    let #result = #cx.expect(#result);
+                    unsafe { #lower(&#result) }
+                }
+            }
+        })
+    }
+
+    /// For a method, the method that a twin calls to find its twin.
+    pub fn dispatcher(&self, visibility: &TokenStream) -> Option<TokenStream> {
+        let (private, cx, this) = (
+            private(),
+            cx(),
+            self.inputs
+                .first()
+                .filter(|_| self.signature.receiver().is_some())?,
+        );
+        let (mut parameters, names, name) =
+            (self.parameters(), self.names(), &self.signature.ident);
+        let (first, mut prepare) = (&names[0], TokenStream::new());
+        parameters[0] = match this.passing {
+            Passing::Exclusive => {
+                prepare = quote!(let #first = #private::Exclusive::__exclusive(#first, #cx););
+                quote!(&mut self, #first: &mut impl #private::Exclusive<__E, Self>)
+            }
+            Passing::Shared | Passing::Array => quote!(&self, #first: &#private::V<__E, Self>),
+            Passing::Value => quote!(self, #first: &#private::V<__E, Self>),
+        };
+        let (head, twin, turbofish, no_lints) = (
+            self.head(&dispatch_name(name), &parameters),
+            twin_name(name),
+            self.turbofish(),
+            no_lints(),
+        );
+        Some(
+            quote!(#[doc(hidden)] #[inline(always)] #no_lints #visibility #head { #prepare Self::#twin #turbofish(#(#names,)* #cx) }),
+        )
+    }
+}
+
+/// A twin's result borrows nothing, so its elided lifetimes can be any.
+struct Unelide;
+
+impl VisitMut for Unelide {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident == "_" {
+            *lifetime = syn::Lifetime::new("'static", lifetime.span());
+        }
+    }
+}
+
+/// The attributes of a twin: the function's `cfg`s, and its own.
+pub fn twin_attributes(attributes: &[Attribute]) -> TokenStream {
+    let (conditions, no_lints) = (
+        attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg")),
+        no_lints(),
+    );
+    quote!(#(#conditions)* #[doc(hidden)] #no_lints)
+}
+
+/// The attributes of a host's version.
+pub fn host_attributes(attributes: &[Attribute], refused: bool) -> TokenStream {
+    // Only those that are called on the host need be compiled.
+    let inline = attributes
+        .iter()
+        .all(|attribute| !attribute.path().is_ident("inline"))
+        .then(|| quote!(#[inline]));
+    let no_lints = refused.then(no_lints);
+    quote!(#(#attributes)* #inline #no_lints #[allow(clippy::multiple_bound_locations)])
+}
+
+/// A function outside any `impl` block.
+pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
+    let (
+        function,
+        ItemFn {
+            attrs, vis, block, ..
+        },
+    ) = (Function::parse(&item.sig)?, &item);
+    let (name, turbofish, (body, refused)) = (
+        &item.sig.ident,
+        function.turbofish(),
+        function.body(block, outline),
+    );
+    let host = function.host(
+        (!refused).then_some(block),
+        &quote!(#name::twin #turbofish),
+        &TokenStream::new(),
+    );
+    let head = function.head(&format_ident!("twin"), &function.parameters());
+    let (host_attributes, twin_attributes, inline) = (
+        host_attributes(attrs, refused),
+        twin_attributes(attrs),
+        inline(),
+    );
+    Ok(quote! {
+        #host_attributes
+        #vis #host
+
+        #twin_attributes
+        #vis enum #name {}
+
+        #twin_attributes
+        impl #name {
+            #inline
+            #vis #head { #body }
+        }
+    })
+}

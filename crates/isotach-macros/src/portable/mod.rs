@@ -1,0 +1,49 @@
+//! `#[portable]`, for each kind of item.
+
+mod enums;
+pub mod function;
+mod structs;
+mod traits;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Item, Result};
+
+use crate::syntax::refuse;
+
+/// Whether the options ask for the library's own `outline`.
+fn outline(options: TokenStream) -> Result<bool> {
+    match options.to_string().as_str() {
+        "" => Ok(false),
+        "outline" => Ok(true),
+        _ => refuse(
+            options,
+            "`#[portable]` takes no options; `fast_math` goes on the kernel",
+        ),
+    }
+}
+
+fn rewrite(options: TokenStream, item: Item) -> Result<TokenStream> {
+    let outline = outline(options)?;
+    match item {
+        Item::Fn(item) => function::free(item, outline),
+        Item::Struct(item) => structs::expand(&item),
+        Item::Enum(item) => enums::expand(item),
+        Item::Trait(item) => traits::definition(item),
+        Item::Impl(item) => traits::implementation(item),
+        // Kernels can use these as they are.
+        Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
+        other => refuse(
+            other,
+            "`#[portable]` goes on a function, a struct, a field-less enum, a trait or an `impl` block",
+        ),
+    }
+}
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let rewritten = syn::parse2(item.clone()).and_then(|item| rewrite(options, item));
+    rewritten.unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(#error #item)
+    })
+}

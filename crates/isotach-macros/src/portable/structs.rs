@@ -1,0 +1,270 @@
+//! Portable structs, and `bind` for those that hold slices.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::punctuated::Punctuated;
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Fields, ItemStruct, Member, Path, Result, Token, Type};
+
+use crate::parameter::{Parameter, Role, bound_as_elements, rank};
+use crate::syntax::{attempt, cx, hidden, last_name, no_lints, private, refuse, text};
+use crate::types::{
+    Static, bare_type, bound_for_twin, held, names, shared_array, without_lifetimes,
+};
+
+fn derives(attributes: &[Attribute], name: &str) -> bool {
+    let lists = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("derive"));
+    let mut paths = lists
+        .filter_map(|list| {
+            list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+                .ok()
+        })
+        .flatten();
+    paths.any(|path| last_name(&path) == name)
+}
+
+/// A twin drops nothing.
+pub fn refuse_drop() -> TokenStream {
+    quote!(const { assert!(!::core::mem::needs_drop::<Self>(), "a portable type cannot implement `Drop`") };)
+}
+
+/// `bind`, which takes for each field what a launcher would.
+fn bind(item: &ItemStruct, members: &[Member]) -> Result<TokenStream> {
+    let (private, packer, lifetime) = (private(), hidden("packer"), quote!('borrow));
+    let mut fields = item.fields.clone();
+    Static.visit_fields_mut(&mut fields);
+    let (mut parameters, mut holds, mut packs, mut stored_types) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (field, member) in fields.iter().zip(members) {
+        let (name, label) = (
+            field
+                .ident
+                .clone()
+                .unwrap_or_else(|| format_ident!("field{}", member)),
+            text(member),
+        );
+        let parameter = Parameter::parse(&field.ty)?;
+        let passed = parameter.passed(&lifetime);
+        parameters.push(quote!(#name: #passed));
+        match parameter {
+            Parameter::Value(ty) => {
+                packs.push(quote!(::isotach::Argument::<#ty>::pack(&#name, #packer, #label);))
+            }
+            Parameter::Memory {
+                array,
+                role,
+                stored,
+            } => {
+                let (hold, rank) = (
+                    if role == Role::Atomic {
+                        quote!(hold_atomic)
+                    } else {
+                        quote!(hold_input)
+                    },
+                    rank(&array),
+                );
+                let pack = if array.rank.is_some() {
+                    quote!(held_view)
+                } else {
+                    quote!(held_slice)
+                };
+                holds.push(quote!(let #name = #private::Packer::#hold::<#stored, #rank>(#name);));
+                packs.push(quote!(#packer.#pack(#name, #label);));
+                stored_types.push(stored.to_token_stream());
+            }
+        }
+    }
+    let mut generics = without_lifetimes(&item.generics);
+    bound_for_twin(&mut generics)?;
+    bound_as_elements(&mut generics, &stored_types);
+    let (ItemStruct { vis, ident, .. }, generic_parameters, bounds, names) = (
+        item,
+        &generics.params,
+        &generics.where_clause,
+        names(&generics),
+    );
+    let (lifetimes, no_lints) = (
+        item.generics.lifetimes().map(|_| quote!('static)),
+        no_lints(),
+    );
+    Ok(quote! {
+        #no_lints
+        impl<#generic_parameters> #ident<#(#lifetimes,)* #(#names),*> #bounds {
+            /// Gathers a buffer, a slice or a value for each field into one argument of a kernel.
+            #vis fn bind<#lifetime>(#(#parameters),*) -> #private::Bound<#lifetime, Self, impl ::core::ops::Fn(&mut #private::Packer<'_>)> {
+                #(#holds)*
+                unsafe { #private::Bound::new(move |#packer: &mut #private::Packer<'_>| { #(#packs)* }) }
+            }
+        }
+    })
+}
+
+/// The twin's type for a field.
+fn field_type(ty: &Type) -> Result<Type> {
+    match bare_type(ty) {
+        Type::Reference(to) if to.mutability.is_some() => refuse(
+            ty,
+            "a struct cannot hold an output, since every item would share it; pass it by itself, or use `&[Atomic<T>]`",
+        ),
+        _ if shared_array(ty).is_none() && text(held(ty)?) != text(ty) => refuse(
+            ty,
+            "a portable struct's field can be a reference only to a whole slice or view; hold the value",
+        ),
+        _ => held(ty),
+    }
+}
+
+pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
+    let (private, cx, no_lints, no_drop) = (private(), cx(), no_lints(), refuse_drop());
+    let (
+        ItemStruct {
+            vis, ident, fields, ..
+        },
+        rep,
+    ) = (item, format_ident!("__{}Twin", item.ident));
+    if let Some(condition) = fields
+        .iter()
+        .flat_map(|field| &field.attrs)
+        .find(|attribute| attribute.path().is_ident("cfg"))
+    {
+        return refuse(
+            condition,
+            "a portable struct's fields cannot have `#[cfg]`; put it on the whole struct",
+        );
+    }
+    let members: Vec<Member> = fields.members().collect();
+    let types = fields
+        .iter()
+        .map(|field| field_type(&field.ty))
+        .collect::<Result<Vec<_>>>()?;
+    let (lift, lower): (Vec<_>, Vec<_>) = fields
+        .iter()
+        .map(|field| match shared_array(&field.ty) {
+            Some(_) => (
+                quote!(#private::Borrowed::__borrow),
+                quote!(#private::Borrowed::__restore),
+            ),
+            None => (
+                quote!(#private::Val::__lift),
+                quote!(#private::Val::__lower),
+            ),
+        })
+        .unzip();
+    let borrows = fields
+        .iter()
+        .map(|field| shared_array(&field.ty).is_none().then(|| quote!(&)));
+
+    let mut generics = item.generics.clone();
+    bound_for_twin(&mut generics)?;
+    let (_, arguments, _) = item.generics.split_for_impl();
+    let (parameters, _, bounds) = generics.split_for_impl();
+    let predicates: Vec<_> = bounds
+        .iter()
+        .flat_map(|clause| &clause.predicates)
+        .collect();
+    let (lifetimes, others): (Vec<_>, Vec<_>) = (
+        item.generics
+            .lifetimes()
+            .map(|param| &param.lifetime)
+            .collect(),
+        without_lifetimes(&generics).params.into_iter().collect(),
+    );
+    let (rep_parameters, names) = (
+        quote!(#(#lifetimes,)* __E: #private::Exec, #(#others),*),
+        names(&generics),
+    );
+    let rep_type = quote!(#rep<#(#lifetimes,)* __E, #(#names),*>);
+
+    // The twin's fields have the same names and privacy, and one more that uses every parameter.
+    let visibilities = fields.iter().map(|field| &field.vis);
+    let (marker, last) = (
+        quote!(::core::marker::PhantomData<fn() -> (__E, #ident #arguments)>),
+        syn::Index::from(fields.len()),
+    );
+    let (definition, marker_member) = match fields {
+        Fields::Unnamed(_) => (
+            quote!((#(#visibilities #private::V<__E, #types>,)* #marker) #bounds;),
+            quote!(#last),
+        ),
+        _ => (
+            quote!(#bounds { #(#visibilities #members: #private::V<__E, #types>,)* __marker: #marker }),
+            quote!(__marker),
+        ),
+    };
+    let whole = |fields: TokenStream| quote!(#private::V { __rep: #rep { #fields #marker_member: ::core::marker::PhantomData } });
+    let lifted = whole(quote!(#(#members: #lift(#borrows self.#members),)*));
+
+    let (mut unpack, mut extra) = (TokenStream::new(), TokenStream::new());
+    if lifetimes.is_empty() {
+        // `for<'any>` keeps a bound that is false from being an error.
+        extra.extend(quote! {
+            unsafe impl #parameters ::isotach::Element for #ident #arguments
+            where
+                #(#predicates,)*
+                for<'any> Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static,
+                #(for<'any> #types: ::isotach::Element,)*
+            {}
+        });
+    } else {
+        let unpacked = whole(quote!(#(#members: unsafe { #private::Val::__unpack(word, #cx) },)*));
+        unpack = quote!(#[inline(always)] unsafe fn __unpack<__E: #private::Exec>(word: &mut usize, #cx: &mut __E) -> #private::V<__E, Self> { #unpacked });
+        extra.extend(bind(item, &members)?);
+    }
+    if derives(&item.attrs, "PartialEq") {
+        let comparisons = members.iter().map(|member| attempt(quote!(#private::also_equal(&mut __all, &__a.__rep.#member, &__b.__rep.#member, #cx))));
+        extra.extend(quote! {
+            impl #parameters #private::Equal for #ident #arguments where #(#predicates,)* #(for<'any> #types: #private::Equal,)* {
+                #[inline(always)]
+                fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
+                    let mut __all = #private::lit(&true, #cx);
+                    #(#comparisons;)*
+                    ::core::result::Result::Ok(__all)
+                }
+            }
+        });
+    }
+    Ok(quote! {
+        #item
+
+        #no_lints
+        const _: () = {
+            #[doc(hidden)]
+            #vis struct #rep<#rep_parameters> #definition
+
+            impl<#rep_parameters> ::core::clone::Clone for #rep_type #bounds {
+                fn clone(&self) -> Self { *self }
+            }
+
+            impl<#rep_parameters> ::core::marker::Copy for #rep_type #bounds {}
+
+            unsafe impl #parameters #private::Val for #ident #arguments #bounds {
+                type Rep<__E: #private::Exec> = #rep_type;
+                const STORABLE: bool = true #(&& <#types as #private::Val>::STORABLE)*;
+                const BLANK_IS_ZEROS: bool = true #(&& <#types as #private::Val>::BLANK_IS_ZEROS)*;
+
+                #[inline(always)]
+                fn __leaves<__E: #private::Exec, __F: #private::Visit<__E>>(__visit: &mut __F, __rep: usize, __host: usize) {
+                    #no_drop
+                    #(<#types as #private::Val>::__leaves(
+                        __visit,
+                        __rep + ::core::mem::offset_of!(#rep_type, #members),
+                        __host + ::core::mem::offset_of!(Self, #members),
+                    );)*
+                }
+                #[inline(always)]
+                fn __lift<__E: #private::Exec>(&self) -> #private::V<__E, Self> {
+                    #lifted
+                }
+                #[inline(always)]
+                unsafe fn __lower(__value: &#private::V<#private::Scalar, Self>) -> Self {
+                    unsafe { Self { #(#members: #lower(&__value.__rep.#members),)* } }
+                }
+                #unpack
+            }
+
+            #extra
+        };
+    })
+}

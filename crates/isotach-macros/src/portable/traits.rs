@@ -1,0 +1,268 @@
+//! Portable traits and `impl` blocks.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Block, ImplItem, ItemImpl, ItemTrait, Path, Result, Signature, TraitItem, Type,
+    parse_quote,
+};
+
+use super::function::{Function, host_attributes, twin_attributes};
+use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse, twin_name};
+use crate::types::{arguments, bare_type, bound_for_twin, operator_twin, widen};
+
+/// The host's version of an associated function and its twin, and with `dispatch` its dispatcher.
+/// `owner` names the type, or the type as the trait.
+fn associated(
+    attributes: &[Attribute],
+    visibility: &TokenStream,
+    signature: &Signature,
+    block: Option<&Block>,
+    owner: &TokenStream,
+    dispatch: bool,
+) -> Result<TokenStream> {
+    let (function, name, twin_attributes) = (
+        Function::parse(signature)?,
+        twin_name(&signature.ident),
+        twin_attributes(attributes),
+    );
+    let (head, conditions) = (
+        function.head(&name, &function.parameters()),
+        attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg")),
+    );
+    let dispatcher = function
+        .dispatcher(visibility)
+        .filter(|_| dispatch)
+        .map(|dispatcher| quote!(#(#conditions)* #dispatcher));
+    let Some(block) = block else {
+        let signature = &function.signature;
+        return Ok(quote!(#(#attributes)* #signature; #twin_attributes #head; #dispatcher));
+    };
+    let ((body, refused), turbofish, inline) =
+        (function.body(block, false), function.turbofish(), inline());
+    let host = function.host(
+        (!refused).then_some(block),
+        &quote!(#owner::#name #turbofish),
+        &TokenStream::new(),
+    );
+    let host_attributes = host_attributes(attributes, refused);
+    Ok(
+        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #body } #dispatcher),
+    )
+}
+
+pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
+    let private = private();
+    bound_for_twin(&mut item.generics)?;
+    widen(&mut item.supertraits, &quote!(Self))?;
+    item.supertraits.push(parse_quote!(#private::Val));
+    item.colon_token = Some(Default::default());
+    let (name, (_, generics, _)) = (&item.ident, item.generics.split_for_impl());
+    let owner = quote!(<Self as #name #generics>);
+    for member in &mut item.items {
+        match member {
+            TraitItem::Fn(function) => {
+                *member = TraitItem::Verbatim(associated(
+                    &function.attrs,
+                    &TokenStream::new(),
+                    &function.sig,
+                    function.default.as_ref(),
+                    &owner,
+                    true,
+                )?);
+            }
+            TraitItem::Type(ty) => {
+                let name = &ty.ident;
+                widen(&mut ty.bounds, &quote!(Self::#name))?;
+                ty.bounds.push(parse_quote!(#private::Val));
+                ty.colon_token = Some(Default::default());
+            }
+            TraitItem::Macro(call) => {
+                return refuse(
+                    call,
+                    "`#[portable]` cannot see into this macro; put the whole trait inside the macro",
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(quote!(#[allow(clippy::multiple_bound_locations)] #item))
+}
+
+/// Spells `Self::Output` out, for use in another trait's `impl`.
+struct Output<'a>(Option<&'a Type>);
+
+impl VisitMut for Output<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match self.0 {
+            Some(output) if ty.to_token_stream().to_string() == "Self :: Output" => {
+                *ty = output.clone()
+            }
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+/// An `impl` of one of std's operator traits, or of `PartialEq` or `From`.
+fn operator(
+    mut item: ItemImpl,
+    path: &Path,
+    twin_trait: &TokenStream,
+    output: Option<&Type>,
+) -> Result<TokenStream> {
+    let operands = arguments(path).into_iter().filter_map(|argument| {
+        if let syn::GenericArgument::Type(ty) = argument {
+            Some(ty)
+        } else {
+            None
+        }
+    });
+    if let Some(reference) = operands
+        .chain([&*item.self_ty])
+        .find(|ty| matches!(bare_type(ty), Type::Reference(_)))
+    {
+        return refuse(
+            reference,
+            "a kernel applies operators to values; implement this for the type itself, and derive `Copy`",
+        );
+    }
+    let mut functions = item.items.iter_mut().filter_map(|member| {
+        if let ImplItem::Fn(function) = member {
+            Some(function)
+        } else {
+            None
+        }
+    });
+    let (Some(written), None) = (functions.next(), functions.next()) else {
+        return refuse(
+            path,
+            "a portable `impl` of this trait has its one required method; drop any other",
+        );
+    };
+    let mut spelt = written.clone();
+    Output(output).visit_impl_item_fn_mut(&mut spelt);
+    let (private, cx, function, trait_name) = (
+        private(),
+        cx(),
+        Function::parse(&spelt.sig)?,
+        last_name(path),
+    );
+    let (mut parameters, (body, refused), mut site) = (
+        function.parameters(),
+        function.body(&spelt.block, false),
+        TokenStream::new(),
+    );
+    let name = match trait_name.as_str() {
+        "Neg" | "Not" => format_ident!("__unary"),
+        "PartialEq" => format_ident!("__equal"),
+        "From" => format_ident!("__iso_from"),
+        _ => {
+            let unused = hidden("site");
+            parameters.push(quote!(#unused: &'static #private::Site));
+            site = quote!(#private::NOWHERE,);
+            format_ident!(
+                "__op{}",
+                if trait_name.ends_with("Assign") {
+                    "_assign"
+                } else {
+                    ""
+                }
+            )
+        }
+    };
+    let host = function.host(
+        (!refused).then_some(&written.block),
+        &quote!(<Self as #twin_trait>::#name),
+        &site,
+    );
+    let (attributes, inline, no_lints, head) = (
+        host_attributes(&written.attrs, refused),
+        inline(),
+        no_lints(),
+        function.head(&name, &parameters),
+    );
+    *written = parse_quote!(#attributes #host);
+    let ((generics, _, bounds), ty) = (item.generics.split_for_impl(), &item.self_ty);
+    Ok(quote! {
+        #item
+
+        #no_lints
+        impl #generics #twin_trait for #ty #bounds {
+            #inline
+            #head {
+                if #private::Exec::idle(#cx) {
+                    return ::core::result::Result::Ok(#private::blank());
+                }
+                #body
+            }
+        }
+    })
+}
+
+pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
+    bound_for_twin(&mut item.generics)?;
+    item.attrs
+        .push(parse_quote!(#[allow(clippy::multiple_bound_locations)]));
+    let mut owner = quote!(Self);
+    if let Some((_, path, _)) = item.trait_.clone() {
+        match last_name(&path).as_str() {
+            // A twin takes `default()` from the host, and needs nothing of these markers.
+            "Default" | "Copy" | "Eq" => return Ok(item.into_token_stream()),
+            "Index" | "IndexMut" => {
+                return refuse(
+                    path,
+                    "a kernel can only index arrays, slices and views; give the type `get` and `set` methods",
+                );
+            }
+            "PartialOrd" | "Ord" => {
+                return refuse(
+                    path,
+                    "a kernel can only order numbers; give the type a method such as `is_less`",
+                );
+            }
+            "Clone" | "Drop" | "Deref" | "DerefMut" | "Iterator" => {
+                return refuse(
+                    path,
+                    "a kernel cannot use this trait; write a method, or derive `Clone` and `Copy`",
+                );
+            }
+            _ => {}
+        }
+        let output = item.items.iter().find_map(|member| match member {
+            ImplItem::Type(ty) if ty.ident == "Output" => Some(ty.ty.clone()),
+            _ => None,
+        });
+        if let Some(twin_trait) =
+            operator_twin(&path, &item.self_ty.to_token_stream(), output.as_ref())
+        {
+            return operator(item, &path, &twin_trait, output.as_ref());
+        }
+        owner = quote!(<Self as #path>);
+    }
+    for member in &mut item.items {
+        match member {
+            ImplItem::Fn(function) => {
+                let visibility = function.vis.to_token_stream();
+                *member = ImplItem::Verbatim(associated(
+                    &function.attrs,
+                    &visibility,
+                    &function.sig,
+                    Some(&function.block),
+                    &owner,
+                    item.trait_.is_none(),
+                )?);
+            }
+            ImplItem::Macro(call) => {
+                return refuse(
+                    call,
+                    "`#[portable]` cannot see into this macro; put the whole `impl` inside the macro",
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(item.into_token_stream())
+}

@@ -1,0 +1,290 @@
+//! Calls of functions and methods.
+//!
+//! A twin takes every argument by reference. A free function's twin hangs on an empty enum of the
+//! same name; an associated function's has a prefix; and a method's is found by calling a
+//! dispatcher on a blank of the receiver's plain type, so that rustc resolves it as usual.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Member, PathArguments, Result};
+
+use super::ownership::Intent;
+use super::place::{Lent, Place, is_place};
+use super::{Kind, Twin};
+use crate::syntax::{
+    attempt, bare, cx, dispatch_name, hidden, is_capitalised, is_primitive, name_of, refuse,
+    twin_name,
+};
+
+/// A call's arguments, evaluated but not yet lent.
+struct Arguments {
+    setup: TokenStream,
+    /// Each place, and whether it is lent as `&mut`.
+    places: Vec<(Place, bool)>,
+}
+
+fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<TokenStream> {
+    let arguments = arguments?
+        .args
+        .iter()
+        .filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
+    Some(quote!(::<#(#arguments,)* _>))
+}
+
+/// The path of a function's twin.
+fn twin_path(function: &ExprPath) -> TokenStream {
+    let mut function = function.clone();
+    let segments = &mut function.path.segments;
+    let owner = segments.iter().nth_back(1).map(|owner| &owner.ident);
+    let associated = function.qself.is_some()
+        || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner));
+    let last = segments.last_mut().expect("a path has a name");
+    let generics = match std::mem::take(&mut last.arguments) {
+        PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
+        _ => None,
+    };
+    if associated {
+        last.ident = twin_name(&last.ident);
+        quote!(#function #generics)
+    } else {
+        let span = last.ident.span();
+        quote_spanned!(span=> #function::twin #generics)
+    }
+}
+
+impl Twin {
+    /// `receiver` is the local that a method may borrow mutably, which the arguments then copy.
+    fn arguments<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        receiver: Option<usize>,
+    ) -> Result<Arguments> {
+        let (mut setup, mut places) = (TokenStream::new(), Vec::new());
+        for expr in exprs {
+            if let Some(place) = self.exclusive(expr, &mut setup)? {
+                places.push((place, true));
+                continue;
+            }
+            let mut place = self.place(expr, Intent::Read, &mut setup)?;
+            let borrowed = matches!(bare(expr), Expr::Reference(_))
+                && place.local().is_some()
+                && place.local() != receiver;
+            if is_place(expr) && !borrowed && (place.changeable || !place.is_whole()) {
+                let (value, name) = (self.read(&place), self.temporary("argument"));
+                setup.extend(quote!(let #name = #value;));
+                place = Place::of(&name);
+            }
+            places.push((place, false));
+        }
+        Ok(Arguments { setup, places })
+    }
+
+    /// Lends the arguments to the call that `make` writes, and gives its result.
+    fn lend(
+        &mut self,
+        arguments: Arguments,
+        make: impl FnOnce(&mut Self, &[TokenStream]) -> Lent,
+    ) -> TokenStream {
+        let (mut before, mut after, mut references) =
+            (arguments.setup, TokenStream::new(), Vec::new());
+        for (place, exclusive) in &arguments.places {
+            let lent = if *exclusive {
+                self.open(place)
+            } else {
+                self.borrow(place)
+            };
+            before.extend(lent.before);
+            after.extend(lent.after);
+            references.push(lent.reference);
+        }
+        let Lent {
+            before: open,
+            reference: call,
+            after: close,
+        } = make(self, &references);
+        let (call, result) = (attempt(call), hidden("result"));
+        quote!({ #before #open let #result = #call; #close #after #result })
+    }
+
+    fn call_twin<'a>(
+        &mut self,
+        path: &TokenStream,
+        arguments: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<TokenStream> {
+        let (cx, arguments) = (cx(), self.arguments(arguments, None)?);
+        Ok(self.lend(arguments, |_, references| Lent {
+            before: TokenStream::new(),
+            reference: quote_spanned!(path.span()=> #path(#(#references,)* #cx)),
+            after: TokenStream::new(),
+        }))
+    }
+
+    pub(super) fn call(&mut self, call: &ExprCall) -> Result<TokenStream> {
+        let cx = cx();
+        let arguments: Vec<&Expr> = call.args.iter().collect();
+        let function = match (bare(&call.func), self.kind_of(&call.func)) {
+            (_, Some(Kind::Closure(closure))) => return self.call_closure(&closure.clone(), call),
+            (Expr::Path(function), None) => function,
+            _ => {
+                return refuse(
+                    &call.func,
+                    "a kernel can call a `#[portable]` function by its name, or a closure bound with `let`",
+                );
+            }
+        };
+        let names: Vec<String> = function
+            .path
+            .segments
+            .iter()
+            .map(|segment| segment.ident.to_string())
+            .collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        match (&names[..], &arguments[..]) {
+            ([.., name @ ("Some" | "Ok" | "Err")], [payload]) => {
+                let (make, payload) = (
+                    quote::format_ident!("{}", name.to_lowercase()),
+                    self.value(payload)?,
+                );
+                let (result, any) = (hidden("result"), quote!(__iso::any()));
+                Ok(
+                    quote!({ let #result = __iso::#make(#payload); if false { __iso::same(&#result, #function(#any)) } #result }),
+                )
+            }
+            (["from_fn"] | [.., "array", "from_fn"], [element]) => {
+                self.array_from_fn(function, element)
+            }
+            ([.., "mem", "swap"], [_, _]) => self.call_twin(&quote!(__iso::swap), arguments),
+            ([.., "mem", "replace"], [_, _]) => self.call_twin(&quote!(__iso::replace), arguments),
+            ([.., "cmp", name @ ("min" | "max")], [_, _]) => {
+                let name = quote::format_ident!("{name}");
+                self.call_twin(&quote!(__iso::#name::twin), arguments)
+            }
+            ([.., "size_of" | "align_of"] | [_, .., "default"], []) => {
+                Ok(quote_spanned!(call.span()=> __iso::lit(&#call, #cx)))
+            }
+            ([.., name], _) if name.starts_with(char::is_uppercase) => {
+                let members: Vec<Member> = (0..arguments.len()).map(Member::from).collect();
+                let (values, any) = (
+                    self.values(arguments)?,
+                    members.iter().map(|_| quote!(__iso::any())),
+                );
+                Ok(self.construct(
+                    &quote!(__iso::blank_of(|| #function(#(#any),*), #cx)),
+                    &members,
+                    &values,
+                ))
+            }
+            _ => self.call_twin(&twin_path(function), arguments),
+        }
+    }
+
+    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<TokenStream> {
+        let (cx, name) = (cx(), call.method.to_string());
+        if let Some(Kind::Team) = self.kind_of(&call.receiver) {
+            return self.team_call(call);
+        }
+        if let Some(special) = self.special_method(call)? {
+            return Ok(special);
+        }
+        let mut setup = TokenStream::new();
+        let place = match name_of(&call.receiver)
+            .and_then(|name| self.find(name))
+            .map(|at| &self.locals[at])
+        {
+            Some(local)
+                if matches!(local.kind, Kind::Memory(_))
+                    && call.args.is_empty()
+                    && matches!(&*name, "len" | "is_empty" | "shape") =>
+            {
+                let mut handle = Place::of(local.ident());
+                handle.temporary = false;
+                handle
+            }
+            _ => self.place(&call.receiver, Intent::Receive, &mut setup)?,
+        };
+        if let Some(constant) = place.constant()
+            && name == "len"
+            && call.args.is_empty()
+        {
+            return Ok(quote_spanned!(call.method.span()=> __iso::lit(&#constant.len(), #cx)));
+        }
+        let earlier = self.written.len();
+        let mut arguments =
+            self.arguments(&call.args, place.local().filter(|_| place.changeable))?;
+        // A receiver taken by value is read before the arguments can change it.
+        let disturbed = place.changeable
+            && place
+                .local()
+                .is_none_or(|local| self.written[earlier..].contains(&local));
+        let snapshot = (disturbed && !call.args.is_empty()).then(|| self.temporary("receiver"));
+        if let Some(snapshot) = &snapshot {
+            let value = self.read(&place);
+            setup.extend(quote!(let #snapshot = #value;));
+        }
+        setup.extend(arguments.setup);
+        arguments.setup = setup;
+        let (method, generics, this) = (
+            dispatch_name(&call.method),
+            turbofish(call.turbofish.as_ref()),
+            hidden("this"),
+        );
+        Ok(self.lend(arguments, |twin, references| {
+            let Lent { mut before, reference, after } = if place.changeable { twin.open(&place) } else { twin.borrow(&place) };
+            before.extend(quote!(let #this = #reference;));
+            let receiver = match snapshot {
+                Some(snapshot) => quote!(&mut __iso::Receiver::place(#snapshot, #this)),
+                None if place.temporary && place.is_whole() => quote!(&mut __iso::Receiver::temporary(*#this)),
+                None => quote!(#this),
+            };
+            let call = quote_spanned!(call.method.span()=> __iso::witness(#this).#method #generics(#receiver, #(#references,)* #cx));
+            Lent { before, reference: call, after }
+        }))
+    }
+
+    /// The methods that take what a kernel cannot hold.
+    fn special_method(&mut self, call: &ExprMethodCall) -> Result<Option<TokenStream>> {
+        let argument = call.args.first().map(bare).filter(|_| call.args.len() == 1);
+        match (call.method.to_string().as_str(), argument) {
+            (
+                "expect",
+                Some(Expr::Lit(syn::ExprLit {
+                    lit: syn::Lit::Str(message),
+                    ..
+                })),
+            ) => {
+                let (cx, value) = (cx(), self.value(&call.receiver)?);
+                let site = crate::syntax::site(call.method.span(), &message.value());
+                Ok(Some(attempt(quote!(__iso::expect(&(#value), #site, #cx)))))
+            }
+            ("map", Some(function))
+                if !super::iterate::is_iterator(&call.receiver) && self.is_callable(function) =>
+            {
+                self.map(&call.receiver, function).map(Some)
+            }
+            ("contains", Some(item)) if matches!(bare(&call.receiver), Expr::Range(_)) => {
+                let Expr::Range(range) = bare(&call.receiver) else {
+                    unreachable!("it was just matched")
+                };
+                let (from, to, value) = (hidden("from"), hidden("to"), hidden("item"));
+                let (start, end) = (range.start.iter(), range.end.iter());
+                let below = if matches!(range.limits, syn::RangeLimits::Closed(_)) {
+                    quote!(<=)
+                } else {
+                    quote!(<)
+                };
+                let tests = range
+                    .start
+                    .iter()
+                    .map(|_| quote!(#from <= #value))
+                    .chain(range.end.iter().map(|_| quote!(#value #below #to)));
+                self.value(&syn::parse_quote!({ #(let #from = #start;)* #(let #to = #end;)* let #value = #item; true #(& (#tests))* })).map(Some)
+            }
+            _ if super::iterate::is_iterator(&call.receiver) => refuse(
+                &call.method,
+                "in a kernel, an iterator can only head a `for`; write the loop",
+            ),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Local closures. The twin repeats a closure's body at each call, so that every rule applies to it
+//! where it runs.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, Result, ReturnType};
+
+use super::control::Turns;
+use super::place::Place;
+use super::{Kind, Twin};
+use crate::parameter::mentions;
+use crate::syntax::{bare, cx, hidden, refuse};
+use crate::types::held;
+
+pub struct Closure {
+    syntax: ExprClosure,
+    /// The locals that it can see: those before this position, but for the stretches in `unseen`.
+    locals: usize,
+    unseen: Vec<std::ops::Range<usize>>,
+    /// The name of what ties together the types at its calls.
+    signature: Ident,
+}
+
+/// An evaluated argument.
+enum Passed {
+    Value(Ident),
+    Exclusive(Place),
+}
+
+impl Twin {
+    /// `let name = |…| …;`
+    pub(super) fn declare_closure(
+        &mut self,
+        name: &Ident,
+        closure: &ExprClosure,
+    ) -> Result<TokenStream> {
+        let (mut statements, signature) = (TokenStream::new(), self.temporary("signature"));
+        if closure.capture.is_some() {
+            let changeable = |local: &&super::scope::Local| {
+                matches!(
+                    local.kind,
+                    Kind::Variable | Kind::Exclusive | Kind::Alias(_)
+                )
+            };
+            if self
+                .locals
+                .iter()
+                .filter(changeable)
+                .any(|local| mentions(closure.body.to_token_stream(), local.name()))
+            {
+                return refuse(
+                    closure.capture,
+                    "in a kernel, a `move` closure cannot capture a `mut` variable; copy it with `let` first, or drop the `move`",
+                );
+            }
+        }
+        let closure = Closure {
+            syntax: closure.clone(),
+            locals: self.locals.len(),
+            unseen: self.unseen.clone(),
+            signature: signature.clone(),
+        };
+        if self.known.called.contains(&signature) {
+            statements.extend(quote!(let #signature = __iso::Signature::unknown();));
+        }
+        self.declare(name, Kind::Closure(Rc::new(closure)))?;
+        Ok(statements)
+    }
+
+    pub(super) fn call_closure(
+        &mut self,
+        closure: &Closure,
+        call: &ExprCall,
+    ) -> Result<TokenStream> {
+        let (mut setup, mut arguments) = (TokenStream::new(), Vec::new());
+        for argument in &call.args {
+            arguments.push(match self.exclusive(argument, &mut setup)? {
+                Some(place) => Passed::Exclusive(place),
+                None => {
+                    let (value, name) = (self.value(argument)?, self.temporary("argument"));
+                    setup.extend(quote!(let #name = #value;));
+                    Passed::Value(name)
+                }
+            });
+        }
+        let (signature, result) = (&closure.signature, self.temporary("result"));
+        self.learnt.called.push(signature.clone());
+        let values = arguments.iter().filter_map(|argument| {
+            if let Passed::Value(name) = argument {
+                Some(name)
+            } else {
+                None
+            }
+        });
+        setup.extend(quote!(let #result = #signature.call(&(#(#values,)*));));
+        let mut unseen = closure.unseen.clone();
+        unseen.push(closure.locals..self.locals.len());
+        let outer = std::mem::replace(&mut self.unseen, unseen);
+        let value = self.expand(&closure.syntax, arguments, call)?;
+        self.unseen = outer;
+        Ok(quote!({ #setup #result.returns(#value) }))
+    }
+
+    /// A closure's body, with its parameters bound to the arguments.
+    fn expand(
+        &mut self,
+        closure: &ExprClosure,
+        arguments: Vec<Passed>,
+        call: impl ToTokens,
+    ) -> Result<TokenStream> {
+        if closure.inputs.len() != arguments.len() {
+            return refuse(
+                call,
+                format!(
+                    "this closure takes {} arguments, and is given {}",
+                    closure.inputs.len(),
+                    arguments.len()
+                ),
+            );
+        }
+        self.scoped(|twin| {
+            let mut bindings = TokenStream::new();
+            for (pattern, argument) in closure.inputs.iter().zip(arguments) {
+                bindings.extend(match argument {
+                    Passed::Value(name) => twin.bind(pattern, &quote!(#name), false)?,
+                    Passed::Exclusive(place) => twin.alias(pattern, place)?,
+                });
+            }
+            twin.closure_body(closure)
+                .map(|body| quote!({ #bindings #body }))
+        })
+    }
+
+    /// The value of a closure's body, at its stated type.
+    pub(super) fn closure_body(&mut self, closure: &ExprClosure) -> Result<TokenStream> {
+        let (body, value) = (self.function_body(&closure.body)?, hidden("value"));
+        let ty = match &closure.output {
+            ReturnType::Type(_, ty) => held(ty)?,
+            ReturnType::Default => syn::parse_quote!(_),
+        };
+        Ok(quote!({ let #value: __iso::V<__E, #ty> = #body; #value }))
+    }
+
+    /// Whether an argument is surely a function.
+    pub(super) fn is_callable(&self, expr: &Expr) -> bool {
+        match (bare(expr), self.kind_of(expr)) {
+            (Expr::Closure(_), _) | (_, Some(Kind::Closure(_))) => true,
+            (Expr::Path(path), None) => {
+                !crate::syntax::last_name(&path.path).starts_with(char::is_uppercase)
+            }
+            _ => false,
+        }
+    }
+
+    /// Applies a closure, or a function's name, to the value of that name.
+    fn apply(&mut self, function: &Expr, argument: &Ident) -> Result<TokenStream> {
+        if let Expr::Closure(closure) = bare(function) {
+            return self.expand(closure, vec![Passed::Value(argument.clone())], function);
+        }
+        self.scoped(|twin| {
+            let name = twin.declare(argument, Kind::Value)?;
+            twin.value(&syn::parse_quote!(#function(#argument)))
+                .map(|call| quote!({ let #name = #argument; #call }))
+        })
+    }
+
+    /// Fills each slot of the new variable `result` with `element` of its number.
+    fn fill_slots(
+        &mut self,
+        result: &Ident,
+        element: impl FnOnce(&mut Self, &Ident) -> Result<TokenStream>,
+    ) -> Result<TokenStream> {
+        let (cx, counter, slot, value) = (
+            cx(),
+            self.temporary("counter"),
+            self.temporary("slot"),
+            hidden("value"),
+        );
+        let turns = |_: &mut Self, scope: &Ident| {
+            Ok(Turns {
+                open: quote!(#counter.open),
+                proceed: quote!(#counter.proceed(&mut #scope, #cx)),
+            })
+        };
+        let fill = self.repeat(None, None, turns, |twin| {
+            let element = element(twin, &slot)?;
+            Ok(quote!(let #slot = #counter.take(#cx); let #value = #element; __iso::Slots::__put(&mut #result, &#slot, &#value, #cx);))
+        })?;
+        Ok(quote!(
+            __iso::declare(&mut #result, #cx);
+            let mut #counter = __iso::count(&__iso::lit(&0usize, #cx), &__iso::Slots::__count(&#result, #cx), #cx);
+            #fill
+        ))
+    }
+
+    /// `array::from_fn(function)`
+    pub(super) fn array_from_fn(
+        &mut self,
+        path: &ExprPath,
+        function: &Expr,
+    ) -> Result<TokenStream> {
+        let (cx, result) = (cx(), self.temporary("array"));
+        let fill = self.fill_slots(&result, |twin, slot| twin.apply(function, slot))?;
+        Ok(
+            quote!({ let mut #result = __iso::blank_of(|| #path(|_| __iso::any()), #cx); #fill #result }),
+        )
+    }
+
+    /// `map` of an array or an `Option`.
+    pub(super) fn map(&mut self, source: &Expr, function: &Expr) -> Result<TokenStream> {
+        let (cx, value, source, result) = (
+            cx(),
+            self.value(source)?,
+            self.temporary("source"),
+            self.temporary("mapped"),
+        );
+        let fill = self.fill_slots(&result, |twin, slot| {
+            let item = twin.temporary("item");
+            twin.apply(function, &item).map(
+                |call| quote!({ let #item = __iso::Slots::__take(&#source, &#slot, #cx); #call }),
+            )
+        })?;
+        Ok(
+            quote!({ let #source = #value; let mut #result = __iso::Slots::__like(&#source); #fill #result }),
+        )
+    }
+}

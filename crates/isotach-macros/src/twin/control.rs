@@ -1,0 +1,482 @@
+//! Branches, loops and jumps.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{
+    Arm, BinOp, Block, Expr, ExprBlock, ExprIf, ExprLoop, ExprMatch, ExprWhile, Ident, Label, Pat,
+    Result,
+};
+
+use super::statement::give;
+use super::{Twin, unit};
+use crate::syntax::{attempt, bare, cx, hidden, refuse};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Construct {
+    Function,
+    Block,
+    Loop,
+    /// A loop's body, which `continue` leaves. It comes straight after its loop.
+    Body,
+}
+
+/// What a jump can leave.
+pub struct Target {
+    construct: Construct,
+    label: Option<Ident>,
+    scope: Ident,
+    /// The variable for its value.
+    result: Option<Ident>,
+}
+
+/// Which jumps a construct holds.
+#[derive(Clone, Copy)]
+struct Jumps {
+    to_it: bool,
+    past_it: bool,
+}
+
+/// How a loop starts and goes on.
+pub struct Turns {
+    /// Opens the loop's scope, once given the const argument `EXITS` and the executor.
+    pub open: TokenStream,
+    /// A `bool` that says whether to run the body.
+    pub proceed: TokenStream,
+}
+
+pub fn block_expression(block: &Block) -> Expr {
+    Expr::Block(ExprBlock {
+        attrs: Vec::new(),
+        label: None,
+        block: block.clone(),
+    })
+}
+
+/// Splits `let pattern = value && rest` into its three parts.
+fn leading_let(condition: &Expr) -> Option<(&Pat, &Expr, Option<Expr>)> {
+    match bare(condition) {
+        Expr::Let(binding) => Some((&binding.pat, &binding.expr, None)),
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
+            let (pattern, value, rest) = leading_let(&both.left)?;
+            let rest = rest.map_or_else(
+                || (*both.right).clone(),
+                |rest| {
+                    Expr::Binary(syn::ExprBinary {
+                        left: Box::new(rest),
+                        ..both.clone()
+                    })
+                },
+            );
+            Some((pattern, value, Some(rest)))
+        }
+        _ => None,
+    }
+}
+
+/// `if let`, as a `match`.
+fn as_match(condition: &Expr, then: &Block, otherwise: Expr) -> Option<ExprMatch> {
+    let (pattern, value, guard) = leading_let(condition)?;
+    let mut choice: ExprMatch = syn::parse_quote!(match () {
+        _ => (),
+        _ => (),
+    });
+    *choice.expr = value.clone();
+    choice.arms[0].pat = pattern.clone();
+    choice.arms[0].guard = guard.map(|guard| (Default::default(), Box::new(guard)));
+    (*choice.arms[0].body, *choice.arms[1].body) = (block_expression(then), otherwise);
+    Some(choice)
+}
+
+impl Twin {
+    /// Skips to the end of the innermost arm or body.
+    pub(super) fn skip(&mut self) -> TokenStream {
+        let (label, used) = self.regions.last_mut().expect("a body is a region");
+        *used = true;
+        quote!(break #label)
+    }
+
+    fn skip_if_left(&mut self, escapes: bool) -> TokenStream {
+        if !escapes {
+            return TokenStream::new();
+        }
+        let (cx, skip) = (cx(), self.skip());
+        quote!(if !__iso::Exec::running(#cx) { #skip })
+    }
+
+    /// An arm or a body, and whether anything in it skips to its end.
+    fn region(
+        &mut self,
+        inside: impl FnOnce(&mut Self) -> Result<TokenStream>,
+    ) -> Result<(TokenStream, bool)> {
+        let label = self.label();
+        self.regions.push((label.clone(), false));
+        let code = self.scoped(inside)?;
+        let used = self.regions.pop().is_some_and(|(_, used)| used);
+        Ok((
+            if used {
+                quote!(#label: { #code })
+            } else {
+                quote!({ #code })
+            },
+            used,
+        ))
+    }
+
+    /// Runs `inside` with one more target for its jumps.
+    fn target<T>(
+        &mut self,
+        target: Target,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Jumps)> {
+        let (depth, earlier) = (self.targets.len(), self.jumps.len());
+        self.targets.push(target);
+        let code = inside(self)?;
+        self.targets.pop();
+        let to_it = self.jumps[earlier..].contains(&depth);
+        self.jumps.retain(|&target| target != depth);
+        Ok((
+            code,
+            Jumps {
+                to_it,
+                past_it: self.jumps.len() > earlier,
+            },
+        ))
+    }
+
+    /// A block that jumps can leave.
+    fn escapable(
+        &mut self,
+        construct: Construct,
+        label: Option<&Label>,
+        result: Option<&Ident>,
+        inside: impl FnOnce(&mut Self) -> Result<TokenStream>,
+    ) -> Result<TokenStream> {
+        let (cx, scope) = (cx(), self.temporary("block"));
+        let target = Target {
+            construct,
+            label: label.map(|label| label.name.ident.clone()),
+            scope: scope.clone(),
+            result: result.cloned(),
+        };
+        let ((code, _), Jumps { to_it, past_it }) =
+            self.target(target, |twin| twin.region(inside))?;
+        let onward = self.skip_if_left(past_it);
+        Ok(if to_it {
+            quote!({ let mut #scope = __iso::Exec::open_block(#cx); #code __iso::Exec::close::<#past_it>(#cx, #scope); #onward })
+        } else {
+            quote!({ #code #onward })
+        })
+    }
+
+    /// Code that gives the value of a function's or a closure's body.
+    pub(super) fn function_body(&mut self, body: &Expr) -> Result<TokenStream> {
+        let (cx, scope, result) = (cx(), self.temporary("call"), self.temporary("result"));
+        let target = Target {
+            construct: Construct::Function,
+            label: None,
+            scope: scope.clone(),
+            result: Some(result.clone()),
+        };
+        let mut value = TokenStream::new();
+        let ((code, skips), _) = self.target(target, |twin| {
+            twin.region(|twin| {
+                value = twin.value(body)?;
+                Ok(give(Some(&result), &value))
+            })
+        })?;
+        if !skips {
+            return Ok(value);
+        }
+        Ok(quote!({
+            let mut #result = __iso::variable(#cx);
+            let mut #scope = __iso::Exec::open_block(#cx);
+            #code
+            __iso::Exec::close::<false>(#cx, #scope);
+            #result
+        }))
+    }
+
+    pub(super) fn labelled_block(
+        &mut self,
+        block: &ExprBlock,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        self.escapable(Construct::Block, block.label.as_ref(), result, |twin| {
+            twin.block(&block.block, result)
+        })
+    }
+
+    /// `return`, `break` or `continue`, but for the skip that follows it.
+    pub(super) fn jump(&mut self, jump: &Expr) -> Result<TokenStream> {
+        let function = self
+            .targets
+            .iter()
+            .rposition(|target| target.construct == Construct::Function)
+            .expect("a body is a target");
+        let enclosing = |label: &Option<syn::Lifetime>| {
+            let wanted = |target: &Target| match label {
+                Some(label) => target.label.as_ref() == Some(&label.ident),
+                None => target.construct == Construct::Loop,
+            };
+            self.targets
+                .iter()
+                .rposition(wanted)
+                .filter(|&at| at > function)
+        };
+        let (target, value) = match jump {
+            Expr::Break(jump) => (enclosing(&jump.label), jump.expr.as_deref()),
+            Expr::Continue(jump) => (
+                enclosing(&jump.label)
+                    .filter(|&at| self.targets[at].construct == Construct::Loop)
+                    .map(|at| at + 1),
+                None,
+            ),
+            Expr::Return(jump) => (Some(function), jump.expr.as_deref()),
+            _ => unreachable!("it is a jump"),
+        };
+        let Some(target) = target.filter(|&at| at < self.targets.len()) else {
+            return refuse(
+                jump,
+                "no loop or block here for this to leave; write `return` to end the item",
+            );
+        };
+        let (scope, result) = (
+            self.targets[target].scope.clone(),
+            self.targets[target].result.clone(),
+        );
+        let value = match value {
+            Some(value) => self.evaluate(value, result.as_ref())?,
+            None => self.give_unit(result.as_ref()),
+        };
+        self.jumps.push(target);
+        let cx = cx();
+        Ok(quote!(#value __iso::Exec::leave(#cx, &mut #scope);))
+    }
+
+    /// An `if`. `cheap` says of each arm whether to run it without asking if any lane needs it.
+    pub(super) fn branch(
+        &mut self,
+        condition: &TokenStream,
+        cheap: [bool; 2],
+        then: impl FnOnce(&mut Self) -> Result<TokenStream>,
+        otherwise: impl FnOnce(&mut Self) -> Result<TokenStream>,
+    ) -> Result<TokenStream> {
+        let (cx, branch, earlier) = (cx(), self.temporary("branch"), self.jumps.len());
+        let (then, otherwise) = (self.region(then)?.0, self.region(otherwise)?.0);
+        let escapes = self.jumps.len() > earlier;
+        let (onward, [cheap_then, cheap_otherwise]) = (self.skip_if_left(escapes), cheap);
+        let start = attempt(quote!(__iso::branch(&(#condition), #cx)));
+        Ok(quote!({
+            let mut #branch = #start;
+            if __iso::Exec::then::<#cheap_then>(#cx, &mut #branch) { #then }
+            if __iso::Exec::otherwise::<#cheap_otherwise>(#cx, &mut #branch) { #otherwise }
+            __iso::Exec::join::<#escapes>(#cx, #branch);
+            #onward
+        }))
+    }
+
+    pub(super) fn if_else(
+        &mut self,
+        choice: &ExprIf,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        let otherwise = choice
+            .else_branch
+            .as_ref()
+            .map_or_else(|| syn::parse_quote!({}), |(_, arm)| (**arm).clone());
+        if let Some(choice) = as_match(&choice.cond, &choice.then_branch, otherwise.clone()) {
+            return self.match_arms(&choice, result);
+        }
+        let (condition, then) = (
+            self.value(&choice.cond)?,
+            block_expression(&choice.then_branch),
+        );
+        let cheap = [
+            self.is_cheap(&then, false),
+            self.is_cheap(&otherwise, false),
+        ];
+        self.branch(
+            &condition,
+            cheap,
+            |twin| twin.evaluate(&then, result),
+            |twin| twin.evaluate(&otherwise, result),
+        )
+    }
+
+    /// `left && right`, or `left || right`.
+    pub(super) fn short_circuit(
+        &mut self,
+        and: bool,
+        left: &TokenStream,
+        right: &Expr,
+    ) -> Result<TokenStream> {
+        let (cx, result) = (cx(), self.temporary("result"));
+        if self.is_cheap(right, true) {
+            let right = self.value(right)?;
+            let rest = quote!(#[inline(always)] |#cx: &mut __E| ::core::result::Result::Ok(#right));
+            let both = attempt(quote!(__iso::short_circuit::<#and, _>(&#result, #cx, #rest)));
+            return Ok(quote!({ let #result = #left; #both }));
+        }
+        let (first, negate) = (self.temporary("first"), (!and).then(|| quote!(__iso::not)));
+        let undecided = negate.map_or_else(|| quote!(#first), |not| quote!(#not(&#first, #cx)));
+        let rest = self.branch(
+            &undecided,
+            [false, true],
+            |twin| twin.evaluate(right, Some(&result)),
+            |_| Ok(TokenStream::new()),
+        )?;
+        Ok(
+            quote!({ let #first = #left; let mut #result = #first; __iso::declare(&mut #result, #cx); #rest #result }),
+        )
+    }
+
+    pub(super) fn match_arms(
+        &mut self,
+        choice: &ExprMatch,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        let (value, subject) = (self.value(&choice.expr)?, self.temporary("subject"));
+        let arms = self.arms(&choice.arms, &quote!(#subject), result)?;
+        Ok(quote!({ let #subject = #value; #arms }))
+    }
+
+    fn arms(
+        &mut self,
+        arms: &[Arm],
+        subject: &TokenStream,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        let Some((arm, rest)) = arms.split_first() else {
+            return Ok(TokenStream::new());
+        };
+        let body = |twin: &mut Self| {
+            let (bindings, body) = (
+                twin.bind(&arm.pat, subject, true)?,
+                twin.evaluate(&arm.body, result)?,
+            );
+            Ok(quote!(#bindings #body))
+        };
+        // rustc has checked that the arms cover every value.
+        if rest.is_empty() && arm.guard.is_none() {
+            return self.scoped(body);
+        }
+        let mut condition = self.test(&arm.pat, subject)?;
+        if let Some((_, guard)) = &arm.guard {
+            let matched = hidden("matched");
+            let guarded = self.scoped(|twin| {
+                let (bindings, both) = (
+                    twin.bind(&arm.pat, subject, true)?,
+                    twin.short_circuit(true, &quote!(#matched), guard)?,
+                );
+                Ok(quote!(#bindings #both))
+            })?;
+            condition = quote!({ let #matched = #condition; #guarded });
+        }
+        let cheap = [
+            self.is_cheap(&arm.body, false),
+            rest.iter()
+                .all(|arm| arm.guard.is_none() && self.is_cheap(&arm.body, false)),
+        ];
+        self.branch(&condition, cheap, body, |twin| {
+            twin.arms(rest, subject, result)
+        })
+    }
+
+    /// Any loop. `turns` is given the loop's scope, and `body` rewrites the body.
+    pub(super) fn repeat(
+        &mut self,
+        label: Option<&Label>,
+        result: Option<&Ident>,
+        turns: impl FnOnce(&mut Self, &Ident) -> Result<Turns>,
+        body: impl FnOnce(&mut Self) -> Result<TokenStream>,
+    ) -> Result<TokenStream> {
+        let (cx, scope, end, start) = (cx(), self.temporary("loop"), self.label(), self.clock);
+        let target = Target {
+            construct: Construct::Loop,
+            label: label.map(|label| label.name.ident.clone()),
+            scope: scope.clone(),
+            result: result.cloned(),
+        };
+        let mut open = TokenStream::new();
+        self.loops += 1;
+        let ((turn, _), Jumps { to_it, past_it }) = self.target(target, |twin| {
+            twin.region(|twin| {
+                let Turns {
+                    open: opening,
+                    proceed,
+                } = turns(twin, &scope)?;
+                open = opening;
+                let body = twin.escapable(Construct::Body, None, None, body)?;
+                Ok(quote!(if !(#proceed) { break #end } #body))
+            })
+        })?;
+        self.loops -= 1;
+        let (exits, dead, onward) = (
+            to_it || past_it,
+            self.dead_after_loop(start),
+            self.skip_if_left(past_it),
+        );
+        Ok(quote!({
+            let mut #scope = #open::<#exits>(#cx);
+            #(__iso::adopt(&mut #dead, #cx);)*
+            #end: loop {
+                #turn
+                if !__iso::Exec::repeat(#cx, &mut #scope) { break }
+            }
+            __iso::Exec::close::<#past_it>(#cx, #scope);
+            #onward
+        }))
+    }
+
+    pub(super) fn endless_loop(
+        &mut self,
+        inner: &ExprLoop,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        let turns = |_: &mut Self, _: &Ident| {
+            Ok(Turns {
+                open: quote!(__iso::Exec::open_loop),
+                proceed: quote!(true),
+            })
+        };
+        self.repeat(inner.label.as_ref(), result, turns, |twin| {
+            twin.block(&inner.body, None)
+        })
+    }
+
+    pub(super) fn while_loop(&mut self, inner: &ExprWhile) -> Result<TokenStream> {
+        if let Some(choice) = as_match(&inner.cond, &inner.body, syn::parse_quote!(break)) {
+            let mut endless: ExprLoop = syn::parse_quote!(loop {});
+            endless.label = inner.label.clone();
+            endless
+                .body
+                .stmts
+                .push(syn::Stmt::Expr(Expr::Match(choice), None));
+            return self.endless_loop(&endless, None);
+        }
+        let turns = |twin: &mut Self, scope: &Ident| {
+            let (cx, name, condition) = (cx(), hidden("condition"), twin.value(&inner.cond)?);
+            let proceed =
+                quote!({ let #name = #condition; __iso::proceed(&mut #scope, &#name, #cx) });
+            Ok(Turns {
+                open: quote!(__iso::Exec::open_loop),
+                proceed,
+            })
+        };
+        self.repeat(inner.label.as_ref(), None, turns, |twin| {
+            twin.block(&inner.body, None)
+        })
+    }
+
+    /// `option?`
+    pub(super) fn question_mark(&mut self, inner: &syn::ExprTry) -> Result<TokenStream> {
+        let (value, name) = (&inner.expr, hidden("some"));
+        self.value(&syn::parse_quote!(match (#value) { Some(#name) => #name, None => return ::core::option::Option::None }))
+    }
+
+    /// Statements, and then `()`.
+    pub(super) fn unit_after(statements: &TokenStream) -> TokenStream {
+        let unit = unit();
+        quote!({ #statements #unit })
+    }
+}

@@ -1,0 +1,321 @@
+//! Expressions that have a value and no control flow of their own.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{
+    BinOp, Expr, ExprBinary, ExprCast, ExprIndex, ExprStruct, Member, RangeLimits, Result, UnOp,
+};
+
+use super::analysis::{diverges, is_literal};
+use super::ownership::Intent;
+use super::place::{Lent, is_place};
+use super::{Twin, unit};
+use crate::syntax::{attempt, bare, code, cx, hidden, refuse, site, text};
+use crate::types::held;
+
+fn arithmetic(op: &BinOp) -> Option<&'static str> {
+    Some(match op {
+        BinOp::Add(_) => "ADD",
+        BinOp::Sub(_) => "SUB",
+        BinOp::Mul(_) => "MUL",
+        BinOp::Div(_) => "DIV",
+        BinOp::Rem(_) => "REM",
+        BinOp::BitAnd(_) => "AND",
+        BinOp::BitOr(_) => "OR",
+        BinOp::BitXor(_) => "XOR",
+        BinOp::Shl(_) => "SHL",
+        BinOp::Shr(_) => "SHR",
+        _ => return None,
+    })
+}
+
+/// The code of an operator such as `+=`.
+pub fn assigning(op: &BinOp) -> Option<&'static str> {
+    Some(match op {
+        BinOp::AddAssign(_) => "ADD",
+        BinOp::SubAssign(_) => "SUB",
+        BinOp::MulAssign(_) => "MUL",
+        BinOp::DivAssign(_) => "DIV",
+        BinOp::RemAssign(_) => "REM",
+        BinOp::BitAndAssign(_) => "AND",
+        BinOp::BitOrAssign(_) => "OR",
+        BinOp::BitXorAssign(_) => "XOR",
+        BinOp::ShlAssign(_) => "SHL",
+        BinOp::ShrAssign(_) => "SHR",
+        _ => return None,
+    })
+}
+
+/// The site of an operator. Only a division can fail.
+pub fn operator_site(name: &str, binary: &ExprBinary) -> TokenStream {
+    if matches!(name, "DIV" | "REM") {
+        site(binary.op.span(), &text(binary))
+    } else {
+        quote!(__iso::NOWHERE)
+    }
+}
+
+fn unsupported(expr: &Expr) -> &'static str {
+    match expr {
+        Expr::Lit(_) => "a kernel cannot hold text; use a number or a field-less enum",
+        Expr::Closure(_) => {
+            "a kernel's closure must be bound with `let`, or given to a team or to `array::from_fn`"
+        }
+        Expr::Range(_) => {
+            "a kernel cannot hold a range; write it in the `for`, or keep its two ends"
+        }
+        Expr::Reference(_) => {
+            "`&mut` can only be an argument, or be bound with `let`; choose between values or indices instead"
+        }
+        Expr::Unsafe(_) | Expr::RawAddr(_) => {
+            "a kernel is safe Rust; use indexing, whose checks cost little"
+        }
+        Expr::Async(_) | Expr::Await(_) => "a kernel cannot be asynchronous; its launch already is",
+        Expr::Let(_) => {
+            "in a kernel, `let` can only come first in a condition; nest another `if let`"
+        }
+        _ => {
+            "a kernel cannot use this kind of expression; write it with `let`, `if`, `match`, loops and calls"
+        }
+    }
+}
+
+impl Twin {
+    /// Code that gives the expression's value.
+    pub(super) fn value(&mut self, expr: &Expr) -> Result<TokenStream> {
+        let (cx, expr) = (cx(), bare(expr));
+        if diverges(expr) {
+            let effect = self.effect(expr)?;
+            return Ok(quote!({ #effect }));
+        }
+        if is_literal(expr) || matches!(expr, Expr::Const(_)) {
+            return Ok(quote_spanned!(expr.span()=> __iso::lit(&#expr, #cx)));
+        }
+        if is_place(expr) {
+            let mut setup = TokenStream::new();
+            let place = self.place(expr, Intent::Read, &mut setup)?;
+            let value = self.read(&place);
+            return Ok(if setup.is_empty() {
+                value
+            } else {
+                quote!({ #setup #value })
+            });
+        }
+        match expr {
+            Expr::Unary(unary) => {
+                let (a, op, operand) = (hidden("a"), unary.op, self.operand(&unary.expr)?);
+                let code = code(if matches!(op, UnOp::Neg(_)) {
+                    "NEG"
+                } else {
+                    "NOT"
+                });
+                let call = attempt(
+                    quote_spanned!(op.span()=> __iso::UnaryOp::<#code, _>::__unary(#a, #cx)),
+                );
+                Ok(replayed(
+                    quote!(let #a = #operand;),
+                    &call,
+                    &quote!(#op __iso::plain(#a)),
+                ))
+            }
+            Expr::Binary(binary) if assigning(&binary.op).is_none() => self.binary(binary),
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Index(access) => self.sub_slice(access),
+            Expr::Tuple(tuple) => {
+                let fields = self.values(&tuple.elems)?;
+                Ok(quote!(__iso::tuple((#(#fields,)*), #cx)))
+            }
+            Expr::Array(array) => {
+                let elements = self.values(&array.elems)?;
+                Ok(quote!(__iso::array::<__E, _, _>([#(#elements),*])))
+            }
+            Expr::Repeat(repeat) => {
+                let (element, length) = (self.value(&repeat.expr)?, &repeat.len);
+                Ok(quote!(__iso::array([#element; #length])))
+            }
+            Expr::Struct(literal) => self.struct_literal(literal),
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Try(inner) => self.question_mark(inner),
+            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Block(block) if block.label.is_none() => self.block_value(&block.block),
+            Expr::If(syn::ExprIf {
+                else_branch: Some(_),
+                ..
+            })
+            | Expr::Match(_)
+            | Expr::Loop(_)
+            | Expr::Block(_) => {
+                let result = self.temporary("result");
+                let flow = self.evaluate(expr, Some(&result))?;
+                Ok(quote!({ let mut #result = __iso::variable(#cx); #flow #result }))
+            }
+            Expr::If(_) | Expr::While(_) | Expr::ForLoop(_) | Expr::Assign(_) | Expr::Binary(_) => {
+                let (effect, unit) = (self.effect(expr)?, unit());
+                Ok(quote!({ #effect #unit }))
+            }
+            _ => refuse(expr, unsupported(expr)),
+        }
+    }
+
+    pub(super) fn values<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<Vec<TokenStream>> {
+        exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// Code that gives a reference to the expression's value, with no copy if that cannot change.
+    pub(super) fn operand(&mut self, expr: &Expr) -> Result<TokenStream> {
+        if !is_place(expr) {
+            let value = self.value(expr)?;
+            return Ok(quote!(&(#value)));
+        }
+        let mut setup = TokenStream::new();
+        let place = self.place(expr, Intent::Read, &mut setup)?;
+        let Lent {
+            before, reference, ..
+        } = self.borrow(&place);
+        if setup.is_empty() && before.is_empty() && !place.changeable {
+            return Ok(reference);
+        }
+        let cx = cx();
+        Ok(quote!(&{ #setup #before __iso::read(#reference, #cx) }))
+    }
+
+    fn binary(&mut self, binary: &ExprBinary) -> Result<TokenStream> {
+        let (cx, op, span) = (cx(), binary.op, binary.op.span());
+        if let BinOp::And(_) | BinOp::Or(_) = op {
+            let left = self.value(&binary.left)?;
+            return self.short_circuit(matches!(op, BinOp::And(_)), &left, &binary.right);
+        }
+        let (a, b) = (hidden("a"), hidden("b"));
+        let (left, right) = (self.operand(&binary.left)?, self.operand(&binary.right)?);
+        let operands = quote!(let (#a, #b) = (#left, #right););
+        if let Some(name) = arithmetic(&op) {
+            let (code, site) = (code(name), operator_site(name, binary));
+            let call =
+                attempt(quote_spanned!(span=> __iso::Op::<#code, _, _>::__op(#a, #b, #site, #cx)));
+            return Ok(replayed(
+                operands,
+                &call,
+                &quote_spanned!(span=> __iso::plain(#a) #op __iso::plain(#b)),
+            ));
+        }
+        let equal = || attempt(quote_spanned!(span=> __iso::Equal::__equal(#a, #b, #cx)));
+        let ordered = |name| {
+            let code = code(name);
+            attempt(quote_spanned!(span=> __iso::Ordered::__compare::<#code, _>(#a, #b, #cx)))
+        };
+        let comparison = match op {
+            BinOp::Lt(_) => ordered("LT"),
+            BinOp::Le(_) => ordered("LE"),
+            BinOp::Gt(_) => ordered("GT"),
+            BinOp::Ge(_) => ordered("GE"),
+            BinOp::Eq(_) => equal(),
+            BinOp::Ne(_) => {
+                let equal = equal();
+                quote!(__iso::not(&#equal, #cx))
+            }
+            _ => return refuse(op, "a kernel cannot use this operator"),
+        };
+        Ok(quote!({ #operands #comparison }))
+    }
+
+    fn cast(&mut self, cast: &ExprCast) -> Result<TokenStream> {
+        let (cx, a, ty) = (cx(), hidden("a"), held(&cast.ty)?);
+        if is_literal(&cast.expr) {
+            return Ok(quote_spanned!(cast.span()=> __iso::lit(&(#cast), #cx)));
+        }
+        // rustc gives a literal that ends a block the cast's type.
+        if let Expr::Block(block) = bare(&cast.expr)
+            && block.label.is_none()
+        {
+            let mut block = block.clone();
+            if let Some(syn::Stmt::Expr(tail, None)) = block.block.stmts.last_mut() {
+                *tail = syn::parse_quote!((#tail) as #ty);
+                return self.value(&Expr::Block(block));
+            }
+        }
+        let operand = self.operand(&cast.expr)?;
+        let call = quote_spanned!(cast.as_token.span=> __iso::Cast::__cast::<#ty, _>(#a, #cx));
+        Ok(replayed(
+            quote!(let #a = #operand;),
+            &call,
+            &quote!(__iso::plain(#a) as #ty),
+        ))
+    }
+
+    fn sub_slice(&mut self, access: &ExprIndex) -> Result<TokenStream> {
+        let Expr::Range(range) = bare(&access.index) else {
+            unreachable!("any other index is a place")
+        };
+        let (cx, slice, from, to) = (
+            cx(),
+            self.temporary("slice"),
+            self.temporary("from"),
+            self.temporary("to"),
+        );
+        let whole = self.value(&access.expr)?;
+        let start = range
+            .start
+            .as_ref()
+            .map_or(Ok(quote!(__iso::lit(&0usize, #cx))), |start| {
+                self.value(start)
+            })?;
+        let end = match (&range.end, range.limits) {
+            (None, _) => quote!(__iso::Sequence::__length(&#slice)),
+            (Some(end), RangeLimits::HalfOpen(_)) => self.value(end)?,
+            (Some(end), RangeLimits::Closed(_)) => {
+                let end = self.value(end)?;
+                quote!(__iso::after(&(#end), #cx))
+            }
+        };
+        let span = access.bracket_token.span.open();
+        let site = site(span, &text(&access.expr));
+        let part =
+            attempt(quote_spanned!(span=> __iso::sub_slice(&#slice, &#from, &#to, #site, #cx)));
+        Ok(quote!({ let (#slice, #from) = (#whole, #start); let #to = #end; #part }))
+    }
+
+    fn struct_literal(&mut self, literal: &ExprStruct) -> Result<TokenStream> {
+        let path = &literal.path;
+        let members: Vec<Member> = literal
+            .fields
+            .iter()
+            .map(|field| field.member.clone())
+            .collect();
+        let values = self.values(literal.fields.iter().map(|field| &field.expr))?;
+        let start = match &literal.rest {
+            Some(rest) => {
+                let (rest, name) = (self.value(rest)?, hidden("rest"));
+                quote!({ let #name = #rest; if false { __iso::same(&#name, #path { ..__iso::any() }) } #name })
+            }
+            None => {
+                let cx = cx();
+                quote!(__iso::blank_of(|| #path { #(#members: __iso::any()),* }, #cx))
+            }
+        };
+        Ok(self.construct(&start, &members, &values))
+    }
+
+    /// Evaluates the fields in order, and puts them into the struct that `start` gives.
+    pub(super) fn construct(
+        &mut self,
+        start: &TokenStream,
+        members: &[Member],
+        values: &[TokenStream],
+    ) -> TokenStream {
+        let names: Vec<_> = values.iter().map(|_| self.temporary("field")).collect();
+        let whole = hidden("whole");
+        quote!({ #(let #names = #values;)* let mut #whole = #start; #(#whole.__rep.#members = #names;)* #whole })
+    }
+}
+
+/// An operation, beside a dead copy of the user's own. Traits alone would not lead rustc to the
+/// types that its built-in rules for operators and casts find.
+fn replayed(operands: TokenStream, call: &TokenStream, plain: &TokenStream) -> TokenStream {
+    let result = hidden("result");
+    quote!({ #operands let #result = #call; if false { __iso::same(&#result, #plain) } #result })
+}

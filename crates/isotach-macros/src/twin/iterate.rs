@@ -1,0 +1,318 @@
+//! `for` loops, over ranges, arrays and slices and through the common adapters.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprForLoop, ExprMethodCall, Ident, Pat, RangeLimits, Result};
+
+use super::Twin;
+use super::control::Turns;
+use super::ownership::Intent;
+use super::place::{Lent, Place};
+use crate::syntax::{attempt, bare, cx, refuse, site, text};
+
+/// How to get an item from the number of its step.
+enum Item {
+    /// Count on from that number.
+    Number(Ident),
+    Element {
+        of: Place,
+        exclusive: bool,
+        span: proc_macro2::Span,
+        text: String,
+    },
+    /// The inner iterator's item, at the step that a function of the library maps this one to.
+    Moved {
+        function: TokenStream,
+        by: Ident,
+        inner: Box<Item>,
+    },
+    Step,
+    Pair(Box<Item>, Box<Item>),
+}
+
+/// Whether an expression is surely an iterator.
+pub fn is_iterator(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Range(_) => true,
+        Expr::MethodCall(call) => {
+            matches!(
+                call.method.to_string().as_str(),
+                "iter" | "iter_mut" | "into_iter"
+            ) || is_iterator(&call.receiver) && call.method != "contains"
+        }
+        _ => false,
+    }
+}
+
+impl Twin {
+    pub(super) fn for_loop(&mut self, inner: &ExprForLoop) -> Result<TokenStream> {
+        let (cx, counter, step) = (cx(), self.temporary("counter"), self.temporary("step"));
+        let mut setup = TokenStream::new();
+        let (start, item) = match bare(&inner.expr) {
+            Expr::Range(range) if matches!(range.limits, RangeLimits::HalfOpen(_)) => {
+                let (from, to) = self.ends(range, &mut setup)?;
+                (quote!(__iso::count(&#from, &#to, #cx)), Item::Step)
+            }
+            other => {
+                let (walk, item) = self.walk(other, &mut setup)?;
+                (quote!(#walk.count(#cx)), item)
+            }
+        };
+        let turns = |_: &mut Self, scope: &Ident| {
+            Ok(Turns {
+                open: quote!(#counter.open),
+                proceed: quote!(#counter.proceed(&mut #scope, #cx)),
+            })
+        };
+        let repeat = self.repeat(inner.label.as_ref(), None, turns, |twin| {
+            let (bindings, body) = (
+                twin.bind_item(&inner.pat, &item, &step)?,
+                twin.block(&inner.body, None)?,
+            );
+            Ok(quote!(let #step = #counter.take(#cx); #bindings #body))
+        })?;
+        Ok(quote!({ #setup let mut #counter = #start; #repeat }))
+    }
+
+    /// Evaluates a value into a name.
+    pub(super) fn keep(&mut self, expr: &Expr, setup: &mut TokenStream) -> Result<Ident> {
+        let (value, name) = (self.value(expr)?, self.temporary("kept"));
+        setup.extend(quote!(let #name = #value;));
+        Ok(name)
+    }
+
+    pub(super) fn ends(
+        &mut self,
+        range: &syn::ExprRange,
+        setup: &mut TokenStream,
+    ) -> Result<(Ident, Ident)> {
+        match (&range.start, &range.end) {
+            (Some(start), Some(end)) => Ok((self.keep(start, setup)?, self.keep(end, setup)?)),
+            _ => refuse(
+                range,
+                "a kernel's range needs both of its ends; write `a..b`, or use `loop`",
+            ),
+        }
+    }
+
+    /// Evaluates an iterator into the name of its steps, and how to get its items.
+    fn walk(&mut self, expr: &Expr, setup: &mut TokenStream) -> Result<(Ident, Item)> {
+        let cx = cx();
+        let (steps, item) = match bare(expr) {
+            Expr::Range(range) => {
+                let ((from, to), inclusive) = (
+                    self.ends(range, setup)?,
+                    matches!(range.limits, RangeLimits::Closed(_)),
+                );
+                (
+                    quote!(__iso::Walk::range::<#inclusive, _>(&#from, &#to, #cx)),
+                    Item::Number(from),
+                )
+            }
+            Expr::MethodCall(call)
+                if call.args.is_empty() && (call.method == "iter" || call.method == "iter_mut") =>
+            {
+                self.elements(&call.receiver, Some(call.method == "iter_mut"), setup)?
+            }
+            Expr::MethodCall(call) if call.method == "into_iter" => {
+                return self.walk(&call.receiver, setup);
+            }
+            Expr::MethodCall(call) if is_iterator(&call.receiver) => self.adapter(call, setup)?,
+            Expr::Reference(reference) => {
+                self.elements(&reference.expr, Some(reference.mutability.is_some()), setup)?
+            }
+            other
+                if matches!(
+                    self.kind_of(other),
+                    Some(super::Kind::Alias(_) | super::Kind::Exclusive)
+                ) =>
+            {
+                self.elements(other, Some(true), setup)?
+            }
+            other => self.elements(other, None, setup)?,
+        };
+        let walk = self.temporary("walk");
+        setup.extend(quote!(let #walk = #steps;));
+        Ok((walk, item))
+    }
+
+    /// The elements of an array or a slice: by `&mut`, by `&`, or with `None` by value.
+    fn elements(
+        &mut self,
+        expr: &Expr,
+        exclusive: Option<bool>,
+        setup: &mut TokenStream,
+    ) -> Result<(TokenStream, Item)> {
+        let cx = cx();
+        let mut of = self.place(
+            expr,
+            if exclusive == Some(true) {
+                Intent::Update
+            } else {
+                Intent::Read
+            },
+            setup,
+        )?;
+        if exclusive.is_none() && of.changeable {
+            let (value, copy) = (self.read(&of), self.temporary("copy"));
+            setup.extend(quote!(let #copy = #value;));
+            of = Place::of(&copy);
+        }
+        let length = match of.constant() {
+            Some(table) => quote!(__iso::lit(&#table.len(), #cx)),
+            None => {
+                let Lent {
+                    before, reference, ..
+                } = self.borrow(&of);
+                quote!({ #before __iso::Sequence::__length(#reference) })
+            }
+        };
+        let item = Item::Element {
+            of,
+            exclusive: exclusive == Some(true),
+            span: expr.span(),
+            text: text(expr),
+        };
+        Ok((quote!(__iso::Walk::length(&#length, #cx)), item))
+    }
+
+    fn adapter(
+        &mut self,
+        call: &ExprMethodCall,
+        setup: &mut TokenStream,
+    ) -> Result<(TokenStream, Item)> {
+        let (cx, (walk, inner)) = (cx(), self.walk(&call.receiver, setup)?);
+        let inner = Box::new(inner);
+        Ok(
+            match (call.method.to_string().as_str(), call.args.first()) {
+                ("copied" | "cloned", None) => (quote!(#walk), *inner),
+                ("enumerate", None) => (quote!(#walk), Item::Pair(Box::new(Item::Step), inner)),
+                ("zip", Some(other)) => {
+                    let (other, second) = self.walk(other, setup)?;
+                    (
+                        quote!(#walk.zip(&#other, #cx)),
+                        Item::Pair(inner, Box::new(second)),
+                    )
+                }
+                ("take", Some(count)) => {
+                    let count = self.keep(count, setup)?;
+                    (
+                        quote!(#walk.zip(&__iso::Walk::length(&#count, #cx), #cx)),
+                        *inner,
+                    )
+                }
+                ("rev", None) => (
+                    quote!(#walk),
+                    Item::Moved {
+                        function: quote!(__iso::Walk::reverse),
+                        by: walk,
+                        inner,
+                    },
+                ),
+                ("skip", Some(count)) => {
+                    let by = self.keep(count, setup)?;
+                    (
+                        quote!(#walk.skip(&#by, #cx)),
+                        Item::Moved {
+                            function: quote!(__iso::advance),
+                            by,
+                            inner,
+                        },
+                    )
+                }
+                ("step_by", Some(step)) => {
+                    let (by, site) = (
+                        self.keep(step, setup)?,
+                        site(call.method.span(), "`step_by` was given a step of zero"),
+                    );
+                    (
+                        attempt(quote!(#walk.step_by(&#by, #site, #cx))),
+                        Item::Moved {
+                            function: quote!(__iso::stride),
+                            by,
+                            inner,
+                        },
+                    )
+                }
+                _ => {
+                    return refuse(
+                        &call.method,
+                        "a kernel's `for` takes `rev`, `step_by`, `skip`, `take`, `enumerate`, `zip` and `copied`; do the rest in the loop's body",
+                    );
+                }
+            },
+        )
+    }
+
+    /// The inner step of an [`Item::Moved`]: its name, and the statement that gives it.
+    fn moved(&mut self, function: &TokenStream, by: &Ident, step: &Ident) -> (Ident, TokenStream) {
+        let (cx, inner) = (cx(), self.temporary("step"));
+        (
+            inner.clone(),
+            quote!(let #inner = #function(&#by, &#step, #cx);),
+        )
+    }
+
+    fn bind_item(&mut self, pattern: &Pat, item: &Item, step: &Ident) -> Result<TokenStream> {
+        match (item, pattern) {
+            (
+                Item::Moved {
+                    function,
+                    by,
+                    inner,
+                },
+                _,
+            ) => {
+                let (step, statement) = self.moved(function, by, step);
+                self.bind_item(pattern, inner, &step)
+                    .map(|bindings| quote!(#statement #bindings))
+            }
+            (Item::Pair(first, second), Pat::Tuple(pair)) if pair.elems.len() == 2 => {
+                let (first, second) = (
+                    self.bind_item(&pair.elems[0], first, step)?,
+                    self.bind_item(&pair.elems[1], second, step)?,
+                );
+                Ok(quote!(#first #second))
+            }
+            (
+                Item::Element {
+                    of,
+                    exclusive: true,
+                    span,
+                    text,
+                },
+                _,
+            ) => self.alias(pattern, of.clone().index(step.clone(), *span, text)),
+            _ => {
+                let (value, name) = (self.item_value(item, step), self.temporary("item"));
+                self.bind(pattern, &quote!(#name), false)
+                    .map(|bindings| quote!(let #name = #value; #bindings))
+            }
+        }
+    }
+
+    fn item_value(&mut self, item: &Item, step: &Ident) -> TokenStream {
+        let cx = cx();
+        match item {
+            Item::Step => quote!(#step),
+            Item::Number(from) => quote!(__iso::advance(&#from, &#step, #cx)),
+            Item::Element { of, span, text, .. } => {
+                self.read(&of.clone().index(step.clone(), *span, text))
+            }
+            Item::Moved {
+                function,
+                by,
+                inner,
+            } => {
+                let (step, statement) = self.moved(function, by, step);
+                let value = self.item_value(inner, &step);
+                quote!({ #statement #value })
+            }
+            Item::Pair(first, second) => {
+                let (first, second) = (self.item_value(first, step), self.item_value(second, step));
+                quote!(__iso::tuple((#first, #second), #cx))
+            }
+        }
+    }
+}

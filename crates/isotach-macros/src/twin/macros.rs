@@ -1,0 +1,154 @@
+//! The macros that a kernel can call.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Lit, Macro, Pat, Result, Token};
+
+use super::{Twin, unit};
+use crate::syntax::{attempt, bare, cx, hidden, last_name, refuse, site, text};
+
+fn expressions(call: &Macro) -> Result<Vec<Expr>> {
+    Ok(call
+        .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?
+        .into_iter()
+        .collect())
+}
+
+fn string(expr: &Expr) -> Option<syn::LitStr> {
+    match bare(expr) {
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Str(string),
+            ..
+        }) => Some(string.clone()),
+        _ => None,
+    }
+}
+
+/// `what`, and the format string among the arguments that follow a condition.
+fn message(what: &str, rest: &[Expr]) -> String {
+    rest.first().and_then(string).map_or_else(
+        || what.to_owned(),
+        |format| format!("{what}: {}", format.value()),
+    )
+}
+
+impl Twin {
+    /// Fails every item that gets here.
+    pub(super) fn panic(&mut self, call: &Macro) -> TokenStream {
+        let what = format!("reached `{}!`", last_name(&call.path));
+        let (cx, site) = (
+            cx(),
+            site(
+                call.path.span(),
+                &message(&what, &expressions(call).unwrap_or_default()),
+            ),
+        );
+        let fail = attempt(quote!(__iso::assert(&__iso::lit(&false, #cx), #site, #cx)));
+        quote!(#fail;)
+    }
+
+    pub(super) fn macro_call(&mut self, call: &Macro) -> Result<TokenStream> {
+        let cx = cx();
+        match last_name(&call.path).as_str() {
+            name @ ("assert" | "assert_eq" | "assert_ne") => {
+                let arguments = expressions(call)?;
+                let (condition, shown, rest): (Expr, _, _) = match (name, &arguments[..]) {
+                    ("assert", [condition, rest @ ..]) => {
+                        (condition.clone(), text(condition), rest)
+                    }
+                    ("assert_eq", [a, b, rest @ ..]) => (
+                        syn::parse_quote!((#a) == (#b)),
+                        format!("{} == {}", text(a), text(b)),
+                        rest,
+                    ),
+                    ("assert_ne", [a, b, rest @ ..]) => (
+                        syn::parse_quote!((#a) != (#b)),
+                        format!("{} != {}", text(a), text(b)),
+                        rest,
+                    ),
+                    _ => return refuse(call, "this assertion lacks its condition"),
+                };
+                let (holds, site) = (
+                    self.value(&condition)?,
+                    site(
+                        call.path.span(),
+                        &message(&format!("assertion `{shown}` failed"), rest),
+                    ),
+                );
+                let check = attempt(quote!(__iso::assert(&(#holds), #site, #cx)));
+                Ok(Self::unit_after(&quote!(#check;)))
+            }
+            // Kernel code means what it means in a release build.
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => Ok(unit()),
+            "cfg" => Ok(quote!(__iso::lit(&#call, #cx))),
+            "matches" => {
+                let choice = call.parse_body_with(|input: ParseStream| {
+                    let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+                    let pattern = Pat::parse_multi_with_leading_vert(input)?;
+                    let guard: Option<Expr> = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
+                    input.parse::<Option<Token![,]>>()?;
+                    let guard = guard.iter();
+                    Ok(syn::parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
+                })?;
+                self.value(&choice)
+            }
+            "print" | "println" | "eprint" | "eprintln" => self.print(call),
+            _ => refuse(
+                &call.path,
+                "a kernel can call `assert!`, `panic!`, `matches!`, `println!` and their kin, but cannot see into other macros; write a `#[portable]` function",
+            ),
+        }
+    }
+
+    /// Prints once for each item, on the CPU.
+    fn print(&mut self, call: &Macro) -> Result<TokenStream> {
+        let (cx, path, arguments) = (cx(), &call.path, expressions(call)?);
+        let (lanes, lane) = (hidden("lanes"), hidden("lane"));
+        let (mut setup, mut captured, mut passed) =
+            (TokenStream::new(), TokenStream::new(), Vec::new());
+        let mut plain = |twin: &mut Self, expr: &Expr| {
+            twin.keep(expr, &mut setup)
+                .map(|value| quote!(unsafe { __iso::lane(&#value, #lane) }))
+        };
+        for argument in &arguments {
+            passed.push(match argument {
+                _ if string(argument).is_some() => quote!(#argument),
+                Expr::Assign(syn::ExprAssign { left, right, .. }) => {
+                    plain(self, right).map(|value| quote!(#left = #value))?
+                }
+                _ => plain(self, argument)?,
+            });
+        }
+        if let Some(format) = arguments.first().and_then(string) {
+            for field in format.value().replace("{{", "").split('{').skip(1) {
+                let words = field
+                    .split('}')
+                    .next()
+                    .unwrap_or_default()
+                    .split(|c: char| !c.is_alphanumeric() && c != '_');
+                for mut name in words.filter_map(|word| syn::parse_str::<Ident>(word).ok()) {
+                    name.set_span(format.span());
+                    let named =
+                        field.starts_with(&name.to_string()) || field.contains(&format!("{name}$"));
+                    if named && self.find(&name).is_some() {
+                        let value = plain(self, &syn::parse_quote!(#name))?;
+                        captured.extend(quote!(let #name = #value;));
+                    }
+                }
+            }
+        }
+        Ok(Self::unit_after(&quote!(
+            #setup
+            let mut #lanes = __iso::Exec::printing_lanes(#cx);
+            while #lanes != 0 {
+                let #lane = #lanes.trailing_zeros() as usize;
+                #lanes &= #lanes - 1;
+                #captured
+                #path!(#(#passed),*);
+            }
+        )))
+    }
+}

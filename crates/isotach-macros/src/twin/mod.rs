@@ -1,0 +1,106 @@
+//! Rewrites a function's body into its twin.
+//!
+//! An expression becomes code of type `V<E, T>`. The library's `lang::exec` describes the protocol
+//! for control flow.
+
+mod analysis;
+mod call;
+mod closure;
+mod control;
+mod expression;
+mod iterate;
+mod macros;
+mod ownership;
+mod pattern;
+mod place;
+mod scope;
+mod statement;
+mod team;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Block, Ident, Lifetime, Result};
+
+pub use ownership::{Memory, Reach};
+pub use scope::Kind;
+pub use statement::simple_name;
+pub use team::for_checking;
+
+use crate::syntax::{hidden, private};
+
+/// What one pass over a body learns, and the next needs before it gets there.
+#[derive(Default)]
+struct Hindsight {
+    /// For each local ever declared, when it was last used.
+    last_use: Vec<usize>,
+    /// The team closures and memories in which every access is to the closure's own element.
+    all_owned: Vec<(usize, usize)>,
+    /// The signatures of the closures that are called.
+    called: Vec<Ident>,
+}
+
+/// The state of one pass.
+#[derive(Default)]
+pub struct Twin {
+    locals: Vec<scope::Local>,
+    /// The stretches of `locals` that a closure being expanded cannot see.
+    unseen: Vec<std::ops::Range<usize>>,
+    targets: Vec<control::Target>,
+    /// The target of each jump met so far.
+    jumps: Vec<usize>,
+    /// The arms and bodies that a jump skips to the end of, and whether one does.
+    regions: Vec<(Lifetime, bool)>,
+    /// How many loops, closures' loops included, are open.
+    loops: usize,
+    /// The locals that may have been written, in order.
+    written: Vec<usize>,
+    names: usize,
+    clock: usize,
+    /// The kernel's indices.
+    indices: Vec<String>,
+    pub memories: Vec<Memory>,
+    team_closure: Option<ownership::TeamClosure>,
+    team_closures: usize,
+    /// Whether the team has scratch or scans.
+    pub scratch: bool,
+    learnt: Hindsight,
+    known: Hindsight,
+}
+
+impl Twin {
+    /// The twin of a body. `declare` binds the parameters, and returns the statements that do so.
+    pub fn of(
+        body: &Block,
+        declare: impl Fn(&mut Self) -> Result<TokenStream>,
+    ) -> Result<(TokenStream, Self)> {
+        analysis::refuse_cfg(body)?;
+        let pass = |known| -> Result<(TokenStream, Self)> {
+            let mut twin = Self {
+                known,
+                ..Self::default()
+            };
+            let parameters = declare(&mut twin)?;
+            let value = twin.function_body(&control::block_expression(body))?;
+            Ok((quote!({ #parameters #value }), twin))
+        };
+        pass(pass(Hindsight::default())?.1.learnt)
+    }
+
+    /// What every twin imports.
+    pub fn imports() -> TokenStream {
+        let private = private();
+        quote!(use #private::{self as __iso, methods::*};)
+    }
+
+    /// A new name.
+    fn temporary(&mut self, role: &str) -> Ident {
+        self.names += 1;
+        hidden(format!("{role}{}", self.names))
+    }
+}
+
+/// `()`.
+fn unit() -> TokenStream {
+    let cx = crate::syntax::cx();
+    quote!(__iso::lit(&(), #cx))
+}

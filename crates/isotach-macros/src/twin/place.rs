@@ -1,0 +1,365 @@
+//! Places: a root, then fields and indices.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Member, Result, UnOp};
+
+use super::ownership::Intent;
+use super::{Kind, Twin};
+use crate::syntax::{attempt, bare, cx, name_of, refuse, site, text};
+
+#[derive(Clone)]
+enum Root {
+    /// An expression of type `V` that can be borrowed, and the local that it is.
+    Twin {
+        tokens: TokenStream,
+        local: Option<usize>,
+    },
+    /// The handle of one of the kernel's memories.
+    Memory(Ident),
+    /// A `const` or a `static`, or a field of one.
+    Constant(TokenStream),
+}
+
+#[derive(Clone)]
+enum Step {
+    Field(Member),
+    Index {
+        index: Ident,
+        site: TokenStream,
+        span: Span,
+    },
+}
+
+/// A place whose indices have been evaluated.
+#[derive(Clone)]
+pub struct Place {
+    root: Root,
+    steps: Vec<Step>,
+    /// Whether it may be written.
+    pub changeable: bool,
+    /// Whether it is inside a value that has no name.
+    pub temporary: bool,
+}
+
+/// Statements around a use of a place, and the reference to use.
+pub struct Lent {
+    pub before: TokenStream,
+    pub reference: TokenStream,
+    pub after: TokenStream,
+}
+
+impl Place {
+    /// A value that has just been given that name.
+    pub fn of(name: &Ident) -> Self {
+        Self {
+            root: Root::Twin {
+                tokens: name.to_token_stream(),
+                local: None,
+            },
+            steps: Vec::new(),
+            changeable: false,
+            temporary: true,
+        }
+    }
+
+    /// Its element at the index of that name.
+    pub fn index(mut self, index: Ident, span: Span, text: &str) -> Self {
+        self.steps.push(Step::Index {
+            index,
+            site: site(span, text),
+            span,
+        });
+        self
+    }
+
+    /// The local that it is part of.
+    pub fn local(&self) -> Option<usize> {
+        if let Root::Twin { local, .. } = self.root {
+            local
+        } else {
+            None
+        }
+    }
+
+    /// Its text, if it is a constant.
+    pub fn constant(&self) -> Option<&TokenStream> {
+        match &self.root {
+            Root::Constant(tokens) if self.steps.is_empty() => Some(tokens),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a whole value.
+    pub fn is_whole(&self) -> bool {
+        self.steps.is_empty()
+    }
+}
+
+/// Whether an expression names a place, as `&slice[a..b]` does not.
+pub fn is_place(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Index(access) => !matches!(bare(&access.index), Expr::Range(_)),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        Expr::Reference(reference) => reference.mutability.is_none(),
+        Expr::Path(_) | Expr::Field(_) => true,
+        _ => false,
+    }
+}
+
+impl Twin {
+    /// Resolves a place, adding to `setup` the statements that evaluate its indices. Any other
+    /// expression is evaluated into a temporary.
+    pub(super) fn place(
+        &mut self,
+        expr: &Expr,
+        intent: Intent,
+        setup: &mut TokenStream,
+    ) -> Result<Place> {
+        let part = if intent == Intent::Overwrite {
+            Intent::Update
+        } else {
+            intent
+        };
+        match bare(expr) {
+            other if !is_place(other) => {
+                let (value, name) = (self.value(other)?, self.temporary("temporary"));
+                setup.extend(quote!(let mut #name = #value;));
+                Ok(Place::of(&name))
+            }
+            Expr::Unary(syn::ExprUnary { expr: inner, .. }) => self.place(inner, intent, setup),
+            Expr::Reference(reference) => self.place(&reference.expr, Intent::Read, setup),
+            Expr::Field(field) => {
+                let (mut place, member) = (self.place(&field.base, part, setup)?, &field.member);
+                match place.constant() {
+                    Some(tokens) => place.root = Root::Constant(quote!(#tokens.#member)),
+                    None => place.steps.push(Step::Field(member.clone())),
+                }
+                Ok(place)
+            }
+            Expr::Index(access) => {
+                let place = match name_of(&access.expr)
+                    .and_then(|name| self.find(name))
+                    .map(|at| self.locals[at].clone())
+                {
+                    Some(
+                        ref local @ super::scope::Local {
+                            kind: Kind::Memory(id),
+                            ..
+                        },
+                    ) => {
+                        let changeable = self.use_element(id, access, intent)?;
+                        Place {
+                            root: Root::Memory(local.ident().clone()),
+                            steps: Vec::new(),
+                            changeable,
+                            temporary: false,
+                        }
+                    }
+                    _ => self.place(&access.expr, part, setup)?,
+                };
+                let (value, index) = (self.value(&access.index)?, self.temporary("index"));
+                setup.extend(quote!(let #index = #value;));
+                Ok(place.index(index, access.bracket_token.span.open(), &text(&access.expr)))
+            }
+            path => self.root(path, intent),
+        }
+    }
+
+    fn root(&mut self, path: &Expr, intent: Intent) -> Result<Place> {
+        let whole = |root, changeable| Place {
+            root,
+            steps: Vec::new(),
+            changeable,
+            temporary: false,
+        };
+        let Some((name, at)) = name_of(path).and_then(|name| Some((name, self.find(name)?))) else {
+            return Ok(whole(Root::Constant(path.to_token_stream()), false));
+        };
+        let local = self.locals[at].clone();
+        let ident = local.ident_at(name);
+        let twin = |tokens| Root::Twin {
+            tokens,
+            local: Some(local.id),
+        };
+        let mut place = match local.kind {
+            Kind::Value | Kind::Index(_) | Kind::TeamIndex(_) => whole(twin(quote!(#ident)), false),
+            Kind::Variable => whole(twin(quote!(#ident)), true),
+            Kind::Shared => whole(twin(quote!((*#ident))), false),
+            Kind::Exclusive => whole(twin(quote!((*#ident))), true),
+            Kind::Alias(place) => (*place).clone(),
+            Kind::Memory(id) => {
+                self.use_whole(id, path)?;
+                whole(Root::Memory(ident), false)
+            }
+            Kind::Closure(_) => {
+                return refuse(
+                    path,
+                    "a kernel's closure can only be called; to pass code around, implement a `#[portable]` trait",
+                );
+            }
+            Kind::Team => {
+                return refuse(
+                    path,
+                    "a team can only be used in the kernel itself, as in `team.for_each(…)`; give a helper the work of one index",
+                );
+            }
+        };
+        if self
+            .team_closure
+            .as_ref()
+            .is_some_and(|closure| at < closure.first_local)
+        {
+            if matches!(intent, Intent::Overwrite | Intent::Update) {
+                return refuse(
+                    path,
+                    format!(
+                        "a team's closure runs in parallel, so it cannot change the captured `{name}`; use `team.reduce`, or scratch"
+                    ),
+                );
+            }
+            place.changeable = false;
+        }
+        Ok(place)
+    }
+
+    /// Lends a place as `&V`.
+    pub(super) fn borrow(&mut self, place: &Place) -> Lent {
+        let (cx, mut before, mut steps) = (cx(), TokenStream::new(), &place.steps[..]);
+        let mut at = match &place.root {
+            Root::Twin { tokens, local } => {
+                local.iter().for_each(|&id| self.touch(id));
+                tokens.clone()
+            }
+            Root::Memory(handle) => quote!(#handle),
+            Root::Constant(tokens) => {
+                let value = if let [Step::Index { index, site, span }, rest @ ..] = steps {
+                    steps = rest;
+                    attempt(
+                        quote_spanned!(*span=> __iso::look_up(&#tokens[..], &#index, #site, #cx)),
+                    )
+                } else {
+                    quote_spanned!(tokens.span()=> __iso::lit(&#tokens, #cx))
+                };
+                let name = self.temporary("constant");
+                before.extend(quote!(let #name = #value;));
+                quote!(#name)
+            }
+        };
+        for step in steps {
+            at = match step {
+                Step::Field(member) => quote!(#at.__rep.#member),
+                Step::Index { index, site, span } => {
+                    let (spare, element) = (self.temporary("spare"), self.temporary("element"));
+                    let get = attempt(
+                        quote_spanned!(*span=> __iso::Indexed::__get(&#at, &#index, &mut #spare, #site, #cx)),
+                    );
+                    before.extend(
+                        quote!(let mut #spare = __iso::Spare::uninit(); let #element = #get;),
+                    );
+                    quote!((*#element))
+                }
+            };
+        }
+        Lent {
+            before,
+            reference: quote!(&#at),
+            after: TokenStream::new(),
+        }
+    }
+
+    /// The present value of a place.
+    pub(super) fn read(&mut self, place: &Place) -> TokenStream {
+        let cx = cx();
+        if let Some(tokens) = place.constant() {
+            return quote_spanned!(tokens.span()=> __iso::lit(&#tokens, #cx));
+        }
+        let Lent {
+            before, reference, ..
+        } = self.borrow(place);
+        quote!({ #before __iso::read(#reference, #cx) })
+    }
+
+    /// Lends a place as `&mut V`. If it is not changeable, rustc refuses the user's own text.
+    pub(super) fn open(&mut self, place: &Place) -> Lent {
+        let (cx, mut before, mut after) = (cx(), TokenStream::new(), TokenStream::new());
+        let mut at = match &place.root {
+            Root::Twin { tokens, local } => {
+                local.iter().for_each(|&id| self.touch(id));
+                self.written.extend(local);
+                if place.temporary {
+                    before.extend(quote!(__iso::declare(&mut #tokens, #cx);));
+                }
+                tokens.clone()
+            }
+            Root::Memory(handle) => {
+                let copy = self.temporary("handle");
+                before.extend(quote!(let mut #copy = #handle;));
+                quote!(#copy)
+            }
+            Root::Constant(tokens) => {
+                let copy = self.temporary("constant");
+                before.extend(quote!(let mut #copy = __iso::lit(&#tokens, #cx); __iso::declare(&mut #copy, #cx);));
+                quote!(#copy)
+            }
+        };
+        for step in &place.steps {
+            at = match step {
+                Step::Field(member) => quote!(#at.__rep.#member),
+                Step::Index { index, site, span } => {
+                    let (spare, element) = (self.temporary("spare"), self.temporary("element"));
+                    let open = quote_spanned!(*span=> __iso::IndexedMut::__open(&mut #at, &#index, &mut #spare, #site, #cx));
+                    let open = attempt(quote!(unsafe { #open }));
+                    before.extend(
+                        quote!(let mut #spare = __iso::Spare::uninit(); let #element = #open;),
+                    );
+                    after = quote!(unsafe { __iso::IndexedMut::__close(&mut #at, &#index, &#spare, #cx) }; #after);
+                    quote!((*#element))
+                }
+            };
+        }
+        Lent {
+            before,
+            reference: quote!(&mut #at),
+            after,
+        }
+    }
+
+    /// Assigns the value of that name to a place.
+    pub(super) fn write(&mut self, place: &Place, value: &TokenStream) -> TokenStream {
+        let cx = cx();
+        let Some(Step::Index { index, site, span }) = place.steps.last() else {
+            let Lent {
+                before,
+                reference,
+                after,
+            } = self.open(place);
+            return quote!(#before __iso::assign(#reference, &#value, #cx); #after);
+        };
+        let mut array = place.clone();
+        array.steps.pop();
+        let Lent {
+            before,
+            reference,
+            after,
+        } = self.open(&array);
+        let set = quote_spanned!(*span=> __iso::IndexedMut::__set(#reference, &#index, &#value, #site, #cx));
+        let set = attempt(quote!(unsafe { #set }));
+        quote!(#before #set; #after)
+    }
+
+    /// The place that an expression is a `&mut` of, if it is one.
+    pub(super) fn exclusive(
+        &mut self,
+        expr: &Expr,
+        setup: &mut TokenStream,
+    ) -> Result<Option<Place>> {
+        let target = match bare(expr) {
+            Expr::Reference(reference) if reference.mutability.is_some() => &*reference.expr,
+            name if matches!(self.kind_of(name), Some(Kind::Alias(_) | Kind::Exclusive)) => name,
+            _ => return Ok(None),
+        };
+        self.place(target, Intent::Update, setup).map(Some)
+    }
+}

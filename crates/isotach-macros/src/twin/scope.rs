@@ -1,0 +1,183 @@
+//! The names that a body declares.
+
+use std::rc::Rc;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{Expr, Ident, Result};
+
+use super::Twin;
+use super::closure::Closure;
+use super::place::Place;
+use crate::syntax::{hidden, name_of, refuse};
+
+/// What a name stands for.
+#[derive(Clone)]
+pub enum Kind {
+    /// A `V` that never changes.
+    Value,
+    /// A `&V`.
+    Shared,
+    /// A `V` that has been declared as a variable.
+    Variable,
+    /// A `&mut V` of the caller's variable.
+    Exclusive,
+    /// `&mut` of a place. The twin has no such name, and goes to the place at each use.
+    Alias(Rc<Place>),
+    /// The twin has no such name, and repeats the body at each call.
+    Closure(Rc<Closure>),
+    /// That index of the item, as a `V`.
+    Index(usize),
+    /// That index of the open team closure, as a `V`.
+    TeamIndex(usize),
+    /// That one of the kernel's memories, as a `V` of its handle.
+    Memory(usize),
+    Team,
+}
+
+#[derive(Clone)]
+pub struct Local {
+    name: String,
+    /// Its name in the twin, where that is not the user's.
+    renamed: Option<Ident>,
+    pub kind: Kind,
+    /// Its number among all the locals of the body.
+    pub id: usize,
+    /// The loops that were open at its declaration.
+    pub loops: usize,
+    ident: Ident,
+}
+
+impl Local {
+    /// The user's name for it.
+    pub fn name(&self) -> &Ident {
+        &self.ident
+    }
+
+    /// Its name in the twin.
+    pub fn ident(&self) -> &Ident {
+        self.renamed.as_ref().unwrap_or(&self.ident)
+    }
+
+    /// Its name in the twin at one use. Keeping the user's token keeps `macro_rules!` hygiene.
+    pub fn ident_at(&self, name: &Ident) -> Ident {
+        match self.kind {
+            Kind::Index(_) | Kind::TeamIndex(_) | Kind::Memory(_) => self.ident().clone(),
+            _ => self.renamed.clone().unwrap_or_else(|| name.clone()),
+        }
+    }
+}
+
+impl Twin {
+    /// The position in `locals` of what a name means here.
+    pub(super) fn find(&self, name: &Ident) -> Option<usize> {
+        let name = name.unraw().to_string();
+        let visible = |at: &usize| !self.unseen.iter().any(|stretch| stretch.contains(at));
+        (0..self.locals.len())
+            .rev()
+            .filter(visible)
+            .find(|&at| self.locals[at].name == name)
+    }
+
+    /// What an expression stands for, if it is a local's name.
+    pub(super) fn kind_of(&self, expr: &Expr) -> Option<&Kind> {
+        Some(&self.locals[self.find(name_of(expr)?)?].kind)
+    }
+
+    /// Declares a name, and returns the twin's name for it.
+    pub fn declare(&mut self, name: &Ident, kind: Kind) -> Result<Ident> {
+        if let Some(Kind::Index(_) | Kind::TeamIndex(_)) =
+            self.find(name).map(|at| &self.locals[at].kind)
+        {
+            return refuse(
+                name,
+                format!(
+                    "`{name}` is an index, which says what this item owns and cannot be shadowed; choose another name"
+                ),
+            );
+        }
+        let text = name.unraw().to_string();
+        // An alias or a closure still means the outer name, wherever it is used.
+        let captured = self.locals.iter().any(|local| local.name == text)
+            && self
+                .locals
+                .iter()
+                .any(|local| matches!(local.kind, Kind::Alias(_) | Kind::Closure(_)));
+        let renamed = if text == "self" {
+            Some(hidden("self"))
+        } else {
+            (captured || matches!(kind, Kind::Memory(_) | Kind::Index(_) | Kind::TeamIndex(_)))
+                .then(|| self.temporary(&format!("{text}_")))
+        };
+        let local = Local {
+            name: text,
+            renamed,
+            kind,
+            id: self.learnt.last_use.len(),
+            loops: self.loops,
+            ident: name.clone(),
+        };
+        self.learnt.last_use.push(0);
+        let ident = local.ident().clone();
+        self.locals.push(local);
+        Ok(ident)
+    }
+
+    /// Declares one of the item's indices, or with `None` notes one that has no name.
+    pub fn declare_index(&mut self, name: Option<&Ident>) -> Result<TokenStream> {
+        let kind = Kind::Index(self.indices.len());
+        self.indices
+            .push(name.map_or("_".to_owned(), ToString::to_string));
+        name.map_or(Ok(quote!(_)), |name| {
+            Ok(self.declare(name, kind)?.to_token_stream())
+        })
+    }
+
+    /// Notes that a local is used now.
+    pub(super) fn touch(&mut self, id: usize) {
+        self.clock += 1;
+        self.learnt.last_use[id] = self.clock;
+    }
+
+    /// Runs `inside`, and forgets the names that it declares.
+    pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let count = self.locals.len();
+        let result = inside(self);
+        self.locals.truncate(count);
+        result
+    }
+
+    /// The variables that the loop which began at `start`, and has just ended, is the last to use.
+    /// Lanes that have left the loop need not keep them, so assigning to them needs no blend.
+    pub(super) fn dead_after_loop(&self, start: usize) -> Vec<Ident> {
+        let dead = |local: &&Local| {
+            let last = self.known.last_use.get(local.id);
+            matches!(local.kind, Kind::Variable)
+                && local.loops == self.loops
+                && last.is_some_and(|&last| start < last && last <= self.clock)
+        };
+        // A name that is declared twice might not mean this local here.
+        let unique = |local: &&Local| {
+            local.renamed.is_some()
+                || self
+                    .locals
+                    .iter()
+                    .filter(|other| other.name == local.name)
+                    .count()
+                    == 1
+        };
+        self.locals
+            .iter()
+            .filter(dead)
+            .filter(unique)
+            .map(|local| local.ident().clone())
+            .collect()
+    }
+
+    /// A new label.
+    pub(super) fn label(&mut self) -> syn::Lifetime {
+        self.names += 1;
+        syn::Lifetime::new(&format!("'__label{}", self.names), Span::mixed_site())
+    }
+}

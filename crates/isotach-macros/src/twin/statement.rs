@@ -1,0 +1,276 @@
+//! Blocks, `let` and assignment.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Block, Expr, ExprBinary, Ident, Item, Local, Pat, Result, Stmt};
+
+use super::analysis::{block_diverges, diverges, is_panic};
+use super::expression::{assigning, operator_site};
+use super::ownership::Intent;
+use super::place::{Lent, Place};
+use super::{Kind, Twin, unit};
+use crate::syntax::{attempt, bare, code, cx, refuse};
+use crate::types::held;
+
+/// The name that a pattern is, if it is no more than that and perhaps a type.
+pub fn simple_name(pattern: &Pat) -> Option<&syn::PatIdent> {
+    match pattern {
+        Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Some(name),
+        Pat::Type(typed) => simple_name(&typed.pat),
+        _ => None,
+    }
+}
+
+/// A block's statements, and the expression that ends it.
+fn split(block: &Block) -> (&[Stmt], Option<Expr>) {
+    match block.stmts.split_last() {
+        Some((Stmt::Expr(tail, None), rest)) => (rest, Some(tail.clone())),
+        Some((Stmt::Macro(call), rest)) if call.semi_token.is_none() => {
+            (rest, Some(as_expression(call)))
+        }
+        _ => (&block.stmts, None),
+    }
+}
+
+fn as_expression(call: &syn::StmtMacro) -> Expr {
+    Expr::Macro(syn::ExprMacro {
+        attrs: Vec::new(),
+        mac: call.mac.clone(),
+    })
+}
+
+impl Twin {
+    /// Statements that evaluate an expression for its effects.
+    pub(super) fn effect(&mut self, expr: &Expr) -> Result<TokenStream> {
+        self.evaluate(expr, None)
+    }
+
+    /// Statements that evaluate an expression, and assign its value to the variable `result`.
+    pub(super) fn evaluate(&mut self, expr: &Expr, result: Option<&Ident>) -> Result<TokenStream> {
+        let expr = bare(expr);
+        let flow = match expr {
+            Expr::Block(block) if block.label.is_none() => self.block(&block.block, result)?,
+            Expr::Block(block) => self.labelled_block(block, result)?,
+            Expr::If(choice) => self.if_else(choice, result)?,
+            Expr::Match(choice) => self.match_arms(choice, result)?,
+            Expr::Loop(inner) => self.endless_loop(inner, result)?,
+            Expr::While(inner) => self
+                .while_loop(inner)?
+                .into_iter()
+                .chain(self.give_unit(result))
+                .collect(),
+            Expr::ForLoop(inner) => self
+                .for_loop(inner)?
+                .into_iter()
+                .chain(self.give_unit(result))
+                .collect(),
+            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => self.jump(expr)?,
+            Expr::Macro(call) if is_panic(&call.mac) => self.panic(&call.mac),
+            Expr::Assign(assignment) if result.is_none() => {
+                let (value, name) = (self.value(&assignment.right)?, self.temporary("value"));
+                let assign = self.assign(&assignment.left, &quote!(#name))?;
+                quote!({ let #name = #value; #assign })
+            }
+            Expr::Binary(binary) if result.is_none() && assigning(&binary.op).is_some() => {
+                self.update(binary)?
+            }
+            _ => {
+                let value = self.value(expr)?;
+                give(result, &value)
+            }
+        };
+        Ok(if diverges(expr) {
+            let skip = self.skip();
+            quote!(#flow #skip;)
+        } else {
+            flow
+        })
+    }
+
+    /// Makes `result` a `()`.
+    pub(super) fn give_unit(&self, result: Option<&Ident>) -> TokenStream {
+        if result.is_some() {
+            give(result, &unit())
+        } else {
+            TokenStream::new()
+        }
+    }
+
+    pub(super) fn block(&mut self, block: &Block, result: Option<&Ident>) -> Result<TokenStream> {
+        self.scoped(|twin| {
+            let (statements, tail) = split(block);
+            let statements = twin.statements(statements)?;
+            let tail = match tail {
+                Some(tail) => twin.evaluate(&tail, result)?,
+                None if block_diverges(block) => TokenStream::new(),
+                None => twin.give_unit(result),
+            };
+            Ok(quote!({ #statements #tail }))
+        })
+    }
+
+    pub(super) fn block_value(&mut self, block: &Block) -> Result<TokenStream> {
+        self.scoped(|twin| {
+            let (statements, tail) = split(block);
+            let statements = twin.statements(statements)?;
+            let tail = tail.map_or_else(|| Ok(unit()), |tail| twin.value(&tail))?;
+            let value = crate::syntax::hidden("value");
+            Ok(quote!({ #statements let #value = #tail; #value }))
+        })
+    }
+
+    fn statements(&mut self, statements: &[Stmt]) -> Result<TokenStream> {
+        let rewrite = |statement: &Stmt| match statement {
+            Stmt::Local(local) => self.let_statement(local),
+            Stmt::Expr(expr, _) => self.effect(expr),
+            Stmt::Macro(call) => self.effect(&as_expression(call)),
+            Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => Ok(quote!(#item)),
+            Stmt::Item(item) => refuse(
+                item,
+                "a kernel can hold only `const`, `use` and `type` items; move this one out, and mark it `#[portable]`",
+            ),
+        };
+        statements.iter().map(rewrite).collect()
+    }
+
+    fn let_statement(&mut self, local: &Local) -> Result<TokenStream> {
+        let cx = cx();
+        let Some(init) = &local.init else {
+            return self.declare_unset(&local.pat);
+        };
+        if let Some(name) = simple_name(&local.pat) {
+            if let Expr::Closure(closure) = bare(&init.expr) {
+                return self.declare_closure(&name.ident, closure);
+            }
+            if let Some(scratch) = self.scratch(&name.ident, &init.expr)? {
+                return Ok(scratch);
+            }
+        }
+        let mut setup = TokenStream::new();
+        if let Some(place) = self.exclusive(&init.expr, &mut setup)? {
+            let alias = self.alias(&local.pat, place)?;
+            return Ok(quote!(#setup #alias));
+        }
+        let (value, name) = (self.value(&init.expr)?, self.temporary("value"));
+        let mut statements = quote!(let #name = #value;);
+        if let Some((_, otherwise)) = &init.diverge {
+            let matches = self.test(&local.pat, &quote!(#name))?;
+            let fails = quote!(__iso::not(&#matches, #cx));
+            statements.extend(self.branch(
+                &fails,
+                [false, true],
+                |twin| twin.effect(otherwise),
+                |_| Ok(TokenStream::new()),
+            )?);
+        }
+        statements.extend(self.bind(&local.pat, &quote!(#name), init.diverge.is_some())?);
+        Ok(statements)
+    }
+
+    /// `let x;`
+    fn declare_unset(&mut self, pattern: &Pat) -> Result<TokenStream> {
+        let Some(name) = simple_name(pattern) else {
+            return refuse(
+                pattern,
+                "in a kernel, a `let` with no value declares one name; write a `let` for each",
+            );
+        };
+        let ty = if let Pat::Type(typed) = pattern {
+            held(&typed.ty)?
+        } else {
+            syn::parse_quote!(_)
+        };
+        let (cx, name) = (cx(), self.declare(&name.ident, Kind::Variable)?);
+        Ok(quote!(let mut #name = __iso::variable::<__E, #ty>(#cx);))
+    }
+
+    /// Binds a pattern to `&mut` of a place.
+    pub(super) fn alias(&mut self, pattern: &Pat, mut place: Place) -> Result<TokenStream> {
+        if let Pat::Wild(_) = pattern {
+            return Ok(TokenStream::new());
+        }
+        let Some(name) = simple_name(pattern).filter(|name| name.mutability.is_none()) else {
+            return refuse(
+                pattern,
+                "in a kernel, a `&mut` is bound to one name that keeps its target; write `let name = &mut …` for each",
+            );
+        };
+        // Its indices are checked here, as in Rust, and a temporary becomes a variable.
+        let Lent { before, after, .. } = self.open(&place);
+        place.temporary = false;
+        self.declare(&name.ident, Kind::Alias(Rc::new(place)))?;
+        Ok(quote!(#before #after))
+    }
+
+    /// Assigns `value` to a place, or to a tuple or an array of them.
+    fn assign(&mut self, target: &Expr, value: &TokenStream) -> Result<TokenStream> {
+        let parts = |twin: &mut Self,
+                     targets: &syn::punctuated::Punctuated<Expr, _>,
+                     part: fn(usize) -> TokenStream| {
+            let assign = |(k, target)| {
+                let part = part(k);
+                twin.assign(target, &quote!(#value.__rep #part))
+            };
+            targets.iter().enumerate().map(assign).collect()
+        };
+        match bare(target) {
+            Expr::Infer(_) => Ok(TokenStream::new()),
+            Expr::Tuple(tuple) => parts(self, &tuple.elems, |k| {
+                let k = syn::Index::from(k);
+                quote!(.#k)
+            }),
+            Expr::Array(array) => parts(self, &array.elems, |k| quote!([#k])),
+            place if super::place::is_place(place) => {
+                let mut setup = TokenStream::new();
+                let place = self.place(place, Intent::Overwrite, &mut setup)?;
+                let write = self.write(&place, value);
+                Ok(quote!(#setup #write))
+            }
+            other => refuse(
+                other,
+                "a kernel can assign to a variable, a field, an element, or a tuple or array of those; assign the parts one by one",
+            ),
+        }
+    }
+
+    /// `place += value`, and its kin.
+    fn update(&mut self, binary: &ExprBinary) -> Result<TokenStream> {
+        let name = assigning(&binary.op).expect("it assigns");
+        let (cx, op, code, site) = (cx(), binary.op, code(name), operator_site(name, binary));
+        let (operand, value, target) = (
+            self.operand(&binary.right)?,
+            self.temporary("value"),
+            self.temporary("target"),
+        );
+        let mut setup = TokenStream::new();
+        let place = self.place(&binary.left, Intent::Update, &mut setup)?;
+        let Lent {
+            before,
+            reference,
+            after,
+        } = self.open(&place);
+        let call = attempt(
+            quote_spanned!(op.span()=> __iso::OpAssign::<#code, _>::__op_assign(#target, #value, #site, #cx)),
+        );
+        Ok(quote!({
+            let #value = #operand;
+            #setup #before
+            let #target = #reference;
+            if false { let mut #target = __iso::plain(#target); #target #op __iso::plain(#value); }
+            #call;
+            #after
+        }))
+    }
+}
+
+/// Assigns a value to the variable `result`, or drops it.
+pub fn give(result: Option<&Ident>, value: &TokenStream) -> TokenStream {
+    let (cx, name) = (cx(), crate::syntax::hidden("value"));
+    match result {
+        Some(result) => quote!({ let #name = #value; __iso::assign(&mut #result, &#name, #cx); }),
+        None => quote!(let _ = #value;),
+    }
+}

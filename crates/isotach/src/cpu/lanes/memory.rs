@@ -1,0 +1,407 @@
+//! Checks, loads and stores in lanes.
+
+use super::number::{AFFINE, Number, Truth, UNIFORM, VARYING};
+use super::{Failure, Lanes};
+use crate::cpu::simd::Simd;
+use crate::lang::atomic::on_host;
+use crate::lang::exec::{Place, READ_WRITE, WRITE_ONLY};
+use crate::lang::fault::{Cause, Fault, Flow, Site, Stop};
+use crate::lang::prim::{ADD, AND, EQ, LT, MUL, Prim};
+use crate::lang::scalar::{address, cold};
+
+/// The longest local array that is indexed with a blend for each element, and not lane by lane.
+const BLENDED_LENGTH: usize = 8;
+
+/// Hands a clean group to the scalar copy.
+#[inline(always)]
+pub fn give_up<T>() -> Flow<T> {
+    cold();
+    Err(Stop)
+}
+
+/// Whether every lane of an index that is not varying is below the length.
+#[inline(always)]
+pub fn all_below<S: Simd>(index: &Number<S, usize>, length: usize) -> bool {
+    if index.tag == UNIFORM {
+        index.first < length
+    } else if index.step == 1 {
+        index.first < length.saturating_sub(S::WIDTH - 1)
+    } else {
+        // With a step this small, lanes that wrap cannot come back into range.
+        let last = index
+            .first
+            .wrapping_add(index.step.wrapping_mul(S::WIDTH - 1));
+        (index.step.cast_signed().unsigned_abs() < 1 << 56)
+            & (index.first < length)
+            & (last < length)
+            & (length <= isize::MAX as usize)
+    }
+}
+
+/// Calls `visit` with the number of each bit that is set, from the lowest.
+#[inline(always)]
+fn for_each_lane<S: Simd>(mut lanes: u32, mut visit: impl FnMut(usize)) {
+    while lanes != 0 {
+        visit(lanes.trailing_zeros() as usize % S::WIDTH);
+        lanes &= lanes - 1;
+    }
+}
+
+/// Notes the lowest of the lanes, unless a lower one has failed.
+#[cold]
+#[inline(never)]
+fn note(
+    failure: &mut Failure,
+    lanes: u32,
+    site: &'static Site,
+    cause: Cause,
+    values: &[usize],
+    limits: &[usize],
+) {
+    let lane = lanes.trailing_zeros() as usize;
+    if failure.is_none_or(|(earlier, _)| lane < earlier) {
+        *failure = Some((
+            lane,
+            Fault {
+                site,
+                cause,
+                value: values[lane],
+                limit: limits[lane],
+            },
+        ));
+    }
+}
+
+#[inline(always)]
+pub fn pick<'a, S: Simd, P: Prim>(
+    count: usize,
+    at: impl Fn(usize) -> &'a Number<S, P>,
+    index: &Number<S, usize>,
+) -> Number<S, P> {
+    let mut vector = at(0).vector;
+    if count <= BLENDED_LENGTH {
+        for k in 1..count {
+            vector = S::select(
+                &S::compare::<EQ, usize>(&index.vector, &S::splat(k)),
+                &at(k).vector,
+                &vector,
+            );
+        }
+    } else {
+        let indices = index.vector;
+        for lane in 0..S::WIDTH {
+            vector.as_mut()[lane] = at(indices.as_ref()[lane].min(count - 1)).vector.as_ref()[lane];
+        }
+    }
+    Number::varying(vector)
+}
+
+/// Where each lane's primitive lies: `index * size` bytes from `base`.
+struct Scattered<S: Simd, P> {
+    base: *mut P,
+    index: S::Vector<usize>,
+    size: usize,
+}
+
+impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
+    /// # Safety
+    ///
+    /// As for [`Exec::put`](crate::lang::exec::Exec::put).
+    #[inline(always)]
+    pub(super) unsafe fn put_lanes<P: Prim>(
+        &mut self,
+        count: usize,
+        at: impl Fn(usize) -> *mut Number<S, P>,
+        index: &Number<S, usize>,
+        value: &Number<S, P>,
+    ) {
+        // SAFETY: each `k` is below the count, and no two of these references live at once.
+        let element = |k: usize| unsafe {
+            let element = &mut *at(k);
+            (element.tag, element.binding.changed) = (VARYING, 1);
+            &mut element.vector
+        };
+        if count <= BLENDED_LENGTH {
+            for k in 0..count {
+                let here = S::mask_binary::<AND>(
+                    &self.active.mask,
+                    &S::compare::<EQ, usize>(&index.vector, &S::splat(k)),
+                );
+                let vector = element(k);
+                *vector = S::select(&here, &value.vector, vector);
+            }
+        } else {
+            let (indices, values) = (index.vector, value.vector);
+            for_each_lane::<S>(
+                self.live(),
+                #[inline(always)]
+                |lane| {
+                    element(indices.as_ref()[lane].min(count - 1)).as_mut()[lane] =
+                        values.as_ref()[lane];
+                },
+            );
+        }
+    }
+
+    /// Stops a team, which is one item.
+    #[inline(always)]
+    pub(super) fn fail_team<T>(&mut self, fault: Fault) -> Flow<T> {
+        cold();
+        // SAFETY: the failure outlives the executor.
+        unsafe { *self.failure = Some((0, fault)) };
+        self.dead = Self::FULL;
+        Err(Stop)
+    }
+
+    #[inline(always)]
+    pub(super) fn check_lanes(
+        &mut self,
+        holds: &Truth<S>,
+        site: &'static Site,
+        cause: Cause,
+        value: &Number<S, usize>,
+        limit: &Number<S, usize>,
+    ) -> Flow<()> {
+        let failing = S::mask_binary::<AND>(&self.active.mask, &S::mask_not(&holds.mask));
+        if if holds.tag == UNIFORM {
+            holds.first != 0
+        } else {
+            !S::any(&failing)
+        } {
+            return Ok(());
+        }
+        cold();
+        if self.clean {
+            return Err(Stop);
+        }
+        let lanes = S::to_bits(&failing) & !self.dead;
+        if lanes != 0 {
+            // Copies, so that the originals need no address.
+            let (values, limits) = (value.vector, limit.vector);
+            // SAFETY: the failure outlives the executor.
+            note(
+                unsafe { &mut *self.failure },
+                lanes,
+                site,
+                cause,
+                values.as_ref(),
+                limits.as_ref(),
+            );
+            self.dead |= lanes;
+            if TEAM {
+                return Err(Stop);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn check_bounds(
+        &mut self,
+        index: &Number<S, usize>,
+        length: &Number<S, usize>,
+        site: &'static Site,
+        cause: Cause,
+    ) -> Flow<()> {
+        if index.tag != VARYING && length.tag == UNIFORM {
+            if all_below(index, length.first) {
+                return Ok(());
+            }
+            if self.active.all && self.clean {
+                return give_up();
+            }
+            cold();
+        }
+        self.check_lanes(
+            &Truth::varying(S::compare::<LT, usize>(&index.vector, &length.vector)),
+            site,
+            cause,
+            index,
+            length,
+        )
+    }
+
+    #[inline(always)]
+    fn scattered<P: Prim>(place: &Place<Self>) -> Scattered<S, P> {
+        if place.memory.tag == UNIFORM {
+            return Scattered {
+                base: address(place.memory.first, 0, 0, place.leaf),
+                index: place.element.vector,
+                size: place.size,
+            };
+        }
+        let offset = S::binary::<MUL, usize>(&place.element.vector, &S::splat(place.size));
+        Scattered {
+            base: address(0, 0, 0, place.leaf),
+            index: S::binary::<ADD, usize>(&place.memory.vector, &offset),
+            size: 1,
+        }
+    }
+
+    /// The address of lane 0's primitive and the bytes between lanes, if those say where all are.
+    #[inline(always)]
+    fn regular<P: Prim>(&self, place: &Place<Self>) -> Option<(*mut P, usize)> {
+        if place.memory.tag != UNIFORM || place.element.tag == VARYING {
+            return None;
+        }
+        Some((
+            address(
+                place.memory.first,
+                place.element.first,
+                place.size,
+                place.leaf,
+            ),
+            place.element.step.wrapping_mul(place.size),
+        ))
+    }
+
+    /// Each live lane's address, for the rare paths.
+    #[inline(always)]
+    fn each_address<P: Prim>(
+        lanes: u32,
+        place: &Place<Self>,
+        mut visit: impl FnMut(usize, *mut P),
+    ) {
+        let (memories, elements) = (place.memory.vector, place.element.vector);
+        for_each_lane::<S>(
+            lanes,
+            #[inline(always)]
+            |lane| {
+                let memory = if place.memory.tag == UNIFORM {
+                    place.memory.first
+                } else {
+                    memories.as_ref()[lane]
+                };
+                let element = match place.element.tag {
+                    VARYING => elements.as_ref()[lane],
+                    _ => place
+                        .element
+                        .first
+                        .wrapping_add(place.element.step.wrapping_mul(lane)),
+                };
+                visit(lane, address(memory, element, place.size, place.leaf));
+            },
+        );
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Exec::load`](crate::lang::exec::Exec::load).
+    #[inline(always)]
+    pub(super) unsafe fn load_lanes<P: Prim>(&mut self, place: &Place<Self>) -> Number<S, P> {
+        // SAFETY: only the places of live lanes are read, and at least one lane is running.
+        unsafe {
+            let regular = self.regular::<P>(place);
+            if let Some((at, _)) = regular
+                && place.element.tag == UNIFORM
+            {
+                return Number::uniform(if self.dead == 0 || self.live() != 0 {
+                    at.read_unaligned()
+                } else {
+                    P::NIL
+                });
+            }
+            if self.dead != 0 {
+                cold();
+                let mut vector = S::splat(P::NIL);
+                Self::each_address::<P>(self.live(), place, |lane, at| {
+                    vector.as_mut()[lane] = at.read_unaligned()
+                });
+                return Number::varying(vector);
+            }
+            Number::varying(match regular {
+                Some((at, step)) if step == size_of::<P>() && self.active.all => S::load(at),
+                Some((at, step)) if step == size_of::<P>() => S::load_masked(&self.active.mask, at),
+                Some((at, step)) if self.active.all => S::load_strided(at, step),
+                _ => {
+                    let Scattered { base, index, size } = Self::scattered::<P>(place);
+                    S::gather(&self.active.mask, base, &index, size)
+                }
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Exec::store`](crate::lang::exec::Exec::store).
+    #[inline(always)]
+    pub(super) unsafe fn store_lanes<const ACCESS: u8, P: Prim>(
+        &mut self,
+        place: &Place<Self>,
+        value: &Number<S, P>,
+    ) {
+        // Writing an output that is never read, or scratch, can be done twice.
+        self.clean &= ACCESS != READ_WRITE;
+        // SAFETY: only the places of live lanes are written.
+        unsafe {
+            match self.regular::<P>(place) {
+                Some((at, _)) if self.single && place.element.tag == UNIFORM => {
+                    at.write_unaligned(value.vector.as_ref()[0])
+                }
+                Some((at, step)) if self.dead == 0 && step == size_of::<P>() => {
+                    if self.live() != Self::FULL {
+                        S::store_masked(&self.active.mask, at, &value.vector);
+                    } else if const { ACCESS == WRITE_ONLY } && self.streaming {
+                        S::store_streaming(at, &value.vector);
+                    } else {
+                        S::store(at, &value.vector);
+                    }
+                }
+                Some((at, step))
+                    if self.dead == 0 && self.active.all && place.element.tag == AFFINE =>
+                {
+                    let values = value.vector;
+                    for lane in 0..S::WIDTH {
+                        at.wrapping_byte_add(lane.wrapping_mul(step))
+                            .write_unaligned(values.as_ref()[lane]);
+                    }
+                }
+                _ => {
+                    let values = value.vector;
+                    Self::each_address::<P>(
+                        self.live(),
+                        place,
+                        #[inline(always)]
+                        |lane, at| at.write_unaligned(values.as_ref()[lane]),
+                    );
+                }
+            }
+        }
+    }
+
+    /// The lanes that are to do something that cannot be done twice.
+    #[inline(always)]
+    pub(super) fn acting(&mut self) -> u32 {
+        self.clean = false;
+        if self.single { 1 } else { self.live() }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Exec::atomic`](crate::lang::exec::Exec::atomic).
+    #[inline(always)]
+    pub(super) unsafe fn atomic_lanes<const OP: u8, P: Prim>(
+        &mut self,
+        place: &Place<Self>,
+        operand: &Number<S, P>,
+        expected: &Number<S, P>,
+    ) -> Number<S, P> {
+        let (operands, expected, mut old) = (operand.vector, expected.vector, S::splat(P::NIL));
+        Self::each_address::<P>(
+            self.acting(),
+            place,
+            #[inline(always)]
+            |lane, at| {
+                // SAFETY: the lane is live. A buffer's elements are aligned.
+                old.as_mut()[lane] = unsafe {
+                    on_host::<OP, P>(at, operands.as_ref()[lane], expected.as_ref()[lane])
+                };
+            },
+        );
+        if self.single {
+            Number::uniform(old.as_ref()[0])
+        } else {
+            Number::varying(old)
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! One team's loops, across the lanes.
+
+use super::number::{Number, Truth};
+use super::{Active, Forget, Lanes};
+use crate::cpu::simd::Simd;
+use crate::lang::fault::Flow;
+use crate::lang::leaves::{self, Leafwise, blank, select};
+use crate::lang::prim::{NE, Prim};
+use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
+use crate::lang::serial_team::{Pending, for_each_index};
+use crate::lang::value::{Element, V, Val};
+
+/// The most groups of lanes in a row of accumulators.
+const GROUPS: usize = ACCUMULATORS / 8;
+
+/// Moves each lane's leaves down by `BY` lanes.
+struct ShiftDown<const BY: usize>;
+
+impl<S: Simd, const TEAM: bool, const BY: usize> Leafwise<Lanes<S, TEAM>> for ShiftDown<BY> {
+    #[inline(always)]
+    fn num<P: Prim>(&mut self, leaf: &mut Number<S, P>, _: usize) {
+        *leaf = Number::varying(S::shift_down::<BY, P>(&leaf.vector));
+    }
+    #[inline(always)]
+    fn bool(&mut self, leaf: &mut Truth<S>, _: usize) {
+        let numbers = S::select(&leaf.mask, &S::splat(1u32), &S::splat(0));
+        *leaf = Truth::varying(S::compare::<NE, u32>(
+            &S::shift_down::<BY, u32>(&numbers),
+            &S::splat(0),
+        ));
+    }
+}
+
+/// Copies lane 0 to all.
+struct Broadcast;
+
+impl<S: Simd, const TEAM: bool> Leafwise<Lanes<S, TEAM>> for Broadcast {
+    #[inline(always)]
+    fn num<P: Prim>(&mut self, leaf: &mut Number<S, P>, _: usize) {
+        *leaf = Number::uniform(leaf.vector.as_ref()[0]);
+    }
+    #[inline(always)]
+    fn bool(&mut self, leaf: &mut Truth<S>, _: usize) {
+        *leaf = Truth::uniform(S::to_bits(&leaf.mask) & 1 != 0);
+    }
+}
+
+impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
+    /// Runs `work` as part of a team's loop, in the first `count` lanes or with `None` in all.
+    #[inline(always)]
+    fn in_lanes<T>(
+        &mut self,
+        count: Option<usize>,
+        work: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<T> {
+        let (outer, depth) = (self.active, self.active.depth + 1);
+        let mask = match count {
+            Some(count) => S::from_bits(Self::FULL >> (S::WIDTH - count.min(S::WIDTH))),
+            None => S::mask_splat(true),
+        };
+        self.active = Active {
+            mask,
+            all: count.is_none(),
+            depth,
+            whole_from: depth,
+            in_loop: true,
+        };
+        self.single = false;
+        let result = work(self);
+        (self.active, self.single) = (outer, true);
+        result
+    }
+
+    #[inline(always)]
+    pub(super) fn loop_across<const N: usize>(
+        &mut self,
+        extent: [usize; N],
+        body: impl Fn(&V<Self, [usize; N]>, &mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        for_each_index(
+            extent,
+            S::WIDTH,
+            #[inline(always)]
+            |first| {
+                let mut index = first.__lift::<Self>();
+                index[N - 1].__rep = Number::counting(first[N - 1]);
+                match extent[N - 1] - first[N - 1] {
+                    rest if rest < S::WIDTH => self.in_lanes(
+                        Some(rest),
+                        #[inline(always)]
+                        |cx| body(&index, cx),
+                    ),
+                    _ => self.in_lanes(
+                        None,
+                        #[inline(always)]
+                        |cx| body(&index, cx),
+                    ),
+                }
+            },
+        )
+    }
+
+    /// Joins `right` on to `left` in the first `count` lanes, of which there is at least one.
+    #[inline(always)]
+    fn absorb<T: Element, R: Reducer<T>>(
+        &mut self,
+        left: &V<Self, T>,
+        right: &V<Self, T>,
+        count: usize,
+    ) -> Flow<V<Self, T>> {
+        self.in_lanes(
+            Some(count),
+            #[inline(always)]
+            |cx| {
+                let mut joined = R::__iso_join(left, right, cx)?;
+                if count < S::WIDTH {
+                    joined = select(&Truth::varying(cx.active.mask), &joined, left, cx);
+                }
+                leaves::for_each(&mut joined, &mut Forget);
+                Ok(joined)
+            },
+        )
+    }
+
+    /// Joins lane `k + BY` on to lane `k`, among the first `count` lanes.
+    #[inline(always)]
+    fn halve<const BY: usize, T: Element, R: Reducer<T>>(
+        &mut self,
+        value: &mut V<Self, T>,
+        count: usize,
+    ) -> Flow<()> {
+        if const { BY < S::WIDTH } && count > BY {
+            let mut upper = *value;
+            leaves::for_each(&mut upper, &mut ShiftDown::<BY>);
+            *value = self.absorb::<T, R>(value, &upper, (count - BY).min(BY))?;
+        }
+        Ok(())
+    }
+
+    /// The accumulators of the block of `length` positions from `start`.
+    #[inline(always)]
+    fn reduce_block<T: Element, R: Reducer<T>>(
+        &mut self,
+        row: &mut [V<Self, T>; GROUPS],
+        start: usize,
+        length: usize,
+        value: &impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<()> {
+        let whole = length - length % ACCUMULATORS;
+        let mut offset = 0;
+        while offset < whole {
+            for group in 0..ACCUMULATORS / S::WIDTH {
+                let position = V {
+                    __rep: Number::counting(start + offset + group * S::WIDTH),
+                };
+                row[group] = self.in_lanes(
+                    None,
+                    #[inline(always)]
+                    |cx| {
+                        let item = value(&position, cx)?;
+                        if offset == 0 {
+                            Ok(item)
+                        } else {
+                            R::__iso_join(&row[group], &item, cx)
+                        }
+                    },
+                )?;
+                leaves::for_each(&mut row[group], &mut Forget);
+            }
+            offset += ACCUMULATORS;
+        }
+        for group in 0..ACCUMULATORS / S::WIDTH {
+            let first = whole + group * S::WIDTH;
+            if first < length {
+                let position = V {
+                    __rep: Number::counting(start + first),
+                };
+                let item = self.in_lanes(
+                    Some(length - first),
+                    #[inline(always)]
+                    |cx| value(&position, cx),
+                )?;
+                row[group] = if whole == 0 {
+                    item
+                } else {
+                    self.absorb::<T, R>(&row[group], &item, length - first)?
+                };
+                leaves::for_each(&mut row[group], &mut Forget);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn reduce_across<T: Element, R: Reducer<T>>(
+        &mut self,
+        count: usize,
+        value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<V<Self, T>> {
+        if count == 0 {
+            return R::__iso_identity(self);
+        }
+        let mut row = [blank::<Self, T>(); GROUPS];
+        let mut pending = Pending::none();
+        for start in (0..count).step_by(BLOCK) {
+            let length = (count - start).min(BLOCK);
+            self.reduce_block::<T, R>(&mut row, start, length, &value)?;
+            pending.add(
+                &mut row,
+                start,
+                start + length == count,
+                #[inline(always)]
+                |left, right, at| {
+                    for group in 0..ACCUMULATORS / S::WIDTH {
+                        let present = (count - at).saturating_sub(group * S::WIDTH);
+                        right[group] = if present == 0 {
+                            left[group]
+                        } else {
+                            self.absorb::<T, R>(&left[group], &right[group], present)?
+                        };
+                    }
+                    Ok(())
+                },
+            )?;
+        }
+        // Halving joins whole groups first, and then lanes.
+        for half in [2, 1] {
+            for group in 0..half {
+                let present = count.saturating_sub((group + half) * S::WIDTH);
+                if half * S::WIDTH < ACCUMULATORS && present > 0 {
+                    row[group] = self.absorb::<T, R>(&row[group], &row[group + half], present)?;
+                }
+            }
+        }
+        let mut total = row[0];
+        self.halve::<16, T, R>(&mut total, count)?;
+        self.halve::<8, T, R>(&mut total, count)?;
+        self.halve::<4, T, R>(&mut total, count)?;
+        self.halve::<2, T, R>(&mut total, count)?;
+        self.halve::<1, T, R>(&mut total, count)?;
+        leaves::for_each(&mut total, &mut Broadcast);
+        Ok(total)
+    }
+}

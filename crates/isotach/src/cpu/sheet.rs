@@ -1,0 +1,262 @@
+//! A reduction's values in sheets, whose layout `launch::kernel` describes.
+
+use super::lanes::{Lanes, Number};
+use super::simd::Simd;
+use crate::lang::exec::Exec;
+use crate::lang::fault::{Fault, Flow};
+use crate::lang::leaves::{self, Leafwise, blank};
+use crate::lang::prim::{NE, Prim};
+use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
+use crate::lang::scalar::Scalar;
+use crate::lang::team::Arena;
+use crate::lang::value::{Element, V};
+use crate::launch::kernel::{Sink, Slot};
+
+/// An executor that can move its lanes to and from consecutive slots.
+pub trait Slotted: Exec {
+    /// # Safety
+    ///
+    /// A slot for each lane can be read there.
+    unsafe fn read_slots<P: Prim>(from: *const P) -> Self::Num<P>;
+    /// # Safety
+    ///
+    /// A slot for each lane can be written there.
+    unsafe fn write_slots<P: Prim>(to: *mut P, value: &Self::Num<P>);
+}
+
+impl Slotted for Scalar {
+    #[inline(always)]
+    unsafe fn read_slots<P: Prim>(from: *const P) -> P {
+        // SAFETY: the caller's promise.
+        unsafe { from.read() }
+    }
+    #[inline(always)]
+    unsafe fn write_slots<P: Prim>(to: *mut P, value: &P) {
+        // SAFETY: the caller's promise.
+        unsafe { to.write(*value) }
+    }
+}
+
+impl<S: Simd> Slotted for Lanes<S, false> {
+    #[inline(always)]
+    unsafe fn read_slots<P: Prim>(from: *const P) -> Number<S, P> {
+        // SAFETY: the caller's promise.
+        Number::varying(unsafe { S::load(from) })
+    }
+    #[inline(always)]
+    unsafe fn write_slots<P: Prim>(to: *mut P, value: &Number<S, P>) {
+        // SAFETY: the caller's promise.
+        unsafe { S::store(to, &value.vector) }
+    }
+}
+
+/// A team's value is the same in every lane, and takes one slot.
+impl<S: Simd> Slotted for Lanes<S, true> {
+    #[inline(always)]
+    unsafe fn read_slots<P: Prim>(from: *const P) -> Number<S, P> {
+        // SAFETY: the caller's promise.
+        Number::uniform(unsafe { from.read() })
+    }
+    #[inline(always)]
+    unsafe fn write_slots<P: Prim>(to: *mut P, value: &Number<S, P>) {
+        // SAFETY: the caller's promise.
+        unsafe { to.write(value.vector.as_ref()[0]) }
+    }
+}
+
+/// Moves each leaf to or from its slots. Only [`read`] and [`write`] make one.
+struct Transfer<'a, E, const WRITE: bool>(Slot, &'a mut E);
+
+impl<E: Slotted, const WRITE: bool> Leafwise<E> for Transfer<'_, E, WRITE> {
+    #[inline(always)]
+    fn num<P: Prim>(&mut self, leaf: &mut E::Num<P>, host: usize) {
+        // SAFETY: the promise made to `read` or `write`.
+        unsafe {
+            let at = self.0.sheet.add(host * BLOCK).cast::<P>().add(self.0.index);
+            if const { WRITE } {
+                E::write_slots(at, leaf)
+            } else {
+                *leaf = E::read_slots(at)
+            }
+        }
+    }
+    #[inline(always)]
+    fn bool(&mut self, leaf: &mut E::Bool, host: usize) {
+        let mut byte = self.1.select(leaf, &E::constant(1u8), &E::constant(0));
+        self.num::<u8>(&mut byte, host);
+        if const { !WRITE } {
+            *leaf = self.1.compare::<NE, u8>(&byte, &E::constant(0));
+        }
+    }
+}
+
+/// # Safety
+///
+/// The slots are filled, in a sheet of `T`.
+#[inline(always)]
+unsafe fn read<E: Slotted, T: Element>(from: Slot, cx: &mut E) -> V<E, T> {
+    let mut value = blank();
+    leaves::for_each(&mut value, &mut Transfer::<E, false>(from, cx));
+    value
+}
+
+/// # Safety
+///
+/// The slots are in a sheet of `T`.
+#[inline(always)]
+unsafe fn write<E: Slotted, T: Element>(to: Slot, mut value: V<E, T>, cx: &mut E) {
+    leaves::for_each(&mut value, &mut Transfer::<E, true>(to, cx));
+}
+
+/// Puts the values of the positions from `position` on where the sink says.
+///
+/// # Safety
+///
+/// The sink is valid for those positions, and if it accumulates, they lie in one row of accumulators.
+#[inline(always)]
+pub unsafe fn deposit<E: Slotted, T: Element, R: Reducer<T>>(
+    sink: Sink,
+    position: usize,
+    mut value: V<E, T>,
+    cx: &mut E,
+) -> Flow<()> {
+    let mut slot = Slot {
+        sheet: sink.sheet,
+        index: position,
+    };
+    // SAFETY: the caller's promise. The first positions of a block have filled its accumulators.
+    unsafe {
+        if sink.accumulate {
+            slot.index = position / BLOCK * ACCUMULATORS + position % ACCUMULATORS;
+            if position % BLOCK >= ACCUMULATORS {
+                value = R::__iso_join(&read(slot, cx), &value, cx)?;
+            }
+        }
+        write(slot, value, cx);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn after(slot: Slot, count: usize) -> Slot {
+    Slot {
+        index: slot.index + count,
+        ..slot
+    }
+}
+
+/// # Safety
+///
+/// As for [`Reduction::join`](crate::launch::kernel::Reduction::join), for one group of lanes.
+#[inline(always)]
+unsafe fn join_group<E: Slotted, T: Element, R: Reducer<T>>(
+    into: Slot,
+    from: Slot,
+    k: usize,
+    cx: &mut E,
+) -> Flow<()> {
+    let into = after(into, k % ACCUMULATORS);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let joined = R::__iso_join(&read(into, cx), &read(after(from, k), cx), cx)?;
+        write(into, joined, cx);
+    }
+    Ok(())
+}
+
+/// # Safety
+///
+/// As for [`Reduction::join`](crate::launch::kernel::Reduction::join).
+#[inline(always)]
+unsafe fn join_from<T: Element, R: Reducer<T>>(
+    into: Slot,
+    from: Slot,
+    done: usize,
+    count: usize,
+) -> Result<(), Fault> {
+    let mut cx = Scalar::new(std::ptr::null(), Arena::NONE);
+    // SAFETY: the caller's promise.
+    (done..count)
+        .try_for_each(|k| unsafe { join_group::<_, T, R>(into, from, k, &mut cx) })
+        .map_err(|_| cx.fault())
+}
+
+/// [`Reduction::join`](crate::launch::kernel::Reduction::join), one slot at a time.
+pub unsafe fn join_scalar<T: Element, R: Reducer<T>>(
+    into: Slot,
+    from: Slot,
+    count: usize,
+) -> Result<(), Fault> {
+    // SAFETY: the caller's promise.
+    unsafe { join_from::<T, R>(into, from, 0, count) }
+}
+
+/// [`Reduction::join`](crate::launch::kernel::Reduction::join), in lanes.
+pub unsafe fn join_lanes<S: Simd, T: Element, R: Reducer<T>>(
+    into: Slot,
+    from: Slot,
+    count: usize,
+) -> Result<(), Fault> {
+    // SAFETY: the caller's promise. A reducer has no memory to change, so its groups stay clean.
+    unsafe {
+        S::enter(
+            #[inline(always)]
+            move || {
+                let (mut done, mut failure) = (0, None);
+                while count - done >= S::WIDTH {
+                    let mut cx = Lanes::<S, false>::new(
+                        std::ptr::null(),
+                        false,
+                        Arena::NONE,
+                        &raw mut failure,
+                    );
+                    if join_group::<_, T, R>(into, from, done, &mut cx).is_err() {
+                        break;
+                    }
+                    done += S::WIDTH;
+                }
+                failure.map_or(Ok(()), |(_, fault)| Err(fault))?;
+                join_from::<T, R>(into, from, done, count)
+            },
+        )
+    }
+}
+
+/// [`Reduction::copy`](crate::launch::kernel::Reduction::copy).
+pub unsafe fn copy<T: Element>(into: Slot, from: Slot, count: usize) {
+    struct Copy(Slot, Slot, usize);
+
+    impl Leafwise<Scalar> for Copy {
+        #[inline(always)]
+        fn num<P: Prim>(&mut self, _: &mut P, host: usize) {
+            // SAFETY: the promise made to `copy`.
+            unsafe {
+                let at = |slot: Slot| slot.sheet.add(host * BLOCK).cast::<P>().add(slot.index);
+                at(self.0).copy_from_nonoverlapping(at(self.1), self.2);
+            }
+        }
+        #[inline(always)]
+        fn bool(&mut self, _: &mut bool, host: usize) {
+            self.num(&mut 0u8, host);
+        }
+    }
+
+    leaves::for_each(&mut blank::<Scalar, T>(), &mut Copy(into, from, count));
+}
+
+/// [`Reduction::finish`](crate::launch::kernel::Reduction::finish).
+pub unsafe fn finish<T: Element, R: Reducer<T>>(
+    from: Option<Slot>,
+    result: *mut u8,
+) -> Result<(), Fault> {
+    let mut cx = Scalar::new(std::ptr::null(), Arena::NONE);
+    // SAFETY: the caller's promise. An element holds no slice.
+    unsafe {
+        let value = match from {
+            Some(slot) => read(slot, &mut cx),
+            None => R::__iso_identity(&mut cx).map_err(|_| cx.fault())?,
+        };
+        result.cast::<T>().write_unaligned(T::__lower(&value));
+    }
+    Ok(())
+}

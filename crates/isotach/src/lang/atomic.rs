@@ -1,0 +1,261 @@
+//! Elements that any item may read and write.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use super::exec::{ATOMIC, Exec, Place};
+use super::fault::Flow;
+use super::leaves;
+use super::memory::Opaque;
+use super::ops::Number;
+use super::prim::{
+    ADD, AND, ATOMIC_ADD, ATOMIC_AND, ATOMIC_COMPARE_EXCHANGE, ATOMIC_LOAD, ATOMIC_MAX, ATOMIC_MIN,
+    ATOMIC_OR, ATOMIC_STORE, ATOMIC_SWAP, ATOMIC_XOR, EQ, MAX, MIN, NEG, OR, Prim, XOR,
+};
+use super::scalar::Scalar;
+use super::value::{Element, V, Val, Visit, any};
+
+/// An element that any item may read and write, as in `counts: &[Atomic<u32>]`. The caller passes
+/// a plain buffer by `&mut`.
+///
+/// Every operation is relaxed. A struct, a tuple or an array is loaded and stored number by number.
+#[repr(transparent)]
+pub struct Atomic<T>(UnsafeCell<T>);
+
+// SAFETY: `Rep` is transparent over the memory and the element's number.
+unsafe impl<T: Element> Val for Atomic<T> {
+    type Rep<E: Exec> = Opaque<E, [usize; 2]>;
+    const STORABLE: bool = false;
+    const BLANK_IS_ZEROS: bool = false;
+    const SHARED_ACCESS: u8 = ATOMIC;
+
+    #[inline(always)]
+    fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
+        <[usize; 2]>::__leaves(visit, rep, host);
+    }
+    #[inline(always)]
+    fn __lift<E: Exec>(&self) -> V<E, Self> {
+        V {
+            __rep: Opaque([self.0.get().expose_provenance(), 0].__lift()),
+        }
+    }
+    #[inline(always)]
+    unsafe fn __lower(_: &V<Scalar, Self>) -> Self {
+        Self(UnsafeCell::new(T::blank()))
+    }
+    #[inline(always)]
+    unsafe fn __fetch<E: Exec>(
+        memory: &E::Num<usize>,
+        element: &E::Num<usize>,
+        cx: &mut E,
+    ) -> V<E, Self> {
+        V {
+            __rep: Opaque(V {
+                __rep: [
+                    V {
+                        __rep: cx.read(memory),
+                    },
+                    V { __rep: *element },
+                ],
+            }),
+        }
+    }
+}
+
+impl<T: Element> Atomic<T> {
+    /// The value.
+    pub fn load(&self) -> T {
+        any()
+    }
+
+    /// Replaces the value.
+    pub fn store(&self, _value: T) {
+        any()
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __call_load<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, T>> {
+        let [memory, element] = &this.__rep.0.__rep;
+        // SAFETY: only a checked index into atomic memory makes such a value.
+        Ok(unsafe { leaves::load::<ATOMIC, E, T>(memory, element, cx) })
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __call_store<E: Exec>(
+        &self,
+        this: &V<E, Self>,
+        value: &V<E, T>,
+        cx: &mut E,
+    ) -> Flow<V<E, ()>> {
+        let [memory, element] = &this.__rep.0.__rep;
+        // SAFETY: as for `load`.
+        unsafe { leaves::store::<ATOMIC, true, E, T>(memory, element, value, cx) };
+        Ok(().__lift())
+    }
+}
+
+/// A number of 32 or 64 bits, which has every atomic operation.
+pub trait AtomicNumber: Number {
+    /// The unsigned integer of its size.
+    #[doc(hidden)]
+    type Bits: Prim;
+}
+
+macro_rules! atomic_numbers {
+    ($bits:ty: $($t:ty)*) => {$(
+        impl AtomicNumber for $t {
+            type Bits = $bits;
+        }
+    )*};
+}
+
+atomic_numbers!(u32: i32 u32 f32);
+atomic_numbers!(u64: i64 u64 isize usize f64);
+
+#[inline(always)]
+fn apply<const OP: u8, E: Exec, T: AtomicNumber>(
+    this: &V<E, Atomic<T>>,
+    operand: &E::Num<T>,
+    expected: &E::Num<T>,
+    cx: &mut E,
+) -> V<E, T> {
+    let [memory, element] = &this.__rep.0.__rep;
+    let place = Place {
+        memory: &memory.__rep,
+        element: &element.__rep,
+        size: size_of::<T>(),
+        leaf: 0,
+    };
+    // SAFETY: only a checked index into atomic memory makes such a value.
+    T::__wrap(unsafe { cx.atomic::<OP, T>(&place, operand, expected) })
+}
+
+macro_rules! operations {
+    ([$($bound:tt)*] $($(#[$doc:meta])* $name:ident $twin:ident $op:ident $($negate:ident)?;)*) => {
+        impl<T: AtomicNumber $($bound)*> Atomic<T> {$(
+            $(#[$doc])*
+            pub fn $name(&self, _value: T) -> T {
+                any()
+            }
+
+            #[doc(hidden)]
+            #[inline(always)]
+            pub fn $twin<E: Exec>(&self, this: &V<E, Self>, value: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
+                let value = T::__num(value);
+                $(let value = &cx.unary::<$negate, T>(value);)?
+                Ok(apply::<$op, E, T>(this, value, value, cx))
+            }
+        )*}
+    };
+}
+
+operations! {
+    []
+    /// Replaces the value, and returns the old one.
+    swap __call_swap ATOMIC_SWAP;
+    /// Adds, wrapping, and returns the old value. The bits of a float sum depend on the schedule.
+    fetch_add __call_fetch_add ATOMIC_ADD;
+    /// Subtracts, wrapping, and returns the old value.
+    fetch_sub __call_fetch_sub ATOMIC_ADD NEG;
+    /// Keeps the lesser, as `min` does, and returns the old value.
+    fetch_min __call_fetch_min ATOMIC_MIN;
+    /// Keeps the greater, as `max` does, and returns the old value.
+    fetch_max __call_fetch_max ATOMIC_MAX;
+}
+
+operations! {
+    [+ std::ops::BitAnd]
+    /// Applies `&`, and returns the old value.
+    fetch_and __call_fetch_and ATOMIC_AND;
+    /// Applies `|`, and returns the old value.
+    fetch_or __call_fetch_or ATOMIC_OR;
+    /// Applies `^`, and returns the old value.
+    fetch_xor __call_fetch_xor ATOMIC_XOR;
+}
+
+impl<T: AtomicNumber> Atomic<T> {
+    /// Stores `new` if the value has the bits of `current`. Returns the old value: in `Ok` if so,
+    /// and in `Err` if not.
+    pub fn compare_exchange(&self, _current: T, _new: T) -> Result<T, T> {
+        any()
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __call_compare_exchange<E: Exec>(
+        &self,
+        this: &V<E, Self>,
+        current: &V<E, T>,
+        new: &V<E, T>,
+        cx: &mut E,
+    ) -> Flow<V<E, Result<T, T>>> {
+        let old =
+            apply::<ATOMIC_COMPARE_EXCHANGE, E, T>(this, T::__num(new), T::__num(current), cx);
+        let found = cx.reinterpret::<T, T::Bits>(T::__num(&old));
+        let wanted = cx.reinterpret::<T, T::Bits>(T::__num(current));
+        Ok(V {
+            __rep: (
+                V {
+                    __rep: cx.compare::<EQ, T::Bits>(&found, &wanted),
+                },
+                old,
+                old,
+            ),
+        })
+    }
+}
+
+/// Does an [`Rmw`](super::prim::Rmw) on the host.
+///
+/// # Safety
+///
+/// The address is aligned and valid, and all that touch it at the same time are atomic.
+#[inline(always)]
+pub unsafe fn on_host<const OP: u8, P: Prim>(at: *mut P, operand: P, expected: P) -> P {
+    macro_rules! with {
+        ($atomic:ty) => {{
+            // SAFETY: the caller's promise, and the sizes agree.
+            let cell = unsafe { <$atomic>::from_ptr(at.cast()) };
+            let bits = operand.to_word() as _;
+            let update = |change: fn(P, P) -> P| {
+                let changed = |old| {
+                    let new = change(P::from_word(u64::from(old)), operand).to_word() as _;
+                    (new != old).then_some(new)
+                };
+                cell.fetch_update(Relaxed, Relaxed, changed)
+                    .unwrap_or_else(|old| old)
+            };
+            P::from_word(u64::from(match OP {
+                ATOMIC_LOAD => cell.load(Relaxed),
+                ATOMIC_STORE => {
+                    cell.store(bits, Relaxed);
+                    bits
+                }
+                ATOMIC_SWAP => cell.swap(bits, Relaxed),
+                ATOMIC_ADD if P::TYPE.is_float() => update(P::binary::<ADD>),
+                ATOMIC_ADD => cell.fetch_add(bits, Relaxed),
+                ATOMIC_AND => update(P::binary::<AND>),
+                ATOMIC_OR => update(P::binary::<OR>),
+                ATOMIC_XOR => update(P::binary::<XOR>),
+                ATOMIC_MIN => update(P::binary::<MIN>),
+                ATOMIC_MAX => update(P::binary::<MAX>),
+                _ => cell
+                    .compare_exchange(expected.to_word() as _, bits, Relaxed, Relaxed)
+                    .unwrap_or_else(|old| old),
+            }))
+        }};
+    }
+
+    if const { size_of::<P>() == 1 } {
+        with!(AtomicU8)
+    } else if const { size_of::<P>() == 2 } {
+        with!(AtomicU16)
+    } else if const { size_of::<P>() == 4 } {
+        with!(AtomicU32)
+    } else {
+        with!(AtomicU64)
+    }
+}

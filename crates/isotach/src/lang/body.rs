@@ -1,0 +1,53 @@
+//! What `#[kernel]` makes of a function's body.
+
+use super::exec::Exec;
+use super::fault::Flow;
+use super::reducer::Reducer;
+use super::value::{Element, V};
+
+/// A kernel's twin.
+///
+/// # Safety
+///
+/// Its items touch an output only at elements that they own.
+pub unsafe trait Body {
+    /// The function's name.
+    const NAME: &'static str;
+    /// The number of indices.
+    const RANK: usize;
+    /// Whether an item is a team.
+    const TEAM: bool;
+    /// Whether a team has scratch or scans.
+    const SCRATCH: bool;
+    /// Whether contraction and approximate functions are allowed.
+    const FAST_MATH: bool;
+    /// Whether the kernel's crate is built without debug assertions.
+    const OPTIMISED: bool;
+    /// Whether the launch reduces what the items return.
+    const REDUCES: bool;
+
+    /// What an item returns.
+    type Out: Element;
+    /// How to join two of those.
+    type Reducer: Reducer<Self::Out>;
+
+    /// Unpacks the arguments with `cx`, and hands `items` the code of one item.
+    ///
+    /// # Safety
+    ///
+    /// The executor's argument block was packed by this kernel's launcher.
+    unsafe fn run<E: Exec, I: Items<E, Self::Out>>(cx: &mut E, items: I) -> I::Done;
+}
+
+/// Drives the code of one item over many.
+pub trait Items<E: Exec, T: Element> {
+    /// What comes of it.
+    type Done;
+
+    /// Calls `item` with the indices, which lie in the first [`Body::RANK`] entries.
+    fn each(
+        self,
+        cx: &mut E,
+        item: impl Fn(&V<E, [usize; 4]>, &mut E) -> Flow<V<E, T>>,
+    ) -> Self::Done;
+}

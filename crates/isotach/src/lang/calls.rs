@@ -1,0 +1,196 @@
+//! What a twin's calls need: receivers, closures that the macro repeats, and std's small functions.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::exec::Exec;
+use super::fault::Flow;
+use super::leaves::{assign, blank, declare, pick, put, read};
+use super::ops::Cast;
+use super::value::{V, Val};
+
+/// What a method that takes `&mut self` can be called on.
+pub trait Exclusive<E: Exec, T: Val> {
+    /// The variable.
+    fn __exclusive(&mut self, cx: &mut E) -> &mut V<E, T>;
+}
+
+impl<E: Exec, T: Val> Exclusive<E, T> for V<E, T> {
+    #[inline(always)]
+    fn __exclusive(&mut self, _: &mut E) -> &mut Self {
+        self
+    }
+}
+
+/// A receiver that is one thing to a method that reads it, and another to one that changes it. The
+/// macro cannot tell which kind a method is.
+pub struct Receiver<'a, E: Exec, T: Val> {
+    value: V<E, T>,
+    place: Option<&'a mut V<E, T>>,
+}
+
+impl<'a, E: Exec, T: Val> Receiver<'a, E, T> {
+    /// A place, and its value from before the arguments were evaluated.
+    #[inline(always)]
+    pub fn place(value: V<E, T>, place: &'a mut V<E, T>) -> Self {
+        Self {
+            value,
+            place: Some(place),
+        }
+    }
+
+    /// A value that becomes a variable only if it must.
+    #[inline(always)]
+    pub fn temporary(value: V<E, T>) -> Self {
+        Self { value, place: None }
+    }
+}
+
+impl<E: Exec, T: Val> Deref for Receiver<'_, E, T> {
+    type Target = V<E, T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &V<E, T> {
+        &self.value
+    }
+}
+
+impl<E: Exec, T: Val> Exclusive<E, T> for Receiver<'_, E, T> {
+    #[inline(always)]
+    fn __exclusive(&mut self, cx: &mut E) -> &mut V<E, T> {
+        match &mut self.place {
+            Some(place) => place,
+            None => {
+                declare(&mut self.value, cx);
+                &mut self.value
+            }
+        }
+    }
+}
+
+/// Ties together the types at each call of a closure.
+pub struct Signature<A, R>(PhantomData<fn(A) -> R>);
+
+impl<A, R> Signature<A, R> {
+    /// One that is yet to be inferred.
+    #[inline(always)]
+    pub fn unknown() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Ties the arguments.
+    #[inline(always)]
+    pub fn call(&self, _arguments: &A) -> &Self {
+        self
+    }
+
+    /// Ties the result.
+    #[inline(always)]
+    pub fn returns(&self, result: R) -> R {
+        result
+    }
+}
+
+/// An array or an `Option`, as `map` and `from_fn` fill it: slot by slot, each below the count.
+#[diagnostic::on_unimplemented(
+    message = "a kernel can `map` an array or an `Option`, but not `{Self}`"
+)]
+pub trait Slots: Val {
+    /// What is in a slot.
+    type Item: Val;
+    /// The same with something else in its slots.
+    type With<U: Val>: Slots<Item = U>;
+
+    /// The slots.
+    fn __count<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize>;
+    /// One with as many slots, all blank.
+    fn __like<E: Exec, U: Val>(this: &V<E, Self>) -> V<E, Self::With<U>>;
+    /// Reads a slot.
+    fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, Self::Item>;
+    /// Assigns to a slot.
+    fn __put<E: Exec>(
+        this: &mut V<E, Self>,
+        slot: &V<E, usize>,
+        value: &V<E, Self::Item>,
+        cx: &mut E,
+    );
+}
+
+impl<T: Val, const N: usize> Slots for [T; N] {
+    type Item = T;
+    type With<U: Val> = [U; N];
+
+    #[inline(always)]
+    fn __count<E: Exec>(_: &V<E, Self>, _: &mut E) -> V<E, usize> {
+        N.__lift()
+    }
+    #[inline(always)]
+    fn __like<E: Exec, U: Val>(_: &V<E, Self>) -> V<E, [U; N]> {
+        blank()
+    }
+    #[inline(always)]
+    fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, T> {
+        match E::known::<usize>(slot) {
+            Some(k) if k < N => read(&this[k], cx),
+            _ => pick(&this.__rep, slot, cx),
+        }
+    }
+    #[inline(always)]
+    fn __put<E: Exec>(this: &mut V<E, Self>, slot: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
+        match E::known::<usize>(slot) {
+            Some(k) if k < N => assign(&mut this[k], value, cx),
+            _ => put(&mut this.__rep, slot, value, cx),
+        }
+    }
+}
+
+impl<T: Val> Slots for Option<T> {
+    type Item = T;
+    type With<U: Val> = Option<U>;
+
+    #[inline(always)]
+    fn __count<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
+        bool::__cast(&this.0, cx)
+    }
+    #[inline(always)]
+    fn __like<E: Exec, U: Val>(this: &V<E, Self>) -> V<E, Option<U>> {
+        V {
+            __rep: (this.0, blank()),
+        }
+    }
+    #[inline(always)]
+    fn __take<E: Exec>(this: &V<E, Self>, _: &V<E, usize>, cx: &mut E) -> V<E, T> {
+        read(&this.1, cx)
+    }
+    #[inline(always)]
+    fn __put<E: Exec>(this: &mut V<E, Self>, _: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
+        assign(&mut this.1, value, cx);
+    }
+}
+
+/// The twin of `mem::replace`.
+#[inline(always)]
+pub fn replace<E: Exec, T: Val>(place: &mut V<E, T>, value: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
+    let old = read(place, cx);
+    assign(place, value, cx);
+    Ok(old)
+}
+
+/// The twin of `mem::swap`.
+#[inline(always)]
+pub fn swap<E: Exec, T: Val>(a: &mut V<E, T>, b: &mut V<E, T>, cx: &mut E) -> Flow<V<E, ()>> {
+    let old = replace(a, b, cx)?;
+    assign(b, &old, cx);
+    Ok(().__lift())
+}
+
+/// Gives a function type's result. The macro names types through it, because there an elided
+/// lifetime can be made `'static`.
+pub trait Returns {
+    /// The result.
+    type Type;
+}
+
+impl<T> Returns for fn(&'static ()) -> T {
+    type Type = T;
+}

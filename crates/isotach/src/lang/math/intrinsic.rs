@@ -1,0 +1,77 @@
+//! The executor's own operations, as functions that portable code can call.
+
+#![allow(non_camel_case_types, missing_docs)]
+
+use crate::lang::exec::Exec;
+use crate::lang::fault::Flow;
+use crate::lang::ops::Number;
+use crate::lang::prim;
+use crate::lang::value::V;
+
+/// Defines a function and its twin, as `#[portable]` would.
+macro_rules! intrinsics {
+    ($($name:ident($($x:ident),*) = $operation:ident $(::<$op:ident>)?;)*) => {$(
+        #[inline(always)]
+        pub fn $name<T: Number>($($x: T),*) -> T {
+            T::$operation $(::<{ prim::$op }>)? ($($x),*)
+        }
+
+        pub enum $name {}
+
+        impl $name {
+            #[inline(always)]
+            pub fn twin<T: Number, E: Exec>($($x: &V<E, T>,)* cx: &mut E) -> Flow<V<E, T>> {
+                Ok(T::__wrap(cx.$operation::<$({ prim::$op },)? T>($(T::__num($x)),*)))
+            }
+        }
+    )*};
+}
+
+intrinsics! {
+    abs(x) = unary::<ABS>;
+    sqrt(x) = unary::<SQRT>;
+    floor(x) = unary::<FLOOR>;
+    ceil(x) = unary::<CEIL>;
+    trunc(x) = unary::<TRUNC>;
+    round_even(x) = unary::<ROUND_EVEN>;
+    count_ones(x) = unary::<COUNT_ONES>;
+    leading_zeros(x) = unary::<LEADING_ZEROS>;
+    trailing_zeros(x) = unary::<TRAILING_ZEROS>;
+    min(a, b) = binary::<MIN>;
+    max(a, b) = binary::<MAX>;
+    wrapping_div(a, b) = binary::<DIV>;
+    wrapping_rem(a, b) = binary::<REM>;
+    fused(a, b, c) = fused;
+}
+
+/// The same bits as another type of the same size.
+#[inline(always)]
+pub fn reinterpret<A: Number, B: Number>(x: A) -> B {
+    const { assert!(size_of::<A>() == size_of::<B>()) };
+    B::from_word(x.to_word())
+}
+
+pub enum reinterpret {}
+
+impl reinterpret {
+    #[inline(always)]
+    pub fn twin<A: Number, B: Number, E: Exec>(x: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
+        const { assert!(size_of::<A>() == size_of::<B>()) };
+        Ok(B::__wrap(cx.reinterpret::<A, B>(A::__num(x))))
+    }
+}
+
+/// `as`, for generic code.
+#[inline(always)]
+pub fn cast<A: Number, B: Number>(x: A) -> B {
+    x.cast()
+}
+
+pub enum cast {}
+
+impl cast {
+    #[inline(always)]
+    pub fn twin<A: Number, B: Number, E: Exec>(x: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
+        Ok(B::__wrap(cx.cast::<A, B>(A::__num(x))))
+    }
+}

@@ -1,0 +1,403 @@
+//! Operators, comparisons and casts inside a twin.
+
+use std::ops;
+
+use super::exec::Exec;
+use super::fault::{Cause, Flow, Site};
+use super::leaves::{assign, identical};
+use super::prim::{
+    ADD, AND, DIV, EQ, GE, GT, LE, LT, MUL, NE, NEG, NOT, OR, Prim, REM, SHL, SHR, SUB, XOR,
+};
+use super::value::{Element, V, Val};
+
+/// A primitive integer or float.
+#[doc(hidden)]
+pub trait Number:
+    Prim
+    + Element
+    + Default
+    + std::fmt::Display
+    + ops::Add<Output = Self>
+    + ops::Sub<Output = Self>
+    + ops::Mul<Output = Self>
+    + ops::Div<Output = Self>
+    + ops::Rem<Output = Self>
+    + ops::AddAssign
+    + ops::SubAssign
+    + ops::MulAssign
+    + ops::DivAssign
+    + ops::RemAssign
+{
+    /// No value is below it.
+    const LOWEST: Self;
+    /// No value is above it.
+    const HIGHEST: Self;
+
+    /// The leaf that a value is.
+    fn __num<E: Exec>(value: &V<E, Self>) -> &E::Num<Self>;
+    /// The value that a leaf is.
+    fn __wrap<E: Exec>(num: E::Num<Self>) -> V<E, Self>;
+}
+
+macro_rules! numbers {
+    ($lowest:ident $highest:ident: $($t:ident)*) => {$(
+        impl Number for $t {
+            const LOWEST: Self = $t::$lowest;
+            const HIGHEST: Self = $t::$highest;
+
+            #[inline(always)]
+            fn __num<E: Exec>(value: &V<E, Self>) -> &E::Num<Self> {
+                &value.__rep
+            }
+            #[inline(always)]
+            fn __wrap<E: Exec>(num: E::Num<Self>) -> V<E, Self> {
+                V { __rep: num }
+            }
+        }
+    )*};
+}
+
+numbers!(MIN MAX: i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+numbers!(NEG_INFINITY INFINITY: f32 f64);
+
+/// The site of an operation that cannot fail by itself.
+pub const NOWHERE: &Site = &Site {
+    file: "",
+    line: 0,
+    text: "",
+};
+
+/// A binary operator. The result is a parameter, so that inference flows back into literals.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this operator on `{Self}` and `{B}`",
+    note = "mark the operator's `impl` block `#[portable]`"
+)]
+pub trait Op<const OP: u8, B: Val, C: Val>: Val {
+    /// Applies it.
+    fn __op<E: Exec>(a: &V<E, Self>, b: &V<E, B>, site: &'static Site, cx: &mut E)
+    -> Flow<V<E, C>>;
+}
+
+/// An operator such as `+=`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this assignment operator on `{Self}` and `{B}`",
+    note = "mark the operator's `impl` block `#[portable]`"
+)]
+pub trait OpAssign<const OP: u8, B: Val>: Val {
+    /// Applies it.
+    fn __op_assign<E: Exec>(
+        a: &mut V<E, Self>,
+        b: &V<E, B>,
+        site: &'static Site,
+        cx: &mut E,
+    ) -> Flow<V<E, ()>>;
+}
+
+/// `-` or `!`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this operator on `{Self}`",
+    note = "mark the operator's `impl` block `#[portable]`"
+)]
+pub trait UnaryOp<const OP: u8, C: Val>: Val {
+    /// Applies it.
+    fn __unary<E: Exec>(a: &V<E, Self>, cx: &mut E) -> Flow<V<E, C>>;
+}
+
+#[inline(always)]
+fn check_division<E: Exec, P: Number>(
+    a: &E::Num<P>,
+    b: &E::Num<P>,
+    site: &'static Site,
+    cx: &mut E,
+) -> Flow<()> {
+    let none = E::constant(0);
+    let nonzero = cx.compare::<NE, P>(b, &E::constant(P::NIL));
+    cx.check(&nonzero, site, Cause::DivisionByZero, &none, &none)?;
+    let minus_one = P::from_signed(-1);
+    if const { P::TYPE.is_signed() } && E::known(b).is_none_or(|b| b == minus_one) {
+        let a_fits = cx.compare::<NE, P>(a, &E::constant(P::LOWEST));
+        let b_fits = cx.compare::<NE, P>(b, &E::constant(minus_one));
+        let fits = cx.logic::<OR>(&a_fits, &b_fits);
+        cx.check(&fits, site, Cause::DivisionOverflow, &none, &none)?;
+    }
+    Ok(())
+}
+
+macro_rules! assigning {
+    ($op:ident, [$($generics:tt)*], $a:ty, $b:ty) => {
+        impl<$($generics)*> OpAssign<$op, $b> for $a {
+            #[inline(always)]
+            fn __op_assign<E: Exec>(a: &mut V<E, Self>, b: &V<E, $b>, site: &'static Site, cx: &mut E) -> Flow<V<E, ()>> {
+                match <Self as Op<$op, $b, Self>>::__op(a, b, site, cx) {
+                    Ok(value) => {
+                        assign(a, &value, cx);
+                        Ok(V { __rep: () })
+                    }
+                    Err(stop) => Err(stop),
+                }
+            }
+        }
+    };
+}
+
+macro_rules! arithmetic {
+    ($($op:ident)*) => {$(
+        impl<P: Number> Op<$op, P, P> for P {
+            #[inline(always)]
+            fn __op<E: Exec>(a: &V<E, P>, b: &V<E, P>, site: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
+                if const { ($op == DIV || $op == REM) && !P::TYPE.is_float() } {
+                    check_division::<E, P>(P::__num(a), P::__num(b), site, cx)?;
+                }
+                Ok(P::__wrap(cx.binary::<$op, P>(P::__num(a), P::__num(b))))
+            }
+        }
+
+        assigning!($op, [P: Number], P, P);
+    )*};
+}
+
+arithmetic!(ADD SUB MUL DIV REM AND OR XOR);
+
+macro_rules! shifts {
+    ($($op:ident)*) => {$(
+        impl<P: Number, B: Number> Op<$op, B, P> for P {
+            #[inline(always)]
+            fn __op<E: Exec>(a: &V<E, P>, b: &V<E, B>, _: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
+                let count = cx.cast::<B, P>(B::__num(b));
+                Ok(P::__wrap(cx.binary::<$op, P>(P::__num(a), &count)))
+            }
+        }
+
+        assigning!($op, [P: Number, B: Number], P, B);
+    )*};
+}
+
+shifts!(SHL SHR);
+
+macro_rules! logic {
+    ($($op:ident)*) => {$(
+        impl Op<$op, bool, bool> for bool {
+            #[inline(always)]
+            fn __op<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, _: &'static Site, cx: &mut E) -> Flow<V<E, bool>> {
+                Ok(logic::<$op, E>(a, b, cx))
+            }
+        }
+
+        assigning!($op, [], bool, bool);
+    )*};
+}
+
+logic!(AND OR XOR);
+
+/// `&`, `|` or `^` of two `bool`s.
+#[inline(always)]
+pub fn logic<const OP: u8, E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) -> V<E, bool> {
+    V {
+        __rep: cx.logic::<OP>(a, b),
+    }
+}
+
+/// `!` of a `bool`.
+#[inline(always)]
+pub fn not<E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, bool> {
+    V { __rep: cx.not(a) }
+}
+
+/// See [`Exec::short_circuit`].
+#[inline(always)]
+pub fn short_circuit<const ALL: bool, E: Exec>(
+    a: &V<E, bool>,
+    cx: &mut E,
+    rest: impl FnOnce(&mut E) -> Flow<V<E, bool>>,
+) -> Flow<V<E, bool>> {
+    Ok(V {
+        __rep: cx.short_circuit::<ALL>(
+            a,
+            #[inline(always)]
+            |cx| Ok(rest(cx)?.__rep),
+        )?,
+    })
+}
+
+/// Starts an `if`.
+#[inline(always)]
+pub fn branch<E: Exec>(condition: &V<E, bool>, cx: &mut E) -> Flow<E::Branch> {
+    cx.branch(condition)
+}
+
+/// Tests a `while`.
+#[inline(always)]
+pub fn proceed<E: Exec>(scope: &mut E::Scope, condition: &V<E, bool>, cx: &mut E) -> bool {
+    cx.proceed(scope, condition)
+}
+
+/// `assert!`.
+#[inline(always)]
+pub fn assert<E: Exec>(holds: &V<E, bool>, site: &'static Site, cx: &mut E) -> Flow<()> {
+    let none = E::constant(0);
+    cx.check(holds, site, Cause::Assertion, &none, &none)
+}
+
+macro_rules! unary {
+    ($($op:ident)*) => {$(
+        impl<P: Number> UnaryOp<$op, P> for P {
+            #[inline(always)]
+            fn __unary<E: Exec>(a: &V<E, P>, cx: &mut E) -> Flow<V<E, P>> {
+                Ok(P::__wrap(cx.unary::<$op, P>(P::__num(a))))
+            }
+        }
+    )*};
+}
+
+unary!(NEG NOT);
+
+impl UnaryOp<NOT, bool> for bool {
+    #[inline(always)]
+    fn __unary<E: Exec>(a: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
+        Ok(not(a, cx))
+    }
+}
+
+/// `==`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot compare `{Self}` with `==`",
+    note = "put `#[portable]` above `#[derive(PartialEq)]`, or on the `impl PartialEq` block"
+)]
+pub trait Equal: Val {
+    /// Applies it.
+    fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>>;
+}
+
+impl<P: Number> Equal for P {
+    #[inline(always)]
+    fn __equal<E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
+        P::__compare::<EQ, E>(a, b, cx)
+    }
+}
+
+impl Equal for bool {
+    #[inline(always)]
+    fn __equal<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
+        Ok(identical(a, b, cx))
+    }
+}
+
+impl<T> Equal for std::marker::PhantomData<T> {
+    #[inline(always)]
+    fn __equal<E: Exec>(_: &V<E, Self>, _: &V<E, Self>, _: &mut E) -> Flow<V<E, bool>> {
+        Ok(true.__lift())
+    }
+}
+
+/// Joins one more field's equality to that of the fields before it.
+#[inline(always)]
+pub fn also_equal<E: Exec, T: Equal>(
+    so_far: &mut V<E, bool>,
+    a: &V<E, T>,
+    b: &V<E, T>,
+    cx: &mut E,
+) -> Flow<()> {
+    *so_far = logic::<AND, E>(so_far, &T::__equal(a, b, cx)?, cx);
+    Ok(())
+}
+
+impl<T: Equal, const N: usize> Equal for [T; N] {
+    #[inline(always)]
+    fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
+        let mut all = true.__lift();
+        for k in 0..N {
+            also_equal(&mut all, &a[k], &b[k], cx)?;
+        }
+        Ok(all)
+    }
+}
+
+macro_rules! equal_tuples {
+    ($(($($t:ident $k:tt),*))*) => {$(
+        impl<$($t: Equal),*> Equal for ($($t,)*) {
+            #[inline(always)]
+            #[allow(unused_variables, unused_mut)]
+            fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
+                let mut all = true.__lift();
+                $(also_equal(&mut all, &a.$k, &b.$k, cx)?;)*
+                Ok(all)
+            }
+        }
+    )*};
+}
+
+for_each_tuple!(equal_tuples);
+
+/// `==` of a field-less enum. The macro cannot see a derive that stands above it, so this checks
+/// that the enum's own `==` is the derived one.
+#[inline(always)]
+pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
+    a: &V<E, T>,
+    b: &V<E, T>,
+    variants: impl FnOnce() -> [T; N],
+    cx: &mut E,
+) -> Flow<V<E, bool>> {
+    cx.refuse(|| {
+        let all = variants();
+        let derived = (0..N).all(|j| (0..N).all(|k| (all[j] == all[k]) == (j == k)));
+        let name = std::any::type_name::<T>();
+        (!derived).then(|| format!("`{name}` has an `==` of its own, which a kernel cannot use; derive `PartialEq`, or use `match`"))
+    })?;
+    Ok(identical(a, b, cx))
+}
+
+/// `<`, `<=`, `>` and `>=`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot order values of `{Self}`",
+    note = "compare numbers, such as its fields or `value as i32`"
+)]
+pub trait Ordered: Val {
+    /// Applies one.
+    fn __compare<const OP: u8, E: Exec>(
+        a: &V<E, Self>,
+        b: &V<E, Self>,
+        cx: &mut E,
+    ) -> Flow<V<E, bool>>;
+}
+
+impl<P: Number> Ordered for P {
+    #[inline(always)]
+    fn __compare<const OP: u8, E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
+        const { assert!(matches!(OP, LT | LE | GT | GE | EQ)) };
+        Ok(V {
+            __rep: cx.compare::<OP, P>(P::__num(a), P::__num(b)),
+        })
+    }
+}
+
+impl Ordered for bool {
+    #[inline(always)]
+    fn __compare<const OP: u8, E: Exec>(
+        a: &V<E, bool>,
+        b: &V<E, bool>,
+        cx: &mut E,
+    ) -> Flow<V<E, bool>> {
+        u32::__compare::<OP, E>(&Self::__cast(a, cx), &Self::__cast(b, cx), cx)
+    }
+}
+
+/// What `as` can turn into a number.
+#[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`")]
+pub trait Cast: Val {
+    /// Applies it.
+    fn __cast<B: Number, E: Exec>(a: &V<E, Self>, cx: &mut E) -> V<E, B>;
+}
+
+impl<P: Number> Cast for P {
+    #[inline(always)]
+    fn __cast<B: Number, E: Exec>(a: &V<E, P>, cx: &mut E) -> V<E, B> {
+        B::__wrap(cx.cast::<P, B>(P::__num(a)))
+    }
+}
+
+impl Cast for bool {
+    #[inline(always)]
+    fn __cast<B: Number, E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, B> {
+        B::__wrap(cx.select(a, &E::constant(B::UNIT), &E::constant(B::NIL)))
+    }
+}

@@ -1,0 +1,356 @@
+//! The executor that runs one item with plain numbers and real branches.
+//!
+//! It runs the `reference` device, debug builds, the ends of ranges, and calls from the host.
+
+use super::exec::{Exec, Place};
+use super::fault::{Cause, Fault, Flow, Site, Stop};
+use super::prim::{AND, OR, Prim};
+use super::reducer::Reducer;
+use super::team::Arena;
+use super::value::{Element, V, Val};
+use super::{atomic, serial_team};
+
+/// See the [module's documentation](self).
+pub struct Scalar {
+    running: bool,
+    arguments: *const u64,
+    arena: Arena,
+    fault: Option<Fault>,
+}
+
+impl Scalar {
+    /// One for a kernel's item.
+    #[inline(always)]
+    pub(crate) fn new(arguments: *const u64, arena: Arena) -> Self {
+        Self {
+            running: true,
+            arguments,
+            arena,
+            fault: None,
+        }
+    }
+
+    /// One for a call from the host.
+    ///
+    /// # Safety
+    ///
+    /// It is only used with slices that are still borrowed.
+    #[inline(always)]
+    pub unsafe fn host() -> Self {
+        Self::new(std::ptr::null(), Arena::NONE)
+    }
+
+    /// Why it stopped.
+    #[inline(always)]
+    pub(crate) fn fault(&self) -> Fault {
+        self.fault.expect("an executor that stops has a fault")
+    }
+
+    /// The result of a call from the host, which panics where a kernel would fail.
+    #[inline(always)]
+    #[track_caller]
+    pub fn expect<T: Val>(&self, result: Flow<V<Self, T>>) -> V<Self, T> {
+        #[cold]
+        #[track_caller]
+        fn fail(fault: Fault) -> ! {
+            panic!("{}", fault.describe(None))
+        }
+
+        match result {
+            Ok(value) => value,
+            Err(Stop) => fail(self.fault()),
+        }
+    }
+}
+
+/// The address of a place, given the numbers in it.
+#[inline(always)]
+pub fn address<P>(memory: usize, element: usize, size: usize, leaf: usize) -> *mut P {
+    let start = std::ptr::with_exposed_provenance_mut::<P>(memory);
+    start
+        .wrapping_byte_add(element.wrapping_mul(size))
+        .wrapping_byte_add(leaf)
+}
+
+/// The address of the value argument that starts at `word`.
+///
+/// # Safety
+///
+/// The block has such an argument there.
+#[inline(always)]
+pub unsafe fn value_address(arguments: *const u64, word: usize) -> usize {
+    // SAFETY: the caller's promise.
+    match unsafe { *arguments.add(word) } {
+        0 => arguments.wrapping_add(word + 1).expose_provenance(),
+        address => address as usize,
+    }
+}
+
+#[inline(always)]
+fn locate<P>(place: &Place<Scalar>) -> *mut P {
+    address(*place.memory, *place.element, place.size, place.leaf)
+}
+
+impl Exec for Scalar {
+    const READS_COPY: bool = true;
+    const ASSIGNS_COPY: bool = true;
+
+    type Num<P: Prim> = P;
+    type Bool = bool;
+    type Branch = bool;
+    /// Whether the item has left this scope.
+    type Scope = bool;
+
+    #[inline(always)]
+    fn constant<P: Prim>(x: P) -> P {
+        x
+    }
+    #[inline(always)]
+    fn truth(x: bool) -> bool {
+        x
+    }
+    #[inline(always)]
+    fn known<P: Prim>(x: &P) -> Option<P> {
+        Some(*x)
+    }
+
+    #[inline(always)]
+    fn binary<const OP: u8, P: Prim>(&mut self, a: &P, b: &P) -> P {
+        P::binary::<OP>(*a, *b)
+    }
+    #[inline(always)]
+    fn unary<const OP: u8, P: Prim>(&mut self, a: &P) -> P {
+        P::unary::<OP>(*a)
+    }
+    #[inline(always)]
+    fn fused<P: Prim>(&mut self, a: &P, b: &P, c: &P) -> P {
+        P::fused(*a, *b, *c)
+    }
+    #[inline(always)]
+    fn compare<const OP: u8, P: Prim>(&mut self, a: &P, b: &P) -> bool {
+        P::compare::<OP>(*a, *b)
+    }
+    #[inline(always)]
+    fn cast<A: Prim, B: Prim>(&mut self, a: &A) -> B {
+        a.cast()
+    }
+    #[inline(always)]
+    fn reinterpret<A: Prim, B: Prim>(&mut self, a: &A) -> B {
+        B::from_word(a.to_word())
+    }
+    #[inline(always)]
+    fn select<P: Prim>(&mut self, c: &bool, a: &P, b: &P) -> P {
+        if *c { *a } else { *b }
+    }
+    #[inline(always)]
+    fn logic<const OP: u8>(&mut self, a: &bool, b: &bool) -> bool {
+        match OP {
+            AND => *a & *b,
+            OR => *a | *b,
+            _ => *a ^ *b,
+        }
+    }
+    #[inline(always)]
+    fn not(&mut self, a: &bool) -> bool {
+        !*a
+    }
+
+    #[inline(always)]
+    fn declare<P: Prim>(&mut self, _: &mut P) {}
+    #[inline(always)]
+    fn declare_bool(&mut self, _: &mut bool) {}
+    #[inline(always)]
+    fn read<P: Prim>(&mut self, x: &P) -> P {
+        *x
+    }
+    #[inline(always)]
+    fn read_bool(&mut self, x: &bool) -> bool {
+        *x
+    }
+    #[inline(always)]
+    fn assign<P: Prim>(&mut self, x: &mut P, value: &P) {
+        *x = *value;
+    }
+    #[inline(always)]
+    fn assign_bool(&mut self, x: &mut bool, value: &bool) {
+        *x = *value;
+    }
+    #[inline(always)]
+    fn changed<P: Prim>(&self, _: &P) -> bool {
+        true
+    }
+    #[inline(always)]
+    fn changed_bool(&self, _: &bool) -> bool {
+        true
+    }
+    #[inline(always)]
+    fn pick<'a, P: Prim>(&mut self, _: usize, at: impl Fn(usize) -> &'a P, index: &usize) -> P {
+        *at(*index)
+    }
+    #[inline(always)]
+    unsafe fn put<P: Prim>(
+        &mut self,
+        count: usize,
+        at: impl Fn(usize) -> *mut P,
+        index: &usize,
+        value: &P,
+    ) {
+        if *index < count {
+            // SAFETY: the caller's promise.
+            unsafe { *at(*index) = *value };
+        }
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, condition: &bool) -> Flow<bool> {
+        Ok(*condition)
+    }
+    #[inline(always)]
+    fn then<const CHEAP: bool>(&mut self, condition: &mut bool) -> bool {
+        *condition
+    }
+    #[inline(always)]
+    fn otherwise<const CHEAP: bool>(&mut self, condition: &mut bool) -> bool {
+        !*condition
+    }
+    #[inline(always)]
+    fn join<const ESCAPES: bool>(&mut self, _: bool) {}
+    #[inline(always)]
+    fn open_block(&mut self) -> bool {
+        false
+    }
+    #[inline(always)]
+    fn open_loop<const EXITS: bool>(&mut self) -> bool {
+        false
+    }
+    #[inline(always)]
+    fn proceed(&mut self, _: &mut bool, condition: &bool) -> bool {
+        *condition
+    }
+    #[inline(always)]
+    fn repeat(&mut self, _: &mut bool) -> bool {
+        self.running
+    }
+    #[inline(always)]
+    fn leave(&mut self, left: &mut bool) {
+        *left = true;
+        self.running = false;
+    }
+    #[inline(always)]
+    fn close<const ESCAPES: bool>(&mut self, left: bool) {
+        self.running |= !ESCAPES || left;
+    }
+    #[inline(always)]
+    fn running(&self) -> bool {
+        self.running
+    }
+
+    #[inline(always)]
+    fn check(
+        &mut self,
+        holds: &bool,
+        site: &'static Site,
+        cause: Cause,
+        value: &usize,
+        limit: &usize,
+    ) -> Flow<()> {
+        if *holds {
+            return Ok(());
+        }
+        cold();
+        self.fault = Some(Fault {
+            site,
+            cause,
+            value: *value,
+            limit: *limit,
+        });
+        Err(Stop)
+    }
+
+    #[inline(always)]
+    unsafe fn word(&mut self, word: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { *self.arguments.add(word) as usize }
+    }
+    #[inline(always)]
+    unsafe fn memory_argument(&mut self, word: usize, _: usize, _: u8) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { self.word(word) }
+    }
+    #[inline(always)]
+    unsafe fn value_argument(&mut self, word: usize, _: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { value_address(self.arguments, word) }
+    }
+    #[inline(always)]
+    unsafe fn load<const ACCESS: u8, P: Prim>(&mut self, place: &Place<Self>) -> P {
+        // SAFETY: the caller's promise, since an item stops at a failed check.
+        unsafe { locate::<P>(place).read_unaligned() }
+    }
+    #[inline(always)]
+    unsafe fn store<const ACCESS: u8, P: Prim>(&mut self, place: &Place<Self>, value: &P) {
+        // SAFETY: as for `load`.
+        unsafe { locate::<P>(place).write_unaligned(*value) }
+    }
+    #[inline(always)]
+    unsafe fn atomic<const OP: u8, P: Prim>(
+        &mut self,
+        place: &Place<Self>,
+        operand: &P,
+        expected: &P,
+    ) -> P {
+        // SAFETY: as for `load`. A buffer's elements are aligned.
+        unsafe { atomic::on_host::<OP, P>(locate(place), *operand, *expected) }
+    }
+
+    #[inline(always)]
+    fn scratch(&mut self, count: &usize, size: usize, site: &'static Site) -> Flow<usize> {
+        self.arena.take(*count, size).map_err(|(value, limit)| {
+            self.fault = Some(Fault {
+                site,
+                cause: Cause::Scratch,
+                value,
+                limit,
+            });
+            Stop
+        })
+    }
+    #[inline(always)]
+    fn release(&mut self, memory: &usize) {
+        self.arena.release(*memory);
+    }
+    #[inline(always)]
+    fn team_loop<const N: usize>(
+        &mut self,
+        extent: &V<Self, [usize; N]>,
+        body: impl Fn(&V<Self, [usize; N]>, &mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        serial_team::team_loop(extent, extent.__rep.map(|axis| axis.__rep), self, body)
+    }
+    #[inline(always)]
+    fn team_reduce<T: Element, R: Reducer<T>>(
+        &mut self,
+        count: &usize,
+        value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<V<Self, T>> {
+        serial_team::team_reduce::<Self, T, R>(count, *count, self, value)
+    }
+
+    #[inline(always)]
+    fn printing_lanes(&mut self) -> u32 {
+        1
+    }
+    #[inline(always)]
+    fn lane<P: Prim>(x: &P, _: usize) -> P {
+        *x
+    }
+    #[inline(always)]
+    fn lane_bool(x: &bool, _: usize) -> bool {
+        *x
+    }
+}
+
+/// Marks its caller's path as rare.
+#[cold]
+#[inline(always)]
+pub fn cold() {}

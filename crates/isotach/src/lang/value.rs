@@ -1,0 +1,163 @@
+//! The types that a kernel can hold, and their form inside a twin.
+
+use std::ops::{Deref, DerefMut};
+
+use super::exec::{Exec, READ_ONLY};
+use super::leaves;
+use super::prim::Prim;
+use super::scalar::Scalar;
+
+/// A value of `T` in the hands of an executor. It derefs to a struct of its fields' `V`s.
+#[repr(transparent)]
+pub struct V<E: Exec, T: Val> {
+    /// Named so that it hides no field of `T`.
+    pub __rep: T::Rep<E>,
+}
+
+impl<E: Exec, T: Val> Clone for V<E, T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E: Exec, T: Val> Copy for V<E, T> {}
+
+impl<E: Exec, T: Val> Deref for V<E, T> {
+    type Target = T::Rep<E>;
+
+    #[inline(always)]
+    fn deref(&self) -> &T::Rep<E> {
+        &self.__rep
+    }
+}
+
+impl<E: Exec, T: Val> DerefMut for V<E, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T::Rep<E> {
+        &mut self.__rep
+    }
+}
+
+/// Is shown each leaf of a type: its offset in the twin's form, and in the plain value.
+pub trait Visit<E: Exec> {
+    /// An `E::Num<P>`.
+    fn num<P: Prim>(&mut self, rep: usize, host: usize);
+    /// An `E::Bool`.
+    fn bool(&mut self, rep: usize, host: usize);
+}
+
+/// A type that a twin can hold.
+///
+/// # Safety
+///
+/// `__leaves` shows every part of `Rep` once, at its true offset. If `STORABLE`, the leaves at
+/// their plain offsets make up the whole of `Self`, but for padding.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot hold `{Self}`",
+    note = "kernels hold integers up to 64 bits, floats, `bool`, arrays, tuples, `Option`, and types marked `#[portable]`"
+)]
+#[doc(hidden)]
+pub unsafe trait Val: Sized {
+    /// Its form in a twin.
+    type Rep<E: Exec>: Copy;
+    /// Whether it can be read from memory leaf by leaf.
+    const STORABLE: bool;
+    /// Whether [`Element::blank`] has only zero bytes.
+    const BLANK_IS_ZEROS: bool;
+
+    fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize);
+
+    fn __lift<E: Exec>(&self) -> V<E, Self>;
+
+    /// # Safety
+    ///
+    /// Any slice in the value is empty, or lives as long as `Self` says.
+    unsafe fn __lower(value: &V<Scalar, Self>) -> Self;
+
+    /// Reads a kernel's argument at `word`, and steps past it.
+    ///
+    /// # Safety
+    ///
+    /// An argument of this type was packed there.
+    #[inline(always)]
+    unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
+        let at = *word;
+        *word += 1 + size_of::<Self>().div_ceil(8);
+        // SAFETY: by the caller's promise, this is memory with one `Self` in it.
+        unsafe {
+            let memory = cx.value_argument(at, size_of::<Self>());
+            leaves::load::<READ_ONLY, E, Self>(&memory, &E::constant(0), cx)
+        }
+    }
+
+    /// What indexing a shared slice of this type gives.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Exec::load`].
+    #[inline(always)]
+    unsafe fn __fetch<E: Exec>(
+        memory: &E::Num<usize>,
+        element: &E::Num<usize>,
+        cx: &mut E,
+    ) -> V<E, Self> {
+        // SAFETY: the caller's promise.
+        unsafe { leaves::load::<READ_ONLY, E, Self>(memory, element, cx) }
+    }
+
+    /// How a shared slice of this type is accessed.
+    const SHARED_ACCESS: u8 = READ_ONLY;
+}
+
+/// Any `Copy` type that kernels can hold and buffers can store: a number, a `bool`, or a tuple, an
+/// array or a `#[portable]` struct or enum of those.
+///
+/// # Safety
+///
+/// `#[portable]` implements it. It is not for implementing by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's argument or a buffer's element",
+    note = "use a number, a `bool`, or a tuple, an array or a `#[portable]` `Copy` type made of those"
+)]
+pub unsafe trait Element: Val + Copy + Send + Sync + 'static {
+    /// Zero; for an enum, the variant numbered zero, or else the first.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn blank() -> Self {
+        witness(&leaves::blank::<Scalar, Self>())
+    }
+}
+
+/// A constant.
+#[inline(always)]
+pub fn lit<E: Exec, T: Val>(value: &T, _cx: &E) -> V<E, T> {
+    value.__lift()
+}
+
+/// A blank of the value's plain type, on which rustc can look a method up.
+#[inline(always)]
+pub fn witness<E: Exec, T: Val>(_value: &V<E, T>) -> T {
+    // SAFETY: a blank's slices are empty.
+    unsafe { T::__lower(&leaves::blank()) }
+}
+
+/// The plain type of a value, for code under `if false` that repeats an operation so that rustc
+/// infers the same types as in the user's own text.
+pub fn plain<E: Exec, T: Val>(_value: &V<E, T>) -> T {
+    any()
+}
+
+/// Any type at all, for code that never runs.
+pub fn any<T>() -> T {
+    unreachable!("this call only guides type inference")
+}
+
+/// Ties a twin's type to a plain one.
+pub fn same<E: Exec, T: Val>(_value: &V<E, T>, _plain: T) {}
+
+/// A blank of the type that the closure would make.
+#[inline(always)]
+pub fn blank_of<E: Exec, T: Val>(_make: impl FnOnce() -> T, _cx: &E) -> V<E, T> {
+    leaves::blank()
+}

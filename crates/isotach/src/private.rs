@@ -1,0 +1,40 @@
+//! What the macros' output names. It is not part of the API.
+
+pub use crate::cpu::span::Compiled;
+pub use crate::lang::body::{Body, Items};
+pub use crate::lang::calls::{Exclusive, Receiver, Returns, Signature, Slots, replace, swap};
+pub use crate::lang::compound::{Discriminant, array, tuple};
+pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
+pub use crate::lang::fault::{Flow, Site};
+pub use crate::lang::index::{Indexed, IndexedMut, Sequence, Spare, look_up};
+pub use crate::lang::iterate::{Walk, advance, count, stride};
+pub use crate::lang::leaves::{adopt, assign, blank, declare, identical, lane, read, variable};
+pub use crate::lang::math::intrinsic::{max, min};
+pub use crate::lang::memory::{Borrowed, Grid, Slice, after, sub_slice};
+pub use crate::lang::methods::{Converted, err, expect, ok, some};
+pub use crate::lang::ops::{
+    Cast, Equal, NOWHERE, Number, Op, OpAssign, Ordered, UnaryOp, also_equal, assert, branch,
+    equal_variants, logic, not, proceed, short_circuit,
+};
+pub use crate::lang::prim::{
+    ADD, AND, DIV, GE, GT, LE, LT, MUL, NEG, NOT, OR, REM, SHL, SHR, SUB, XOR,
+};
+pub use crate::lang::reducer::Discard;
+pub use crate::lang::scalar::Scalar;
+pub use crate::lang::team::{
+    distance, for_each as team_for_each, reduce as team_reduce, scan as team_scan,
+    scratch as team_scratch,
+};
+pub use crate::lang::value::{V, Val, Visit, any, blank_of, lit, plain, same, witness};
+pub use crate::launch::record::Use;
+pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
+
+/// The traits that hold the twins of the methods of Rust's own types.
+pub mod methods {
+    pub use crate::lang::math::float::Float as _;
+    pub use crate::lang::math::integer::Integer as _;
+    pub use crate::lang::methods::{
+        ArrayMethods as _, Cloned as _, Convert as _, Converted as _, Fallible as _,
+        OptionMethods as _, ResultMethods as _,
+    };
+}
