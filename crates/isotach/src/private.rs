@@ -32,7 +32,8 @@ pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
 /// The traits that hold the twins of the methods of Rust's own types.
 pub mod methods {
     pub use crate::lang::math::float::Float as _;
-    pub use crate::lang::math::integer::Integer as _;
+    pub use crate::lang::math::integer::{Boolean as _, Integer as _};
+    pub use crate::lang::math::overflow::Overflow as _;
     pub use crate::lang::methods::{
         ArrayMethods as _, Cloned as _, Convert as _, Converted as _, Fallible as _,
         OptionMethods as _, ResultMethods as _,
