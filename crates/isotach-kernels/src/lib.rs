@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-mod error;
+pub mod cg;
+mod checks;
 pub mod market;
 pub mod sparse;
-
-pub use error::{Error, Result};
+pub mod vector;

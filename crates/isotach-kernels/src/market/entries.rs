@@ -3,7 +3,7 @@
 use super::fields::{self, Plain};
 use super::header::{Field, Format, Header, Symmetry};
 use super::{Lines, ReadError};
-use crate::error::reserved;
+use crate::checks::{append, reserved};
 use crate::sparse::{Csr, Triplet};
 
 /// A file's entries in its own order. Of a complex value only the size is kept.
@@ -63,11 +63,10 @@ impl Entries {
                 return Err(lines.error("a skew-symmetric matrix has only zeros on its diagonal"));
             }
             if lines.number() != expected_line {
-                self.jumps.try_reserve(1)?;
-                self.jumps.push((entry, lines.number()));
+                append(&mut self.jumps, [(entry, lines.number())])?;
             }
             expected_line = lines.number() + 1;
-            self.push(triplet)?;
+            append(&mut self.triplets, [triplet])?;
         }
         Ok(())
     }
@@ -92,16 +91,9 @@ impl Entries {
         for (entry, (row, col)) in (0..header.entries).zip(places) {
             let value = next_entry(lines, header, entry, |line| line.value(kind), general)?;
             if value != 0.0 {
-                self.push(Triplet { row, col, value })?;
+                append(&mut self.triplets, [Triplet { row, col, value }])?;
             }
         }
-        Ok(())
-    }
-
-    #[inline]
-    fn push(&mut self, triplet: Triplet) -> Result<(), ReadError> {
-        self.triplets.try_reserve(1)?;
-        self.triplets.push(triplet);
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! Why a file was not read.
 
-use std::collections::TryReserveError;
 use std::{fmt, io};
 
 /// Why a Matrix Market file was not read.
@@ -58,14 +57,8 @@ impl From<io::Error> for ReadError {
     }
 }
 
-impl From<TryReserveError> for ReadError {
-    fn from(error: TryReserveError) -> Self {
-        crate::Error::from(error).into()
-    }
-}
-
-impl From<crate::Error> for ReadError {
-    fn from(error: crate::Error) -> Self {
-        Self::Io(io::Error::other(error))
+impl From<isotach::Error> for ReadError {
+    fn from(error: isotach::Error) -> Self {
+        Self::Io(io::Error::new(io::ErrorKind::OutOfMemory, error))
     }
 }

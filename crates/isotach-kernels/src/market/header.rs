@@ -67,7 +67,8 @@ impl Banner {
     fn parse(words: &[&str]) -> Result<Self, String> {
         let [object, format, field, symmetry] = words else {
             return Err(format!(
-                "the banner needs an object, a format, a field and a symmetry, as in `{EXAMPLE}`"
+                "the banner needs four words, as in `{EXAMPLE}`, but has {}",
+                fields::quoted(&words.join(" "))
             ));
         };
         choose("object", object, &[("matrix", ())])?;

@@ -21,7 +21,7 @@ mod write;
 
 use std::io::Read;
 
-use crate::error::filled;
+use crate::checks::{append, filled};
 use crate::sparse::Csr;
 use entries::Entries;
 pub use error::ReadError;
@@ -90,10 +90,11 @@ fn read_list(lines: &mut Lines, len: usize) -> Result<Vec<f64>, ReadError> {
                     format!("there are more than the {len} numbers that are needed"),
                 ));
             }
-            vector.try_reserve(1)?;
-            vector.push(
-                fields::value(field, Field::Real).map_err(|reason| ReadError::at(line, reason))?,
-            );
+            append(
+                &mut vector,
+                [fields::value(field, Field::Real)
+                    .map_err(|reason| ReadError::at(line, reason))?],
+            )?;
         }
         if filled_lines > 1 && vector.len() > filled_lines {
             return Err(ReadError::at(

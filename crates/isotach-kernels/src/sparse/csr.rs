@@ -1,6 +1,8 @@
 //! The matrix on the host, in compressed sparse rows.
 
-use crate::error::{Error, Result, filled, reserved};
+use isotach::Result;
+
+use crate::checks::{append, filled, invalid, reserved};
 
 /// A sparse matrix on the host, in compressed sparse rows. Each row's columns ascend.
 ///
@@ -9,7 +11,7 @@ use crate::error::{Error, Result, filled, reserved};
 ///
 /// let a = Csr::from_triplets(2, 2, [(1, 1, 3.0), (0, 0, 1.0), (1, 1, 0.5)])?;
 /// assert_eq!((a.nonzeros(), a.get(1, 1), a.get(0, 1)), (2, 3.5, 0.0));
-/// # Ok::<(), isotach_kernels::Error>(())
+/// # Ok::<(), isotach::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Csr {
@@ -43,18 +45,18 @@ impl Csr {
         check_sides(starts.len().saturating_sub(1), cols)?;
         let len = values.len();
         if columns.len() != len {
-            return Err(Error::Argument(format!(
+            return Err(invalid(format!(
                 "there are {} column indices for {len} values",
                 columns.len()
             )));
         }
         if starts.first() != Some(&0) || starts.last() != Some(&len) || !starts.is_sorted() {
-            return Err(Error::Argument(format!(
+            return Err(invalid(format!(
                 "the row starts must rise from 0 to the number of values, {len}"
             )));
         }
         if let Some(col) = columns.iter().find(|&&col| col as usize >= cols) {
-            return Err(Error::Argument(format!(
+            return Err(invalid(format!(
                 "column index {col} is outside a matrix of {cols} columns"
             )));
         }
@@ -77,16 +79,18 @@ impl Csr {
         let mut triplets = Vec::new();
         for (row, col, value) in entries {
             if row >= rows || col >= cols {
-                return Err(Error::Argument(format!(
+                return Err(invalid(format!(
                     "indices ({row}, {col}) are outside a {rows} by {cols} matrix"
                 )));
             }
-            triplets.try_reserve(1)?;
-            triplets.push(Triplet {
-                row: row as u32,
-                col: col as u32,
-                value,
-            });
+            append(
+                &mut triplets,
+                [Triplet {
+                    row: row as u32,
+                    col: col as u32,
+                    value,
+                }],
+            )?;
         }
         Self::assemble(rows, cols, &triplets, None)
     }
@@ -156,8 +160,10 @@ impl Csr {
                 kept += span.len();
             } else {
                 entries.clear();
-                entries.try_reserve(span.len())?;
-                entries.extend(span.map(|k| (self.columns[k], self.values[k])));
+                append(
+                    &mut entries,
+                    span.map(|k| (self.columns[k], self.values[k])),
+                )?;
                 entries.sort_by_key(|&(col, _)| col);
                 for same in entries.chunk_by(|a, b| a.0 == b.0) {
                     self.columns[kept] = same[0].0;
@@ -228,39 +234,12 @@ impl Csr {
         );
         Ok(sums)
     }
-
-    /// Checks that the matrix is square, and that each entry is within a relative 10⁻¹⁴ of its mirror image.
-    pub fn check_symmetric(&self) -> Result<()> {
-        // Lets through a last digit that an assembly or a printer rounded differently.
-        const ROUNDING: f64 = 1e-14;
-        if self.rows() != self.cols {
-            return Err(Error::NotSquare {
-                rows: self.rows(),
-                cols: self.cols,
-            });
-        }
-        self.entries()
-            .filter(|(row, col, _)| row != col)
-            .try_for_each(|(row, col, value)| {
-                let mirror = self.get(col, row);
-                if value == mirror || ((value - mirror) / value).abs() <= ROUNDING {
-                    Ok(())
-                } else {
-                    Err(Error::NotSymmetric {
-                        row,
-                        col,
-                        value,
-                        mirror,
-                    })
-                }
-            })
-    }
 }
 
 fn check_sides(rows: usize, cols: usize) -> Result<()> {
     if rows.max(cols) > Csr::MAX_SIDE {
         let limit = Csr::MAX_SIDE;
-        return Err(Error::Argument(format!(
+        return Err(invalid(format!(
             "a {rows} by {cols} matrix is too large: the limit is {limit} a side"
         )));
     }

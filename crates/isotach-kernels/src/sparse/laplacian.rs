@@ -1,7 +1,9 @@
 //! Model problems on regular grids.
 
+use isotach::Result;
+
 use super::Csr;
-use crate::error::{Error, Result, reserved};
+use crate::checks::{invalid, reserved};
 
 /// The neighbours of a grid point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +43,7 @@ impl Csr {
         let rows = side.saturating_mul(side).saturating_mul(depth);
         if rows > Self::MAX_SIDE {
             let limit = Self::MAX_SIDE;
-            return Err(Error::Argument(format!(
+            return Err(invalid(format!(
                 "a grid of side {side} is too large: the limit is {limit} points"
             )));
         }

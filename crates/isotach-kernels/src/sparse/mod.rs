@@ -1,8 +1,12 @@
-//! Sparse matrices of `f64`.
+//! Sparse matrices of `f64`: [`Csr`] on the host, and [`Matrix`] on a device.
 
 mod csr;
 mod laplacian;
+mod matrix;
+mod slicing;
 
 pub use csr::Csr;
 pub(crate) use csr::Triplet;
 pub use laplacian::Stencil;
+pub use matrix::Matrix;
+pub(crate) use matrix::Slices;

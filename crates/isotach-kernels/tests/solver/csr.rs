@@ -1,4 +1,4 @@
-use isotach_kernels::Error;
+use isotach::ErrorKind::InvalidArgument;
 use isotach_kernels::sparse::{Csr, Stencil};
 
 #[test]
@@ -24,16 +24,16 @@ fn arrays_are_ordered_and_checked() {
     ] {
         assert!(matches!(
             Csr::new(3, starts, columns, vec![1.0]),
-            Err(Error::Argument(_))
+            Err(error) if error.kind() == InvalidArgument
         ));
     }
     assert!(matches!(
         Csr::from_triplets(2, 2, [(0, 2, 1.0)]),
-        Err(Error::Argument(_))
+        Err(error) if error.kind() == InvalidArgument
     ));
     assert!(matches!(
         Csr::from_triplets(1 << 40, 2, []),
-        Err(Error::Argument(_))
+        Err(error) if error.kind() == InvalidArgument
     ));
 }
 
@@ -56,32 +56,13 @@ fn laplacians_have_their_stencils() {
             (rows, nonzeros, diagonal, -1.0, 0.0)
         );
         assert_eq!(a, Csr::from_triplets(rows, rows, a.entries()).unwrap());
-        a.check_symmetric().unwrap();
+        assert!(
+            a.entries()
+                .all(|(row, col, value)| a.get(col, row) == value)
+        );
     }
     assert!(matches!(
         Csr::laplacian(Stencil::SevenPoint, usize::MAX),
-        Err(Error::Argument(_))
+        Err(error) if error.kind() == InvalidArgument
     ));
-}
-
-#[test]
-fn symmetry_is_judged_alike_at_every_scale() {
-    for scale in [1e-300, 1e-200, 1.0, 1e200, 1e307] {
-        let check = |upper: f64, lower: f64| {
-            Csr::from_triplets(2, 2, [(0, 1, scale * upper), (1, 0, scale * lower)])
-                .unwrap()
-                .check_symmetric()
-        };
-        check(0.1 + 0.2, 0.3).unwrap();
-        for (upper, lower) in [(1.0, 1.0 + 1e-12), (9.0, -9.0), (0.0, 1.0), (1.0, 0.0)] {
-            assert!(
-                matches!(check(upper, lower), Err(Error::NotSymmetric { .. })),
-                "{scale} {upper} {lower}"
-            );
-        }
-    }
-    Csr::from_triplets(2, 2, [(0, 1, 0.0)])
-        .unwrap()
-        .check_symmetric()
-        .unwrap();
 }

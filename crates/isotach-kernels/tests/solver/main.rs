@@ -1,7 +1,10 @@
 //! Matrix Market files, sparse matrices, vectors and conjugate gradients.
 
+mod cg;
 mod csr;
 mod market;
+mod product;
+mod vector;
 
 /// A seeded source of test data: SplitMix64.
 struct Random(u64);
@@ -22,4 +25,17 @@ impl Random {
     fn value(&mut self) -> f64 {
         self.next() as i64 as f64 / 2f64.powi(63)
     }
+}
+
+/// A stream on the CPU, and one on the reference device.
+fn streams() -> [isotach::Stream; 2] {
+    ["cpu", "reference"].map(|name| isotach::Device::open(name).unwrap().stream())
+}
+
+/// Bits to compare, with every NaN alike.
+fn bits(numbers: &[f64]) -> Vec<u64> {
+    numbers
+        .iter()
+        .map(|x| if x.is_nan() { u64::MAX } else { x.to_bits() })
+        .collect()
 }

@@ -1,0 +1,237 @@
+//! Conjugate gradients with a Jacobi preconditioner, for symmetric positive definite systems.
+//!
+//! ```
+//! use isotach::prelude::*;
+//! use isotach_kernels::cg::{Options, Outcome, Solver};
+//! use isotach_kernels::sparse::{Csr, Stencil};
+//!
+//! let stream = Device::best()?.stream();
+//! let a = Csr::laplacian(Stencil::FivePoint, 8)?;
+//! let b = stream.upload(&a.row_sums()?)?;
+//! let mut x = stream.zeros::<f64>(a.rows())?;
+//! let report = Solver::new(&stream, &a)?.solve(&stream, &b, &mut x, Options::default())?;
+//! assert_eq!(report.outcome, Outcome::Converged);
+//! assert!(x.to_vec()?.iter().all(|x| (x - 1.0).abs() < 1e-7));
+//! # Ok::<(), isotach::Error>(())
+//! ```
+
+mod passes;
+mod report;
+mod suitability;
+
+use isotach::Result;
+use isotach::prelude::*;
+
+use crate::checks::{check_length, invalid};
+use crate::sparse::{Csr, Matrix};
+use crate::vector;
+use passes::Record;
+pub use report::{Options, Outcome, Progress, Report};
+pub use suitability::Refusal;
+
+/// The iterations queued between two waits for the device.
+const BURST: usize = 32;
+
+/// A matrix, its preconditioner and the work space, ready for any number of right-hand sides.
+pub struct Solver {
+    matrix: Matrix,
+    inverse: Buffer<f64>,
+    r: Buffer<f64>,
+    p: Buffer<f64>,
+    q: Buffer<f64>,
+    record: Buffer<Record>,
+}
+
+/// The sums that one iteration hands to the next, without leaving the device.
+struct Sums {
+    rz: Value<f64>,
+    rr: Value<f64>,
+}
+
+impl Solver {
+    /// Copies a matrix to the stream's device.
+    ///
+    /// Refuses one that is not square, is not symmetric, or has a diagonal entry or a 2 × 2 minor
+    /// that shows it is not positive definite.
+    pub fn new(stream: &Stream, matrix: &Csr) -> Result<Self, Refusal> {
+        let mut diagonal = suitability::checked_diagonal(matrix)?;
+        diagonal.iter_mut().for_each(|value| *value = value.recip());
+        let inverse = stream.upload(&diagonal)?;
+        drop(diagonal);
+        let n = matrix.rows();
+        Ok(Self {
+            matrix: Matrix::new(stream, matrix)?,
+            inverse,
+            r: stream.zeros(n)?,
+            p: stream.zeros(n)?,
+            q: stream.zeros(n)?,
+            record: stream.zeros(1)?,
+        })
+    }
+
+    /// The matrix on the device.
+    pub fn matrix(&self) -> &Matrix {
+        &self.matrix
+    }
+
+    /// The bytes that an iteration reads and writes: the matrix, and twelve passes over a vector.
+    pub fn bytes_per_iteration(&self) -> usize {
+        self.matrix.bytes() + 12 * size_of::<f64>() * self.matrix.rows()
+    }
+
+    /// Solves `A x = b`, starting from zero. `x` is left as it was after the reported iteration.
+    pub fn solve(
+        &mut self,
+        stream: &Stream,
+        b: &Buffer<f64>,
+        x: &mut Buffer<f64>,
+        options: Options,
+    ) -> Result<Report> {
+        self.solve_watched(stream, b, x, options, |_| {})
+    }
+
+    /// As [`Self::solve`], and calls `watch` every few dozen iterations.
+    pub fn solve_watched(
+        &mut self,
+        stream: &Stream,
+        b: &Buffer<f64>,
+        x: &mut Buffer<f64>,
+        options: Options,
+        mut watch: impl FnMut(Progress),
+    ) -> Result<Report> {
+        let n = self.matrix.rows();
+        let (tolerance, limit) = (options.tolerance, options.limit(n));
+        check_length("b", b.len(), n)?;
+        check_length("x", x.len(), n)?;
+        if !(0.0..f64::INFINITY).contains(&tolerance) {
+            return Err(invalid(format!(
+                "the tolerance must be finite and not negative, not {tolerance}"
+            )));
+        }
+
+        let (plain, weighted) = passes::cg_sizes(stream, n, b, &self.inverse)?;
+        let (plain, weighted) = (plain.get()?, weighted.get()?);
+        if plain <= 0.0 || !plain.is_finite() {
+            stream.fill(x, 0.0)?;
+            let (outcome, residual) = if plain <= 0.0 {
+                (Outcome::Converged, 0.0)
+            } else {
+                (Outcome::OutOfRange, f64::NAN)
+            };
+            return Ok(Report {
+                outcome,
+                iterations: 0,
+                residual,
+            });
+        }
+        // Puts r · r and r · z equally far from 1, so that neither overflows nor underflows.
+        // A power of two changes no digit of the result.
+        let scale = vector::reciprocal_power_of_two(plain.sqrt() * weighted.sqrt());
+        let (rz, rr) = passes::cg_start(
+            stream,
+            n,
+            scale,
+            b,
+            &self.inverse,
+            x,
+            &mut self.r,
+            &mut self.p,
+        )?;
+        let bb = rr.get()?;
+        let goal = tolerance * (tolerance * bb);
+        let progress = |record: &Record| Progress {
+            iterations: record.iterations,
+            residual: record.rr.sqrt() / bb.sqrt(),
+        };
+
+        let mut record = Record {
+            iterations: 0,
+            rr: bb,
+            rz: 0.0,
+            pq: 0.0,
+        };
+        stream.fill(&mut self.record, record)?;
+        let (mut sums, mut queued) = (Sums { rz, rr }, 0);
+        let mut outcome = loop {
+            if !bb.is_normal() || !record.rr.is_finite() {
+                break Outcome::OutOfRange;
+            } else if record.rr <= goal {
+                break Outcome::Converged;
+            } else if record.iterations < queued {
+                break breakdown(&record);
+            } else if queued == limit {
+                break Outcome::IterationLimit;
+            }
+            for _ in 0..BURST.min(limit - queued) {
+                sums = self.iterate(stream, queued, &sums, goal, x)?;
+                queued += 1;
+            }
+            record = self.record.to_vec()?[0];
+            watch(progress(&record));
+        };
+
+        let lost = passes::cg_finish(stream, n, scale, 1.0 / scale, &self.inverse, x)?.get()?;
+        if outcome != Outcome::NotPositiveDefinite
+            && (lost.is_nan() || lost > tolerance.max(f64::EPSILON) * bb.sqrt())
+        {
+            outcome = Outcome::OutOfRange;
+        }
+        let Progress {
+            iterations,
+            residual,
+        } = progress(&record);
+        Ok(Report {
+            outcome,
+            iterations,
+            residual,
+        })
+    }
+
+    fn iterate(
+        &mut self,
+        stream: &Stream,
+        iteration: usize,
+        sums: &Sums,
+        goal: f64,
+        x: &mut Buffer<f64>,
+    ) -> Result<Sums> {
+        let Self {
+            matrix,
+            inverse,
+            r,
+            p,
+            q,
+            record,
+        } = self;
+        let n = matrix.rows();
+        matrix.multiply_loose(stream, p, q)?;
+        let pq = passes::cg_curvature(stream, n, &sums.rr, goal, matrix.slices(), p, q)?;
+        let (rz, rr) = passes::cg_descend(stream, n, &sums.rz, &pq, q, inverse, r)?;
+        passes::cg_turn(stream, n, &sums.rz, &pq, &rz, r, inverse, x, p)?;
+        passes::cg_note(stream, 1, iteration, &sums.rz, &pq, &rr, record)?;
+        Ok(Sums { rz, rr })
+    }
+
+    /// The true relative residual ‖b − A x‖ / ‖b‖, or 0 if there is none. It can exceed that of the recurrence.
+    pub fn residual(&mut self, stream: &Stream, b: &Buffer<f64>, x: &Buffer<f64>) -> Result<f64> {
+        check_length("b", b.len(), self.matrix.rows())?;
+        self.matrix.multiply(stream, x, &mut self.q)?;
+        vector::axpy(stream, -1.0, b, &mut self.q)?;
+        let (error, size) = (
+            vector::Norm::of(stream, &self.q)?,
+            vector::Norm::of(stream, b)?,
+        );
+        Ok(error.over(size))
+    }
+}
+
+/// Why a step could not be taken.
+fn breakdown(record: &Record) -> Outcome {
+    // p · A p is r · z over the step length. Far below this, it can vanish by underflow alone.
+    const SMALLEST_TRUSTED: f64 = 1e-270;
+    if record.pq < f64::MIN_POSITIVE && record.rz > SMALLEST_TRUSTED {
+        Outcome::NotPositiveDefinite
+    } else {
+        Outcome::OutOfRange
+    }
+}

@@ -1,0 +1,63 @@
+//! What a solve is asked for, and what it reports.
+
+/// When to stop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Stop once the recurrence has ‖r‖ ≤ `tolerance` ‖b‖. The default is 10⁻⁸.
+    pub tolerance: f64,
+    /// Stop after this many iterations. The default is ten for each row, and at least 10,000.
+    pub max_iterations: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-8,
+            max_iterations: None,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn limit(&self, rows: usize) -> usize {
+        self.max_iterations.unwrap_or((10 * rows).max(10_000))
+    }
+}
+
+/// How a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The recurrence residual met the tolerance.
+    Converged,
+    /// The iterations ran out first.
+    IterationLimit,
+    /// The next step had a pᵀAp that was not positive.
+    NotPositiveDefinite,
+    /// The right-hand side, the solution or a sum on the way is beyond the range of `f64`.
+    OutOfRange,
+}
+
+/// The result of a solve, apart from `x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use = "a solve that returns may not have converged"]
+pub struct Report {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The steps that it took.
+    pub iterations: usize,
+    /// The recurrence's ‖r‖ / ‖b‖ after them.
+    pub residual: f64,
+}
+
+/// How far a solve has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken so far.
+    pub iterations: usize,
+    /// The recurrence's ‖r‖ / ‖b‖ after them.
+    pub residual: f64,
+}
