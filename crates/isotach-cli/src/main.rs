@@ -1,3 +1,27 @@
 //! The `isotach` command.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod bench;
+mod devices;
+mod failure;
+mod output;
+mod solve;
+mod tour;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        None => tour::run(),
+        Some(Command::Devices { json }) => devices::run(json),
+        Some(Command::Solve(arguments)) => solve::run(&arguments),
+        Some(Command::Bench(arguments)) => bench::run(&arguments),
+    };
+    result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

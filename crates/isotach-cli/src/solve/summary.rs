@@ -1,0 +1,104 @@
+//! What `solve` prints.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::output::duration;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Converges,
+    IterationLimit,
+    OutOfRange,
+    NotPositiveDefinite,
+    NotSymmetric,
+    NotSquare,
+    Complex,
+    Malformed,
+}
+
+/// The JSON object. What a refusal leaves unknown is `null`.
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub outcome: Option<Outcome>,
+    pub rows: Option<usize>,
+    cols: Option<usize>,
+    nonzeros: Option<usize>,
+    pub iterations: Option<usize>,
+    converged: bool,
+    residual: Option<f64>,
+    seconds: Option<f64>,
+    device: String,
+    digest: Option<String>,
+}
+
+impl Summary {
+    pub fn new(device: impl Into<String>) -> Self {
+        Self {
+            device: device.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn set_shape(&mut self, rows: usize, cols: usize, nonzeros: usize) {
+        (self.rows, self.cols, self.nonzeros) = (Some(rows), Some(cols), Some(nonzeros));
+    }
+
+    pub fn set_result(
+        &mut self,
+        outcome: Outcome,
+        iterations: usize,
+        residual: f64,
+        seconds: f64,
+        x: &[f64],
+    ) {
+        self.outcome = Some(outcome);
+        self.converged = outcome == Outcome::Converges;
+        self.iterations = Some(iterations);
+        self.residual = Some(residual);
+        self.seconds = Some(seconds);
+        self.digest = Some(format!("{:016x}", digest(x)));
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [rows, cols, nonzeros, iterations] =
+            [self.rows, self.cols, self.nonzeros, self.iterations].map(Option::unwrap_or_default);
+        let verdict = if self.converged {
+            "converged in"
+        } else {
+            "stopped, without converging, after"
+        };
+        writeln!(f, "matrix    {rows} × {cols}, {nonzeros} nonzeros")?;
+        writeln!(
+            f,
+            "outcome   {verdict} {iterations} iteration{}",
+            if iterations == 1 { "" } else { "s" }
+        )?;
+        writeln!(f, "residual  {:.2e}", self.residual.unwrap_or(f64::NAN))?;
+        writeln!(
+            f,
+            "time      {} on {}",
+            duration(self.seconds.unwrap_or_default()),
+            self.device
+        )?;
+        write!(
+            f,
+            "digest    {}",
+            self.digest.as_deref().unwrap_or_default()
+        )
+    }
+}
+
+/// 64-bit FNV-1a of the little-endian bytes. All NaNs count as one, since their bits are not promised.
+fn digest(x: &[f64]) -> u64 {
+    let bits = x
+        .iter()
+        .map(|x| if x.is_nan() { u64::MAX } else { x.to_bits() });
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    bits.flat_map(u64::to_le_bytes)
+        .fold(0xcbf2_9ce4_8422_2325, step)
+}

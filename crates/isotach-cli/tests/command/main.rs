@@ -1,0 +1,100 @@
+//! The command, run as a user runs it.
+
+mod bench;
+mod digests;
+mod solve;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+struct Run {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Run {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {:?} {}", self.stdout, self.stderr))
+    }
+
+    #[track_caller]
+    fn assert_ends(&self, status: i32, words: &str) {
+        assert!(
+            self.status == status && self.stderr.contains(words),
+            "status {}: {}",
+            self.status,
+            self.stderr
+        );
+    }
+}
+
+/// Runs the command in `folder`. Leading words of the form `NAME=value` set its environment.
+fn isotach_in(folder: &Path, line: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_isotach"));
+    let mut words = line.split_whitespace().peekable();
+    while let Some(setting) = words.next_if(|word| word.contains('=')) {
+        command.envs(setting.split_once('='));
+    }
+    let output = command.args(words).current_dir(folder).output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Run {
+        status: output.status.code().expect("no signal ends the command"),
+        stdout,
+        stderr,
+    }
+}
+
+fn isotach(line: &str) -> Run {
+    isotach_in(Path::new("."), line)
+}
+
+/// A folder of real matrices beside the checkout, and the rows of its `expected.csv`.
+fn real_matrices() -> Option<(PathBuf, Vec<Vec<String>>)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/matrices");
+    let Ok(table) = std::fs::read_to_string(folder.join("expected.csv")) else {
+        eprintln!("skipped: there is no {}", folder.display());
+        return None;
+    };
+    let rows = table
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').map(String::from).collect());
+    Some((folder, rows.collect()))
+}
+
+#[test]
+fn devices_are_listed() {
+    let devices = isotach("devices --json").json();
+    let names: Vec<_> = devices
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|device| device["name"].as_str().unwrap())
+        .collect();
+    assert!(
+        names.contains(&"cpu") && names.contains(&"reference"),
+        "{names:?}"
+    );
+    let text = isotach("devices").stdout;
+    assert!(names.iter().all(|name| text.contains(name)), "{text}");
+}
+
+#[test]
+fn the_tour_sets_speeds_beside_limits() {
+    let tour = isotach("");
+    assert_eq!(tour.status, 0, "{}", tour.stderr);
+    for name in ["triad", "dot", "spmv", "nbody", "solve"] {
+        assert!(
+            tour.stdout
+                .lines()
+                .any(|line| line.trim_start().starts_with(name) && line.contains('%')),
+            "{}",
+            tour.stdout
+        );
+    }
+}
