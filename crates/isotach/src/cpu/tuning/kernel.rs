@@ -88,6 +88,8 @@ pub struct KernelTuning {
     study: Study,
     /// The nanoseconds that launches took during this study.
     spent: f32,
+    /// The timed launches since the last that had a probe.
+    unprobed: usize,
     rest: Rest,
 }
 
@@ -121,6 +123,7 @@ impl KernelTuning {
             variants,
             study: Study::Resting,
             spent: 0.0,
+            unprobed: 0,
             rest: Rest::default(),
         };
         if !limits.in_order {
@@ -139,7 +142,12 @@ impl KernelTuning {
                 let turn = contest.turn();
                 let from_turn = contest.field().filter(|&k| k >= turn);
                 let order = from_turn.chain(contest.field().filter(|&k| k < turn));
-                probe = Some(Probe::new(order.map(|k| self.forms[k]), items, self.cost));
+                probe = Probe::new(
+                    order.map(|k| self.forms[k]),
+                    items,
+                    self.cost,
+                    self.unprobed,
+                );
             }
             Study::Variants(contest) => {
                 (choice.streaming, choice.tile) = self.variants[contest.turn()];
@@ -152,9 +160,14 @@ impl KernelTuning {
     /// the nanoseconds of all its other items.
     pub fn report(&mut self, items: usize, pieces: &[Piece], others: f32) {
         self.spent += others + pieces.iter().map(|piece| piece.time).sum::<f32>();
+        self.unprobed = if pieces.is_empty() {
+            self.unprobed + 1
+        } else {
+            0
+        };
         let cost = match items - pieces.iter().map(|piece| piece.items).sum::<usize>() {
             0 => pieces.iter().map(Piece::cost).fold(f32::MAX, f32::min),
-            unprobed => others / unprobed as f32,
+            rest => others / rest as f32,
         };
         // A first launch is slowed by cold code and data, so the estimate only falls for now.
         self.cost = Some(self.cost.map_or(cost, |known| known.min(cost)));

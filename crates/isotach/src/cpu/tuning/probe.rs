@@ -46,7 +46,13 @@ impl Piece {
 }
 
 impl Probe {
-    pub(super) fn new(order: impl Iterator<Item = Form>, items: usize, cost: Option<f32>) -> Self {
+    /// The probe for a launch that follows `unprobed` without one, if that can afford it.
+    pub(super) fn new(
+        order: impl Iterator<Item = Form>,
+        items: usize,
+        cost: Option<f32>,
+        unprobed: usize,
+    ) -> Option<Self> {
         let (mut forms, mut form_count) = ([Form::Scalar; 3], 0);
         for form in order {
             forms[form_count] = form;
@@ -56,12 +62,16 @@ impl Probe {
         let has_lanes = forms.contains(&Form::Lanes);
         let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
         let is_cheap = cost.is_some_and(|cost| cost * (items as f32) < CHEAP_LAUNCH);
+        // A piece may be much of a short range, and the wrong form may take twenty times as long.
+        if !is_cheap && items.saturating_mul(unprobed + 1) < 32 * piece {
+            return None;
+        }
         let pieces = (items / piece / if is_cheap { 1 } else { 4 }).max(1);
         let round = 2 * form_count;
         let windows = (pieces / round).clamp(1, ROUNDS.into());
         let length = pieces.min(round) * piece;
         let stride = (items / windows / piece * piece).max(length);
-        Self {
+        Some(Self {
             forms,
             form_count,
             piece,
@@ -69,7 +79,7 @@ impl Probe {
             stride,
             offset: (stride - length) / 2 / piece * piece,
             length,
-        }
+        })
     }
 
     /// Whether any piece has this form.
