@@ -25,7 +25,7 @@ pub struct Class {
     pub written: usize,
     /// Whether neighbouring items are known to be apart in memory.
     pub strided: bool,
-    /// Whether an access may be at another element than the item's own.
+    /// Whether a large slice is read at other elements than the item's own, and so may be transposed.
     pub irregular: bool,
     /// For teams, a digest of the arguments' rounded sizes and strides.
     pub shapes: u64,
@@ -78,7 +78,9 @@ impl Class {
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },
             strided: accesses.iter().any(|access| access.strided),
-            irregular: accesses.iter().any(|access| access.usage != Use::Own),
+            irregular: accesses
+                .iter()
+                .any(|a| a.usage != Use::Own && a.rank == 0 && a.bytes >= items),
             shapes,
             magnitudes: 0,
         }

@@ -4,8 +4,6 @@
 pub const CANDIDATES: usize = 4;
 /// A challenger must beat the holder by this factor.
 const MARGIN: f32 = 1.04;
-/// A candidate that is this many times slower than the best gets no more turns.
-const HOPELESS: f32 = 2.0;
 
 /// How the rounds of a contest add up.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,7 +93,13 @@ impl Contest {
             }
         }
         if is_sure && self.entrants > 1 {
-            let limit = self.score[self.leader()] * HOPELESS;
+            // Another part of the range may favour another candidate, so `Total` is more patient.
+            let hopeless = if self.scoring == Scoring::Total {
+                2.0
+            } else {
+                1.3
+            };
+            let limit = self.score[self.leader()] * hopeless;
             let is_out = |&k: &u8| self.score[usize::from(k)] > limit;
             let field = &mut self.field[..self.entrants];
             field.sort_unstable_by_key(|k| (is_out(k), *k));

@@ -232,7 +232,8 @@ impl KernelTuning {
 fn variants(class: &Class, cache: usize) -> Vec<(bool, Option<usize>)> {
     let may_gain = match class.strided {
         true => class.touched == 0 || class.touched >= TILED_FROM,
-        false => class.irregular && class.touched >= 32 * TILED_FROM,
+        // Rows this long leave the cache before a stencil comes back to them.
+        false => (class.irregular || class.row >= TILED_FROM) && class.touched >= 32 * TILED_FROM,
     };
     let may_tile = class.may_tile && may_gain;
     let widths = TILE_WIDTHS
