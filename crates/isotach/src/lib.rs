@@ -7,6 +7,7 @@ compile_error!("Isotach needs a 64-bit target, because `usize` has 64 bits in ev
 
 mod cpu;
 mod gpu;
+mod ir;
 mod lang;
 mod launch;
 mod runtime;

@@ -264,7 +264,7 @@ impl Function {
         }
         let name = &self.signature.ident;
         let site = site(name.span(), &name.to_string());
-        let call = attempt(quote!(__iso::Exec::call(#cx, #site)));
+        let call = attempt(quote!(__iso::Exec::call(#cx, #site, || ())));
         let body = quote!(#imports #call; let #result: __iso::V<__E, #output> = #value; __iso::Exec::returned(#cx); ::core::result::Result::Ok(#result));
         (body, false)
     }

@@ -13,3 +13,5 @@ mod tuning;
 
 pub use backend::Cpu;
 pub use machine::Options;
+#[cfg(feature = "interpreter")]
+pub use run::SCRATCH;

@@ -44,7 +44,7 @@ impl<K: Body> Compiled for K {
         } else {
             None
         },
-        validate: || Ok(()),
+        trace: crate::ir::trace::<K>,
     };
 }
 

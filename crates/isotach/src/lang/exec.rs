@@ -170,8 +170,9 @@ pub trait Exec: Sized + 'static {
         false
     }
     /// Starts a portable function, whose name is the site's text. Finds recursion.
+    /// `instance` is a closure from the function, so its type tells instantiations apart.
     #[inline(always)]
-    fn call(&mut self, _function: &'static Site) -> Flow<()> {
+    fn call<I>(&mut self, _function: &'static Site, _instance: I) -> Flow<()> {
         Ok(())
     }
     #[inline(always)]

@@ -21,6 +21,7 @@
 //! [`BLOCK`] slots in `BLOCK * size_of::<T>()` bytes. Each primitive leaf of `T` has an array of its
 //! own there: the leaf at byte `o` of `T`, of size `s`, is at `o * BLOCK + slot * s`.
 
+use crate::ir::Program;
 use crate::lang::fault::Fault;
 pub use crate::lang::reducer::{ACCUMULATORS, BLOCK};
 
@@ -40,8 +41,8 @@ pub struct Kernel {
     pub cpu: [CpuCode; 3],
     /// What it reduces, if anything.
     pub reduction: Option<Reduction>,
-    /// Finds what no device can run, such as recursion. Call it before the first launch.
-    pub validate: fn() -> Result<(), String>,
+    /// Its IR, or why no device can run it, such as recursion. Call it before the first launch.
+    pub trace: fn() -> Result<Program, String>,
 }
 
 /// A kernel's code for one instruction set. All forms give the same bits, and each takes any span.

@@ -33,7 +33,7 @@ impl Kernels {
         }
     }
 
-    /// A kernel's number. It is validated the first time.
+    /// A kernel's number. It is traced the first time.
     #[inline]
     pub fn id(&mut self, kernel: &'static Kernel) -> usize {
         let address = std::ptr::from_ref(kernel).addr();
@@ -59,7 +59,7 @@ impl Kernels {
 
     fn look_up(&mut self, kernel: &'static Kernel, address: usize) -> usize {
         *self.ids.entry(address).or_insert_with(|| {
-            let refusal = (kernel.validate)().err();
+            let refusal = (kernel.trace)().err();
             self.known.push(KnownKernel {
                 refusal: refusal.map(|why| Error::new(ErrorKind::Unsupported, why)),
                 arguments: None,

@@ -61,7 +61,7 @@ impl Work {
 /// A kernel over a range.
 #[derive(Clone, Copy)]
 pub struct Dispatch {
-    /// The kernel, which has been validated.
+    /// The kernel, which has been traced without error.
     pub kernel: &'static Kernel,
     /// The kernel's number on this device, counted from 0.
     pub id: usize,

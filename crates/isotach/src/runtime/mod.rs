@@ -5,6 +5,8 @@ mod buffer;
 mod data;
 mod device;
 mod event;
+#[cfg(feature = "interpreter")]
+mod interpreter;
 mod launcher;
 #[cfg(feature = "ndarray")]
 mod ndarray;

@@ -125,6 +125,8 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
             pin: switch(options.pin, "ISOTACH_PIN")?,
         })?)),
         "reference" => Ok(Box::new(Cpu::reference())),
+        #[cfg(feature = "interpreter")]
+        super::interpreter::NAME => Ok(Box::new(super::interpreter::Interpreted::new())),
         _ => Err(unknown(&format!("there is no device `{name}`"))),
     }
 }

@@ -138,7 +138,7 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
             team_lanes: None,
         }; 3],
         reduction: if reduces { Some(reduction) } else { None },
-        validate: || Ok(()),
+        trace: || Err("it has no twin".to_owned()),
     }
 }
 

@@ -1,0 +1,22 @@
+//! A kernel as data: a small typed IR with structured control flow, and the tracer that builds it.
+//!
+//! [`trace`] runs a kernel's twin once, with numbers that stand for those of a real item. Helpers
+//! are inlined, structs fall apart into their leaves, and constants are folded on the way.
+
+mod access;
+mod builder;
+mod draft;
+pub mod fold;
+#[cfg(feature = "interpreter")]
+pub mod interpret;
+pub mod print;
+mod program;
+mod simplify;
+mod sweep;
+mod trace;
+mod validate;
+mod variables;
+pub mod visit;
+
+pub use program::*;
+pub use trace::trace;
