@@ -3,9 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::Element;
 use super::packer::Packer;
 use super::value::Value;
+use crate::lang::Element;
 
 /// What a launcher takes for a parameter of type `P`.
 ///

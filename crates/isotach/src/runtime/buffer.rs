@@ -4,7 +4,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use super::Element;
 use super::data::{Input, Output, Source, Target};
 use super::device::{Device, Owner};
 use super::invalid;
@@ -12,6 +11,7 @@ use super::range::{Selection, SliceRange};
 use super::shape::{Layout, Shape, product};
 use super::window::Window;
 use super::{staging, transfer};
+use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind, Result};
 
 /// Elements on a device, with `N` axes.

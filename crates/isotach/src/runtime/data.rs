@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Element;
 use super::shape::Layout;
 use super::window::Window;
+use crate::lang::Element;
 
 /// Elements of rank `N` that a kernel or a copy can read.
 ///

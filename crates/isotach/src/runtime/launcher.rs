@@ -2,7 +2,6 @@
 
 use std::panic::Location;
 
-use super::Element;
 use super::device::{Device, Owner};
 use super::invalid;
 use super::packer::Packer;
@@ -12,6 +11,7 @@ use super::shape::product;
 use super::stream::Stream;
 use super::value::Value;
 use super::window::Place;
+use crate::lang::Element;
 use crate::launch::error::{Error, Result};
 use crate::launch::kernel::{Kernel, MAX_RANK};
 use crate::launch::kernels::Kernels;

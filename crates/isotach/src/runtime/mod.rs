@@ -36,7 +36,6 @@ pub use shape::Layout;
 pub use stream::Stream;
 pub use value::{Split, Value};
 
-use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind};
 
 #[cold]

@@ -4,10 +4,10 @@ use std::array;
 
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dim, Dimension};
 
-use super::Element;
 use super::data::{Input, Output, Source, Target};
 use super::shape::{Layout, Shape};
 use super::window::{Place, Window};
+use crate::lang::Element;
 
 type Rank<const N: usize> = Dim<[usize; N]>;
 

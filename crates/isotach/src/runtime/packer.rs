@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::Element;
 use super::data::{Input, Output};
 use super::invalid;
 use super::recorder::Recorder;
 use super::shape::Elements;
 use super::value::Value;
 use super::window::{Place, Window};
+use crate::lang::Element;
 use crate::launch::error::Error;
 use crate::launch::record::{Access, Mode, Recording, Use, Word};
 

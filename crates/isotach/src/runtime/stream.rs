@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use super::Element;
 use super::buffer::Buffer;
 use super::data::{Input, Output, Target};
 use super::device::{Device, Owner};
@@ -11,6 +10,7 @@ use super::shape::{Layout, Shape, product};
 use super::value::Value;
 use super::window::Window;
 use super::{invalid, transfer};
+use crate::lang::Element;
 use crate::launch::error::Result;
 
 /// Work that runs in order on one device.

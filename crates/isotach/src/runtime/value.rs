@@ -4,9 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 
-use super::Element;
 use super::device::{Device, Owner};
 use super::window::Place;
+use crate::lang::Element;
 use crate::launch::error::Result;
 
 /// One `T` on a device, from a reduction or from [`Stream::value`](crate::Stream::value).
@@ -88,7 +88,7 @@ pub trait Split {
 
 macro_rules! split {
     ($tuple:ty: $($field:ident $owner:ident $index:tt),*) => {
-        impl<$($field: Element),*> Split for Value<$tuple> where $tuple: Element {
+        impl<$($field: Element),*> Split for Value<$tuple> {
             type Fields = ($(Value<$field>,)*);
 
             fn split(self) -> Self::Fields {

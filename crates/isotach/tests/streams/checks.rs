@@ -1,0 +1,27 @@
+//! Helpers that the library's own unit tests share.
+
+use isotach::{Error, ErrorKind, Result, Stream};
+
+/// Runs a test on a new stream of each device.
+pub fn on_each_device(test: impl Fn(&Stream) -> Result<()>) {
+    for device in super::devices() {
+        test(&device.stream()).unwrap_or_else(|error| panic!("on {device}: {error}"));
+    }
+}
+
+/// Checks an error's kind and some of its words.
+#[track_caller]
+pub fn assert_error<T>(outcome: Result<T>, kind: ErrorKind, words: &[&str]) -> Error {
+    let Err(error) = outcome else {
+        panic!("expected an error with {words:?}")
+    };
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "no `{word}` in: {error}");
+    }
+    error
+}
+
+pub fn counting(len: usize) -> Vec<u64> {
+    (0..len as u64).collect()
+}

@@ -1,0 +1,244 @@
+//! Environment variables, and what a process prints. Each test runs itself again as a child.
+
+use std::process::Command;
+
+use isotach::ErrorKind::{Assertion, InvalidSetting, OutOfRange};
+use isotach::prelude::*;
+use isotach::{DeviceOptions, Result};
+
+use crate::kernels::{bump, fail_from, mix, mix_grid, mix_transposed, sum};
+use crate::{assert_error, on_each_device};
+
+const CHILD: &str = "STREAMS_TEST_CHILD";
+
+/// Runs `work` in a process with only these of Isotach's variables, and returns its standard error.
+/// A test may call this several times, each time with other variables.
+fn in_child(variables: &[(&str, &str)], work: impl FnOnce() -> Result<()>) -> String {
+    let identity = format!("{variables:?}");
+    if let Ok(wanted) = std::env::var(CHILD) {
+        if wanted == identity {
+            work().unwrap();
+            println!("the child has finished");
+            std::process::exit(0);
+        }
+        return String::new();
+    }
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with("ISOTACH_") {
+            command.env_remove(name);
+        }
+    }
+    command
+        .args([&test, "--exact", "--nocapture"])
+        .env(CHILD, identity);
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    let finished = String::from_utf8_lossy(&output.stdout).contains("the child has finished");
+    assert!(
+        output.status.success() && finished,
+        "{variables:?}: {errors}"
+    );
+    errors
+}
+
+#[test]
+fn a_bad_setting_lists_the_choices() {
+    let cases: [(&str, &str, &[&str]); 8] = [
+        (
+            "ISOTACH_DEVICE",
+            "abacus",
+            &["`abacus`", "cpu", "reference"],
+        ),
+        ("ISOTACH_THREADS", "0", &["1"]),
+        ("ISOTACH_THREADS", "many", &["many"]),
+        ("ISOTACH_ISA", "mmx", &["mmx", "baseline"]),
+        ("ISOTACH_PIN", "yes", &["0", "1"]),
+        ("ISOTACH_BATCH", "2", &["0 and 1"]),
+        ("ISOTACH_PROFILE", "on", &["0 and 1"]),
+        (
+            "ISOTACH_TRACE",
+            "no such folder/trace.json",
+            &["no such folder"],
+        ),
+    ];
+    for (name, value, words) in cases {
+        in_child(&[(name, value)], || {
+            assert_error(Device::best(), InvalidSetting, &[words, &[name]].concat());
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn options_are_checked_and_come_before_the_environment() {
+    in_child(
+        &[("ISOTACH_THREADS", "2"), ("ISOTACH_DEVICE", " reference ")],
+        || {
+            assert_eq!(Device::best()?, Device::open("reference")?);
+            assert_eq!(Device::open("cpu")?.info().compute_units, 2);
+            let open = |options| Device::open_with("cpu", &options);
+            let device = open(
+                DeviceOptions::new()
+                    .threads(5)
+                    .instruction_set("baseline")
+                    .pin(false),
+            )?;
+            assert_eq!(
+                (
+                    device.name(),
+                    device.info().compute_units,
+                    device.is_exact()
+                ),
+                ("cpu", 5, true)
+            );
+            assert_ne!(device, Device::open("cpu")?);
+            assert_error(
+                open(DeviceOptions::new().threads(0)),
+                InvalidSetting,
+                &["thread"],
+            );
+            assert_error(
+                open(DeviceOptions::new().instruction_set("mmx")),
+                InvalidSetting,
+                &["baseline"],
+            );
+            assert_error(
+                Device::open("abacus"),
+                InvalidSetting,
+                &["`abacus`", "cpu", "reference"],
+            );
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn without_batching_the_launch_itself_fails() {
+    in_child(&[("ISOTACH_BATCH", "0")], || {
+        let stream = Device::best()?.stream();
+        let mut y = stream.zeros::<u64>(4)?;
+        assert_error(fail_from(&stream, 4, 2, &mut y), Assertion, &["item 2"]);
+        assert_error(sum(&stream, 5, &y), OutOfRange, &["item 4"]);
+        stream.wait()
+    });
+}
+
+#[test]
+fn a_dropped_stream_prints_only_an_error_that_nobody_saw() {
+    let printed = in_child(&[], || {
+        let (seen, unseen) = (Device::best()?.stream(), Device::best()?.stream());
+        fail_from(&seen, 4, 1, &mut seen.zeros::<u64>(4)?)?;
+        assert_error(seen.wait(), Assertion, &[]);
+        fail_from(&unseen, 4, 2, &mut unseen.zeros::<u64>(4)?)
+    });
+    assert_eq!(printed.lines().count(), 1, "{printed}");
+    assert!(
+        printed.contains("nobody saw") && printed.contains("item 2"),
+        "{printed}"
+    );
+}
+
+/// Cargo builds tests to unwind whatever the profile says, so a hook does what `panic = "abort"` would.
+#[test]
+fn errors_need_no_panic() {
+    in_child(&[], || {
+        std::panic::set_hook(Box::new(|_| std::process::abort()));
+        on_each_device(|stream| {
+            let mut y = vec![0; 50_000];
+            assert_error(
+                fail_from(stream, y.len(), 30_000, &mut y),
+                Assertion,
+                &["item 30000"],
+            );
+            assert_error(sum(stream, y.len() + 1, &y), OutOfRange, &["item 50000"]);
+            Ok(())
+        });
+        Ok(())
+    });
+}
+
+/// Ten steps of a fused pair, and launches on views, of which two stride.
+fn profiled_program() -> Result<()> {
+    let stream = Device::open("cpu")?.stream();
+    let (mut x, mut y) = (stream.zeros::<u64>(4096)?, stream.zeros::<u64>(4096)?);
+    for step in 0..10 {
+        let _region = stream.region("a \"step\"\n");
+        bump(&stream, 4096, step, &mut x)?;
+        mix(&stream, 4096, step, &x, &mut y)?;
+    }
+    let mut rows = stream.zeros_nd::<u64, 2>([64, 64], Layout::RowMajor)?;
+    let mut columns = stream.zeros_nd::<u64, 2>([64, 64], Layout::ColumnMajor)?;
+    mix_transposed(&stream, [64, 64], &columns, &mut rows)?;
+    mix_grid(&stream, [64, 64], &rows, &mut columns)?;
+    mix_transposed(&stream, [64, 64], &x.reshape([64, 64])?, &mut rows)
+}
+
+#[test]
+fn the_profile_has_a_row_for_each_group_and_advises_on_layout() {
+    let table = in_child(&[("ISOTACH_PROFILE", "1")], profiled_program);
+    let row = |name: &str| -> Vec<f64> {
+        let line = table.lines().find_map(|line| line.strip_suffix(name));
+        let fields = line
+            .unwrap_or_else(|| panic!("no `{name}` in {table}"))
+            .split_whitespace();
+        fields.map(|field| field.parse().unwrap()).collect()
+    };
+    let [calls, launches, _, speed, each] = row("bump + mix")[..] else {
+        panic!("{table}")
+    };
+    assert_eq!(
+        (calls, launches, each, speed >= 0.0),
+        (10.0, 20.0, 2.0, true)
+    );
+    assert_eq!(row("a \"step\"")[0], 10.0);
+    assert!(
+        table.contains("in 12 submissions, 9 of them replayed"),
+        "{table}"
+    );
+    let advice: Vec<_> = table
+        .lines()
+        .filter(|line| line.starts_with("advice"))
+        .collect();
+    let expected = [
+        ["`mix_grid`", "`y`", "RowMajor"],
+        ["`mix_transposed`", "`x`", "ColumnMajor"],
+    ];
+    assert_eq!(advice.len(), expected.len(), "{table}");
+    for (line, words) in advice.iter().zip(expected) {
+        assert!(words.iter().all(|word| line.contains(word)), "{line}");
+    }
+}
+
+#[test]
+fn nothing_is_printed_without_a_profile() {
+    assert_eq!(in_child(&[("ISOTACH_PROFILE", "0")], profiled_program), "");
+}
+
+#[test]
+fn the_timeline_is_json_with_each_group_inside_its_region() {
+    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/streams-timeline.json");
+    assert_eq!(in_child(&[("ISOTACH_TRACE", path)], profiled_program), "");
+    let timeline: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    std::fs::remove_file(path).unwrap();
+    let spans = |name: &str| -> Vec<(f64, f64)> {
+        let events = timeline["traceEvents"].as_array().unwrap().iter();
+        let events = events.filter(|event| event["ph"] == "X" && event["name"] == name);
+        let times = events.map(|event| {
+            (
+                event["ts"].as_f64().unwrap(),
+                event["dur"].as_f64().unwrap(),
+            )
+        });
+        times
+            .map(|(start, length)| (start, start + length))
+            .collect()
+    };
+    let (regions, groups) = (spans("a \"step\"\n"), spans("bump + mix"));
+    assert_eq!((regions.len(), groups.len()), (10, 10));
+    for (region, group) in regions.iter().zip(groups) {
+        assert!(region.0 <= group.0 && group.1 <= region.1 + 0.002);
+    }
+}

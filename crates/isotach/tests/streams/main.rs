@@ -1,0 +1,29 @@
+//! Devices, streams, buffers, values and events, through the public API.
+
+mod arguments;
+mod buffers;
+mod checks;
+mod environment;
+mod errors;
+mod kernels;
+mod memory;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod ordering;
+mod programs;
+
+use checks::{assert_error, counting, on_each_device};
+use isotach::{Device, DeviceOptions};
+
+/// Every device, and a CPU with an odd number of threads.
+fn devices() -> Vec<Device> {
+    let mut devices = Device::all();
+    assert!(devices.len() >= 2, "`cpu` and `reference` must open");
+    devices.push(Device::open_with("cpu", &DeviceOptions::new().threads(3)).unwrap());
+    devices
+}
+
+/// A device that no other test's wait can flush, and that defers whatever the environment says.
+fn private_device(name: &str) -> Device {
+    Device::open_with(name, &DeviceOptions::new().batch(true)).unwrap()
+}
