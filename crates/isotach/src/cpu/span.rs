@@ -6,7 +6,7 @@ use super::lanes::{Lanes, Number};
 use super::sheet::{self, Slotted, deposit};
 use super::simd::{Avx2, Avx512, Baseline, Simd};
 use crate::lang::body::{Body, Items};
-use crate::lang::fault::Flow;
+use crate::lang::fault::{Fault, Flow};
 use crate::lang::reducer::ACCUMULATORS;
 use crate::lang::scalar::Scalar;
 use crate::lang::team::Arena;
@@ -271,76 +271,136 @@ impl<K: Body, S: Simd> Items<Lanes<S, false>, K::Out> for Driver<K> {
             &mut Lanes<S, false>,
         ) -> Flow<V<Lanes<S, false>, K::Out>>,
     ) -> bool {
-        let last = K::RANK - 1;
-        // SAFETY: see `Driver`. Where the sink accumulates, a group starts at a multiple of the width
-        // both in its index and in its position.
+        // SAFETY: see `Driver`.
         unsafe {
-            let (span, mut failure) = (self.span.read(), None);
-            let accumulates = K::REDUCES && span.sink.accumulate;
+            let span = self.span.read();
             Cursor::<K>::for_each_row(
                 &span,
                 #[inline(always)]
-                |cursor, end| {
-                    let aligned = K::RANK == 1 || accumulates;
-                    let possible = !accumulates || cursor.shift.is_multiple_of(ACCUMULATORS);
-                    while cursor.item[last] < end {
-                        let (start, mut clean) = (cursor.item[last], false);
-                        let mut scalar_items = if aligned {
-                            start.wrapping_neg() % S::WIDTH
-                        } else {
-                            0
-                        };
-                        if !possible {
-                            scalar_items = end - start;
-                        }
-                        while scalar_items == 0 && end - cursor.item[last] >= S::WIDTH {
-                            let mut cx = Lanes::new(
-                                span.arguments,
-                                span.streaming,
-                                Arena::NONE,
-                                &raw mut failure,
-                            );
-                            let mut index = cursor.item.__lift::<Lanes<S, false>>();
-                            // The mask changes nothing, but lets LLVM see that `i / 32` is uniform.
-                            index[last].__rep = Number::counting(
-                                cursor.item[last] & if K::RANK == 1 { !(S::WIDTH - 1) } else { !0 },
-                            );
-                            if cursor.run(&index, &mut cx, &item).is_err() {
-                                scalar_items = S::WIDTH;
-                                break;
-                            }
-                            if cx.has_failed()
-                                && let Some((lane, fault)) = failure
-                            {
-                                cursor.item[last] += lane;
-                                (*self.span).failure = Some((cursor.item, fault));
-                                return false;
-                            }
-                            clean = cx.is_clean();
-                            cursor.item[last] += S::WIDTH;
-                        }
-                        let rest = end - cursor.item[last];
-                        if rest == 0 {
-                            break;
-                        } else if scalar_items == 0 && clean && !aligned {
-                            // The group before could be run again, so the last one overlaps it.
-                            cursor.item[last] = end - S::WIDTH;
-                        } else if !cursor.fall_back(
-                            if scalar_items == 0 {
-                                rest
-                            } else {
-                                scalar_items.min(rest)
-                            },
-                            self.scalar,
-                            self.span,
-                        ) {
-                            return false;
-                        }
-                    }
-                    true
-                },
+                |cursor, end| self.row_in_lanes(&span, cursor, end, &item),
             )
         }
+    }
+}
+
+/// Why a run of groups ended.
+enum Pause {
+    /// Less than a group is left. The last one may be `clean`.
+    Tail { clean: bool },
+    /// The next group is for the scalar copy.
+    Unusual,
+    /// The cursor is at the item that failed.
+    Failed(Fault),
+}
+
+impl<K: Body> Driver<K> {
+    /// Runs as many whole groups as it can.
+    ///
+    /// # Safety
+    ///
+    /// See `Driver`. For rank 1, and where the sink accumulates, the cursor's index is a multiple of
+    /// the width; in the second case so is its position.
+    #[inline(always)]
+    unsafe fn groups<S: Simd>(
+        span: &Span,
+        cursor: &mut Cursor<K>,
+        end: usize,
+        item: &impl Fn(
+            &V<Lanes<S, false>, [usize; 4]>,
+            &mut Lanes<S, false>,
+        ) -> Flow<V<Lanes<S, false>, K::Out>>,
+    ) -> Pause {
+        let (last, mut clean, mut failure) = (K::RANK - 1, false, None);
+        if const { K::RANK == 1 } {
+            // This changes nothing, but lets LLVM see that `i / 32` is uniform.
+            cursor.item[last] &= !(S::WIDTH - 1);
+        }
+        let stop = end.saturating_sub(S::WIDTH - 1);
+        while cursor.item[last] < stop {
+            // SAFETY: the caller's promise.
+            let mut cx = unsafe {
+                Lanes::new(
+                    span.arguments,
+                    span.streaming,
+                    Arena::NONE,
+                    &raw mut failure,
+                )
+            };
+            let mut index = cursor.item.__lift::<Lanes<S, false>>();
+            index[last].__rep = Number::counting(cursor.item[last]);
+            // SAFETY: the caller's promise.
+            if unsafe { cursor.run(&index, &mut cx, item) }.is_err() {
+                return Pause::Unusual;
+            }
+            if cx.has_failed()
+                && let Some((lane, fault)) = failure
+            {
+                cursor.item[last] += lane;
+                return Pause::Failed(fault);
+            }
+            clean = cx.is_clean();
+            cursor.item[last] += S::WIDTH;
+        }
+        Pause::Tail { clean }
+    }
+
+    /// Runs a row in groups, and what is left over with the scalar copy.
+    ///
+    /// # Safety
+    ///
+    /// See `Driver`.
+    #[inline(always)]
+    unsafe fn row_in_lanes<S: Simd>(
+        &self,
+        span: &Span,
+        cursor: &mut Cursor<K>,
+        end: usize,
+        item: &impl Fn(
+            &V<Lanes<S, false>, [usize; 4]>,
+            &mut Lanes<S, false>,
+        ) -> Flow<V<Lanes<S, false>, K::Out>>,
+    ) -> bool {
+        let (last, accumulates) = (K::RANK - 1, K::REDUCES && span.sink.accumulate);
+        let aligned = K::RANK == 1 || accumulates;
+        while cursor.item[last] < end {
+            let misalignment = if aligned {
+                cursor.item[last].wrapping_neg() % S::WIDTH
+            } else {
+                0
+            };
+            let leftover = if accumulates && !cursor.shift.is_multiple_of(ACCUMULATORS) {
+                usize::MAX
+            } else if misalignment != 0 {
+                misalignment
+            } else {
+                // SAFETY: the alignment has just been checked.
+                match unsafe { Self::groups(span, cursor, end, item) } {
+                    Pause::Tail { .. } if cursor.item[last] == end => break,
+                    Pause::Tail { clean: true } if !aligned => {
+                        // The group before could be run again, so the last one overlaps it.
+                        cursor.item[last] = end - S::WIDTH;
+                        continue;
+                    }
+                    Pause::Tail { .. } | Pause::Unusual => S::WIDTH,
+                    Pause::Failed(fault) => {
+                        // SAFETY: see `Driver`.
+                        unsafe { (*self.span).failure = Some((cursor.item, fault)) };
+                        return false;
+                    }
+                }
+            };
+            // SAFETY: these items lie within the span.
+            if !unsafe {
+                cursor.fall_back(
+                    leftover.min(end - cursor.item[last]),
+                    self.scalar,
+                    self.span,
+                )
+            } {
+                return false;
+            }
+        }
+        true
     }
 }
 

@@ -38,6 +38,23 @@ pub fn all_below<S: Simd>(index: &Number<S, usize>, length: usize) -> bool {
     }
 }
 
+/// A view's address and stride, hidden from LLVM. It would otherwise keep a pointer for each lane of
+/// each access that might be strided, and step them all even while the contiguous path is taken.
+#[inline(always)]
+fn unhoisted<P>(mut at: *mut P, mut step: usize, size: usize) -> (*mut P, usize) {
+    // The stride of a struct's field is a constant, which is worth more seen.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    if size == size_of::<P>() {
+        let mut number = at.addr();
+        // SAFETY: it has no instructions.
+        unsafe {
+            std::arch::asm!("/* {0} {1} */", inout(reg) number, inout(reg) step, options(nomem, nostack, preserves_flags))
+        };
+        at = std::ptr::with_exposed_provenance_mut(number);
+    }
+    (at, step)
+}
+
 /// Calls `visit` with the number of each bit that is set, from the lowest.
 #[inline(always)]
 fn for_each_lane<S: Simd>(mut lanes: u32, mut visit: impl FnMut(usize)) {
@@ -312,7 +329,10 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             Number::varying(match regular {
                 Some((at, step)) if step == size_of::<P>() && self.active.all => S::load(at),
                 Some((at, step)) if step == size_of::<P>() => S::load_masked(&self.active.mask, at),
-                Some((at, step)) if self.active.all => S::load_strided(at, step),
+                Some((at, step)) if self.active.all => {
+                    let (at, step) = unhoisted(at, step, place.size);
+                    S::load_strided(at, step)
+                }
                 _ => {
                     let Scattered { base, index, size } = Self::scattered::<P>(place);
                     S::gather(&self.active.mask, base, &index, size)
@@ -350,7 +370,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                 Some((at, step))
                     if self.dead == 0 && self.active.all && place.element.tag == AFFINE =>
                 {
-                    let values = value.vector;
+                    let (values, (at, step)) = (value.vector, unhoisted(at, step, place.size));
                     for lane in 0..S::WIDTH {
                         at.wrapping_byte_add(lane.wrapping_mul(step))
                             .write_unaligned(values.as_ref()[lane]);

@@ -10,9 +10,6 @@ use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
 use crate::lang::serial_team::{Pending, for_each_index};
 use crate::lang::value::{Element, V, Val};
 
-/// The most groups of lanes in a row of accumulators.
-const GROUPS: usize = ACCUMULATORS / 8;
-
 /// Moves each lane's leaves down by `BY` lanes.
 struct ShiftDown<const BY: usize>;
 
@@ -137,19 +134,19 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         Ok(())
     }
 
-    /// The accumulators of the block of `length` positions from `start`.
+    /// The accumulators of the block of `length` positions from `start`, in `G` groups of lanes.
     #[inline(always)]
-    fn reduce_block<T: Element, R: Reducer<T>>(
+    fn reduce_block<const G: usize, T: Element, R: Reducer<T>>(
         &mut self,
-        row: &mut [V<Self, T>; GROUPS],
         start: usize,
         length: usize,
         value: &impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
-    ) -> Flow<()> {
+    ) -> Flow<[V<Self, T>; G]> {
+        let mut row = [blank::<Self, T>(); G];
         let whole = length - length % ACCUMULATORS;
         let mut offset = 0;
         while offset < whole {
-            for group in 0..ACCUMULATORS / S::WIDTH {
+            for group in 0..G {
                 let position = V {
                     __rep: Number::counting(start + offset + group * S::WIDTH),
                 };
@@ -169,67 +166,47 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             }
             offset += ACCUMULATORS;
         }
-        for group in 0..ACCUMULATORS / S::WIDTH {
-            let first = whole + group * S::WIDTH;
-            if first < length {
-                let position = V {
-                    __rep: Number::counting(start + first),
-                };
-                let item = self.in_lanes(
-                    Some(length - first),
+        if whole < length {
+            // The row turns by one group each time, so that no index into it is a variable and it
+            // can stay in registers.
+            for group in 0..G {
+                let (first, mut front) = (whole + group * S::WIDTH, row[0]);
+                if first < length {
+                    let position = V {
+                        __rep: Number::counting(start + first),
+                    };
+                    let item = self.in_lanes(
+                        Some(length - first),
+                        #[inline(always)]
+                        |cx| value(&position, cx),
+                    )?;
+                    front = if whole == 0 {
+                        item
+                    } else {
+                        self.absorb::<T, R>(&front, &item, length - first)?
+                    };
+                }
+                leaves::for_each(&mut front, &mut Forget);
+                row = leaves::build(
                     #[inline(always)]
-                    |cx| value(&position, cx),
-                )?;
-                row[group] = if whole == 0 {
-                    item
-                } else {
-                    self.absorb::<T, R>(&row[group], &item, length - first)?
-                };
-                leaves::for_each(&mut row[group], &mut Forget);
+                    |k| if k + 1 < G { row[k + 1] } else { front },
+                );
             }
         }
-        Ok(())
+        Ok(row)
     }
 
+    /// Joins the first `count` accumulators by halving: whole groups first, and then lanes.
     #[inline(always)]
-    pub(super) fn reduce_across<T: Element, R: Reducer<T>>(
+    fn fold_row<const G: usize, T: Element, R: Reducer<T>>(
         &mut self,
+        mut row: [V<Self, T>; G],
         count: usize,
-        value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
     ) -> Flow<V<Self, T>> {
-        if count == 0 {
-            return R::__iso_identity(self);
-        }
-        let mut row = [blank::<Self, T>(); GROUPS];
-        let mut pending = Pending::none();
-        for start in (0..count).step_by(BLOCK) {
-            let length = (count - start).min(BLOCK);
-            self.reduce_block::<T, R>(&mut row, start, length, &value)?;
-            pending.add(
-                &mut row,
-                start,
-                start + length == count,
-                #[inline(always)]
-                |left, right, at| {
-                    for group in 0..ACCUMULATORS / S::WIDTH {
-                        let present = (count - at).saturating_sub(group * S::WIDTH);
-                        right[group] = if present == 0 {
-                            left[group]
-                        } else {
-                            self.absorb::<T, R>(&left[group], &right[group], present)?
-                        };
-                    }
-                    Ok(())
-                },
-            )?;
-        }
-        // Halving joins whole groups first, and then lanes.
-        for half in [2, 1] {
-            for group in 0..half {
-                let present = count.saturating_sub((group + half) * S::WIDTH);
-                if half * S::WIDTH < ACCUMULATORS && present > 0 {
-                    row[group] = self.absorb::<T, R>(&row[group], &row[group + half], present)?;
-                }
+        for (left, right) in [(0, 2), (1, 3), (0, 1)] {
+            if right < G && count > right * S::WIDTH {
+                row[left] =
+                    self.absorb::<T, R>(&row[left], &row[right], count - right * S::WIDTH)?;
             }
         }
         let mut total = row[0];
@@ -240,5 +217,64 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         self.halve::<1, T, R>(&mut total, count)?;
         leaves::for_each(&mut total, &mut Broadcast);
         Ok(total)
+    }
+
+    #[inline(always)]
+    fn reduce_in_groups<const G: usize, T: Element, R: Reducer<T>>(
+        &mut self,
+        count: usize,
+        value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<V<Self, T>> {
+        let (mut start, mut pending) = (0, Pending::none());
+        loop {
+            let last = count - start <= BLOCK;
+            let mut row =
+                self.reduce_block::<G, T, R>(start, (count - start).min(BLOCK), &value)?;
+            pending.add(
+                &mut row,
+                start,
+                last,
+                #[inline(always)]
+                |left: &[V<Self, T>; G], right, at| {
+                    for group in 0..G {
+                        let present = (count - at).saturating_sub(group * S::WIDTH);
+                        right[group] = if present == 0 {
+                            left[group]
+                        } else {
+                            self.absorb::<T, R>(&left[group], &right[group], present)?
+                        };
+                        leaves::for_each(&mut right[group], &mut Forget);
+                    }
+                    Ok(())
+                },
+            )?;
+            if last {
+                // A full row needs no masks.
+                return if count >= ACCUMULATORS {
+                    self.fold_row::<G, T, R>(row, ACCUMULATORS)
+                } else {
+                    self.fold_row::<G, T, R>(row, count)
+                };
+            }
+            start += BLOCK;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn reduce_across<T: Element, R: Reducer<T>>(
+        &mut self,
+        count: usize,
+        value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<V<Self, T>> {
+        if count == 0 {
+            R::__iso_identity(self)
+        } else if const { S::WIDTH == ACCUMULATORS } {
+            self.reduce_in_groups::<1, T, R>(count, value)
+        } else if const { 2 * S::WIDTH == ACCUMULATORS } {
+            self.reduce_in_groups::<2, T, R>(count, value)
+        } else {
+            const { assert!(4 * S::WIDTH >= ACCUMULATORS) };
+            self.reduce_in_groups::<4, T, R>(count, value)
+        }
     }
 }
