@@ -362,6 +362,14 @@ impl<K: Body> Driver<K> {
     ) -> bool {
         let (last, accumulates) = (K::RANK - 1, K::REDUCES && span.sink.accumulate);
         let aligned = K::RANK == 1 || accumulates;
+        // A long row starts with one group, and if that can be run again, goes on from an aligned index.
+        let start = cursor.item[last];
+        let mut limit =
+            if !aligned && end - start >= 4 * S::WIDTH && !start.is_multiple_of(S::WIDTH) {
+                start + S::WIDTH
+            } else {
+                end
+            };
         while cursor.item[last] < end {
             let misalignment = if aligned {
                 cursor.item[last].wrapping_neg() % S::WIDTH
@@ -374,7 +382,13 @@ impl<K: Body> Driver<K> {
                 misalignment
             } else {
                 // SAFETY: the alignment has just been checked.
-                match unsafe { Self::groups(span, cursor, end, item) } {
+                let pause = unsafe { Self::groups(span, cursor, limit, item) };
+                let head = std::mem::replace(&mut limit, end) < end;
+                match pause {
+                    Pause::Tail { clean } if head => {
+                        cursor.item[last] -= if clean { start % S::WIDTH } else { 0 };
+                        continue;
+                    }
                     Pause::Tail { .. } if cursor.item[last] == end => break,
                     Pause::Tail { clean: true } if !aligned => {
                         // The group before could be run again, so the last one overlaps it.

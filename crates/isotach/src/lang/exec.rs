@@ -87,6 +87,15 @@ pub trait Exec: Sized + 'static {
         a: &Self::Num<P>,
         b: &Self::Num<P>,
     ) -> Self::Num<P>;
+    /// `index * stride` for a view's last axis, whose stride is most often 1.
+    #[inline(always)]
+    fn along_last_axis(
+        &mut self,
+        index: &Self::Num<usize>,
+        stride: &Self::Num<usize>,
+    ) -> Self::Num<usize> {
+        self.binary::<{ super::prim::MUL }, usize>(index, stride)
+    }
     /// `AND`, `OR` or `XOR`.
     fn logic<const OP: u8>(&mut self, a: &Self::Bool, b: &Self::Bool) -> Self::Bool;
     fn not(&mut self, a: &Self::Bool) -> Self::Bool;

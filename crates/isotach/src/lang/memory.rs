@@ -350,7 +350,11 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
         let (index, strides) = (I::__to_axes(index), &this.__rep.0.1[1]);
         let mut element = E::constant(0);
         for axis in 0..N {
-            let part = cx.binary::<MUL, usize>(&index[axis], &strides[axis]);
+            let part = if axis + 1 == N {
+                cx.along_last_axis(&index[axis], &strides[axis])
+            } else {
+                cx.binary::<MUL, usize>(&index[axis], &strides[axis])
+            };
             element = cx.binary::<ADD, usize>(&element, &part);
         }
         (&this.__rep.0.0[0], element)

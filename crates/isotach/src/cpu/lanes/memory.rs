@@ -89,6 +89,44 @@ fn note(
     }
 }
 
+/// Loads along a view's last axis where that is not contiguous. Out of line, it costs the usual
+/// case no registers.
+///
+/// # Safety
+///
+/// The element of each of the lanes can be read.
+#[cold]
+#[inline(never)]
+unsafe fn load_apart<S: Simd, P: Prim>(
+    at: *mut P,
+    step: usize,
+    lanes: u32,
+    into: &mut S::Vector<P>,
+) {
+    // SAFETY: the caller's promise.
+    for_each_lane::<S>(lanes, |lane| {
+        into.as_mut()[lane] = unsafe {
+            at.wrapping_byte_add(lane.wrapping_mul(step))
+                .read_unaligned()
+        }
+    });
+}
+
+/// The inverse of [`load_apart`].
+///
+/// # Safety
+///
+/// The element of each of the lanes can be written.
+#[cold]
+#[inline(never)]
+unsafe fn store_apart<S: Simd, P: Prim>(at: *mut P, step: usize, lanes: u32, from: &S::Vector<P>) {
+    // SAFETY: the caller's promise.
+    for_each_lane::<S>(lanes, |lane| unsafe {
+        at.wrapping_byte_add(lane.wrapping_mul(step))
+            .write_unaligned(from.as_ref()[lane])
+    });
+}
+
 #[inline(always)]
 pub fn pick<'a, S: Simd, P: Prim>(
     count: usize,
@@ -111,6 +149,14 @@ pub fn pick<'a, S: Simd, P: Prim>(
         }
     }
     Number::varying(vector)
+}
+
+impl<S: Simd, const TEAM: bool> Place<'_, Lanes<S, TEAM>> {
+    /// Whether the lanes' primitives are next to each other, unless a view's layout is unusual.
+    #[inline(always)]
+    fn dense<P>(&self) -> bool {
+        self.element.dense != 0 && self.size == size_of::<P>()
+    }
 }
 
 /// Where each lane's primitive lies: `index * size` bytes from `base`.
@@ -318,6 +364,13 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                     P::NIL
                 });
             }
+            if let Some((at, step)) = regular
+                && (self.dead != 0 || (place.dense::<P>() && step != size_of::<P>()))
+            {
+                let mut vector = S::splat(P::NIL);
+                load_apart::<S, P>(at, step, self.live(), &mut vector);
+                return Number::varying(vector);
+            }
             if self.dead != 0 {
                 cold();
                 let mut vector = S::splat(P::NIL);
@@ -367,9 +420,11 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                         S::store(at, &value.vector);
                     }
                 }
-                Some((at, step))
-                    if self.dead == 0 && self.active.all && place.element.tag == AFFINE =>
-                {
+                Some((at, step)) if self.dead != 0 || place.dense::<P>() => {
+                    let values = value.vector;
+                    store_apart::<S, P>(at, step, self.live(), &values);
+                }
+                Some((at, step)) if self.active.all && place.element.tag == AFFINE => {
                     let (values, (at, step)) = (value.vector, unhoisted(at, step, place.size));
                     for lane in 0..S::WIDTH {
                         at.wrapping_byte_add(lane.wrapping_mul(step))

@@ -23,7 +23,7 @@ use super::simd::Simd;
 use crate::lang::exec::{Exec, Place};
 use crate::lang::fault::{Cause, Fault, Flow, Site, Stop};
 use crate::lang::leaves::{self, Leafwise};
-use crate::lang::prim::{AND, Prim};
+use crate::lang::prim::{AND, MUL, Prim};
 use crate::lang::reducer::Reducer;
 use crate::lang::scalar::value_address;
 use crate::lang::serial_team;
@@ -227,6 +227,17 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
         b: &Number<S, P>,
     ) -> Number<S, P> {
         Number::select(c, a, b)
+    }
+    #[inline(always)]
+    fn along_last_axis(
+        &mut self,
+        index: &Number<S, usize>,
+        stride: &Number<S, usize>,
+    ) -> Number<S, usize> {
+        Number {
+            dense: u8::from(index.counts()),
+            ..index.binary::<MUL>(stride)
+        }
     }
     #[inline(always)]
     fn logic<const OP: u8>(&mut self, a: &Truth<S>, b: &Truth<S>) -> Truth<S> {

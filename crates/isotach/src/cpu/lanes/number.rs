@@ -40,6 +40,8 @@ pub struct Number<S: Simd, P: Prim> {
     pub first: P,
     /// The step of an integer that is not varying.
     pub step: P,
+    /// A hint that the step is 1, for a sum along a view's last axis.
+    pub dense: u8,
     pub tag: u8,
     pub binding: Binding,
 }
@@ -109,6 +111,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector: S::splat(x),
             first: x,
             step: P::NIL,
+            dense: 0,
             tag: UNIFORM,
             binding: Binding::NONE,
         }
@@ -121,6 +124,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector: S::binary::<ADD, P>(&S::splat(first), &S::iota()),
             first,
             step: P::UNIT,
+            dense: 0,
             tag: AFFINE,
             binding: Binding::NONE,
         }
@@ -132,6 +136,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector,
             first: P::NIL,
             step: P::NIL,
+            dense: 0,
             tag: VARYING,
             binding: Binding::NONE,
         }
@@ -144,6 +149,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector,
             first,
             step: P::NIL,
+            dense: 0,
             tag: if tag == UNIFORM { UNIFORM } else { VARYING },
             binding: Binding::NONE,
         }
@@ -166,7 +172,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
 
     /// Whether it counts up by one.
     #[inline(always)]
-    fn counts(&self) -> bool {
+    pub fn counts(&self) -> bool {
         self.tag == AFFINE && self.step == P::UNIT
     }
 
@@ -220,6 +226,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
                 vector: S::binary::<OP, P>(&self.vector, &other.vector),
                 first: P::NIL,
                 step: P::NIL,
+                dense: 0,
                 tag,
                 binding: Binding::NONE,
             };
@@ -246,6 +253,11 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector,
             first,
             step,
+            dense: if OP == ADD {
+                self.dense | other.dense
+            } else {
+                0
+            },
             tag,
             binding: Binding::NONE,
         }
@@ -346,6 +358,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
             vector,
             first,
             step,
+            dense: 0,
             tag: a.tag | b.tag,
             binding: Binding::NONE,
         }
