@@ -19,6 +19,7 @@ pub mod __private;
 pub use isotach_macros::{kernel, portable};
 pub use lang::Element;
 pub use lang::atomic::{Atomic, AtomicNumber};
+pub use lang::deposit::Deposit;
 pub use lang::math::float::Float;
 pub use lang::reducer::{
     All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
@@ -27,8 +28,8 @@ pub use lang::surface::{Team, View};
 pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
 pub use runtime::{
-    Argument, Bound, Buffer, Device, DeviceOptions, Event, Input, IntoRange, Layout, Output, Part,
-    PartMut, Region, SliceRange, Stream, Value,
+    Argument, Bound, Buffer, Depositing, Device, DeviceOptions, Event, Input, IntoRange, Layout,
+    Output, Part, PartMut, Region, SliceRange, Stream, Value,
 };
 
 /// Everything that kernels and the code that launches them commonly name.
@@ -39,5 +40,5 @@ pub mod prelude {
     pub use crate::{
         Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Stream, Value,
     };
-    pub use crate::{Atomic, Element, Float, Team, View, kernel, portable};
+    pub use crate::{Atomic, Deposit, Element, Float, Team, View, kernel, portable};
 }

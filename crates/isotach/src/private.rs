@@ -31,6 +31,8 @@ pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
 
 /// The traits that hold the twins of the methods of Rust's own types.
 pub mod methods {
+    #[cfg(feature = "num-complex")]
+    pub use crate::lang::complex::{ComplexFloatMethods as _, ComplexMethods as _};
     pub use crate::lang::math::float::Float as _;
     pub use crate::lang::math::integer::{Boolean as _, Integer as _};
     pub use crate::lang::math::overflow::Overflow as _;

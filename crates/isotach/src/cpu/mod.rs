@@ -5,6 +5,7 @@ mod lanes;
 mod machine;
 mod memory;
 mod pool;
+pub mod prefix;
 mod run;
 mod sheet;
 pub mod simd;

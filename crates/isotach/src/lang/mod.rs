@@ -24,7 +24,10 @@ macro_rules! for_each_tuple {
 pub mod atomic;
 pub mod body;
 pub mod calls;
+#[cfg(feature = "num-complex")]
+pub mod complex;
 pub mod compound;
+pub mod deposit;
 pub mod exec;
 pub mod fault;
 pub mod index;

@@ -92,17 +92,27 @@ impl Failures {
         {
             self.unmade.insert(last.allocation, error.clone());
         }
-        let index = self.of_stream(record.stream).unwrap_or_else(|| {
+        self.keep(record.stream, outputs(accesses), error);
+    }
+
+    /// Notes what a stream has spoiled, and its error unless it has an earlier one.
+    pub fn keep(
+        &mut self,
+        stream: u64,
+        spoiled: impl IntoIterator<Item = AllocationId>,
+        error: Error,
+    ) {
+        let index = self.of_stream(stream).unwrap_or_else(|| {
             self.count += 1;
             self.unreported.push(Unreported {
                 number: self.count,
-                stream: Some(record.stream),
+                stream: Some(stream),
                 error,
                 spoiled: HashSet::new(),
             });
             self.unreported.len() - 1
         });
-        self.unreported[index].spoiled.extend(outputs(accesses));
+        self.unreported[index].spoiled.extend(spoiled);
     }
 
     /// Notes a write that a stream made without a record.

@@ -172,6 +172,12 @@ impl Queue {
         Ok(())
     }
 
+    /// Keeps an error that its finder cannot return, for a stream's next wait or a read of `spoiled`.
+    pub fn keep_error(&mut self, stream: u64, spoiled: AllocationId, error: Error) {
+        self.settle();
+        self.engine.failures.keep(stream, [spoiled], error);
+    }
+
     /// Ends a record's use of host slices: what spoiled them has been reported, or never will be.
     pub fn forget_host(&mut self) {
         if !self.engine.failures.is_empty() {

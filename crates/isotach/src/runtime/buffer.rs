@@ -64,13 +64,27 @@ impl<T: Element, const N: usize> Buffer<T, N> {
 }
 
 impl<'a, T: Element, const N: usize> Part<'a, T, N> {
+    /// All of an input, which may be the host's: such a part is not for the user's hands.
+    #[inline]
+    pub(super) fn of(input: &'a (impl Input<T, N> + ?Sized)) -> Self {
+        let window = input.window();
+        Self { window }
+    }
+
     #[inline]
     fn elements(&self) -> Window<'a, T, N> {
         self.window
     }
 }
 
-impl<T: Element, const N: usize> PartMut<'_, T, N> {
+impl<'a, T: Element, const N: usize> PartMut<'a, T, N> {
+    /// As [`Part::of`].
+    #[inline]
+    pub(super) fn of(output: &'a mut (impl Output<T, N> + ?Sized)) -> Self {
+        let window = output.window_mut();
+        Self { window }
+    }
+
     #[inline]
     fn elements(&self) -> Window<'_, T, N> {
         self.window

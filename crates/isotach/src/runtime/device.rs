@@ -1,8 +1,8 @@
 //! An open device.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 #[cfg(not(test))]
 use std::sync::{Mutex, MutexGuard};
 
@@ -30,6 +30,7 @@ pub struct Shared {
     /// which cannot launch, so it is never taken twice.
     queue: Mutex<Queue>,
     streams: AtomicU64,
+    this: Weak<Shared>,
 }
 
 /// A locked queue.
@@ -40,11 +41,12 @@ impl Device {
         let info = backend.describe();
         let profiler = Profiler::get()?;
         let track = profiler.map(|profiler| (profiler, profiler.track(&info.name)));
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new_cyclic(|this| Shared {
             info,
             profiler,
             queue: Mutex::new(Queue::new(backend, batching, track)),
             streams: AtomicU64::new(0),
+            this: this.clone(),
         })))
     }
 
@@ -101,6 +103,11 @@ impl fmt::Display for Device {
 }
 
 impl Shared {
+    /// A new handle.
+    pub(super) fn device(&self) -> Device {
+        Device(self.this.upgrade().expect("it is borrowed from a handle"))
+    }
+
     /// Locks the queue. After a panic under the lock the queue may point to host slices that have
     /// gone, so it is never run again.
     #[inline]

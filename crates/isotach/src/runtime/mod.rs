@@ -3,6 +3,7 @@
 mod argument;
 mod buffer;
 mod data;
+mod deposit;
 mod device;
 mod event;
 #[cfg(feature = "interpreter")]
@@ -14,6 +15,7 @@ mod open;
 mod packer;
 mod range;
 mod recorder;
+mod scan;
 mod shape;
 mod staging;
 mod stream;
@@ -26,6 +28,7 @@ mod window;
 pub use argument::{Argument, Bound};
 pub use buffer::{Buffer, Part, PartMut};
 pub use data::{Input, Output};
+pub use deposit::Depositing;
 pub use device::Device;
 pub use event::{Event, Region};
 pub use launcher::Launch;

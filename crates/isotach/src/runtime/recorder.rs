@@ -16,7 +16,7 @@ pub struct Recorder<'a> {
     pub device: &'a Shared,
     pub queue: Locked<'a>,
     pub caller: &'static Location<'static>,
-    stream: u64,
+    pub stream: u64,
     /// Where its words, accesses and axes start, until it has been queued.
     start: Option<Start>,
     /// The strongest use that it makes of a host slice.

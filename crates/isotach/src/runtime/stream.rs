@@ -27,11 +27,26 @@ use crate::launch::error::Result;
 pub struct Stream {
     device: Device,
     id: u64,
+    /// Whether dropping it leaves the stream open.
+    is_lent: bool,
 }
 
 impl Stream {
     pub(super) fn new(device: Device, id: u64) -> Self {
-        Self { device, id }
+        Self {
+            device,
+            id,
+            is_lent: false,
+        }
+    }
+
+    /// A second handle, for work that the library queues on a stream's behalf.
+    pub(super) fn lent(device: &Device, id: u64) -> Self {
+        Self {
+            device: device.clone(),
+            id,
+            is_lent: true,
+        }
     }
 
     #[inline]
@@ -171,6 +186,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        if self.is_lent {
+            return;
+        }
         let unseen = self
             .device
             .shared()

@@ -1,0 +1,171 @@
+//! Prefix sums of integers, which have the same bits in any order and so can take the fastest.
+//!
+//! The elements are cut into one run for each thread. [`PieceSums`] adds up all runs but the last,
+//! in [`PIECES`] pieces each so that every thread helps, and [`PrefixSums`] then writes each run.
+//! Lanes cannot shift values between items, so these two kernels are written by hand.
+
+use std::marker::PhantomData;
+use std::ptr::with_exposed_provenance_mut;
+
+use crate::lang::body::{Body, Items};
+use crate::lang::exec::Exec;
+use crate::lang::ops::Number;
+use crate::lang::prim::{ADD, SUB};
+use crate::lang::reducer::{Discard, Sum};
+use crate::lang::value::Val;
+
+/// The pieces of a run.
+pub const PIECES: usize = 8;
+
+/// Takes the length of a piece, the input, and a sum for each item to write.
+pub struct PieceSums<T>(PhantomData<T>);
+
+/// Takes the length of a run, the pieces' sums, the output and, unless `IN_PLACE`, the input.
+/// Reduces to the total.
+pub struct PrefixSums<T, const INCLUSIVE: bool, const IN_PLACE: bool>(PhantomData<T>);
+
+/// Defines a kernel that runs plain Rust, given the item and the first words of the argument block.
+macro_rules! by_hand {
+    (
+        [$($generics:tt)*] $kernel:ty, $name:literal, $reduces:literal, $out:ty, $reducer:ty,
+        $words:expr, $run:expr
+    ) => {
+        // SAFETY: an item writes only its own sum, or its own run.
+        unsafe impl<$($generics)*> Body for $kernel {
+            const NAME: &'static str = $name;
+            const RANK: usize = 1;
+            const TEAM: bool = false;
+            const SCRATCH: bool = false;
+            const FAST_MATH: bool = false;
+            // So that no form with lanes is compiled.
+            const OPTIMISED: bool = false;
+            const REDUCES: bool = $reduces;
+
+            type Out = $out;
+            type Reducer = $reducer;
+
+            unsafe fn run<E: Exec, I: Items<E, $out>>(cx: &mut E, items: I) -> I::Done {
+                items.each(cx, |item, cx| {
+                    // The tracer knows no item, and only asks whether the kernel is valid.
+                    let Some(item) = E::known::<usize>(&item[0]) else {
+                        return Ok(<$out>::default().__lift());
+                    };
+                    let mut words = [0; 8];
+                    // SAFETY: the launcher has packed those words, as the kernel's type describes.
+                    unsafe {
+                        for (k, word) in words.iter_mut().enumerate().take($words) {
+                            *word = E::known(&cx.word(k)).unwrap_or(0);
+                        }
+                        Ok($run(item, words).__lift())
+                    }
+                })
+            }
+        }
+    };
+}
+
+by_hand!(
+    [T: Number] PieceSums<T>, "scan_sums", false, (), Discard,
+    6, add_piece::<T>
+);
+by_hand!(
+    [T: Number, const INCLUSIVE: bool, const IN_PLACE: bool] PrefixSums<T, INCLUSIVE, IN_PLACE>,
+    "scan_integers", true, T, Sum,
+    if IN_PLACE { 6 } else { 8 }, write_run::<T, INCLUSIVE, IN_PLACE>
+);
+
+/// # Safety
+///
+/// `count` elements from element `first` of `address` can be read.
+unsafe fn sum<T: Number>(address: usize, first: usize, count: usize) -> T {
+    if count == 0 {
+        return T::NIL;
+    }
+    // SAFETY: the caller's promise.
+    let elements = unsafe {
+        std::slice::from_raw_parts(with_exposed_provenance_mut::<T>(address).add(first), count)
+    };
+    elements.iter().copied().fold(T::NIL, T::binary::<ADD>)
+}
+
+/// # Safety
+///
+/// The words are those of [`PieceSums`], and the item has a piece and a sum.
+unsafe fn add_piece<T: Number>(item: usize, [_, piece, input, _, sums, ..]: [usize; 8]) {
+    // SAFETY: the caller's promise.
+    unsafe { *with_exposed_provenance_mut::<T>(sums).add(item) = sum(input, item * piece, piece) }
+}
+
+/// Returns the run's own sum.
+///
+/// # Safety
+///
+/// The words are those of [`PrefixSums`], the input is as long as the output, and the item has a run.
+unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
+    item: usize,
+    [_, run, sums, _, output, len, input, _]: [usize; 8],
+) -> T {
+    let (first, input) = (item * run, if IN_PLACE { output } else { input });
+    let count = run.min(len - first);
+    // SAFETY: the caller's promise. Each element is read before its place is written.
+    unsafe {
+        let [from, to] = [input, output].map(|at| with_exposed_provenance_mut::<T>(at).add(first));
+        let before = sum::<T>(sums, 0, item * PIECES);
+        let (done, mut total) = in_vectors::<T, INCLUSIVE>(from, to, count, before);
+        for k in done..count {
+            let next = T::binary::<ADD>(total, *from.add(k));
+            *to.add(k) = if INCLUSIVE { next } else { total };
+            total = next;
+        }
+        T::binary::<SUB>(total, before)
+    }
+}
+
+/// Scans the first elements, and returns their number and the sum so far.
+///
+/// # Safety
+///
+/// Both sides have `count` elements, and are the same or apart.
+#[cfg(target_arch = "x86_64")]
+unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
+    from: *const T,
+    to: *mut T,
+    count: usize,
+    before: T,
+) -> (usize, T) {
+    use std::arch::x86_64::*;
+
+    if size_of::<T>() != 4 {
+        return (0, before);
+    }
+    let (from, to) = (from.cast::<__m128i>(), to.cast::<__m128i>());
+    // SAFETY: the caller's promise, and every x86-64 processor has SSE2.
+    unsafe {
+        let mut carry = _mm_set1_epi32(before.to_word() as i32);
+        for k in 0..count / 4 {
+            let values = _mm_loadu_si128(from.add(k));
+            let pairs = _mm_add_epi32(values, _mm_slli_si128::<4>(values));
+            let own = _mm_add_epi32(pairs, _mm_slli_si128::<8>(pairs));
+            let sums = _mm_add_epi32(own, carry);
+            let result = if INCLUSIVE {
+                sums
+            } else {
+                _mm_sub_epi32(sums, values)
+            };
+            _mm_storeu_si128(to.add(k), result);
+            // Taken from `own`, so that one addition is all that the next turn waits for.
+            carry = _mm_add_epi32(carry, _mm_shuffle_epi32::<0xff>(own));
+        }
+        (count / 4 * 4, T::from_word(_mm_cvtsi128_si32(carry) as u64))
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
+    _from: *const T,
+    _to: *mut T,
+    _count: usize,
+    before: T,
+) -> (usize, T) {
+    (0, before)
+}
