@@ -97,12 +97,8 @@ fn note(
 /// The element of each of the lanes can be read.
 #[cold]
 #[inline(never)]
-unsafe fn load_apart<S: Simd, P: Prim>(
-    at: *mut P,
-    step: usize,
-    lanes: u32,
-    into: &mut S::Vector<P>,
-) {
+unsafe fn load_apart<S: Simd, P: Prim>(at: *mut P, step: usize, lanes: u32) -> S::Vector<P> {
+    let mut into = S::splat(P::NIL);
     // SAFETY: the caller's promise.
     for_each_lane::<S>(lanes, |lane| {
         into.as_mut()[lane] = unsafe {
@@ -110,6 +106,7 @@ unsafe fn load_apart<S: Simd, P: Prim>(
                 .read_unaligned()
         }
     });
+    into
 }
 
 /// The inverse of [`load_apart`].
@@ -303,7 +300,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
 
     /// The address of lane 0's primitive and the bytes between lanes, if those say where all are.
     #[inline(always)]
-    fn regular<P: Prim>(&self, place: &Place<Self>) -> Option<(*mut P, usize)> {
+    fn regular<P: Prim>(place: &Place<Self>) -> Option<(*mut P, usize)> {
         if place.memory.tag != UNIFORM || place.element.tag == VARYING {
             return None;
         }
@@ -318,7 +315,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         ))
     }
 
-    /// Each live lane's address, for the rare paths.
+    /// Calls `visit` with the number and the address of each of the lanes.
     #[inline(always)]
     fn each_address<P: Prim>(
         lanes: u32,
@@ -354,44 +351,41 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     pub(super) unsafe fn load_lanes<P: Prim>(&mut self, place: &Place<Self>) -> Number<S, P> {
         // SAFETY: only the places of live lanes are read, and at least one lane is running.
         unsafe {
-            let regular = self.regular::<P>(place);
-            if let Some((at, _)) = regular
-                && place.element.tag == UNIFORM
-            {
+            let Some((at, step)) = Self::regular::<P>(place) else {
+                return Number::varying(self.gather(place));
+            };
+            if place.element.tag == UNIFORM {
                 return Number::uniform(if self.dead == 0 || self.live() != 0 {
                     at.read_unaligned()
                 } else {
                     P::NIL
                 });
             }
-            if let Some((at, step)) = regular
-                && (self.dead != 0 || (place.dense::<P>() && step != size_of::<P>()))
-            {
-                let mut vector = S::splat(P::NIL);
-                load_apart::<S, P>(at, step, self.live(), &mut vector);
-                return Number::varying(vector);
-            }
-            if self.dead != 0 {
-                cold();
-                let mut vector = S::splat(P::NIL);
-                Self::each_address::<P>(self.live(), place, |lane, at| {
-                    vector.as_mut()[lane] = at.read_unaligned()
-                });
-                return Number::varying(vector);
-            }
-            Number::varying(match regular {
-                Some((at, step)) if step == size_of::<P>() && self.active.all => S::load(at),
-                Some((at, step)) if step == size_of::<P>() => S::load_masked(&self.active.mask, at),
-                Some((at, step)) if self.active.all => {
-                    let (at, step) = unhoisted(at, step, place.size);
-                    S::load_strided(at, step)
+            Number::varying(if self.dead == 0 && step == size_of::<P>() {
+                if self.active.all {
+                    S::load(at)
+                } else {
+                    S::load_masked(&self.active.mask, at)
                 }
-                _ => {
-                    let Scattered { base, index, size } = Self::scattered::<P>(place);
-                    S::gather(&self.active.mask, base, &index, size)
-                }
+            } else if self.dead != 0 || place.dense::<P>() {
+                load_apart::<S, P>(at, step, self.live())
+            } else if self.active.all {
+                let (at, step) = unhoisted(at, step, place.size);
+                S::load_strided(at, step)
+            } else {
+                self.gather(place)
             })
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Exec::load`](crate::lang::exec::Exec::load).
+    #[inline(always)]
+    unsafe fn gather<P: Prim>(&self, place: &Place<Self>) -> S::Vector<P> {
+        let Scattered { base, index, size } = Self::scattered::<P>(place);
+        // SAFETY: only the places of live lanes are read.
+        unsafe { S::gather(&self.live_mask(), base, &index, size) }
     }
 
     /// # Safety
@@ -407,7 +401,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         self.clean &= ACCESS != READ_WRITE;
         // SAFETY: only the places of live lanes are written.
         unsafe {
-            match self.regular::<P>(place) {
+            match Self::regular::<P>(place) {
                 Some((at, _)) if self.single && place.element.tag == UNIFORM => {
                     at.write_unaligned(value.vector.as_ref()[0])
                 }
@@ -432,13 +426,8 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                     }
                 }
                 _ => {
-                    let values = value.vector;
-                    Self::each_address::<P>(
-                        self.live(),
-                        place,
-                        #[inline(always)]
-                        |lane, at| at.write_unaligned(values.as_ref()[lane]),
-                    );
+                    let Scattered { base, index, size } = Self::scattered::<P>(place);
+                    S::scatter(&self.live_mask(), base, &index, size, &value.vector);
                 }
             }
         }

@@ -120,6 +120,15 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     }
 
     #[inline(always)]
+    fn live_mask(&self) -> S::Mask {
+        if self.dead == 0 {
+            self.active.mask
+        } else {
+            S::from_bits(self.live())
+        }
+    }
+
+    #[inline(always)]
     fn owns_all_lanes(&self, binding: Binding) -> bool {
         self.active.whole_from <= binding.depth
     }
@@ -138,7 +147,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         if count.tag == UNIFORM && self.dead == 0 {
             return count.first;
         }
-        let counts = S::select(&S::from_bits(self.live()), &count.vector, &S::splat(0));
+        let counts = S::select(&self.live_mask(), &count.vector, &S::splat(0));
         counts
             .as_ref()
             .iter()
