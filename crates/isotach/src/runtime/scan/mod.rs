@@ -5,9 +5,10 @@ mod tree;
 
 use super::buffer::{Part, PartMut};
 use super::data::{Input, Output};
+use super::invalid;
 use super::stream::Stream;
 use super::value::Value;
-use super::{Element, invalid};
+use crate::lang::Element;
 use crate::lang::reducer::Reducer;
 use crate::launch::error::Result;
 
