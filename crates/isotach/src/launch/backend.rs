@@ -14,7 +14,7 @@ use super::record::Batch;
 use crate::lang::fault::Fault;
 
 /// A device's memory and its means of running batches.
-pub trait Backend: Send {
+pub trait Backend: Any + Send {
     /// What the device is. Asked once.
     fn describe(&self) -> DeviceInfo;
 
@@ -23,6 +23,12 @@ pub trait Backend: Send {
     /// The contents may be anything: a buffer's first record is a fill or a copy of all of it, so
     /// that is what touches its pages first. The queue pools blocks, so this may be slow.
     fn allocate(&mut self, bytes: usize, align: usize) -> Result<Memory>;
+
+    /// As [`Backend::allocate`], for a block that values are cut from. It is freed only when the
+    /// device closes.
+    fn allocate_values(&mut self, bytes: usize, align: usize) -> Result<Memory> {
+        self.allocate(bytes, align)
+    }
 
     /// Frees a block.
     ///

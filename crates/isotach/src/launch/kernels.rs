@@ -17,6 +17,8 @@ pub struct Kernels {
 
 /// What a kernel's first launch taught.
 pub struct KnownKernel {
+    /// The kernel.
+    pub kernel: &'static Kernel,
     /// Why it cannot run, if it cannot.
     pub refusal: Option<Error>,
     /// Each argument's first word and its name. Absent until a launch has packed them all.
@@ -50,6 +52,12 @@ impl Kernels {
         &mut self.known[id]
     }
 
+    /// Those that can run, in the order of their first launches.
+    pub fn all(&self) -> Vec<&'static Kernel> {
+        let valid = self.known.iter().filter(|known| known.refusal.is_none());
+        valid.map(|known| known.kernel).collect()
+    }
+
     /// The name of the argument that begins at a word.
     pub fn argument(&self, id: usize, word: u32) -> Option<&str> {
         let arguments = self.known[id].arguments.as_ref()?;
@@ -61,6 +69,7 @@ impl Kernels {
         *self.ids.entry(address).or_insert_with(|| {
             let refusal = (kernel.trace)().err();
             self.known.push(KnownKernel {
+                kernel,
                 refusal: refusal.map(|why| Error::new(ErrorKind::Unsupported, why)),
                 arguments: None,
             });

@@ -106,7 +106,7 @@ impl Pool {
         let (bytes, align) = rounded(bytes, align);
         let below_peak = self.peak_bytes.saturating_sub(self.live_bytes + bytes);
         self.trim(backend, below_peak + HEADROOM);
-        let block = self.allocate(backend, bytes, align)?;
+        let block = self.allocate(backend, Backend::allocate, bytes, align)?;
         Ok(self.add_buffer(block))
     }
 
@@ -155,10 +155,16 @@ impl Pool {
         self.trim(backend, 0);
     }
 
-    fn allocate(&mut self, backend: &mut dyn Backend, bytes: usize, align: usize) -> Result<Block> {
-        let memory = backend.allocate(bytes, align).or_else(|_| {
+    fn allocate(
+        &mut self,
+        backend: &mut dyn Backend,
+        allocate: fn(&mut dyn Backend, usize, usize) -> Result<Memory>,
+        bytes: usize,
+        align: usize,
+    ) -> Result<Block> {
+        let memory = allocate(backend, bytes, align).or_else(|_| {
             self.trim(backend, 0);
-            backend.allocate(bytes, align)
+            allocate(backend, bytes, align)
         })?;
         Ok(Block {
             memory,
@@ -192,7 +198,12 @@ impl Pool {
     /// Cuts a new block into slots, and returns the first.
     #[cold]
     fn add_slots(&mut self, backend: &mut dyn Backend, size: usize) -> Result<AllocationId> {
-        let whole = self.allocate(backend, size.max(VALUE_BLOCK), size)?;
+        let whole = self.allocate(
+            backend,
+            Backend::allocate_values,
+            size.max(VALUE_BLOCK),
+            size,
+        )?;
         self.value_blocks.push(whole);
         let mut add_slot = |offset: usize| {
             let mut block = Block {

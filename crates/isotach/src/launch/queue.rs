@@ -75,6 +75,11 @@ impl Queue {
         &mut self.engine.kernels
     }
 
+    /// The back end.
+    pub fn backend(&mut self) -> &mut dyn Backend {
+        &mut *self.engine.backend
+    }
+
     /// Queues a record, and submits the batch if that fills it.
     ///
     /// # Safety

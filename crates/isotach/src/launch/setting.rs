@@ -8,6 +8,15 @@ pub fn text(name: &str) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
+/// A variable that names a file or a folder. An empty one counts as unset.
+pub fn path(name: &str) -> Option<std::path::PathBuf> {
+    Some(
+        std::env::var_os(name)
+            .filter(|path| !path.is_empty())?
+            .into(),
+    )
+}
+
 /// A variable that is 0 or 1.
 pub fn switch(name: &str) -> Result<Option<bool>> {
     match text(name).as_deref() {
