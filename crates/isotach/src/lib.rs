@@ -16,6 +16,8 @@ mod runtime;
 #[path = "private.rs"]
 pub mod __private;
 
+pub use gpu::KernelSource;
+pub use gpu::convention::Target;
 pub use isotach_macros::{kernel, portable};
 pub use lang::Element;
 pub use lang::atomic::{Atomic, AtomicNumber};
@@ -29,7 +31,7 @@ pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
 pub use runtime::{
     Argument, Bound, Buffer, Depositing, Device, DeviceOptions, Event, Input, IntoRange, Layout,
-    Output, Part, PartMut, Region, SliceRange, Stream, Value,
+    Native, NativeMemory, Output, Part, PartMut, Region, SliceRange, Stream, Value,
 };
 
 /// Everything that kernels and the code that launches them commonly name.

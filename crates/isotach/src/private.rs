@@ -27,7 +27,7 @@ pub use crate::lang::team::{
 };
 pub use crate::lang::value::{V, Val, Visit, any, blank_of, lit, plain, same, witness};
 pub use crate::launch::record::Use;
-pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split};
+pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, gpu_counts};
 
 /// The traits that hold the twins of the methods of Rust's own types.
 pub mod methods {

@@ -10,6 +10,8 @@ use super::stream::Stream;
 #[cfg(test)]
 use super::tests::lock::{Mutex, MutexGuard};
 use super::window::Place;
+use crate::gpu::KernelSource;
+use crate::gpu::convention::Target;
 use crate::launch::backend::{Backend, DeviceInfo, Memory};
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::profile::Profiler;
@@ -73,6 +75,13 @@ impl Device {
     #[inline]
     pub fn info(&self) -> &DeviceInfo {
         &self.0.info
+    }
+
+    /// Translates every kernel that has been launched on this device so far, for reading or for
+    /// checking with a compiler. It needs no GPU: launch the kernels on the CPU first.
+    pub fn emit(&self, target: Target) -> Result<Vec<KernelSource>> {
+        let kernels = self.0.lock()?.kernels().all();
+        KernelSource::all(&kernels, target)
     }
 
     #[inline]

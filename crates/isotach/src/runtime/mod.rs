@@ -9,6 +9,7 @@ mod event;
 #[cfg(feature = "interpreter")]
 mod interpreter;
 mod launcher;
+mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod open;
@@ -32,6 +33,7 @@ pub use deposit::Depositing;
 pub use device::Device;
 pub use event::{Event, Region};
 pub use launcher::Launch;
+pub use native::{Native, NativeMemory, gpu_counts};
 pub use open::DeviceOptions;
 pub use packer::{Held, HeldAtomic, Packer};
 pub use range::{IntoRange, SliceRange};

@@ -6,11 +6,12 @@ use std::sync::{Mutex, PoisonError};
 
 use super::device::Device;
 use crate::cpu::{self, Cpu};
+use crate::gpu::find::{self, Name};
 use crate::launch::backend::Backend;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::setting;
 
-/// The names that open a device, the best first.
+/// The devices that are always there, the best first.
 const NAMES: [&str; 2] = ["cpu", "reference"];
 
 /// The devices that `open` has opened, each with the variables that it was opened under.
@@ -73,23 +74,39 @@ impl DeviceOptions {
 
 impl Device {
     /// The fastest device, or the one that `ISOTACH_DEVICE` names.
+    ///
+    /// That is the first real GPU with its own memory and `f64`, by CUDA, OpenCL or wgpu in that
+    /// order, or else the CPU. A software GPU or an integrated one has to be asked for by name.
     pub fn best() -> Result<Self> {
         match setting::text("ISOTACH_DEVICE") {
-            Some(name) if !NAMES.contains(&name.as_str()) => {
+            Some(name) if !NAMES.contains(&name.as_str()) && Name::parse(&name).is_none() => {
                 Err(unknown(&format!("ISOTACH_DEVICE is `{name}`")))
             }
-            name => Self::open(name.as_deref().unwrap_or(NAMES[0])),
+            Some(name) => Self::open(&name),
+            None => {
+                let gpus = find::may_have_hardware()
+                    .then(find::all)
+                    .into_iter()
+                    .flatten();
+                let preferred = gpus.filter(|&(_, is_preferred)| is_preferred);
+                let mut opened = preferred.map(|(name, _)| Self::open(&name.to_string()));
+                // A variable that is set wrongly should be heard of, not passed over.
+                let is_absent = |error: &Error| error.kind() != ErrorKind::InvalidSetting;
+                let gpu = opened.find(|opened| !opened.as_ref().is_err_and(is_absent));
+                gpu.unwrap_or_else(|| Self::open(NAMES[0]))
+            }
         }
     }
 
-    /// The device with a name: `cpu`, or `reference`, which runs one item at a time on the caller.
+    /// The device with a name: `cpu`; `reference`, which runs one item at a time on the caller; or
+    /// `cuda`, `opencl` or `wgpu`, alone for that back end's first GPU or with a number, as in `cuda:1`.
     ///
     /// Calls with the same name and the same `ISOTACH_` variables give the same device, which stays
     /// open until the process ends.
     pub fn open(name: &str) -> Result<Self> {
         let is_ours = |(name, _): &(OsString, _)| name.as_encoded_bytes().starts_with(b"ISOTACH_");
         let request = (
-            name.to_owned(),
+            Name::parse(name).map_or_else(|| name.to_owned(), |gpu| gpu.to_string()),
             std::env::vars_os().filter(is_ours).collect(),
         );
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -108,12 +125,26 @@ impl Device {
         Self::new(backend(name, options)?, batching.unwrap_or(true))
     }
 
-    /// Every device that opens, the best first. [`Device::open`] says why another does not.
+    /// Every device that opens, the best first. [`Device::absent`] says why a back end has none.
     pub fn all() -> Vec<Self> {
-        NAMES
-            .iter()
-            .filter_map(|name| Self::open(name).ok())
-            .collect()
+        let gpus: Vec<_> = find::all().collect();
+        let gpus = |preferred| {
+            gpus.iter()
+                .filter(move |gpu| gpu.1 == preferred)
+                .map(|gpu| gpu.0.to_string())
+        };
+        let [cpu, reference] = NAMES.map(str::to_owned);
+        let names = gpus(true)
+            .chain([cpu])
+            .chain(gpus(false))
+            .chain([reference]);
+        names.filter_map(|name| Self::open(&name).ok()).collect()
+    }
+
+    /// Each GPU back end whose first device does not open, with the reason.
+    pub fn absent() -> Vec<(&'static str, Error)> {
+        let absent = |name| Some((name, Self::open(name).err()?));
+        find::BACKENDS.into_iter().filter_map(absent).collect()
     }
 }
 
@@ -127,7 +158,10 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
         "reference" => Ok(Box::new(Cpu::reference())),
         #[cfg(feature = "interpreter")]
         super::interpreter::NAME => Ok(Box::new(super::interpreter::Interpreted::new())),
-        _ => Err(unknown(&format!("there is no device `{name}`"))),
+        _ => match Name::parse(name) {
+            Some(gpu) => Ok(Box::new(gpu.open()?)),
+            None => Err(unknown(&format!("there is no device `{name}`"))),
+        },
     }
 }
 
@@ -137,7 +171,7 @@ fn switch(option: Option<bool>, variable: &str) -> Result<Option<bool>> {
 }
 
 fn unknown(what: &str) -> Error {
-    let choices = NAMES.join(", ");
+    let choices = [&NAMES[..], &find::BACKENDS].concat().join(", ");
     Error::new(
         ErrorKind::InvalidSetting,
         format!("{what}, and the choices are: {choices}"),

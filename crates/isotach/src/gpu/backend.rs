@@ -1,0 +1,387 @@
+//! The back end of every GPU: one argument write and one submission for each batch.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::cache::Cache;
+use super::convention::Target;
+use super::driver::{Description, Driver, Lent, Submission, device_error};
+use super::failure;
+use super::memory::{HEAP, Memories};
+use super::probe::Probe;
+use super::programs::Programs;
+use super::schedule::{Packed, Schedule, Scheduler};
+use super::shape::Shapes;
+use crate::launch::backend::{
+    Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Reason, Timing,
+};
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::plan::Plan;
+use crate::launch::record::Batch;
+use crate::launch::setting;
+
+/// A GPU.
+pub struct Gpu {
+    driver: Box<dyn Driver>,
+    info: DeviceInfo,
+    shapes: Shapes,
+    memories: Memories,
+    programs: Programs,
+    packed: Packed,
+    /// The schedule of the submission that has not been waited for.
+    running: Option<Arc<Schedule>>,
+    /// Once the driver has failed with work in hand, nobody knows what has run, so nothing more does.
+    lost: Option<Error>,
+    counts: Counts,
+}
+
+/// What a GPU has been asked to do so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The batches handed to the driver.
+    pub submissions: u64,
+    /// The writes of their arguments.
+    pub argument_writes: u64,
+    /// The batches that were scheduled anew, and not replayed.
+    pub schedules: u64,
+    /// The reads of values and buffers, each of which waits for the device.
+    pub reads: u64,
+    /// The times that the compiler has been run.
+    pub compilations: u64,
+    /// The groups in the widest step of the last submission.
+    pub groups: u32,
+}
+
+/// What is kept for a plan.
+struct Replay {
+    schedule: Arc<Schedule>,
+    of_driver: PlanState,
+}
+
+impl Gpu {
+    /// Takes over a driver's device.
+    pub(super) fn new(name: String, mut driver: Box<dyn Driver>) -> Result<Self> {
+        let mut description = driver.describe();
+        let most = description.capabilities.max_group_size;
+        if most < 32 {
+            return Err(device_error(format!(
+                "its groups have at most {most} threads, and 32 are needed"
+            )));
+        }
+        if let Some(strides) = setting::switch("ISOTACH_GRID_STRIDE")? {
+            description.capabilities.strides = strides;
+        }
+        let mut cache = Cache::open(format!("{}\n{}", description.model, description.driver));
+        let memories = Memories::new(&mut *driver, &description)?;
+        // SAFETY: it is the status buffer.
+        unsafe { failure::clear(&mut *driver, memories.common.status)? };
+        if description.capabilities.target == Target::Wgsl {
+            measure(&mut *driver, &memories, &mut cache, &mut description)?;
+        }
+        let shapes = Shapes::new(&description, description.compute_units.unwrap_or(1))?;
+        Ok(Self {
+            driver,
+            info: info(name, &description, &shapes),
+            shapes,
+            memories,
+            programs: Programs::new(&description, shapes, cache),
+            packed: Packed::default(),
+            running: None,
+            lost: None,
+            counts: Counts::default(),
+        })
+    }
+
+    /// What it has been asked to do so far.
+    pub fn counts(&self) -> Counts {
+        Counts {
+            compilations: self.programs.compilations,
+            ..self.counts
+        }
+    }
+
+    /// Its native queue.
+    pub fn lend(&mut self) -> Result<Lent> {
+        self.check()?;
+        self.driver.lend()
+    }
+
+    /// Waits for all that is in its native queue.
+    pub fn drain(&mut self) -> Result<()> {
+        self.check()?;
+        self.driver.drain().map_err(|error| self.lose(error))
+    }
+
+    /// The address or `cl_mem` of the buffer that some memory is in, and its offset there.
+    pub fn locate(&self, memory: Memory) -> (u64, usize) {
+        self.memories.locate(memory)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.lost.clone().map_or(Ok(()), Err)
+    }
+
+    #[cold]
+    fn lose(&mut self, error: Error) -> Error {
+        let message = format!("device {} is lost: {error}", self.info.name);
+        self.lost
+            .get_or_insert(Error::new(error.kind(), message))
+            .clone()
+    }
+
+    /// Packs a batch, with the plan's schedule if that still fits.
+    fn prepare<'a>(
+        &mut self,
+        batch: Batch<'_>,
+        state: &'a mut PlanState,
+    ) -> Result<&'a mut Replay, Failure> {
+        let has_addresses = self.memories.has_addresses();
+        let known = state
+            .as_ref()
+            .and_then(|state| state.downcast_ref::<Replay>());
+        if !known.is_some_and(|known| {
+            known
+                .schedule
+                .pack(batch, &self.programs, has_addresses, &mut self.packed)
+        }) {
+            let mut scheduler = Scheduler {
+                driver: &mut *self.driver,
+                memories: &mut self.memories,
+                programs: &mut self.programs,
+                shapes: &self.shapes,
+            };
+            let schedule = Arc::new(scheduler.schedule(batch)?);
+            let fits = schedule.pack(batch, &self.programs, has_addresses, &mut self.packed);
+            assert!(fits, "a schedule fits the batch that it was made for");
+            self.counts.schedules += 1;
+            *state = Some(Box::new(Replay {
+                schedule,
+                of_driver: None,
+            }));
+        }
+        Ok(state
+            .as_mut()
+            .and_then(|state| state.downcast_mut())
+            .expect("a GPU's plans keep a `Replay`"))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Backend::run`], and `state` is that of the batch's structure.
+    unsafe fn start(
+        &mut self,
+        batch: Batch<'_>,
+        state: &mut PlanState,
+    ) -> Result<(), Box<Failure>> {
+        self.check().map_err(of_device)?;
+        let replay = match self.prepare(batch, state) {
+            Ok(replay) => replay,
+            Err(refusal) => {
+                if refusal.record > 0 {
+                    // SAFETY: these are some of the caller's records.
+                    unsafe { self.start(batch.part(0..refusal.record), &mut None)? };
+                    self.wait()?;
+                }
+                return Err(Box::new(refusal));
+            }
+        };
+        let (common, words, steps) = (
+            self.memories.common,
+            &self.packed.words[..],
+            &replay.schedule.steps[..],
+        );
+        let submission = Submission {
+            steps,
+            common,
+            buffers: &self.packed.buffers,
+        };
+        self.counts.argument_writes += 1;
+        self.counts.submissions += 1;
+        self.counts.groups = steps.iter().map(|step| step.groups).max().unwrap_or(0);
+        // SAFETY: the scheduler made room for the words, and laid them out by the convention. The
+        // caller vouches for the memory that they name.
+        let submitted = unsafe {
+            (self.driver.write(
+                common.arguments,
+                0,
+                words.as_ptr().cast(),
+                size_of_val(words),
+            ))
+            .and_then(|()| self.driver.submit(&submission, &mut replay.of_driver))
+        };
+        submitted.map_err(|error| of_device(self.lose(error)))?;
+        self.running = Some(replay.schedule.clone());
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(), Box<Failure>> {
+        let Some(schedule) = self.running.take() else {
+            return Ok(());
+        };
+        let (driver, status) = (&mut *self.driver, self.memories.common.status);
+        let outcome = driver.wait().and_then(|step| match step {
+            failure::NONE => Ok(None),
+            // SAFETY: it is the status buffer.
+            step => unsafe {
+                failure::take(driver, status, step, &schedule, &self.programs).map(Some)
+            },
+        });
+        let failure = outcome.map_err(|error| of_device(self.lose(error)))?;
+        failure.map_or(Ok(()), |failure| Err(Box::new(failure)))
+    }
+}
+
+/// A failure of the device is its batch's first record's.
+fn of_device(error: Error) -> Box<Failure> {
+    Box::new(Failure {
+        record: 0,
+        reason: Reason::Device(error),
+    })
+}
+
+/// Fills in what wgpu does not tell. The answers are kept, so only a first run measures.
+fn measure(
+    driver: &mut dyn Driver,
+    memories: &Memories,
+    cache: &mut Cache,
+    description: &mut Description,
+) -> Result<()> {
+    let key = ["compute units, and whether loops are cut"];
+    let parse = |bytes: Vec<u8>| {
+        let (units, cuts_loops) = str::from_utf8(&bytes).ok()?.split_once(' ')?;
+        Some((units.parse().ok()?, cuts_loops.parse().ok()?))
+    };
+    let (units, cuts_loops) = match cache.load(&key).and_then(parse) {
+        Some(known) => known,
+        None => {
+            let group_size = description.capabilities.max_group_size;
+            let units = Probe::new(driver, memories.common, group_size)?.compute_units()?;
+            let cuts_loops = Probe::new(driver, memories.common, 1)?.cuts_loops()?;
+            cache.store(&key, format!("{units} {cuts_loops}").as_bytes());
+            (units, cuts_loops)
+        }
+    };
+    (
+        description.compute_units,
+        description.capabilities.cuts_loops,
+    ) = (Some(units), cuts_loops);
+    Ok(())
+}
+
+fn info(name: String, description: &Description, shapes: &Shapes) -> DeviceInfo {
+    let capabilities = &description.capabilities;
+    let yes_or_no = |fact| if fact { "yes" } else { "no" }.to_owned();
+    let mut details = vec![
+        ("driver", description.driver.clone()),
+        ("software", yes_or_no(description.is_software)),
+        ("f64", yes_or_no(capabilities.has_f64)),
+        ("64-bit atomics", yes_or_no(capabilities.has_atomics_64)),
+        (
+            "largest buffer",
+            format!("{} bytes", description.max_buffer_bytes),
+        ),
+        (
+            "team scratch",
+            format!("{} bytes", capabilities.local_bytes),
+        ),
+    ];
+    if description.max_buffers != usize::MAX {
+        details.push(("buffers in a kernel", description.max_buffers.to_string()));
+    }
+    if capabilities.cuts_loops {
+        details.push((
+            "long loops",
+            "cut short by the driver, which is an error".to_owned(),
+        ));
+    }
+    DeviceInfo {
+        name,
+        model: description.model.clone(),
+        is_exact: description.is_exact,
+        shares_host_memory: false,
+        compute_units: shapes.units,
+        memory: description.memory,
+        details,
+    }
+}
+
+impl Backend for Gpu {
+    fn describe(&self) -> DeviceInfo {
+        self.info.clone()
+    }
+
+    // Emitted code reaches memory one primitive at a time, so any buffer is aligned enough.
+    fn allocate(&mut self, bytes: usize, _align: usize) -> Result<Memory> {
+        self.check()?;
+        self.memories.allocate(&mut *self.driver, bytes)
+    }
+
+    fn allocate_values(&mut self, bytes: usize, _align: usize) -> Result<Memory> {
+        self.check()?;
+        let address = self.memories.reserve(&mut *self.driver, bytes)?;
+        Ok(Memory {
+            handle: HEAP,
+            address,
+        })
+    }
+
+    unsafe fn free(&mut self, memory: Memory, bytes: usize, _align: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.memories.free(&mut *self.driver, memory, bytes) };
+    }
+
+    unsafe fn run(
+        &mut self,
+        batch: Batch<'_>,
+        plan: &Plan,
+        state: &mut PlanState,
+        timings: &mut [Timing],
+    ) -> Result<Progress, Box<Failure>> {
+        if timings.is_empty() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.start(batch, state).map(|()| Progress::Running) };
+        }
+        // To be timed, each group is a submission of its own, and is compiled before its clock starts.
+        for (group, timing) in plan.groups.iter().zip(timings) {
+            let (part, mut state) = (batch.part(group.records.clone()), None);
+            let _ = self.prepare(part, &mut state);
+            timing.start = Instant::now();
+            // SAFETY: these are some of the caller's records.
+            let outcome = unsafe { self.start(part, &mut state) }.and_then(|()| self.wait());
+            timing.end = Instant::now();
+            outcome.map_err(|mut failure| {
+                failure.record += group.records.start;
+                failure
+            })?;
+        }
+        Ok(Progress::Done)
+    }
+
+    fn finish(&mut self, _timings: &mut [Timing]) -> Result<(), Box<Failure>> {
+        self.wait()
+    }
+
+    unsafe fn write(&mut self, to: Memory, from: *const u8, bytes: usize) -> Result<()> {
+        self.check()?;
+        let (buffer, offset) = self.memories.locate(to);
+        // SAFETY: the caller's promise.
+        let written = unsafe { self.driver.write(buffer, offset, from, bytes) };
+        // A write that finds no staging memory leaves the queued work as it was.
+        written.map_err(|error| {
+            if error.kind() == ErrorKind::OutOfMemory {
+                error
+            } else {
+                self.lose(error)
+            }
+        })
+    }
+
+    unsafe fn read(&mut self, from: Memory, to: *mut u8, bytes: usize) -> Result<()> {
+        self.check()?;
+        self.counts.reads += 1;
+        let (buffer, offset) = self.memories.locate(from);
+        // SAFETY: the caller's promise.
+        unsafe { self.driver.read(buffer, offset, to, bytes) }.map_err(|error| self.lose(error))
+    }
+}

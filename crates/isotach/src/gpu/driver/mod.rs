@@ -1,0 +1,218 @@
+//! The thin layer over each vendor's API: describe, allocate, copy, compile, dispatch and wait.
+//!
+//! A driver has one native queue, and everything given to it takes effect in order.
+
+#[cfg(feature = "cuda")]
+pub mod cuda;
+#[cfg(feature = "opencl")]
+pub mod opencl;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+mod ring;
+#[cfg(feature = "wgpu")]
+pub mod wgpu;
+
+use std::any::Any;
+use std::ops::Range;
+
+use super::convention::Capabilities;
+use crate::launch::backend::PlanState;
+use crate::launch::error::{Error, ErrorKind, Result};
+
+/// A driver's name for a buffer: its address on CUDA, and its `cl_mem` on OpenCL. It is never 0.
+pub type Handle = u64;
+
+/// The threads that a compute unit is taken to hold, where the API does not say.
+pub const THREADS_PER_UNIT: u32 = 2048;
+
+/// One open device.
+pub trait Driver: Send {
+    /// What the device is.
+    fn describe(&self) -> Description;
+
+    /// A buffer whose size is a multiple of 64, and within the device's limit.
+    fn allocate(&mut self, bytes: usize) -> Result<Handle>;
+
+    /// Frees a buffer, once the queued work that uses it has ended.
+    ///
+    /// # Safety
+    ///
+    /// It is this driver's, and is not named again.
+    unsafe fn free(&mut self, buffer: Handle);
+
+    /// Queues a copy from the host, whose bytes have been taken by the time it returns.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are valid for `bytes`, which is not 0.
+    unsafe fn write(
+        &mut self,
+        to: Handle,
+        offset: usize,
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()>;
+
+    /// Copies to the host, after the queued work.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are valid for `bytes`, which is not 0.
+    unsafe fn read(&mut self, from: Handle, offset: usize, to: *mut u8, bytes: usize)
+    -> Result<()>;
+
+    /// The compiler's options, as they go into the cache's key.
+    fn options(&self, fast_math: bool) -> String;
+
+    /// Compiles a unit. Returns a function for each entry point, and the code to cache, if any.
+    fn compile(&mut self, unit: &Unit<'_>) -> Result<(Vec<Function>, Option<Vec<u8>>)>;
+
+    /// As [`Driver::compile`], from the code that it gave.
+    ///
+    /// # Safety
+    ///
+    /// The code is whole, and was made for this unit, these options and this identity.
+    unsafe fn load(&mut self, unit: &Unit<'_>, _code: &[u8]) -> Result<Vec<Function>> {
+        Ok(self.compile(unit)?.0)
+    }
+
+    /// Queues steps, and then a read of the status's first word.
+    ///
+    /// `replay` is the driver's own. It comes back with the same steps, but maybe other buffers.
+    ///
+    /// # Safety
+    ///
+    /// The arguments and buffers are as each step's code requires, and [`Driver::wait`] has
+    /// followed the last submission.
+    unsafe fn submit(&mut self, submission: &Submission<'_>, replay: &mut PlanState) -> Result<()>;
+
+    /// Waits for the last submission, and returns the status's first word.
+    fn wait(&mut self) -> Result<u32>;
+
+    /// The native queue, for other libraries to use.
+    fn lend(&mut self) -> Result<Lent> {
+        let message = "only CUDA and OpenCL devices lend their native stream";
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    /// Waits for all that is in the native queue, whoever put it there.
+    fn drain(&mut self) -> Result<()>;
+}
+
+/// What a device is.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// The hardware's name.
+    pub model: String,
+    /// The driver's and the compiler's names and versions.
+    pub driver: String,
+    /// What its code may rely on.
+    pub capabilities: Capabilities,
+    /// Whether it rounds as the CPU does.
+    pub is_exact: bool,
+    /// Whether it is the CPU in disguise.
+    pub is_software: bool,
+    /// Its compute units, if the API tells.
+    pub compute_units: Option<usize>,
+    /// Its memory, if the API tells.
+    pub memory: Option<u64>,
+    /// The largest buffer.
+    pub max_buffer_bytes: u64,
+    /// The most buffers that a kernel can be given.
+    pub max_buffers: usize,
+    /// The most groups in a step.
+    pub max_groups: u32,
+}
+
+/// Source to compile at once.
+pub struct Unit<'a> {
+    /// The text.
+    pub source: &'a str,
+    /// Whether the compiler may contract and approximate.
+    pub fast_math: bool,
+    /// What it defines.
+    pub entries: &'a [EntryPoint<'a>],
+}
+
+/// A function in a [`Unit`].
+pub struct EntryPoint<'a> {
+    /// Its name, in ASCII.
+    pub symbol: &'a str,
+    /// The threads in its groups.
+    pub group_size: u32,
+    /// The buffers that it takes after the heap.
+    pub buffers: usize,
+}
+
+/// A compiled entry point, which lasts as long as its driver.
+#[derive(Clone, Copy, Debug)]
+pub struct Function {
+    /// The driver's number for it.
+    pub number: usize,
+    /// Its groups that fit on a compute unit at once.
+    pub resident: u32,
+}
+
+/// One dispatch.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// A [`Function::number`].
+    pub function: usize,
+    /// The size of the grid.
+    pub groups: u32,
+    /// The word of the arguments where its own begin.
+    pub at: u32,
+    /// Its part of [`Submission::buffers`].
+    pub buffers: Range<usize>,
+}
+
+/// The buffers that every step takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Common {
+    /// All the steps' arguments.
+    pub arguments: Handle,
+    /// The record of a failure.
+    pub status: Handle,
+    /// Values, tables and partial results.
+    pub heap: Handle,
+}
+
+/// Steps to run in order.
+pub struct Submission<'a> {
+    /// The steps.
+    pub steps: &'a [Step],
+    /// The buffers that all of them take.
+    pub common: Common,
+    /// Those that each takes after the heap.
+    pub buffers: &'a [Handle],
+}
+
+/// A driver's native objects.
+pub struct Lent {
+    /// The `CUstream` or `cl_command_queue`.
+    pub queue: usize,
+    /// The `CUcontext` or `cl_context`.
+    pub context: usize,
+    /// Keeps the context current on this thread, where the API has such a notion.
+    pub _current: Option<Box<dyn Any>>,
+}
+
+/// A device that a driver has found and not opened.
+pub struct Found {
+    /// Whether to prefer it to the CPU: it is a real GPU, with its own memory and `f64`.
+    pub is_preferred: bool,
+    /// Opens it.
+    pub open: Box<dyn FnOnce() -> Result<Box<dyn Driver>>>,
+}
+
+/// An error of a device or its driver.
+pub fn device_error(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Device, message)
+}
+
+/// The error for source that a compiler has refused.
+pub fn compile_error(compiler: &str, log: &str) -> Error {
+    let log = log.trim_matches(|c: char| c == '\0' || c.is_whitespace());
+    device_error(format!(
+        "{compiler} failed to compile it; ISOTACH_DUMP=DIR keeps the source. The compiler says:\n{log}"
+    ))
+}

@@ -1,0 +1,86 @@
+//! Reads and clears the record that a failed step leaves in `status`.
+
+use super::convention::status::{ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT};
+use super::driver::{Driver, Handle, device_error};
+use super::programs::Programs;
+use super::schedule::Schedule;
+use crate::lang::fault::Fault;
+use crate::launch::backend::{Failure, Reason};
+use crate::launch::error::{Error, ErrorKind, Result};
+
+/// The status's first word while nothing has failed.
+pub const NONE: u32 = u32::MAX;
+
+/// Makes the status say that nothing has failed.
+///
+/// # Safety
+///
+/// `status` is the driver's status buffer.
+pub unsafe fn clear(driver: &mut dyn Driver, status: Handle) -> Result<()> {
+    let mut words = [NONE; LOGGED + 1];
+    words[LOGGED] = 0;
+    // SAFETY: the buffer begins with these words.
+    unsafe { driver.write(status, 0, words.as_ptr().cast(), size_of_val(&words)) }
+}
+
+/// The failure of a step, which is then cleared.
+///
+/// # Safety
+///
+/// As for [`clear`].
+pub unsafe fn take(
+    driver: &mut dyn Driver,
+    status: Handle,
+    step: u32,
+    schedule: &Schedule,
+    programs: &Programs,
+) -> Result<Failure> {
+    let mut read = |first: usize, count: usize| {
+        let (mut words, word) = (vec![0u32; count], size_of::<u32>());
+        // SAFETY: the buffer has a whole log.
+        unsafe {
+            driver.read(
+                status,
+                first * word,
+                words.as_mut_ptr().cast(),
+                count * word,
+            )
+        }
+        .map(|()| words)
+    };
+    let logged = read(LOGGED, 1)?[0] as usize;
+    let log = read(LOG, logged.clamp(1, LOG_ENTRIES) * ENTRY_WORDS)?;
+    // SAFETY: the caller's promise.
+    unsafe { clear(driver, status)? };
+    let entries = log.as_chunks::<ENTRY_WORDS>().0.iter().take(logged);
+    let garbled = || device_error("the device's record of a failed kernel makes no sense");
+    let origin = schedule.origins.get(step as usize).ok_or_else(garbled)?;
+    // What follows a cut loop may fail only because of the cut.
+    let lowest = entries.min_by_key(|&&[p, inner, check, ..]| (p, inner, check != LOOP_CUT));
+    let &[p, _, check, _, value_low, value_high, limit_low, limit_high] =
+        lowest.ok_or_else(garbled)?;
+    let whole = |low: u32, high: u32| (high as usize) << 32 | low as usize;
+    let reason = if check == LOOP_CUT {
+        Reason::Device(Error::new(
+            ErrorKind::Unsupported,
+            "the driver cut a loop short, as old versions of lavapipe do after 65,535 turns in all; use a newer Mesa",
+        ))
+    } else {
+        let checks = &programs[origin.program].emitted.checks;
+        let &(site, cause) = checks.get(check as usize).ok_or_else(garbled)?;
+        let fault = Fault {
+            site,
+            cause,
+            value: whole(value_low, value_high),
+            limit: whole(limit_low, limit_high),
+        };
+        match p {
+            IN_REDUCER => Reason::Reducer(fault),
+            p => Reason::Item(origin.item(p), fault),
+        }
+    };
+    Ok(Failure {
+        record: origin.record,
+        reason,
+    })
+}

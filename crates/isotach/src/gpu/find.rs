@@ -1,0 +1,106 @@
+//! The GPUs' names, and why a back end has none.
+
+use super::backend::Gpu;
+use super::driver::{Found, device_error};
+use crate::launch::error::{Error, ErrorKind, Result};
+
+/// The back ends, the best first. Each is also the name of a cargo feature.
+pub const BACKENDS: [&str; 3] = ["cuda", "opencl", "wgpu"];
+
+/// A GPU's name, taken apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    backend: &'static str,
+    number: usize,
+}
+
+impl Name {
+    /// A back end, alone for its first device or with a number after a colon.
+    pub fn parse(name: &str) -> Option<Self> {
+        let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
+        let backend = BACKENDS.into_iter().find(|known| *known == backend)?;
+        Some(Self {
+            backend,
+            number: number.parse().ok()?,
+        })
+    }
+
+    /// Opens it.
+    pub fn open(self) -> Result<Gpu> {
+        let opened = find(self.backend).and_then(|mut found| {
+            if self.number >= found.len() {
+                let names: Vec<_> = names(self.backend, found.len())
+                    .map(|name| name.to_string())
+                    .collect();
+                let message = format!(
+                    "there is none of that number, and the choices are: {}",
+                    names.join(", ")
+                );
+                return Err(Error::new(ErrorKind::InvalidSetting, message));
+            }
+            Gpu::new(self.to_string(), (found.swap_remove(self.number).open)()?)
+        });
+        opened.map_err(|error| {
+            Error::new(
+                error.kind(),
+                format!("cannot open device `{self}`: {error}"),
+            )
+        })
+    }
+}
+
+/// CUDA's users know their devices by number, so it always has one.
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self { backend, number: 0 } if *backend != "cuda" => f.write_str(backend),
+            Self { backend, number } => write!(f, "{backend}:{number}"),
+        }
+    }
+}
+
+fn names(backend: &'static str, count: usize) -> impl Iterator<Item = Name> {
+    (0..count).map(move |number| Name { backend, number })
+}
+
+/// A back end's devices, of which there is at least one.
+fn find(backend: &str) -> Result<Vec<Found>> {
+    let found: Result<Vec<Found>> = match backend {
+        #[cfg(feature = "cuda")]
+        "cuda" => super::driver::cuda::find(),
+        #[cfg(feature = "opencl")]
+        "opencl" => super::driver::opencl::find(),
+        #[cfg(feature = "wgpu")]
+        "wgpu" => super::driver::wgpu::find(),
+        _ => Err(device_error(format!(
+            "this program was built without Isotach's cargo feature `{backend}`"
+        ))),
+    };
+    match found? {
+        found if found.is_empty() => Err(device_error("its driver has no device")),
+        found => Ok(found),
+    }
+}
+
+/// The GPUs that are there, each with whether to prefer it to the CPU. A back end is not loaded
+/// until the iterator comes to it.
+pub fn all() -> impl Iterator<Item = (Name, bool)> {
+    BACKENDS.into_iter().flat_map(|backend| {
+        let found = find(backend).unwrap_or_default();
+        names(backend, found.len()).zip(found.into_iter().map(|found| found.is_preferred))
+    })
+}
+
+/// Whether there can be a real GPU. Loading a software driver only to pass it over takes longer
+/// than many programs run.
+pub fn may_have_hardware() -> bool {
+    let nodes = [
+        "/dev/dri",
+        "/dev/kfd",
+        "/dev/dxg",
+        "/dev/nvidiactl",
+        "/proc/driver/nvidia",
+        "/dev/nvmap",
+    ];
+    !cfg!(target_os = "linux") || nodes.iter().any(|node| std::path::Path::new(node).exists())
+}

@@ -1,0 +1,50 @@
+//! The GPU layer and its drivers, on whichever of them are built in and installed.
+
+mod devices;
+mod memory;
+
+use isotach::prelude::*;
+use isotach::{DeviceOptions, Error};
+
+/// The back ends that this build has, and whether software can stand in for their hardware.
+const BACKENDS: [(&str, bool, bool); 3] = [
+    ("cuda", cfg!(feature = "cuda"), false),
+    ("opencl", cfg!(feature = "opencl"), true),
+    ("wgpu", cfg!(feature = "wgpu"), true),
+];
+
+/// Says that a test goes without something, which in CI is a failure if it can be installed.
+fn skip(error: &Error, can_be_installed: bool) {
+    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    assert!(
+        !(is_ci && can_be_installed),
+        "{error}; run scripts/install-gpu-software"
+    );
+    eprintln!("skipped: {error}");
+}
+
+/// A stream on a new device of each back end, so that no other test's work is counted in.
+fn gpus() -> impl Iterator<Item = Stream> {
+    BACKENDS
+        .into_iter()
+        .filter_map(|(name, is_built, has_software)| {
+            let device = Device::open_with(name, &DeviceOptions::new().batch(true));
+            let device = device.inspect_err(|error| skip(error, is_built && has_software));
+            Some(device.ok()?.stream())
+        })
+}
+
+fn reference() -> Stream {
+    Device::open("reference").unwrap().stream()
+}
+
+/// The number that a device's detail begins with.
+fn detail(stream: &Stream, name: &str) -> Option<usize> {
+    let (_, text) = stream
+        .device()
+        .info()
+        .details
+        .iter()
+        .find(|(key, _)| *key == name)?;
+    text.split(' ').next()?.parse().ok()
+}
