@@ -5,10 +5,11 @@ use std::ffi::c_void;
 
 use super::data::{Input, Output};
 use super::device::Device;
+use super::invalid;
 use super::stream::Stream;
 use super::window::Place;
-use super::{Element, invalid};
 use crate::gpu::{Counts, Gpu};
+use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::queue::Queue;
 
