@@ -15,10 +15,9 @@ use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK, SpanFn};
 use crate::launch::plan::{Group, Plan};
 use crate::launch::record::{Batch, Word, Work};
 
-/// The bytes of one tile of fused launches: half of a first-level cache.
-const TILE_BYTES: usize = 16 << 10;
-/// Fused launches with no more data than this stay in cache without tiles.
-const UNTILED_BYTES: usize = 64 << 10;
+/// The bytes of one tile of fused launches: half of a second-level cache. Tiles that fit the first
+/// level are slower, as each launch's run through memory ends before the prefetchers are up to speed.
+const TILE_BYTES: usize = 256 << 10;
 /// The most items between two looks at whether another thread has failed.
 const LONGEST_TILE: usize = 1 << 16;
 /// The most stages of a phase that are timed at once.
@@ -326,11 +325,11 @@ fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
 
 /// The items that go through all of a task's stages together: a power of two, and whole blocks.
 fn tile(task: &Task, stages: &[Stage], load: &Load) -> usize {
-    let items = if stages.len() == 1 || task.bytes <= UNTILED_BYTES {
+    let items = if stages.len() == 1 || task.bytes <= TILE_BYTES {
         LONGEST_TILE
     } else {
         let items = TILE_BYTES / (task.bytes / task.items.max(1)).max(1);
-        1 << items.max(BLOCK).ilog2()
+        1 << items.clamp(BLOCK, LONGEST_TILE).ilog2()
     };
     items.max(load.least).min(1 << 62).next_power_of_two()
 }

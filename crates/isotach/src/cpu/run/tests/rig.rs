@@ -203,7 +203,7 @@ impl Rig {
             Some(barrier) => self.plan.groups.push(Group {
                 records: index..index + 1,
                 barrier,
-                bytes: 1 << 20,
+                bytes: 4 << 20,
             }),
         }
     }
