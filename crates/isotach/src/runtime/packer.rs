@@ -99,7 +99,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&[T]`.
-    #[inline]
+    #[inline(always)]
     pub fn slice<T: Element>(
         &mut self,
         data: &(impl Input<T, 1> + ?Sized),
@@ -117,7 +117,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&mut [T]`.
-    #[inline]
+    #[inline(always)]
     pub fn slice_mut<T: Element>(
         &mut self,
         data: &mut (impl Output<T, 1> + ?Sized),
@@ -135,7 +135,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&[Atomic<T>]`.
-    #[inline]
+    #[inline(always)]
     pub fn atomic_slice<T: Element>(
         &mut self,
         data: &mut (impl Output<T, 1> + ?Sized),
@@ -207,7 +207,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A struct's slice.
-    #[inline]
+    #[inline(always)]
     pub fn held_slice<T: Element, F: Field<T, 1>>(&mut self, field: F, name: &'static str) {
         let role = || Role {
             name,
@@ -319,12 +319,12 @@ impl<'s> Packer<'s> {
         true
     }
 
-    #[inline]
+    #[cold]
+    #[inline(never)]
     fn push_slice<T>(&mut self, window: Window<'_, T, 1>, role: Role) {
         self.push_run(window.place, Elements::of::<T, 1>(&window.shape), role);
     }
 
-    #[cold]
     fn push_run(&mut self, mut place: Place<'_>, mut elements: Elements<'_>, role: Role) {
         let (len, stride, size) = (elements.extents[0], elements.strides[0], elements.size);
         if stride != 1 && len > 1 {
