@@ -412,7 +412,7 @@ fn launcher(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
-    let function = match syn::parse2(item) {
+    let function = match crate::precedence::parse(item) {
         Ok(syn::Item::Fn(function)) => function,
         Ok(other) => {
             return syn::Error::new_spanned(

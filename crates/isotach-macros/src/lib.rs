@@ -6,6 +6,7 @@
 mod kernel;
 mod parameter;
 mod portable;
+mod precedence;
 mod syntax;
 mod twin;
 mod types;

@@ -41,7 +41,7 @@ fn rewrite(options: TokenStream, item: Item) -> Result<TokenStream> {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
-    let rewritten = syn::parse2(item.clone()).and_then(|item| rewrite(options, item));
+    let rewritten = crate::precedence::parse(item.clone()).and_then(|item| rewrite(options, item));
     rewritten.unwrap_or_else(|error| {
         let error = error.into_compile_error();
         quote!(#error #item)

@@ -3,6 +3,7 @@
 #[cfg(feature = "num-complex")]
 mod complex;
 mod deposit;
+mod fragments;
 mod scan;
 
 use isotach::{Device, DeviceOptions, Result};
