@@ -4,6 +4,11 @@
 
 pub mod cg;
 mod checks;
+pub mod compact;
+pub mod histogram;
 pub mod market;
+pub mod random;
+mod runs;
+pub mod sort;
 pub mod sparse;
 pub mod vector;
