@@ -411,6 +411,23 @@ fn launcher(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     })
 }
 
+/// The refusal of a signature, in a launcher that takes anything, so that its callers give no
+/// errors of their own.
+fn stand_in(function: &ItemFn, error: syn::Error) -> TokenStream {
+    let (ItemFn { vis, sig, .. }, no_lints) = (function, no_lints());
+    let is_team =
+        |input: &&FnArg| matches!(input, FnArg::Typed(input) if named(&input.ty, "Team").is_some());
+    let passed = sig.inputs.iter().filter(|input| !is_team(input));
+    let anything = passed.map(|_| quote!(_: impl ::core::marker::Sized));
+    let (name, error) = (&sig.ident, error.into_compile_error());
+    quote! {
+        #no_lints
+        #vis fn #name(_: &::isotach::Stream, #(#anything),*) -> ::isotach::Result<#error> {
+            ::core::unreachable!()
+        }
+    }
+}
+
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let function = match crate::precedence::parse(item) {
         Ok(syn::Item::Fn(function)) => function,
@@ -423,5 +440,5 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         }
         Err(error) => return error.into_compile_error(),
     };
-    launcher(options, function).unwrap_or_else(syn::Error::into_compile_error)
+    launcher(options, function.clone()).unwrap_or_else(|error| stand_in(&function, error))
 }

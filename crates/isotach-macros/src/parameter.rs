@@ -98,13 +98,19 @@ pub fn rank(array: &Array) -> TokenStream {
     array.rank.map_or(quote!(1), ToTokens::to_token_stream)
 }
 
+/// How often the tokens hold that name.
+pub fn occurrences(tokens: TokenStream, name: &Ident) -> usize {
+    let count = |token| match token {
+        proc_macro2::TokenTree::Ident(ident) => usize::from(ident == *name),
+        proc_macro2::TokenTree::Group(group) => occurrences(group.stream(), name),
+        _ => 0,
+    };
+    tokens.into_iter().map(count).sum()
+}
+
 /// Whether the tokens hold that name.
 pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        proc_macro2::TokenTree::Ident(ident) => ident == *name,
-        proc_macro2::TokenTree::Group(group) => mentions(group.stream(), name),
-        _ => false,
-    })
+    occurrences(tokens, name) > 0
 }
 
 /// Says of each type parameter in one of the `stored` types that buffers can hold it.

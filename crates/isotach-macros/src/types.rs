@@ -68,7 +68,12 @@ impl<'a> Array<'a> {
 
     /// Its handle's type, with one of the library's kinds of access.
     pub fn handle(&self, access: &str) -> Type {
-        let (private, element, access) = (private(), self.element, code(access));
+        let (private, access) = (private(), code(access));
+        // The launcher trusts this name, so a user's own `Atomic` must not reach the twin.
+        let element = match named(self.element, "Atomic").as_deref() {
+            Some([stored]) => quote!(::isotach::Atomic<#stored>),
+            _ => self.element.to_token_stream(),
+        };
         match self.rank {
             None => parse_quote!(#private::Slice<#element, #access>),
             Some(rank) => parse_quote!(#private::Grid<#element, #rank, #access>),

@@ -2,15 +2,17 @@
 
 pub use crate::cpu::span::Compiled;
 pub use crate::lang::body::{Body, Items};
-pub use crate::lang::calls::{Exclusive, Receiver, Returns, Signature, Slots, replace, swap};
+pub use crate::lang::calls::{
+    Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
+};
 pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 pub use crate::lang::fault::{Flow, Site};
-pub use crate::lang::index::{Indexed, IndexedMut, Sequence, Spare, look_up};
+pub use crate::lang::index::{Indexed, IndexedMut, Spare, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
 pub use crate::lang::leaves::{adopt, assign, blank, declare, identical, lane, read, variable};
 pub use crate::lang::math::intrinsic::{max, min};
-pub use crate::lang::memory::{Borrowed, Grid, Slice, after, sub_slice};
+pub use crate::lang::memory::{Borrowed, Grid, Slice, after, borrow_mut, sub_slice};
 pub use crate::lang::methods::{Converted, err, expect, ok, some};
 pub use crate::lang::ops::{
     Cast, Equal, NOWHERE, Number, Op, OpAssign, Ordered, UnaryOp, also_equal, assert, branch,
@@ -21,6 +23,7 @@ pub use crate::lang::prim::{
 };
 pub use crate::lang::reducer::Discard;
 pub use crate::lang::scalar::Scalar;
+pub use crate::lang::sequence::{Sequence, sub_range};
 pub use crate::lang::team::{
     distance, for_each as team_for_each, reduce as team_reduce, scan as team_scan,
     scratch as team_scratch,
@@ -37,7 +40,8 @@ pub mod methods {
     pub use crate::lang::math::integer::{Boolean as _, Integer as _};
     pub use crate::lang::math::overflow::Overflow as _;
     pub use crate::lang::methods::{
-        ArrayMethods as _, Cloned as _, Convert as _, Converted as _, Fallible as _,
-        OptionMethods as _, ResultMethods as _,
+        Cloned as _, Convert as _, Converted as _, Fallible as _, OptionMethods as _,
+        ResultMethods as _,
     };
+    pub use crate::lang::sequence::{Measured as _, Reading as _, Writing as _};
 }

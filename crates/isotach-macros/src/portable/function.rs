@@ -7,8 +7,10 @@ use syn::{
     Attribute, Block, FnArg, Ident, ItemFn, Pat, Result, ReturnType, Signature, Type, parse_quote,
 };
 
+use super::sequence::only_walks;
 use crate::syntax::{
-    attempt, cx, dispatch_name, hidden, inline, no_lints, private, refuse, site, twin_name,
+    attempt, cx, dispatch_name, hidden, inline, is_capitalised, no_lints, private, refuse, site,
+    twin_name,
 };
 use crate::twin::{Kind, Twin, simple_name};
 use crate::types::{Array, bare_type, bound_for_twin, held, named, names, shared_array, widen};
@@ -69,12 +71,15 @@ impl VisitMut for Anonymous {
     }
 }
 
+#[derive(PartialEq)]
 enum Passing {
     Value,
     Shared,
     Exclusive,
     /// A shared slice or view.
     Array,
+    /// `&mut [T]`, which in a kernel is a local array.
+    Elements,
 }
 
 struct Input {
@@ -84,6 +89,12 @@ struct Input {
     passing: Passing,
     /// The twin's type.
     ty: Type,
+}
+
+impl Passing {
+    fn is_exclusive(&self) -> bool {
+        matches!(self, Self::Exclusive | Self::Elements)
+    }
 }
 
 impl Input {
@@ -114,13 +125,20 @@ impl Input {
                     "a team can only be used in the kernel itself; give the helper the work of one index",
                 );
             }
-            Type::Reference(to) if to.mutability.is_some() && Array::parse(&to.elem).is_some() => {
-                return refuse(
-                    ty,
-                    "a helper cannot take a whole output, which other items write too; take one element as `&mut T`, or a local array as `&mut [T; N]`",
-                );
-            }
-            Type::Reference(to) if to.mutability.is_some() => (Passing::Exclusive, held(&to.elem)?),
+            Type::Reference(to) if to.mutability.is_some() => match Array::parse(&to.elem) {
+                Some(Array { rank: Some(_), .. }) => {
+                    return refuse(
+                        ty,
+                        "a helper cannot take a whole output, which other items write too; take one element as `&mut T`",
+                    );
+                }
+                Some(Array { element, .. }) => {
+                    let (private, element) = (private(), plain(element)?);
+                    let ty = parse_quote!(impl #private::Sequence<Item = #element> + #private::IndexedMut<usize>);
+                    (Passing::Elements, ty)
+                }
+                None => (Passing::Exclusive, plain(&to.elem)?),
+            },
             _ if shared_array(ty).is_some() => (Passing::Array, held(ty)?),
             Type::Reference(to) => (Passing::Shared, plain(&to.elem)?),
             _ => (Passing::Value, plain(ty)?),
@@ -148,6 +166,14 @@ fn plain(ty: &Type) -> Result<Type> {
         );
     }
     Ok(twin)
+}
+
+/// Whether a result is a reference to a value, or an `Option` of one.
+fn lends(ty: &Type) -> bool {
+    match named(ty, "Option").as_deref() {
+        Some([syn::GenericArgument::Type(payload)]) => lends(payload),
+        _ => matches!(bare_type(ty), Type::Reference(_)) && shared_array(ty).is_none(),
+    }
 }
 
 /// A function whose signature has the bounds that its twin needs.
@@ -182,7 +208,7 @@ impl Function {
                     "a portable function cannot return `impl Trait`; name the type",
                 );
             }
-            ReturnType::Type(_, ty) if shared_array(ty).is_some() => held(ty)?,
+            ReturnType::Type(_, ty) if shared_array(ty).is_some() || lends(ty) => held(ty)?,
             ReturnType::Type(_, ty) => plain(ty)?,
         };
         Unelide.visit_type_mut(&mut output);
@@ -191,6 +217,21 @@ impl Function {
             inputs,
             output,
         })
+    }
+
+    /// Lets a local array stand for each slice that the body only walks. A trait's functions cannot,
+    /// since their twins' signatures must agree.
+    pub fn accept_arrays(&mut self, block: &Block) {
+        for (input, written) in self.inputs.iter_mut().zip(&self.signature.inputs) {
+            if let FnArg::Typed(written) = written
+                && let Some(Type::Slice(slice)) = shared_array(&written.ty).map(bare_type)
+                && simple_name(&input.pattern).is_some_and(|name| only_walks(block, &name.ident))
+                && let Ok(element) = held(&slice.elem)
+            {
+                let private = private();
+                input.ty = parse_quote!(impl #private::Sequence<Item = #element>);
+            }
+        }
     }
 
     fn names(&self) -> Vec<Ident> {
@@ -203,7 +244,7 @@ impl Function {
     pub fn parameters(&self) -> Vec<TokenStream> {
         let private = private();
         let parameter = |(name, Input { passing, ty, .. }): (Ident, &Input)| {
-            let mutability = matches!(passing, Passing::Exclusive).then(|| quote!(mut));
+            let mutability = passing.is_exclusive().then(|| quote!(mut));
             quote!(#name: &#mutability #private::V<__E, #ty>)
         };
         self.names()
@@ -234,13 +275,13 @@ impl Function {
         );
         let declare = |twin: &mut Twin| {
             let bind = |(input, value): (&Input, &Ident)| match (
-                &input.passing,
+                input.passing.is_exclusive(),
                 simple_name(&input.pattern),
             ) {
-                (Passing::Exclusive, Some(name)) if name.mutability.is_none() => twin
+                (true, Some(name)) if name.mutability.is_none() => twin
                     .declare(&name.ident, Kind::Exclusive)
                     .map(|name| quote!(let #name = #value;)),
-                (Passing::Exclusive, _) if !matches!(input.pattern, Pat::Wild(_)) => {
+                (true, _) if !matches!(input.pattern, Pat::Wild(_)) => {
                     refuse(&input.pattern, "give a `&mut` parameter a plain name")
                 }
                 _ => twin.bind_parameter(&input.pattern, &quote!(#value)),
@@ -290,7 +331,9 @@ impl Function {
             return quote!(#signature { #private::any() });
         };
         // A `const fn` cannot call its twin, nor any of the methods whose bits would differ.
-        if signature.constness.is_some() {
+        // And a twin returns values, so it cannot make the reference that a getter returns.
+        let is_getter = matches!(&signature.output, ReturnType::Type(_, ty) if lends(ty));
+        if signature.constness.is_some() || is_getter {
             return quote!(#signature #block);
         }
         let (mut patterns, mut lifted, mut passed, mut lowered) = (
@@ -321,6 +364,7 @@ impl Function {
                 Passing::Value => quote!(#private::Val::__lift(&#host)),
                 Passing::Shared | Passing::Exclusive => quote!(#private::Val::__lift(&*#host)),
                 Passing::Array => quote!(#private::Borrowed::__borrow(#host)),
+                Passing::Elements => quote!(#private::borrow_mut(#host)),
             };
             lifted.extend(quote!(let mut #name = #lift;));
             passed.push(quote!(&mut #name));
@@ -367,7 +411,7 @@ impl Function {
             (self.parameters(), self.names(), &self.signature.ident);
         let (first, mut prepare) = (&names[0], TokenStream::new());
         parameters[0] = match this.passing {
-            Passing::Exclusive => {
+            Passing::Exclusive | Passing::Elements => {
                 prepare = quote!(let #first = #private::Exclusive::__exclusive(#first, #cx););
                 quote!(&mut self, #first: &mut impl #private::Exclusive<__E, Self>)
             }
@@ -421,12 +465,17 @@ pub fn host_attributes(attributes: &[Attribute], refused: bool) -> TokenStream {
 
 /// A function outside any `impl` block.
 pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
-    let (
-        function,
-        ItemFn {
-            attrs, vis, block, ..
-        },
-    ) = (Function::parse(&item.sig)?, &item);
+    let ItemFn {
+        attrs, vis, block, ..
+    } = &item;
+    if is_capitalised(&item.sig.ident) {
+        return refuse(
+            &item.sig.ident,
+            "a kernel would take this name for a struct's; start it with a lower-case letter",
+        );
+    }
+    let mut function = Function::parse(&item.sig)?;
+    function.accept_arrays(block);
     let (name, turbofish, (body, refused)) = (
         &item.sig.ident,
         function.turbofish(),

@@ -2,6 +2,8 @@
 
 mod enums;
 pub mod function;
+mod indexing;
+mod sequence;
 mod structs;
 mod traits;
 

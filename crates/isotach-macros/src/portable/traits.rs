@@ -12,7 +12,22 @@ use super::function::{Function, host_attributes, twin_attributes};
 use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse, twin_name};
 use crate::types::{arguments, bare_type, bound_for_twin, operator_twin, widen};
 
-/// The host's version of an associated function and its twin, and with `dispatch` its dispatcher.
+/// Where an associated function stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Type,
+    Trait,
+    /// In an `impl` of a trait, which already has its dispatcher.
+    Implementation,
+}
+
+/// An item that every portable `impl` of a trait has. Without it, an unmarked `impl` could override
+/// a provided method on the host and not in kernels.
+fn mark() -> TokenStream {
+    quote!(#[doc(hidden)] const __MARK_THIS_IMPL_PORTABLE: ())
+}
+
+/// The host's version of an associated function, its twin, and its dispatcher.
 /// `owner` names the type, or the type as the trait.
 fn associated(
     attributes: &[Attribute],
@@ -20,13 +35,16 @@ fn associated(
     signature: &Signature,
     block: Option<&Block>,
     owner: &TokenStream,
-    dispatch: bool,
+    home: Home,
 ) -> Result<TokenStream> {
-    let (function, name, twin_attributes) = (
+    let (mut function, name, twin_attributes) = (
         Function::parse(signature)?,
         twin_name(&signature.ident),
         twin_attributes(attributes),
     );
+    if let (Home::Type, Some(block)) = (home, block) {
+        function.accept_arrays(block);
+    }
     let (head, conditions) = (
         function.head(&name, &function.parameters()),
         attributes
@@ -35,7 +53,7 @@ fn associated(
     );
     let dispatcher = function
         .dispatcher(visibility)
-        .filter(|_| dispatch)
+        .filter(|_| home != Home::Implementation)
         .map(|dispatcher| quote!(#(#conditions)* #dispatcher));
     let Some(block) = block else {
         let signature = &function.signature;
@@ -71,7 +89,7 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
                     &function.sig,
                     function.default.as_ref(),
                     &owner,
-                    true,
+                    Home::Trait,
                 )?);
             }
             TraitItem::Type(ty) => {
@@ -89,6 +107,8 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
             _ => {}
         }
     }
+    let mark = mark();
+    item.items.push(TraitItem::Verbatim(quote!(#mark;)));
     Ok(quote!(#[allow(clippy::multiple_bound_locations)] #item))
 }
 
@@ -206,17 +226,12 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
     bound_for_twin(&mut item.generics)?;
     item.attrs
         .push(parse_quote!(#[allow(clippy::multiple_bound_locations)]));
-    let mut owner = quote!(Self);
+    let (mut owner, mut home) = (quote!(Self), Home::Type);
     if let Some((_, path, _)) = item.trait_.clone() {
         match last_name(&path).as_str() {
             // A twin takes `default()` from the host, and needs nothing of these markers.
             "Default" | "Copy" | "Eq" => return Ok(item.into_token_stream()),
-            "Index" | "IndexMut" => {
-                return refuse(
-                    path,
-                    "a kernel can only index arrays, slices and views; give the type `get` and `set` methods",
-                );
-            }
+            "Index" | "IndexMut" => return super::indexing::expand(&item, &path),
             "PartialOrd" | "Ord" => {
                 return refuse(
                     path,
@@ -240,7 +255,9 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
         {
             return operator(item, &path, &twin_trait, output.as_ref());
         }
-        owner = quote!(<Self as #path>);
+        (owner, home) = (quote!(<Self as #path>), Home::Implementation);
+        let mark = mark();
+        item.items.push(ImplItem::Verbatim(quote!(#mark = ();)));
     }
     for member in &mut item.items {
         match member {
@@ -252,7 +269,7 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
                     &function.sig,
                     Some(&function.block),
                     &owner,
-                    item.trait_.is_none(),
+                    home,
                 )?);
             }
             ImplItem::Macro(call) => {

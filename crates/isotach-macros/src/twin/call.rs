@@ -89,7 +89,9 @@ impl Twin {
         let (mut before, mut after, mut references) =
             (arguments.setup, TokenStream::new(), Vec::new());
         for (place, exclusive) in &arguments.places {
-            let lent = if *exclusive {
+            let lent = if *exclusive && place.is_in_element() {
+                self.open_copy(place)
+            } else if *exclusive {
                 self.open(place)
             } else {
                 self.borrow(place)
@@ -170,7 +172,7 @@ impl Twin {
                     members.iter().map(|_| quote!(__iso::any())),
                 );
                 Ok(self.construct(
-                    &quote!(__iso::blank_of(|| #function(#(#any),*), #cx)),
+                    &quote!(__iso::blank_of(|| #function { #(#members: #any),* }, #cx)),
                     &members,
                     &values,
                 ))
@@ -235,6 +237,7 @@ impl Twin {
             let receiver = match snapshot {
                 Some(snapshot) => quote!(&mut __iso::Receiver::place(#snapshot, #this)),
                 None if place.temporary && place.is_whole() => quote!(&mut __iso::Receiver::temporary(*#this)),
+                None if !place.changeable && twin.team_closure.is_some() => quote_spanned!(call.method.span()=> &mut __iso::Captured(#this)),
                 None => quote!(#this),
             };
             let call = quote_spanned!(call.method.span()=> __iso::witness(#this).#method #generics(#receiver, #(#references,)* #cx));
@@ -253,7 +256,7 @@ impl Twin {
                     ..
                 })),
             ) => {
-                let (cx, value) = (cx(), self.value(&call.receiver)?);
+                let (cx, value) = (cx(), self.inspect(&call.receiver)?);
                 let site = crate::syntax::site(call.method.span(), &message.value());
                 Ok(Some(attempt(quote!(__iso::expect(&(#value), #site, #cx)))))
             }
@@ -280,11 +283,8 @@ impl Twin {
                     .chain(range.end.iter().map(|_| quote!(#value #below #to)));
                 self.value(&syn::parse_quote!({ #(let #from = #start;)* #(let #to = #end;)* let #value = #item; true #(& (#tests))* })).map(Some)
             }
-            _ if super::iterate::is_iterator(&call.receiver) => refuse(
-                &call.method,
-                "in a kernel, an iterator can only head a `for`; write the loop",
-            ),
-            _ => Ok(None),
+            _ if super::iterate::is_iterator(&call.receiver) => self.consume(call).map(Some),
+            _ => (self.as_choice(call).map(|choice| self.value(&choice))).transpose(),
         }
     }
 }

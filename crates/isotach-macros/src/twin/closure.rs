@@ -36,7 +36,10 @@ impl Twin {
         name: &Ident,
         closure: &ExprClosure,
     ) -> Result<TokenStream> {
-        let (mut statements, signature) = (TokenStream::new(), self.temporary("signature"));
+        // Both passes must give it the same name, and they differ in their temporaries.
+        self.closures += 1;
+        let signature = hidden(format!("signature{}", self.closures));
+        let mut statements = TokenStream::new();
         if closure.capture.is_some() {
             let changeable = |local: &&super::scope::Local| {
                 matches!(
@@ -212,7 +215,7 @@ impl Twin {
     pub(super) fn map(&mut self, source: &Expr, function: &Expr) -> Result<TokenStream> {
         let (cx, value, source, result) = (
             cx(),
-            self.value(source)?,
+            self.inspect(source)?,
             self.temporary("source"),
             self.temporary("mapped"),
         );

@@ -335,7 +335,7 @@ impl Twin {
         choice: &ExprMatch,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
-        let (value, subject) = (self.value(&choice.expr)?, self.temporary("subject"));
+        let (value, subject) = (self.inspect(&choice.expr)?, self.temporary("subject"));
         let arms = self.arms(&choice.arms, &quote!(#subject), result)?;
         Ok(quote!({ let #subject = #value; #arms }))
     }

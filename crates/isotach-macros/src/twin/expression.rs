@@ -10,7 +10,7 @@ use syn::{
 use super::analysis::{diverges, is_literal};
 use super::ownership::Intent;
 use super::place::{Lent, is_place};
-use super::{Twin, unit};
+use super::{Kind, Twin, unit};
 use crate::syntax::{attempt, bare, code, cx, hidden, refuse, site, text};
 use crate::types::held;
 
@@ -56,6 +56,8 @@ pub fn operator_site(name: &str, binary: &ExprBinary) -> TokenStream {
     }
 }
 
+const MOVED_REFERENCE: &str = "`&mut` can only be an argument, or be bound with `let`; choose between values or indices instead";
+
 fn unsupported(expr: &Expr) -> &'static str {
     match expr {
         Expr::Lit(_) => "a kernel cannot hold text; use a number or a field-less enum",
@@ -65,9 +67,7 @@ fn unsupported(expr: &Expr) -> &'static str {
         Expr::Range(_) => {
             "a kernel cannot hold a range; write it in the `for`, or keep its two ends"
         }
-        Expr::Reference(_) => {
-            "`&mut` can only be an argument, or be bound with `let`; choose between values or indices instead"
-        }
+        Expr::Reference(_) => MOVED_REFERENCE,
         Expr::Unsafe(_) | Expr::RawAddr(_) => {
             "a kernel is safe Rust; use indexing, whose checks cost little"
         }
@@ -91,6 +91,9 @@ impl Twin {
         }
         if is_literal(expr) || matches!(expr, Expr::Const(_)) {
             return Ok(quote_spanned!(expr.span()=> __iso::lit(&#expr, #cx)));
+        }
+        if let Some(Kind::Alias(_) | Kind::Exclusive) = self.kind_of(expr) {
+            return refuse(expr, MOVED_REFERENCE);
         }
         if is_place(expr) {
             let mut setup = TokenStream::new();
@@ -156,6 +159,14 @@ impl Twin {
                 Ok(quote!({ #effect #unit }))
             }
             _ => refuse(expr, unsupported(expr)),
+        }
+    }
+
+    /// Code that gives the expression's value, or for a `&mut` that of its target.
+    pub(super) fn inspect(&mut self, expr: &Expr) -> Result<TokenStream> {
+        match self.kind_of(expr) {
+            Some(_) => self.value(&syn::parse_quote!(*#expr)),
+            None => self.value(expr),
         }
     }
 
@@ -251,32 +262,37 @@ impl Twin {
         let Expr::Range(range) = bare(&access.index) else {
             unreachable!("any other index is a place")
         };
-        let (cx, slice, from, to) = (
-            cx(),
-            self.temporary("slice"),
-            self.temporary("from"),
-            self.temporary("to"),
-        );
-        let whole = self.value(&access.expr)?;
-        let start = range
-            .start
-            .as_ref()
-            .map_or(Ok(quote!(__iso::lit(&0usize, #cx))), |start| {
-                self.value(start)
-            })?;
+        let (cx, slice, whole) = (cx(), self.temporary("slice"), self.value(&access.expr)?);
+        let mut setup = quote!(let #slice = #whole;);
+        let length = quote!(__iso::Sequence::__length(&#slice));
+        let (from, to) = self.bounds(range, &length, &mut setup)?;
+        let span = access.bracket_token.span.open();
+        let site = site(span, &text(&access.expr));
+        let part =
+            attempt(quote_spanned!(span=> __iso::sub_slice(&#slice, &#from, &#to, #site, #cx)));
+        Ok(quote!({ #setup #part }))
+    }
+
+    /// Evaluates a range of something of that length, into the names of its start and its end.
+    pub(super) fn bounds(
+        &mut self,
+        range: &syn::ExprRange,
+        length: &TokenStream,
+        setup: &mut TokenStream,
+    ) -> Result<(syn::Ident, syn::Ident)> {
+        let (cx, zero) = (cx(), syn::parse_quote!(0usize));
+        let from = self.keep(range.start.as_deref().unwrap_or(&zero), setup)?;
         let end = match (&range.end, range.limits) {
-            (None, _) => quote!(__iso::Sequence::__length(&#slice)),
+            (None, _) => length.clone(),
             (Some(end), RangeLimits::HalfOpen(_)) => self.value(end)?,
             (Some(end), RangeLimits::Closed(_)) => {
                 let end = self.value(end)?;
                 quote!(__iso::after(&(#end), #cx))
             }
         };
-        let span = access.bracket_token.span.open();
-        let site = site(span, &text(&access.expr));
-        let part =
-            attempt(quote_spanned!(span=> __iso::sub_slice(&#slice, &#from, &#to, #site, #cx)));
-        Ok(quote!({ let (#slice, #from) = (#whole, #start); let #to = #end; #part }))
+        let to = self.temporary("to");
+        setup.extend(quote!(let #to = #end;));
+        Ok((from, to))
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> Result<TokenStream> {

@@ -11,6 +11,12 @@ use super::ownership::Intent;
 use super::place::{Lent, Place};
 use crate::syntax::{attempt, bare, cx, refuse, site, text};
 
+/// The methods of a range or an iterator that give something else.
+const ENDINGS: [&str; 12] = [
+    "contains", "sum", "product", "count", "fold", "reduce", "min", "max", "any", "all", "find",
+    "position",
+];
+
 /// How to get an item from the number of its step.
 enum Item {
     /// Count on from that number.
@@ -31,6 +37,18 @@ enum Item {
     Pair(Box<Item>, Box<Item>),
 }
 
+impl Item {
+    /// Whether it holds a `&mut`.
+    fn is_exclusive(&self) -> bool {
+        match self {
+            Self::Element { exclusive, .. } => *exclusive,
+            Self::Moved { inner, .. } => inner.is_exclusive(),
+            Self::Pair(first, second) => first.is_exclusive() || second.is_exclusive(),
+            Self::Number(_) | Self::Step => false,
+        }
+    }
+}
+
 /// Whether an expression is surely an iterator.
 pub fn is_iterator(expr: &Expr) -> bool {
     match bare(expr) {
@@ -39,7 +57,7 @@ pub fn is_iterator(expr: &Expr) -> bool {
             matches!(
                 call.method.to_string().as_str(),
                 "iter" | "iter_mut" | "into_iter"
-            ) || is_iterator(&call.receiver) && call.method != "contains"
+            ) || is_iterator(&call.receiver) && !ENDINGS.iter().any(|name| call.method == name)
         }
         _ => false,
     }
@@ -47,6 +65,9 @@ pub fn is_iterator(expr: &Expr) -> bool {
 
 impl Twin {
     pub(super) fn for_loop(&mut self, inner: &ExprForLoop) -> Result<TokenStream> {
+        if let Some(plain) = super::fold::without_stages(inner) {
+            return self.for_loop(&plain);
+        }
         let (cx, counter, step) = (cx(), self.temporary("counter"), self.temporary("step"));
         let mut setup = TokenStream::new();
         let (start, item) = match bare(&inner.expr) {
@@ -77,7 +98,7 @@ impl Twin {
 
     /// Evaluates a value into a name.
     pub(super) fn keep(&mut self, expr: &Expr, setup: &mut TokenStream) -> Result<Ident> {
-        let (value, name) = (self.value(expr)?, self.temporary("kept"));
+        let (value, name) = (self.inspect(expr)?, self.temporary("kept"));
         setup.extend(quote!(let #name = #value;));
         Ok(name)
     }
@@ -113,14 +134,14 @@ impl Twin {
             Expr::MethodCall(call)
                 if call.args.is_empty() && (call.method == "iter" || call.method == "iter_mut") =>
             {
-                self.elements(&call.receiver, Some(call.method == "iter_mut"), setup)?
+                self.all_elements(&call.receiver, Some(call.method == "iter_mut"), setup)?
             }
             Expr::MethodCall(call) if call.method == "into_iter" => {
                 return self.walk(&call.receiver, setup);
             }
             Expr::MethodCall(call) if is_iterator(&call.receiver) => self.adapter(call, setup)?,
             Expr::Reference(reference) => {
-                self.elements(&reference.expr, Some(reference.mutability.is_some()), setup)?
+                self.all_elements(&reference.expr, Some(reference.mutability.is_some()), setup)?
             }
             other
                 if matches!(
@@ -128,16 +149,28 @@ impl Twin {
                     Some(super::Kind::Alias(_) | super::Kind::Exclusive)
                 ) =>
             {
-                self.elements(other, Some(true), setup)?
+                self.all_elements(other, Some(true), setup)?
             }
-            other => self.elements(other, None, setup)?,
+            other => self.all_elements(other, None, setup)?,
         };
         let walk = self.temporary("walk");
         setup.extend(quote!(let #walk = #steps;));
         Ok((walk, item))
     }
 
-    /// The elements of an array or a slice: by `&mut`, by `&`, or with `None` by value.
+    /// The steps and the items of [`Twin::elements`].
+    fn all_elements(
+        &mut self,
+        expr: &Expr,
+        exclusive: Option<bool>,
+        setup: &mut TokenStream,
+    ) -> Result<(TokenStream, Item)> {
+        let (cx, (length, item)) = (cx(), self.elements(expr, exclusive, setup)?);
+        Ok((quote!(__iso::Walk::length(&#length, #cx)), item))
+    }
+
+    /// The length and the elements of an array, a slice or a range of one: by `&mut`, by `&`, or
+    /// with `None` by value.
     fn elements(
         &mut self,
         expr: &Expr,
@@ -145,6 +178,22 @@ impl Twin {
         setup: &mut TokenStream,
     ) -> Result<(TokenStream, Item)> {
         let cx = cx();
+        if let Expr::Index(access) = bare(expr)
+            && let Expr::Range(range) = bare(&access.index)
+        {
+            let (length, inner) = self.elements(&access.expr, exclusive, setup)?;
+            let (from, to) = self.bounds(range, &length, setup)?;
+            let site = site(access.bracket_token.span.open(), &text(&access.expr));
+            let count = self.temporary("count");
+            let checked = attempt(quote!(__iso::sub_range(&#length, &#from, &#to, #site, #cx)));
+            setup.extend(quote!(let #count = #checked;));
+            let item = Item::Moved {
+                function: quote!(__iso::advance),
+                by: from,
+                inner: Box::new(inner),
+            };
+            return Ok((quote!(#count), item));
+        }
         let mut of = self.place(
             expr,
             if exclusive == Some(true) {
@@ -174,7 +223,7 @@ impl Twin {
             span: expr.span(),
             text: text(expr),
         };
-        Ok((quote!(__iso::Walk::length(&#length, #cx)), item))
+        Ok((length, item))
     }
 
     fn adapter(
@@ -238,7 +287,8 @@ impl Twin {
                 _ => {
                     return refuse(
                         &call.method,
-                        "a kernel's `for` takes `rev`, `step_by`, `skip`, `take`, `enumerate`, `zip` and `copied`; do the rest in the loop's body",
+                        "a kernel's iterator takes `rev`, `step_by`, `skip`, `take`, `enumerate`, `zip` and `copied`, \
+                         and after those `map` and `filter`; do the rest in the loop's body",
                     );
                 }
             },
@@ -284,6 +334,10 @@ impl Twin {
                 },
                 _,
             ) => self.alias(pattern, of.clone().index(step.clone(), *span, text)),
+            _ if item.is_exclusive() => refuse(
+                pattern,
+                "in a kernel, each `&mut` of an item needs a name of its own; write the pattern as `(a, b)`",
+            ),
             _ => {
                 let (value, name) = (self.item_value(item, step), self.temporary("item"));
                 self.bind(pattern, &quote!(#name), false)

@@ -8,6 +8,7 @@ mod call;
 mod closure;
 mod control;
 mod expression;
+mod fold;
 mod iterate;
 mod macros;
 mod ownership;
@@ -61,6 +62,7 @@ pub struct Twin {
     pub memories: Vec<Memory>,
     team_closure: Option<ownership::TeamClosure>,
     team_closures: usize,
+    closures: usize,
     /// Whether the team has scratch or scans.
     pub scratch: bool,
     learnt: Hindsight,

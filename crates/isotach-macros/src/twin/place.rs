@@ -91,6 +91,11 @@ impl Place {
         }
     }
 
+    /// Whether it is a field of an element. One call can borrow two of those.
+    pub fn is_in_element(&self) -> bool {
+        (self.steps.windows(2)).any(|pair| matches!(pair, [Step::Index { .. }, Step::Field(_)]))
+    }
+
     /// Whether it is a whole value.
     pub fn is_whole(&self) -> bool {
         self.steps.is_empty()
@@ -178,7 +183,7 @@ impl Twin {
             return Ok(whole(Root::Constant(path.to_token_stream()), false));
         };
         let local = self.locals[at].clone();
-        let ident = local.ident_at(name);
+        let ident = local.ident().clone();
         let twin = |tokens| Root::Twin {
             tokens,
             local: Some(local.id),
@@ -323,6 +328,16 @@ impl Twin {
             before,
             reference: quote!(&mut #at),
             after,
+        }
+    }
+
+    /// Lends a copy of a place as `&mut V`, and afterwards writes back that part alone.
+    pub(super) fn open_copy(&mut self, place: &Place) -> Lent {
+        let (cx, copy, value) = (cx(), self.temporary("copy"), self.read(place));
+        Lent {
+            before: quote!(let mut #copy = #value; __iso::declare(&mut #copy, #cx);),
+            reference: quote!(&mut #copy),
+            after: self.write(place, &quote!(#copy)),
         }
     }
 

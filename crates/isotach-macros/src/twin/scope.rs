@@ -59,25 +59,29 @@ impl Local {
     pub fn ident(&self) -> &Ident {
         self.renamed.as_ref().unwrap_or(&self.ident)
     }
+}
 
-    /// Its name in the twin at one use. Keeping the user's token keeps `macro_rules!` hygiene.
-    pub fn ident_at(&self, name: &Ident) -> Ident {
-        match self.kind {
-            Kind::Index(_) | Kind::TeamIndex(_) | Kind::Memory(_) => self.ident().clone(),
-            _ => self.renamed.clone().unwrap_or_else(|| name.clone()),
-        }
-    }
+/// The expansion of `macro_rules!` that a name comes from. Only a span's debug form shows it; were
+/// that to change, names would be told apart by spelling alone.
+fn hygiene(name: &Ident) -> String {
+    let mut span = format!("{:?}", name.span());
+    span.truncate(span.find(' ').unwrap_or(0));
+    span
 }
 
 impl Twin {
     /// The position in `locals` of what a name means here.
     pub(super) fn find(&self, name: &Ident) -> Option<usize> {
-        let name = name.unraw().to_string();
+        let text = name.unraw().to_string();
         let visible = |at: &usize| !self.unseen.iter().any(|stretch| stretch.contains(at));
-        (0..self.locals.len())
+        let mut spelt_so = (0..self.locals.len())
             .rev()
             .filter(visible)
-            .find(|&at| self.locals[at].name == name)
+            .filter(|&at| self.locals[at].name == text);
+        spelt_so
+            .clone()
+            .find(|&at| hygiene(&self.locals[at].ident) == hygiene(name))
+            .or_else(|| spelt_so.next())
     }
 
     /// What an expression stands for, if it is a local's name.
@@ -87,8 +91,9 @@ impl Twin {
 
     /// Declares a name, and returns the twin's name for it.
     pub fn declare(&mut self, name: &Ident, kind: Kind) -> Result<Ident> {
-        if let Some(Kind::Index(_) | Kind::TeamIndex(_)) =
-            self.find(name).map(|at| &self.locals[at].kind)
+        if let Some(outer) = self.find(name).map(|at| &self.locals[at])
+            && matches!(outer.kind, Kind::Index(_) | Kind::TeamIndex(_))
+            && hygiene(&outer.ident) == hygiene(name)
         {
             return refuse(
                 name,
@@ -98,16 +103,12 @@ impl Twin {
             );
         }
         let text = name.unraw().to_string();
-        // An alias or a closure still means the outer name, wherever it is used.
-        let captured = self.locals.iter().any(|local| local.name == text)
-            && self
-                .locals
-                .iter()
-                .any(|local| matches!(local.kind, Kind::Alias(_) | Kind::Closure(_)));
+        // An alias, a closure or a loop's iterator may still mean the outer name.
+        let shadows = self.locals.iter().any(|local| local.name == text);
         let renamed = if text == "self" {
             Some(hidden("self"))
         } else {
-            (captured || matches!(kind, Kind::Memory(_) | Kind::Index(_) | Kind::TeamIndex(_)))
+            (shadows || matches!(kind, Kind::Memory(_) | Kind::Index(_) | Kind::TeamIndex(_)))
                 .then(|| self.temporary(&format!("{text}_")))
         };
         let local = Local {
@@ -157,20 +158,9 @@ impl Twin {
                 && local.loops == self.loops
                 && last.is_some_and(|&last| start < last && last <= self.clock)
         };
-        // A name that is declared twice might not mean this local here.
-        let unique = |local: &&Local| {
-            local.renamed.is_some()
-                || self
-                    .locals
-                    .iter()
-                    .filter(|other| other.name == local.name)
-                    .count()
-                    == 1
-        };
         self.locals
             .iter()
             .filter(dead)
-            .filter(unique)
             .map(|local| local.ident().clone())
             .collect()
     }

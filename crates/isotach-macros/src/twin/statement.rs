@@ -127,6 +127,10 @@ impl Twin {
             Stmt::Local(local) => self.let_statement(local),
             Stmt::Expr(expr, _) => self.effect(expr),
             Stmt::Macro(call) => self.effect(&as_expression(call)),
+            Stmt::Item(Item::Const(constant)) if self.find(&constant.ident).is_some() => refuse(
+                &constant.ident,
+                "in a kernel, a `const` cannot shadow a local; choose another name",
+            ),
             Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => Ok(quote!(#item)),
             Stmt::Item(item) => refuse(
                 item,

@@ -10,6 +10,11 @@ use super::ops::Cast;
 use super::value::{V, Val};
 
 /// What a method that takes `&mut self` can be called on.
+#[diagnostic::on_unimplemented(
+    message = "a team's closure runs in parallel, so this method cannot change what the whole team shares",
+    label = "this takes `&mut self`",
+    note = "call it on an element at the closure's own indices, or use `team.reduce`"
+)]
 pub trait Exclusive<E: Exec, T: Val> {
     /// The variable.
     fn __exclusive(&mut self, cx: &mut E) -> &mut V<E, T>;
@@ -66,6 +71,27 @@ impl<E: Exec, T: Val> Exclusive<E, T> for Receiver<'_, E, T> {
             }
         }
     }
+}
+
+/// A receiver that a team's closure may only read.
+pub struct Captured<'a, E: Exec, T: Val>(pub &'a V<E, T>);
+
+impl<E: Exec, T: Val> Deref for Captured<'_, E, T> {
+    type Target = V<E, T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &V<E, T> {
+        self.0
+    }
+}
+
+/// Runs a twin's body that has no function of its own.
+#[inline(always)]
+pub fn evaluate<E: Exec, T: Val>(
+    cx: &mut E,
+    body: impl FnOnce(&mut E) -> Flow<V<E, T>>,
+) -> Flow<V<E, T>> {
+    body(cx)
 }
 
 /// Ties together the types at each call of a closure.

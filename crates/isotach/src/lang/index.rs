@@ -13,7 +13,7 @@ pub type Spare<E, T> = MaybeUninit<V<E, T>>;
 /// What `[]` can read.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot index `{Self}` with `{I}`",
-    note = "arrays and slices take a `usize`, and a view takes `[usize; N]`; give other types a method"
+    note = "arrays and slices take a `usize`, and a view takes `[usize; N]`; mark any other `impl Index` `#[portable]`"
 )]
 pub trait Indexed<I: Val>: Val {
     /// The element.
@@ -181,21 +181,4 @@ pub fn look_up<E: Exec, T: Element>(
             unsafe { leaves::load::<READ_ONLY, E, T>(&memory, index, cx) }
         }
     })
-}
-
-/// What `for` can walk by index.
-#[diagnostic::on_unimplemented(
-    message = "a kernel's `for` cannot walk `{Self}`",
-    note = "write the range in place, or walk an array or a slice"
-)]
-pub trait Sequence: Indexed<usize> {
-    /// Its length.
-    fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize>;
-}
-
-impl<T: Val, const N: usize> Sequence for [T; N] {
-    #[inline(always)]
-    fn __length<E: Exec>(_: &V<E, Self>) -> V<E, usize> {
-        N.__lift()
-    }
 }

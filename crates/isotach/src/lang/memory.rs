@@ -4,10 +4,11 @@ use std::marker::PhantomData;
 
 use super::exec::{Exec, READ_ONLY, READ_WRITE, SCRATCH, WRITE_ONLY};
 use super::fault::{Cause, Flow, Site};
-use super::index::{Indexed, IndexedMut, Sequence, Spare};
+use super::index::{Indexed, IndexedMut, Spare};
 use super::leaves::{self, blank, declare};
-use super::prim::{ADD, EQ, LE, MAX, MUL, SUB};
+use super::prim::{ADD, EQ, MAX, MUL, SUB};
 use super::scalar::Scalar;
+use super::sequence::{Sequence, sub_range};
 use super::surface::View;
 use super::value::{Element, V, Val, Visit};
 
@@ -173,6 +174,13 @@ impl<T: Val> Borrowed for [T] {
     }
 }
 
+/// The twin's value for a portable function's `&mut [T]`, which must not outlive the borrow.
+#[inline(always)]
+pub fn borrow_mut<T: Val>(slice: &mut [T]) -> V<Scalar, Slice<T, READ_WRITE>> {
+    let address = slice.as_mut_ptr().expose_provenance();
+    Slice([address, 0, slice.len(), NO_ARGUMENT], PhantomData).__lift()
+}
+
 // A `View` only exists inside kernels, so on the host it has no elements.
 impl<T: Val, const N: usize> Borrowed for View<T, N> {
     type Twin = Grid<T, N>;
@@ -246,20 +254,6 @@ impl<T: Val, const ACCESS: u8> Slice<T, ACCESS> {
     pub fn expect<E: Exec>(this: &V<E, Self>, index: &V<E, usize>, cx: &mut E) -> Flow<()> {
         cx.expect_index(index, &this.__rep.0[2])
     }
-
-    /// The twin of `len`.
-    #[inline(always)]
-    pub fn __call_len<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, usize>> {
-        Ok(leaves::read(&this.__rep.0[2], cx))
-    }
-
-    /// The twin of `is_empty`.
-    #[inline(always)]
-    pub fn __call_is_empty<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
-        Ok(V {
-            __rep: cx.compare::<EQ, usize>(&this.__rep.0[2], &E::constant(0)),
-        })
-    }
 }
 
 /// The end of `..=last`. Past the highest number it is still out of range.
@@ -282,16 +276,12 @@ pub fn sub_slice<E: Exec, T: Val>(
 ) -> Flow<V<E, Slice<T>>> {
     let mut part = leaves::read(slice, cx);
     let [_, first, length, _] = &mut part.__rep.0.__rep;
-    for (lower, upper) in [(to, &*length), (from, to)] {
-        let ordered = cx.compare::<LE, usize>(lower, upper);
-        cx.check(&ordered, site, Cause::SubSlice, lower, upper)?;
-    }
+    *length = sub_range(length, from, to, site, cx)?;
     first.__rep = cx.binary::<ADD, usize>(first, from);
-    length.__rep = cx.binary::<SUB, usize>(to, from);
     Ok(part)
 }
 
-impl<T: Val> Sequence for Slice<T> {
+impl<T: Val, const ACCESS: u8> Sequence for Slice<T, ACCESS> {
     #[inline(always)]
     fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
         this.__rep.0[2]

@@ -1,4 +1,4 @@
-//! The methods of arrays, `Option` and `Result`, and the conversions, that kernels can call.
+//! The methods of `Option` and `Result`, and the conversions, that kernels can call.
 
 use isotach_macros::portable;
 
@@ -98,7 +98,7 @@ macro_rules! methods {
         }
 
         #[portable]
-        #[allow(clippy::redundant_pattern_matching, clippy::manual_swap, clippy::needless_range_loop)]
+        #[allow(clippy::redundant_pattern_matching, clippy::mem_replace_option_with_none)]
         impl<$($generics)*> $name<$($arguments)*> for $t {
             $(fn $method($($parameters)*) $(-> $result)? $body)*
         }
@@ -110,6 +110,9 @@ methods! {
     OptionMethods [T] [T] for Option<T>;
     fn is_some(&self) -> bool { matches!(self, Some(_)) }
     fn is_none(&self) -> bool { matches!(self, None) }
+    fn copied(self) -> Option<T> { self }
+    fn cloned(self) -> Option<T> { self }
+    fn take(&mut self) -> Option<T> { std::mem::replace(self, None) }
     fn or(self, other: Option<T>) -> Option<T> { if self.is_some() { self } else { other } }
 }
 
@@ -118,19 +121,6 @@ methods! {
     ResultMethods [T, U] [T, U] for Result<T, U>;
     fn is_ok(&self) -> bool { matches!(self, Ok(_)) }
     fn is_err(&self) -> bool { matches!(self, Err(_)) }
-}
-
-methods! {
-    /// The twins of the methods that arrays have as slices.
-    ArrayMethods [T: Copy, const N: usize] [T, N] for [T; N];
-    fn len(&self) -> usize { N }
-    fn is_empty(&self) -> bool { N == 0 }
-    fn swap(&mut self, a: usize, b: usize) {
-        let first = self[a];
-        self[a] = self[b];
-        self[b] = first;
-    }
-    fn fill(&mut self, value: T) { *self = [value; N]; }
 }
 
 #[portable]

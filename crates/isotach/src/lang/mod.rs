@@ -40,6 +40,7 @@ pub mod ops;
 pub mod prim;
 pub mod reducer;
 pub mod scalar;
+pub mod sequence;
 pub mod serial_team;
 pub mod surface;
 pub mod team;

@@ -27,11 +27,18 @@ pub trait Number:
     + ops::MulAssign
     + ops::DivAssign
     + ops::RemAssign
+    + std::iter::Sum
+    + for<'a> std::iter::Sum<&'a Self>
+    + std::iter::Product
 {
     /// No value is below it.
     const LOWEST: Self;
     /// No value is above it.
     const HIGHEST: Self;
+    /// Where `Iterator::sum` starts, which for a float is −0.
+    const EMPTY_SUM: Self;
+    /// Where `Iterator::product` starts.
+    const EMPTY_PRODUCT: Self = Self::UNIT;
 
     /// The leaf that a value is.
     fn __num<E: Exec>(value: &V<E, Self>) -> &E::Num<Self>;
@@ -44,6 +51,7 @@ macro_rules! numbers {
         impl Number for $t {
             const LOWEST: Self = $t::$lowest;
             const HIGHEST: Self = $t::$highest;
+            const EMPTY_SUM: Self = -0.0 as $t;
 
             #[inline(always)]
             fn __num<E: Exec>(value: &V<E, Self>) -> &E::Num<Self> {

@@ -35,6 +35,7 @@ pub struct DeviceOptions {
     instruction_set: Option<String>,
     pin: Option<bool>,
     batch: Option<bool>,
+    cpu_form: Option<String>,
 }
 
 impl DeviceOptions {
@@ -68,6 +69,14 @@ impl DeviceOptions {
     #[must_use]
     pub fn batch(mut self, batch: bool) -> Self {
         self.batch = Some(batch);
+        self
+    }
+
+    /// For tests: the form of the kernels that have it, in place of `ISOTACH_CPU_FORM`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn cpu_form(mut self, name: impl Into<String>) -> Self {
+        self.cpu_form = Some(name.into());
         self
     }
 }
@@ -153,6 +162,7 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
         "cpu" => Ok(Box::new(Cpu::open(cpu::Options {
             threads: options.threads,
             instruction_set: options.instruction_set.as_deref(),
+            form: options.cpu_form.as_deref(),
             pin: switch(options.pin, "ISOTACH_PIN")?,
         })?)),
         "reference" => Ok(Box::new(Cpu::reference())),

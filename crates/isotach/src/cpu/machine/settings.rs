@@ -14,6 +14,8 @@ pub struct Options<'a> {
     pub threads: Option<usize>,
     /// In place of `ISOTACH_ISA`.
     pub instruction_set: Option<&'a str>,
+    /// In place of `ISOTACH_CPU_FORM`.
+    pub form: Option<&'a str>,
     /// What the program or `ISOTACH_PIN` says.
     pub pin: Option<bool>,
 }
@@ -52,7 +54,8 @@ impl Settings {
         let isa = isa.or_else(|| variable("ISOTACH_ISA"));
         let sets: Vec<_> = Isa::ALL.into_iter().filter(|&s| is_available(s)).collect();
         let isa = isa.map(|given| choose(given, &sets, Isa::name, " on this processor"));
-        let form = variable("ISOTACH_CPU_FORM");
+        let form = options.form.map(|name| ("the form", name.to_owned()));
+        let form = form.or_else(|| variable("ISOTACH_CPU_FORM"));
         Ok(Self {
             threads: threads.map(thread_count).transpose()?,
             isa: isa.transpose()?.unwrap_or(sets[sets.len() - 1]),
@@ -99,6 +102,7 @@ mod tests {
         let options = Options {
             threads: Some(7),
             instruction_set: None,
+            form: None,
             pin: Some(false),
         };
         let variables = [

@@ -227,6 +227,7 @@ pub trait Overflow: Integer {
     }
 }
 
+#[portable]
 impl<T: Integer> Overflow for T {}
 
 #[portable]
