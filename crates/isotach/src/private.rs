@@ -10,7 +10,9 @@ pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 pub use crate::lang::fault::{Flow, Site};
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
-pub use crate::lang::leaves::{adopt, assign, blank, declare, identical, lane, read, variable};
+pub use crate::lang::leaves::{
+    adopt, assign, blank, declare, foresee, identical, lane, read, unsettle, variable,
+};
 pub use crate::lang::math::intrinsic::{max, min};
 pub use crate::lang::memory::{Borrowed, Grid, Slice, after, borrow_mut, sub_slice};
 pub use crate::lang::methods::{Converted, err, expect, ok, some};

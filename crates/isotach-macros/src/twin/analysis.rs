@@ -1,10 +1,12 @@
 //! What can be told of an expression without rewriting it.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::visit::{self, Visit};
 use syn::{Attribute, BinOp, Block, Expr, Label, Macro, Result, Stmt};
 
 use super::{Kind, Twin};
-use crate::syntax::{bare, last_name, refuse};
+use crate::syntax::{bare, last_name, name_of, refuse};
 
 /// The most operations in an arm that lanes run without first asking whether any of them needs it.
 const CHEAP_OPERATIONS: usize = 10;
@@ -128,6 +130,45 @@ pub fn refuse_cfg(body: &Block) -> Result<()> {
 }
 
 impl Twin {
+    /// References to the locals that a condition uses whole.
+    pub(super) fn operands(&self, condition: &Expr) -> Vec<TokenStream> {
+        struct Search<'a>(&'a Twin, Vec<TokenStream>);
+
+        impl Visit<'_> for Search<'_> {
+            fn visit_expr(&mut self, expr: &Expr) {
+                let local =
+                    name_of(expr).and_then(|name| Some((name, &self.0.locals[self.0.find(name)?])));
+                match (expr, local) {
+                    (_, Some((name, local))) => {
+                        let name = local.ident_at(name);
+                        match local.kind {
+                            Kind::Value | Kind::Variable | Kind::Index(_) | Kind::TeamIndex(_) => {
+                                self.1.push(quote!(&#name))
+                            }
+                            Kind::Shared | Kind::Exclusive => self.1.push(quote!(&*#name)),
+                            _ => {}
+                        }
+                    }
+                    (Expr::Index(access), _) => self.visit_expr(&access.index),
+                    (Expr::MethodCall(call), _) if call.method == "len" => {}
+                    (
+                        Expr::Field(_)
+                        | Expr::Block(_)
+                        | Expr::Match(_)
+                        | Expr::If(_)
+                        | Expr::Closure(_),
+                        _,
+                    ) => {}
+                    _ => visit::visit_expr(self, expr),
+                }
+            }
+        }
+
+        let mut search = Search(self, Vec::new());
+        search.visit_expr(condition);
+        search.1
+    }
+
     /// Whether an expression is a few operators on variables, so that running it for no lane costs
     /// less than a branch. With `pure`, it may not assign either.
     pub(super) fn is_cheap(&self, expr: &Expr, pure: bool) -> bool {

@@ -185,6 +185,7 @@ impl Twin {
             Ok(Turns {
                 open: quote!(#counter.open),
                 proceed: quote!(#counter.proceed(&mut #scope, #cx)),
+                depends: Vec::new(),
             })
         };
         let fill = self.repeat(None, None, turns, |twin| {

@@ -42,6 +42,8 @@ pub struct Turns {
     pub open: TokenStream,
     /// A `bool` that says whether to run the body.
     pub proceed: TokenStream,
+    /// The values from outside the loop on which that depends, as references.
+    pub depends: Vec<TokenStream>,
 }
 
 pub fn block_expression(block: &Block) -> Expr {
@@ -397,15 +399,17 @@ impl Twin {
             scope: scope.clone(),
             result: result.cloned(),
         };
-        let mut open = TokenStream::new();
+        let (mut open, mut foreseen, earlier) =
+            (TokenStream::new(), Vec::new(), self.written.len());
         self.loops += 1;
         let ((turn, _), Jumps { to_it, past_it }) = self.target(target, |twin| {
             twin.region(|twin| {
                 let Turns {
                     open: opening,
                     proceed,
+                    depends,
                 } = turns(twin, &scope)?;
-                open = opening;
+                (open, foreseen) = (opening, depends);
                 let body = twin.escapable(Construct::Body, None, None, body)?;
                 Ok(quote!(if !(#proceed) { break #end } #body))
             })
@@ -416,9 +420,12 @@ impl Twin {
             self.dead_after_loop(start),
             self.skip_if_left(past_it),
         );
+        let written = self.variables(|local| self.written[earlier..].contains(&local.id));
         Ok(quote!({
             let mut #scope = #open::<#exits>(#cx);
+            #(__iso::foresee(#foreseen, #cx);)*
             #(__iso::adopt(&mut #dead, #cx);)*
+            #(__iso::unsettle(&mut #written, #cx);)*
             #end: loop {
                 #turn
                 if !__iso::Exec::repeat(#cx, &mut #scope) { break }
@@ -437,6 +444,7 @@ impl Twin {
             Ok(Turns {
                 open: quote!(__iso::Exec::open_loop),
                 proceed: quote!(true),
+                depends: Vec::new(),
             })
         };
         self.repeat(inner.label.as_ref(), result, turns, |twin| {
@@ -461,6 +469,7 @@ impl Twin {
             Ok(Turns {
                 open: quote!(__iso::Exec::open_loop),
                 proceed,
+                depends: twin.operands(&inner.cond),
             })
         };
         self.repeat(inner.label.as_ref(), None, turns, |twin| {

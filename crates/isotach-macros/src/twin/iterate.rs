@@ -84,6 +84,7 @@ impl Twin {
             Ok(Turns {
                 open: quote!(#counter.open),
                 proceed: quote!(#counter.proceed(&mut #scope, #cx)),
+                depends: Vec::new(),
             })
         };
         let repeat = self.repeat(inner.label.as_ref(), None, turns, |twin| {

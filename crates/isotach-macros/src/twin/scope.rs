@@ -152,17 +152,23 @@ impl Twin {
     /// The variables that the loop which began at `start`, and has just ended, is the last to use.
     /// Lanes that have left the loop need not keep them, so assigning to them needs no blend.
     pub(super) fn dead_after_loop(&self, start: usize) -> Vec<Ident> {
-        let dead = |local: &&Local| {
+        self.variables(|local| {
             let last = self.known.last_use.get(local.id);
-            matches!(local.kind, Kind::Variable)
-                && local.loops == self.loops
+            local.loops == self.loops
                 && last.is_some_and(|&last| start < last && last <= self.clock)
-        };
-        self.locals
+        })
+    }
+
+    /// The names of the chosen variables that can be changed here.
+    pub(super) fn variables(&self, chosen: impl Fn(&Local) -> bool) -> Vec<Ident> {
+        let first = self
+            .team_closure
+            .as_ref()
+            .map_or(0, |closure| closure.first_local);
+        let variables = self.locals[first..]
             .iter()
-            .filter(dead)
-            .map(|local| local.ident().clone())
-            .collect()
+            .filter(|local| matches!(local.kind, Kind::Variable) && chosen(local));
+        variables.map(|local| local.ident().clone()).collect()
     }
 
     /// A new label.

@@ -114,6 +114,12 @@ pub trait Exec: Sized + 'static {
     /// A hint, given just after `open_loop`: no item reads this variable once it has left the loop.
     #[inline(always)]
     fn adopt<P: Prim>(&mut self, _x: &mut Self::Num<P>) {}
+    /// A hint, given before `adopt`: how long the loop runs depends on this value.
+    #[inline(always)]
+    fn foresee<P: Prim>(&mut self, _x: &Self::Num<P>) {}
+    /// A hint, given after `adopt`: the loop assigns to this variable.
+    #[inline(always)]
+    fn unsettle<P: Prim>(&mut self, _x: &mut Self::Num<P>) {}
     /// `*at(index)`. An index that is not below `count` has already failed its check.
     fn pick<'a, P: Prim>(
         &mut self,

@@ -33,6 +33,8 @@ impl<E: Exec, T: Number, const INCLUSIVE: bool> Counter<E, T, INCLUSIVE> {
     #[inline(always)]
     pub fn open<const EXITS: bool>(&mut self, cx: &mut E) -> E::Scope {
         let scope = cx.open_loop::<EXITS>();
+        cx.foresee(&self.next);
+        cx.foresee(&self.end);
         cx.adopt(&mut self.next);
         scope
     }

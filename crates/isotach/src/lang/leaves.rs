@@ -131,16 +131,27 @@ pub fn variable<E: Exec, T: Val>(cx: &mut E) -> V<E, T> {
     value
 }
 
-/// See [`Exec::adopt`].
-#[inline(always)]
-pub fn adopt<E: Exec, T: Val>(value: &mut V<E, T>, cx: &mut E) {
-    if const { !E::ASSIGNS_COPY && E::READS_COPY } {
-        let to = bytes_mut(value);
-        visit!([] T, { to: *mut u8, cx: &'a mut E }, |rep, host|
-            num<P> { cx.adopt::<P>(&mut *to.add(rep).cast()) }
-            bool {}
-        );
-    }
+/// Gives one of the executor's hints about a loop for each number in a value. Only lanes listen.
+macro_rules! hints {
+    ($($name:ident $($mutable:ident)?, $bytes:ident, $pointer:ty;)*) => {$(
+        #[doc = concat!("See [`Exec::", stringify!($name), "`].")]
+        #[inline(always)]
+        pub fn $name<E: Exec, T: Val>(value: &$($mutable)? V<E, T>, cx: &mut E) {
+            if const { !E::ASSIGNS_COPY && E::READS_COPY } {
+                let at = $bytes(value);
+                visit!([] T, { at: $pointer, cx: &'a mut E }, |rep, host|
+                    num<P> { cx.$name::<P>(&$($mutable)? *at.add(rep).cast()) }
+                    bool {}
+                );
+            }
+        }
+    )*};
+}
+
+hints! {
+    foresee, bytes, *const u8;
+    adopt mut, bytes_mut, *mut u8;
+    unsettle mut, bytes_mut, *mut u8;
 }
 
 /// The present value.

@@ -127,12 +127,20 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     pub(super) fn start_loop<const EXITS: bool>(&mut self) -> Scope<S> {
         let scope = self.open_scope();
         self.active.in_loop = true;
-        // Assuming the worst from the first turn keeps what is known the same in every turn.
-        if EXITS && !self.single {
+        if EXITS {
+            self.expect_divergence();
+        }
+        scope
+    }
+
+    /// Assuming from a loop's first turn that lanes will leave it one by one keeps what is known the
+    /// same in every turn, so that no tag is left to test at run time.
+    #[inline(always)]
+    pub(super) fn expect_divergence(&mut self) {
+        if !self.single {
             self.active.all = false;
             self.active.whole_from = self.active.depth;
         }
-        scope
     }
 
     #[inline(always)]

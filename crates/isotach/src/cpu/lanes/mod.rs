@@ -319,6 +319,18 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
         x.binding.depth = self.active.depth;
     }
     #[inline(always)]
+    fn foresee<P: Prim>(&mut self, x: &Number<S, P>) {
+        if x.tag != UNIFORM {
+            self.expect_divergence();
+        }
+    }
+    #[inline(always)]
+    fn unsettle<P: Prim>(&mut self, x: &mut Number<S, P>) {
+        if !self.owns_all_lanes(x.binding) {
+            x.tag = VARYING;
+        }
+    }
+    #[inline(always)]
     fn pick<'a, P: Prim>(
         &mut self,
         count: usize,

@@ -315,6 +315,15 @@ impl<S: Simd, P: Prim> Number<S, P> {
 
     #[inline(always)]
     pub fn cast<B: Prim>(&self) -> Number<S, B> {
+        // `i as f32` is common, and 64-bit lanes convert slowly.
+        if const { Self::INTEGER && size_of::<P>() == 8 && !Number::<S, B>::INTEGER }
+            && self.counts()
+            && self.first.to_word() < 1 << 30
+        {
+            return Number::varying(S::cast::<i32, B>(
+                &Number::<S, i32>::counting(self.first.cast()).vector,
+            ));
+        }
         let mut result = Number::opaque(
             S::cast::<P, B>(&self.vector),
             self.scalar().cast(),
