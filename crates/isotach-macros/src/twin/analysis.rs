@@ -136,11 +136,10 @@ impl Twin {
 
         impl Visit<'_> for Search<'_> {
             fn visit_expr(&mut self, expr: &Expr) {
-                let local =
-                    name_of(expr).and_then(|name| Some((name, &self.0.locals[self.0.find(name)?])));
+                let local = name_of(expr).and_then(|name| Some(&self.0.locals[self.0.find(name)?]));
                 match (expr, local) {
-                    (_, Some((name, local))) => {
-                        let name = local.ident_at(name);
+                    (_, Some(local)) => {
+                        let name = local.ident();
                         match local.kind {
                             Kind::Value | Kind::Variable | Kind::Index(_) | Kind::TeamIndex(_) => {
                                 self.1.push(quote!(&#name))
