@@ -1,9 +1,11 @@
 """Derives the polynomials and constants of Isotach's math functions.
 
-Needs mpmath. Rewrites single/fitted.rs and double/fitted.rs in crates/isotach/src/lang/math.
+Needs mpmath and rustfmt. Rewrites single/fitted.rs and double/fitted.rs in
+crates/isotach/src/lang/math.
 """
 
 import struct
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +63,8 @@ class Fit:
     high: float
     # In units of 2^-precision.
     tolerance: float
+    # Whether to take the terms two at a time, which halves the wait for the result.
+    paired: bool = False
 
 
 def alternating_peaks(errors: list[Number], count: int) -> list[int]:
@@ -118,9 +122,16 @@ def polynomial(form: Format, fit: Fit) -> str:
     else:
         raise ArithmeticError(f"no polynomial is close enough for {fit.name}")
     print(f"{form.module} {fit.name}: {terms} terms, error {units:.3g}")
-    first, second, *rest = map(form.literal, coefficients)
-    steps = [f"fused(x, {first}, {second})"] + [f"fused(p, x, {c})" for c in rest]
-    body = "".join(f"    let p = {step};\n" for step in steps[:-1])
+    literals = [form.literal(c) for c in coefficients]
+    body, variable = "", "x"
+    if fit.paired:
+        pairs = zip(literals[::2], literals[1::2], strict=True)
+        literals = [f"fused(x, {odd}, {even})" for odd, even in pairs]
+        body, variable = "    let square = x * x;\n", "square"
+    first, second, *rest = literals
+    steps = [f"fused({variable}, {first}, {second})"]
+    steps += [f"fused(p, {variable}, {c})" for c in rest]
+    body += "".join(f"    let p = {step};\n" for step in steps[:-1])
     return (
         f"/// {fit.doc}, on [{fit.low}, {fit.high}].\n#[portable]\n"
         f"pub fn {fit.name}(x: Real) -> Real {{\n{body}    {steps[-1]}\n}}\n"
@@ -162,6 +173,7 @@ def fits(form: Format) -> list[Fit]:
         -0.293,
         0.4143,
         0.6,
+        paired=True,
     )
     ratio_ln = Fit(
         "ln_tail",
@@ -279,6 +291,7 @@ def main() -> None:
         path = MATH / form.module / "fitted.rs"
         draft = path.with_suffix(".tmp")
         draft.write_text("\n".join(parts), encoding="utf-8")
+        subprocess.run(["rustfmt", "--edition", "2024", draft], check=True)
         draft.replace(path)
 
 

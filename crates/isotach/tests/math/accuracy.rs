@@ -202,7 +202,7 @@ fn sweep_f32() {
     assert_all::<f32>(|function| {
         let spread = (0..=u32::MAX).step_by(251).map(f32::from_bits);
         let (low, high) = match function.name {
-            "exp" | "ln" | "sin" | "cos" => (2f32.powi(-13), 2f32.powi(19)),
+            "exp" | "ln" | "sin" | "cos" | "tan" => (2f32.powi(-13), 2f32.powi(19)),
             _ => (0.125, 2.0),
         };
         let every = (low.to_bits()..high.to_bits()).map(f32::from_bits);

@@ -5,12 +5,14 @@ use isotach_macros::portable;
 use super::bits::{EXPONENT_ROUNDER, FRACTION, FRACTION_BITS, ROUNDER, from_bits, to_bits, two_to};
 use super::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 use super::fitted::{LN_2_LOW, LOG10_2_LOW, TWELFTH_LOW, wide_ln_tail};
-use super::{Bits, Real, ln_near_one};
+use super::{Bits, Real, Signed, ln_near_one};
 use crate::lang::math::intrinsic::{abs, fused};
 
 const LOWEST: Bits = FRAC_1_SQRT_2.to_bits();
 /// Added to a float's bits, this carries into the exponent from √2 on.
 const CARRY: Bits = Real::to_bits(1.0) - LOWEST;
+const FIRST_NORMAL: Bits = Real::MIN_POSITIVE.to_bits();
+const FIRST_NORMAL_TWICE: Signed = 2 * FIRST_NORMAL as Signed;
 const ROUNDER_BITS: Bits = ROUNDER.to_bits();
 const SUBNORMAL_SCALE: Real = two_to(64);
 const TWELFTH: Real = 1.0 / 12.0;
@@ -47,7 +49,8 @@ fn split_rare(x: Real) -> (Real, Real) {
 #[portable]
 pub fn split(x: Real) -> (Real, Real) {
     let mut parts = split_normal(x);
-    if !((x >= Real::MIN_POSITIVE) & (x < Real::INFINITY)) {
+    // One comparison, in which all but the positive normal numbers are low or wrap round.
+    if ((to_bits(x) + FIRST_NORMAL) as Signed) < FIRST_NORMAL_TWICE {
         parts = split_rare(x);
     }
     parts

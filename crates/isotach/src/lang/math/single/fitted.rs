@@ -34,13 +34,14 @@ pub fn exp_tail(x: Real) -> Real {
 /// `(ln(1 + x) − x) / x²`, on [-0.293, 0.4143].
 #[portable]
 pub fn ln_tail(x: Real) -> Real {
-    let p = fused(x, 0.08736648, -0.14309569);
-    let p = fused(p, x, 0.14918266);
-    let p = fused(p, x, -0.16570272);
-    let p = fused(p, x, 0.19962025);
-    let p = fused(p, x, -0.2500176);
-    let p = fused(p, x, 0.3333395);
-    fused(p, x, -0.4999999)
+    let square = x * x;
+    let p = fused(
+        square,
+        fused(x, 0.08736648, -0.14309569),
+        fused(x, 0.14918266, -0.16570272),
+    );
+    let p = fused(p, square, fused(x, 0.19962025, -0.2500176));
+    fused(p, square, fused(x, 0.3333395, -0.4999999))
 }
 
 /// `(ln((2 + u) / (2 − u)) − u − u³/12) / u⁵` at `x = u²`, on [0, 0.1178].
