@@ -48,7 +48,7 @@ fn debug_and_release_builds_agree() {
 
 #[test]
 fn a_grid_with_work_for_every_thread_has_one_digest() {
-    assert_one_digest(Path::new("."), &shortened("--laplacian 47", 2));
+    assert_one_digest(Path::new("."), &shortened("--laplacian 47", 4));
 }
 
 #[test]
@@ -57,6 +57,6 @@ fn real_matrices_have_one_digest_each() {
         return;
     };
     for row in table.iter().filter(|row| row[4] == "converges") {
-        assert_one_digest(&folder, &shortened(&row[0], 5));
+        assert_one_digest(&folder, &shortened(&row[0], 40));
     }
 }

@@ -56,8 +56,9 @@ pub fn cg_start(
 #[kernel(reduce = Sum)]
 pub fn cg_curvature(i: usize, rr: f64, goal: f64, a: Slices, p: &[f64], q: &mut [f64]) -> f64 {
     if rr > goal {
-        a.multiply_row(i, p, &mut q[i]);
-        p[i] * q[i]
+        let (direction, product) = (p[i], a.row_product(i, p, q[i]));
+        q[i] = product;
+        direction * product
     } else {
         0.0
     }
@@ -76,8 +77,9 @@ pub fn cg_descend(
     let alpha = rz / pq;
     if is_usable(pq) {
         let residual = r[i] - alpha * q[i];
+        let z = inverse[i] * residual;
         r[i] = residual;
-        (residual * (inverse[i] * residual), residual * residual)
+        (residual * z, residual * residual)
     } else {
         (0.0, 0.0)
     }
@@ -97,9 +99,9 @@ pub fn cg_turn(
 ) {
     let (alpha, beta) = (rz / pq, next_rz / rz);
     if is_usable(pq) {
-        let direction = p[i];
+        let (direction, z) = (p[i], inverse[i] * r[i]);
         x[i] += alpha * direction;
-        p[i] = inverse[i] * r[i] + beta * direction;
+        p[i] = z + beta * direction;
     }
 }
 

@@ -141,8 +141,8 @@ pub(crate) struct Slices<'a> {
 
 #[portable]
 impl Slices<'_> {
-    /// Sets `y` to one row of the product, unless the row is loose and so is done already.
-    pub(crate) fn multiply_row(&self, row: usize, x: &[f64], y: &mut f64) {
+    /// One row of the product. A loose row is done already, and is `before`, what y holds there.
+    pub(crate) fn row_product(&self, row: usize, x: &[f64], before: f64) -> f64 {
         // Padding adds a zero, which changes no sum, or else meets an infinity or a NaN and gives NaN.
         let mut sum = self.sum::<false>(row, x);
         if sum.is_nan() {
@@ -154,10 +154,10 @@ impl Slices<'_> {
             sum = if (loose >> (row % HEIGHT)) & 1 == 0 {
                 sum
             } else {
-                *y
+                before
             };
         }
-        *y = sum;
+        sum
     }
 
     fn sum<const SKIP_PADDING: bool>(&self, row: usize, x: &[f64]) -> f64 {
@@ -180,7 +180,7 @@ impl Slices<'_> {
 
 #[kernel]
 fn sparse_product(row: usize, a: Slices, x: &[f64], y: &mut [f64]) {
-    a.multiply_row(row, x, &mut y[row]);
+    y[row] = a.row_product(row, x, y[row]);
 }
 
 #[kernel]

@@ -21,11 +21,11 @@ pub const HEIGHT: usize = 32;
 pub const INDEXED: u32 = 1 << 31;
 
 // Rough times, in units of one value of a diagonal slot. They steer the layout and never the result.
-const INDEXED_SLOT_COST: usize = 4 * HEIGHT;
+const INDEXED_SLOT_COST: usize = 3 * HEIGHT;
 const LOOSE_ENTRY_COST: usize = 5;
-const LOOSE_ROW_COST: usize = 40;
+const LOOSE_ROW_COST: usize = 30;
 /// A diagonal with fewer entries in the slice is cheaper to index.
-const SPARSEST_DIAGONAL: usize = HEIGHT / 4;
+const SPARSEST_DIAGONAL: usize = HEIGHT / 3;
 
 /// The arrays of a sliced matrix.
 #[derive(Default)]
