@@ -448,7 +448,7 @@ fn handles_of(values: &[Value]) -> Vec<Handle> {
 }
 
 /// The place of an entry in a list, to which it is added if it is new.
-pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, entry: T) -> usize {
+pub fn intern<T: PartialEq>(list: &mut Vec<T>, entry: T) -> usize {
     list.iter()
         .position(|other| *other == entry)
         .unwrap_or_else(|| {

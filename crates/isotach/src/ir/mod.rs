@@ -18,5 +18,7 @@ mod validate;
 mod variables;
 pub mod visit;
 
+pub use builder::intern;
 pub use program::*;
+pub use sweep::sweep;
 pub use trace::trace;

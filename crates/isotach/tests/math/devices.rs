@@ -68,7 +68,7 @@ fn compare<A: Copy + std::fmt::Debug, R: Copy + Default + std::fmt::Debug, const
     same: impl Fn(R, R) -> bool,
 ) {
     let expected: Vec<_> = input.iter().map(|&a| host(a)).collect();
-    for name in ["reference", "cpu"] {
+    for name in ["reference", "cpu", "interpreter"] {
         let mut output = vec![[R::default(); N]; input.len()];
         launch(&Device::open(name).unwrap().stream(), &mut output).unwrap();
         for ((a, got), expected) in input.iter().zip(output).zip(&expected) {

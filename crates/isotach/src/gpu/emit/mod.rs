@@ -1,14 +1,152 @@
 //! Translates kernels to C and WGSL, by the [convention](super::convention).
+//!
+//! There is one emitter for all three targets, so that a device that tests can run proves nearly
+//! the text that the others compile. It writes what the languages have in common, and
+//! [`spelling`] holds what they do not.
 
-use super::convention::{Capabilities, Emitted, Request};
+mod arithmetic;
+mod assume;
+mod atomic;
+mod body;
+mod convert;
+mod entry;
+mod failure;
+mod function;
+mod memory;
+mod reduce;
+mod spelling;
+mod team;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+
+use self::body::Body;
+use self::memory::Memories;
+use super::convention::{Capabilities, Emitted, Request, Target};
+use crate::ir::Program;
 use crate::launch::kernel::Kernel;
 
 /// Traces a kernel and writes one of its entry points, or says what the device lacks for it.
 /// The caller adds the kernel's name to that.
 pub fn emit(
-    _kernel: &'static Kernel,
-    _request: &Request<'_>,
+    kernel: &'static Kernel,
+    request: &Request<'_>,
     device: &Capabilities,
 ) -> Result<Emitted, String> {
-    Err(format!("there is no emitter for {:?} yet", device.target))
+    let mut program = (kernel.trace)()?;
+    let runs_items = request.entry.runs_items();
+    let assumed = if request.is_usual && runs_items {
+        assume::remove_checks(&mut program)
+    } else {
+        Vec::new()
+    };
+    let (group_size, scratch_room) = team::share_local_memory(&program, request, device)?;
+    let mut emitter = Emitter {
+        program: &program,
+        device,
+        request: Request {
+            group_size,
+            ..*request
+        },
+        scratch_room,
+        memories: Memories::of(&program),
+        body: Body::default(),
+        top: RefCell::default(),
+        defined: RefCell::default(),
+        tuples: RefCell::default(),
+        group_arrays: Vec::new(),
+        lack: RefCell::default(),
+        uses_f64: Cell::new(false),
+    };
+    let tile = emitter.entry();
+    if emitter.uses_f64.get() && !device.has_f64 {
+        return Err("it uses `f64`, which this device lacks".to_owned());
+    }
+    if let Some(lack) = emitter.lack.take() {
+        return Err(lack);
+    }
+    Ok(Emitted {
+        source: emitter.source(),
+        fast_math: program.fast_math,
+        group_size,
+        tile,
+        buffers: emitter.bound_words(),
+        tables: emitter.memories.tables,
+        slot_bytes: program
+            .reducer
+            .as_ref()
+            .map_or(0, |reducer| 4 * reduce::slot_words(reducer)),
+        checks: program
+            .checks
+            .iter()
+            .map(|check| (check.site, check.cause))
+            .collect(),
+        assumed,
+    })
+}
+
+/// Writes one entry point. Expressions are built through `&self`, and add what they call to `top`.
+struct Emitter<'a> {
+    program: &'a Program,
+    device: &'a Capabilities,
+    request: Request<'a>,
+    /// The bytes of local memory that are left for a team's scratch.
+    scratch_room: usize,
+    memories: Memories,
+    /// The function that is being written.
+    body: Body,
+    /// Finished declarations, each after all that it names.
+    top: RefCell<String>,
+    /// Their names.
+    defined: RefCell<HashSet<String>>,
+    /// The fields of each struct that holds a value of several leaves.
+    tuples: RefCell<Vec<Vec<crate::lang::prim::Type>>>,
+    /// The arrays in local memory.
+    group_arrays: Vec<GroupArray>,
+    /// The first reason why the device cannot run the kernel.
+    lack: RefCell<Option<String>>,
+    uses_f64: Cell<bool>,
+}
+
+/// An array that a group's threads share.
+struct GroupArray {
+    name: String,
+    element: String,
+    length: usize,
+}
+
+impl Emitter<'_> {
+    fn target(&self) -> Target {
+        self.device.target
+    }
+
+    fn is_wgsl(&self) -> bool {
+        self.target() == Target::Wgsl
+    }
+
+    fn refuse(&self, why: &str) {
+        self.lack.borrow_mut().get_or_insert_with(|| why.to_owned());
+    }
+
+    /// Makes sure that the group has an array with at least this length.
+    fn group_array(&mut self, name: &str, element: &str, length: usize) {
+        match self
+            .group_arrays
+            .iter_mut()
+            .find(|array| array.name == name)
+        {
+            Some(array) => array.length = array.length.max(length),
+            None => self.group_arrays.push(GroupArray {
+                name: name.to_owned(),
+                element: element.to_owned(),
+                length,
+            }),
+        }
+    }
+}
+
+impl super::convention::Entry {
+    fn runs_items(self) -> bool {
+        matches!(self, Self::Items | Self::Blocks)
+    }
 }

@@ -1,0 +1,379 @@
+//! The entry points: how a group finds its positions, and what it does with their values.
+
+use super::Emitter;
+use super::failure::OWN;
+use super::function::Item;
+use super::reduce::Joining;
+use super::spelling::bare;
+use super::team::ALARM;
+use crate::gpu::convention::{Entry, Target, header, status};
+use crate::ir::Reducer;
+use crate::ir::print::list;
+use crate::ir::visit::can_fail;
+use crate::lang::prim::Type;
+use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
+
+/// The operands that a thread of the skeleton joins.
+const TURNS: usize = BLOCK / LANES;
+
+/// The indices of a position in row-major order. The first extent is not needed.
+pub fn coordinates(position: &str, extents: &[String]) -> Vec<String> {
+    let (mut rest, mut indices) = (position.to_owned(), Vec::new());
+    for extent in extents[1..].iter().rev() {
+        indices.insert(0, format!("({rest} % {extent})"));
+        rest = format!("({rest} / {extent})");
+    }
+    indices.insert(0, rest);
+    indices
+}
+
+impl Emitter<'_> {
+    /// A word of the step's arguments.
+    pub(super) fn step_word(&self, word: usize) -> String {
+        format!("arguments[at + {word}u]")
+    }
+
+    /// Where a word of the argument block is among the batch's.
+    pub(super) fn argument_index(&self, word: usize) -> String {
+        format!("at + {}u", header::WORDS + 2 * self.program.rank + word)
+    }
+
+    /// A word of the argument block.
+    pub(super) fn argument(&self, word: usize) -> String {
+        format!("arguments[{}]", self.argument_index(word))
+    }
+
+    /// Writes the entry point, and gives the positions in a tile.
+    pub(super) fn entry(&mut self) -> usize {
+        let (program, entry, threads) = (
+            self.program,
+            self.request.entry,
+            self.request.group_size as usize,
+        );
+        let item = entry.runs_items().then(|| self.item());
+        self.skip_after_failure();
+        let (thread, group) = self.spell(
+            ("threadIdx.x", "blockIdx.x"),
+            ("get_local_id(0)", "get_group_id(0)"),
+            ("thread_id", "group_id.x"),
+        );
+        self.line(format!(
+            "let t: u32 = {thread};\nlet count: u32 = u32({});",
+            self.step_word(header::COUNT)
+        ));
+        if self.has_tables() {
+            let place = self.step_word(header::TABLES);
+            let tables = if self.is_wgsl() {
+                format!("u32({place})")
+            } else {
+                format!("heap + {place}")
+            };
+            self.line(format!("var tables: {} = {tables};", self.tables_type()));
+        }
+        item.iter().for_each(|item| self.prepare(item));
+        let tile = match (entry, &item, &program.reducer) {
+            (Entry::Items, Some(item), _) => {
+                let tile = if program.has_team { 1 } else { threads };
+                self.items(item, group, tile);
+                tile
+            }
+            (.., Some(reducer)) => {
+                self.skeleton(item.as_ref(), reducer, group);
+                TURNS * threads
+            }
+            _ => {
+                self.refuse("it does not reduce");
+                1
+            }
+        };
+        self.report_cut_loops();
+        self.declare(&format!(
+            "{} {{\n{}{}}}",
+            self.signature(),
+            self.local_variables(),
+            self.written()
+        ));
+        tile
+    }
+
+    fn signature(&self) -> String {
+        let (symbol, threads) = (self.request.symbol, self.request.group_size);
+        match self.target() {
+            Target::Cuda => format!(
+                "extern \"C\" __global__ void __launch_bounds__({threads})\n{symbol}(const u64* __restrict__ arguments, u32 at, u32* status, u8* heap)"
+            ),
+            Target::OpenCl => format!(
+                "__kernel __attribute__((reqd_work_group_size({threads}, 1, 1))) void\n{symbol}(__global const u64* restrict arguments, u32 at, __global u32* restrict status, __global u8* restrict heap{})",
+                (0..self.bound_words().len())
+                    .map(|k| format!(", __global u8* buffer{k}"))
+                    .collect::<String>(),
+            ),
+            Target::Wgsl => format!(
+                "@compute @workgroup_size({threads})\nfn {symbol}(@builtin(local_invocation_index) thread_id: u32, @builtin(workgroup_id) group_id: vec3<u32>{})",
+                if self.device.strides {
+                    ", @builtin(num_workgroups) groups: vec3<u32>"
+                } else {
+                    ""
+                },
+            ),
+        }
+    }
+
+    /// C's declarations of the group's arrays.
+    fn local_variables(&self) -> String {
+        let space = self.spell("__shared__", "__local", "");
+        let arrays = self.group_arrays.iter().filter(|_| !self.is_wgsl());
+        arrays
+            .map(|array| {
+                format!(
+                    "{space} {} {}[{}];\n",
+                    array.element, array.name, array.length
+                )
+            })
+            .collect()
+    }
+
+    /// WGSL's declarations of the parameters and the group's arrays.
+    pub(super) fn module_variables(&self) -> String {
+        let common = "var<immediate> at: u32;
+            @group(0) @binding(0) var<storage, read> arguments: array<u64>;
+            @group(0) @binding(1) var<storage, read_write> status: array<atomic<u32>>;
+            @group(0) @binding(2) var<storage, read_write> heap: array<u32>;";
+        let arrays = self.group_arrays.iter().map(|array| {
+            format!(
+                "var<workgroup> {}: array<{}, {}>;",
+                array.name, array.element, array.length
+            )
+        });
+        [
+            vec![common.to_owned()],
+            self.buffer_variables(),
+            arrays.collect(),
+        ]
+        .concat()
+        .join("\n")
+    }
+
+    /// The type in which indices are found. A CPU's compiler puts items in lanes only if it sees
+    /// that the index cannot wrap.
+    fn index_type(&self) -> Type {
+        if self.request.is_usual && !self.counts_wide() {
+            Type::U32
+        } else {
+            Type::U64
+        }
+    }
+
+    fn counts_wide(&self) -> bool {
+        self.target() == Target::OpenCl && !self.device.strides && self.program.rank == 1
+    }
+
+    /// Reads all that is the same for every item.
+    fn prepare(&mut self, item: &Item) {
+        let (rank, ty) = (self.program.rank, self.index_type());
+        let starts = (0..rank).map(|axis| (format!("start{axis}"), header::WORDS + axis));
+        let extents = (1..rank).map(|axis| (format!("extent{axis}"), header::WORDS + rank + axis));
+        for (name, word) in [("first".to_owned(), header::FIRST)]
+            .into_iter()
+            .chain(starts)
+            .chain(extents)
+        {
+            self.line(format!(
+                "let {name}: {} = {};",
+                self.ty(ty),
+                self.convert(Type::U64, ty, &self.step_word(word))
+            ));
+        }
+        item.memories.iter().for_each(|&memory| self.locate(memory));
+        for (value, expression) in &item.hoisted {
+            let text = self.evaluate(expression);
+            self.define(*value, &text);
+        }
+        if item.can_fail {
+            self.line(format!("var fault: {};", self.fault_type()));
+        }
+    }
+
+    /// Names the word of the heap at a place in the header.
+    fn heap_start(&mut self, name: &str, word: usize) {
+        self.line(format!(
+            "let {name}: u32 = u32({} >> 2u);",
+            self.step_word(word)
+        ));
+    }
+
+    /// Runs the item at `p`, and calls its result `value`.
+    fn run_item(&mut self, item: &Item, p: Type) {
+        let ty = self.index_type();
+        self.line(format!(
+            "let position: {} = first + {};",
+            self.ty(ty),
+            self.convert(p, ty, "p")
+        ));
+        let extents: Vec<String> = (0..self.program.rank)
+            .map(|axis| format!("extent{axis}"))
+            .collect();
+        let index = |(axis, offset)| {
+            bare(&self.convert(ty, Type::U64, &format!("(start{axis} + {offset})"))).to_owned()
+        };
+        let indices = coordinates("position", &extents)
+            .into_iter()
+            .enumerate()
+            .map(index);
+        let call = format!(
+            "{}({})",
+            self.item_name(),
+            list(indices.chain(item.arguments.iter().cloned()))
+        );
+        self.line(match &self.program.reducer {
+            Some(reducer) => format!("let value: {} = {call};", self.reduced_type(reducer)),
+            None => format!("{call};"),
+        });
+    }
+
+    /// The start of the code for each of a group's tiles, given the variable that counts.
+    fn each_tile(&self, variable: &str, condition: &str, step: usize) -> String {
+        let groups = self.spell("gridDim.x", "u32(get_num_groups(0))", "groups.x");
+        match self.device.strides {
+            true => format!("for (; {condition}; {variable} += {groups} * {step}u) {{"),
+            false => format!("if ({condition}) {{"),
+        }
+    }
+
+    fn items(&mut self, item: &Item, group: &str, tile: usize) {
+        let has_team = self.program.has_team;
+        if self.group_arrays.iter().any(|array| array.name == ALARM) {
+            self.line(format!("if (t == 0u) {{ {ALARM}[0] = 0u; }}"));
+            self.barrier(false);
+        }
+        if self.program.reducer.is_some() {
+            self.heap_start("slots", header::TARGET);
+        }
+        let (p, first) = match (has_team, self.counts_wide()) {
+            (true, _) => (Type::U32, group.to_owned()),
+            (false, true) => (Type::U64, "get_global_id(0)".to_owned()),
+            (false, false) => (Type::U32, format!("{group} * {tile}u + t")),
+        };
+        self.line(format!(
+            "var p: {} = {first};\n{}",
+            self.ty(p),
+            self.each_tile("p", "p < count", tile)
+        ));
+        self.run_item(item, p);
+        if item.can_fail && self.device.strides {
+            self.line("if (fault.state != 0u) { break; }");
+        }
+        if let Some(reducer) = &self.program.reducer {
+            self.line(if has_team { "if (t == 0u) {" } else { "{" });
+            self.store_slot(reducer, "slots", &self.convert(p, Type::U32, "p"), "value");
+            self.line("}");
+        }
+        if has_team && self.device.strides && !self.group_arrays.is_empty() {
+            self.barrier(false);
+        }
+        self.line("}");
+        if item.can_fail {
+            // A failure between a team's loops is every thread's, and one of them is enough.
+            let is_first = if has_team {
+                " && (t == 0u || fault.inner != 0u)"
+            } else {
+                ""
+            };
+            self.line(format!(
+                "if (fault.state == {OWN}{is_first}) {{ {} }}",
+                self.report(&self.convert(p, Type::U32, "p"), "fault")
+            ));
+        }
+    }
+
+    fn skeleton(&mut self, item: Option<&Item>, reducer: &Reducer, group: &str) {
+        let (threads, functions) = (self.request.group_size as usize, &self.program.functions);
+        let (tile, ty) = (TURNS * threads, self.reduced_type(reducer));
+        let joining = Joining {
+            reducer,
+            fault: "&reducer_fault",
+        };
+        let join_can_fail = [reducer.identity, reducer.join]
+            .iter()
+            .any(|&function| can_fail(&functions[function].region.body, functions));
+        let item_can_fail = item.is_some_and(|item| item.can_fail);
+        if join_can_fail {
+            self.line(format!("var reducer_fault: {};", self.fault_type()));
+        }
+        if item.is_none() {
+            self.heap_start("operands", header::SOURCE);
+        }
+        self.heap_start("slots", header::TARGET);
+        self.heap_start("result", header::RESULT);
+        self.line(format!(
+            "var p: u32;
+            var tile: u32 = {group};
+            {}
+                let rest: u32 = min(count - tile * {tile}u, {tile}u);
+                let filled: u32 = rest / {BLOCK}u * {LANES}u + min(rest % {BLOCK}u, {LANES}u);
+                let begin: u32 = tile * {tile}u + t / {LANES}u * {BLOCK}u + t % {LANES}u;
+                let end: u32 = min(begin + {BLOCK}u, count);
+                var total: {ty};",
+            if self.device.strides {
+                self.each_tile("tile", &format!("tile * {tile}u < max(count, 1u)"), 1)
+            } else {
+                "{".to_owned()
+            },
+        ));
+        let is_tree = self.request.entry == Entry::FoldNodes;
+        if is_tree {
+            self.start_tree(reducer, TURNS.ilog2() as usize);
+        }
+        self.line(if item_can_fail {
+            "if (fault.state == 0u) {"
+        } else {
+            "{"
+        });
+        self.line(format!("for (p = begin; p < end; p += {LANES}u) {{"));
+        match item {
+            Some(item) => self.run_item(item, Type::U32),
+            None => {
+                let value = self.load_slot(reducer, "operands", "p");
+                self.line(format!("let value: {ty} = {};", bare(&value)));
+            }
+        }
+        if item_can_fail {
+            self.line("if (fault.state != 0u) { break; }");
+        }
+        if is_tree {
+            self.line("total = value;");
+            self.add_to_tree(
+                joining,
+                (&format!("(p - begin) / {LANES}u"), Type::U32),
+                &format!("p + {LANES}u >= end"),
+            );
+        } else {
+            self.accumulate(joining, "p == begin", "value");
+        }
+        self.line("}\n}");
+        self.join_rows(joining);
+        self.line("if (result != 0u) {");
+        self.join_lanes(joining);
+        self.line("if (t == 0u) {");
+        self.store_result(reducer, "result");
+        self.line(format!("}}\n}} else if (t < min(filled, {LANES}u)) {{"));
+        self.store_slot(reducer, "slots", &format!("tile * {LANES}u + t"), "total");
+        self.line("}");
+        if self.device.strides && !self.group_arrays.is_empty() {
+            self.barrier(false);
+        }
+        self.line("}");
+        if item_can_fail {
+            self.line(format!(
+                "if (fault.state != 0u) {{ {} }}",
+                self.report("p", "fault")
+            ));
+        }
+        if join_can_fail {
+            self.line(format!(
+                "if (reducer_fault.state != 0u) {{ {} }}",
+                self.report(&format!("{}u", status::IN_REDUCER), "reducer_fault")
+            ));
+        }
+    }
+}
