@@ -1,6 +1,6 @@
 //! A reduction's values in sheets, whose layout `launch::kernel` describes.
 
-use super::lanes::{Lanes, Number};
+use super::lanes::{Forget, Lanes, Number};
 use super::simd::Simd;
 use crate::lang::exec::Exec;
 use crate::lang::fault::{Fault, Flow};
@@ -137,6 +137,90 @@ pub unsafe fn deposit<E: Slotted, T: Element, R: Reducer<T>>(
     Ok(())
 }
 
+/// A row of accumulators, held in registers while groups of lanes go through part of one block.
+///
+/// It turns by a group at each step, so that no index into it is a variable.
+pub struct Held<S: Simd, T: Element>([V<Lanes<S, false>, T>; ACCUMULATORS / 8]);
+
+impl<S: Simd, T: Element> Held<S, T> {
+    const GROUPS: usize = ACCUMULATORS / S::WIDTH;
+    /// Whether a row of `T` leaves any registers for the kernel.
+    pub const FITS: bool = size_of::<T>() <= 8;
+
+    /// The slot of the group that is `group` ahead of `position`, in the block of `within`.
+    #[inline(always)]
+    fn slot(sink: Sink, within: usize, position: usize, group: usize) -> Slot {
+        Slot {
+            sheet: sink.sheet,
+            index: within / BLOCK * ACCUMULATORS + (position + group * S::WIDTH) % ACCUMULATORS,
+        }
+    }
+
+    /// None, for a sink that does not accumulate.
+    #[inline(always)]
+    pub fn blank() -> Self {
+        Self([blank(); ACCUMULATORS / 8])
+    }
+
+    /// Those that the block has before `position`.
+    ///
+    /// # Safety
+    ///
+    /// The sink accumulates and is valid for the position, which is a multiple of the width.
+    #[inline(always)]
+    pub unsafe fn load(sink: Sink, position: usize, cx: &mut Lanes<S, false>) -> Self {
+        let mut held = Self::blank();
+        for group in 0..Self::GROUPS {
+            if position % BLOCK + group * S::WIDTH >= ACCUMULATORS {
+                // SAFETY: an earlier position of the block has filled these slots.
+                held.0[group] = unsafe { read(Self::slot(sink, position, position, group), cx) };
+            }
+        }
+        held
+    }
+
+    /// Takes the next group's values, which are the `first` in their accumulators or are joined on.
+    #[inline(always)]
+    pub fn add<R: Reducer<T>>(
+        &mut self,
+        first: bool,
+        value: &V<Lanes<S, false>, T>,
+        cx: &mut Lanes<S, false>,
+    ) -> Flow<()> {
+        let mut front = self.0[0];
+        leaves::for_each(&mut front, &mut Forget);
+        let joined = if first {
+            *value
+        } else {
+            R::__iso_join(&front, value, cx)?
+        };
+        for group in 1..Self::GROUPS {
+            self.0[group - 1] = self.0[group];
+        }
+        self.0[Self::GROUPS - 1] = joined;
+        Ok(())
+    }
+
+    /// Puts back what was loaded at `start`, and has now got to `position`.
+    ///
+    /// # Safety
+    ///
+    /// As for `load`.
+    #[inline(always)]
+    pub unsafe fn store(
+        &self,
+        sink: Sink,
+        start: usize,
+        position: usize,
+        cx: &mut Lanes<S, false>,
+    ) {
+        for group in 0..Self::GROUPS {
+            // SAFETY: the slots are the block's. Those that are still empty get blanks.
+            unsafe { write(Self::slot(sink, start, position, group), self.0[group], cx) };
+        }
+    }
+}
+
 #[inline(always)]
 fn after(slot: Slot, count: usize) -> Slot {
     Slot {
@@ -181,6 +265,18 @@ unsafe fn join_from<T: Element, R: Reducer<T>>(
         .map_err(|_| cx.fault())
 }
 
+/// [`join_from`], compiled once for all its rare uses.
+#[inline(never)]
+unsafe fn join_rest<T: Element, R: Reducer<T>>(
+    into: Slot,
+    from: Slot,
+    done: usize,
+    count: usize,
+) -> Result<(), Fault> {
+    // SAFETY: the caller's promise.
+    unsafe { join_from::<T, R>(into, from, done, count) }
+}
+
 /// [`Reduction::join`](crate::launch::kernel::Reduction::join), one slot at a time.
 pub unsafe fn join_scalar<T: Element, R: Reducer<T>>(
     into: Slot,
@@ -188,7 +284,7 @@ pub unsafe fn join_scalar<T: Element, R: Reducer<T>>(
     count: usize,
 ) -> Result<(), Fault> {
     // SAFETY: the caller's promise.
-    unsafe { join_from::<T, R>(into, from, 0, count) }
+    unsafe { join_rest::<T, R>(into, from, 0, count) }
 }
 
 /// [`Reduction::join`](crate::launch::kernel::Reduction::join), in lanes.
@@ -216,7 +312,11 @@ pub unsafe fn join_lanes<S: Simd, T: Element, R: Reducer<T>>(
                     done += S::WIDTH;
                 }
                 failure.map_or(Ok(()), |(_, fault)| Err(fault))?;
-                join_from::<T, R>(into, from, done, count)
+                if done == count {
+                    Ok(())
+                } else {
+                    join_rest::<T, R>(into, from, done, count)
+                }
             },
         )
     }
@@ -246,15 +346,31 @@ pub unsafe fn copy<T: Element>(into: Slot, from: Slot, count: usize) {
 
 /// [`Reduction::finish`](crate::launch::kernel::Reduction::finish).
 pub unsafe fn finish<T: Element, R: Reducer<T>>(
-    from: Option<Slot>,
+    sheet: *mut u8,
+    mut filled: usize,
     result: *mut u8,
 ) -> Result<(), Fault> {
-    let mut cx = Scalar::new(std::ptr::null(), Arena::NONE);
+    let (mut cx, first) = (
+        Scalar::new(std::ptr::null(), Arena::NONE),
+        Slot { sheet, index: 0 },
+    );
     // SAFETY: the caller's promise. An element holds no slice.
     unsafe {
-        let value = match from {
-            Some(slot) => read(slot, &mut cx),
-            None => R::__iso_identity(&mut cx).map_err(|_| cx.fault())?,
+        if filled == ACCUMULATORS {
+            // Loops of known lengths become a few vector operations.
+            for half in [16, 8, 4, 2, 1] {
+                join_from::<T, R>(first, after(first, half), 0, half)?;
+            }
+            filled = 1;
+        }
+        while filled > 1 {
+            let half = filled.next_power_of_two() / 2;
+            join_scalar::<T, R>(first, after(first, half), filled - half)?;
+            filled = half;
+        }
+        let value = match filled {
+            0 => R::__iso_identity(&mut cx).map_err(|_| cx.fault())?,
+            _ => read(first, &mut cx),
         };
         result.cast::<T>().write_unaligned(T::__lower(&value));
     }

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 
 use super::lanes::{Lanes, Number};
-use super::sheet::{self, Slotted, deposit};
+use super::sheet::{self, Held, Slotted, deposit};
 use super::simd::{Avx2, Avx512, Baseline, Simd};
 use crate::lang::body::{Body, Items};
 use crate::lang::fault::{Fault, Flow};
-use crate::lang::reducer::ACCUMULATORS;
+use crate::lang::reducer::{ACCUMULATORS, BLOCK};
 use crate::lang::scalar::Scalar;
 use crate::lang::team::Arena;
 use crate::lang::value::{V, Val};
@@ -119,19 +119,13 @@ impl<K: Body> Cursor<K> {
         self.item[Self::LAST].wrapping_add(self.shift)
     }
 
-    /// Runs the item, or the group of items, at `index`.
+    /// Hands the sink the value of the item, or of the group of items, that is here.
     ///
     /// # Safety
     ///
     /// As for [`deposit`].
     #[inline(always)]
-    unsafe fn run<E: Slotted>(
-        &self,
-        index: &V<E, [usize; 4]>,
-        cx: &mut E,
-        item: &impl Fn(&V<E, [usize; 4]>, &mut E) -> Flow<V<E, K::Out>>,
-    ) -> Flow<()> {
-        let value = item(index, cx)?;
+    unsafe fn deposit<E: Slotted>(&self, value: V<E, K::Out>, cx: &mut E) -> Flow<()> {
         if const { K::REDUCES } {
             // SAFETY: the caller's promise.
             unsafe { deposit::<E, K::Out, K::Reducer>(self.sink, self.position(), value, cx)? };
@@ -204,7 +198,11 @@ impl<K: Body> Items<Scalar, K::Out> for Driver<K> {
                 |cursor, end| {
                     while cursor.item[K::RANK - 1] < end {
                         let mut cx = Scalar::new(span.arguments, Arena::new(span.scratch));
-                        if cursor.run(&cursor.item.__lift(), &mut cx, &item).is_err() {
+                        let done = match item(&cursor.item.__lift(), &mut cx) {
+                            Ok(value) => cursor.deposit(value, &mut cx),
+                            Err(stop) => Err(stop),
+                        };
+                        if done.is_err() {
                             (*self.span).failure = Some((cursor.item, cx.fault()));
                             return false;
                         }
@@ -243,7 +241,9 @@ impl<K: Body, S: Simd> Items<Lanes<S, true>, K::Out> for Driver<K> {
                             Arena::new(span.scratch),
                             &raw mut failure,
                         );
-                        if cursor.run(&cursor.item.__lift(), &mut cx, &item).is_ok() {
+                        if let Ok(value) = item(&cursor.item.__lift(), &mut cx)
+                            && cursor.deposit(value, &mut cx).is_ok()
+                        {
                             cursor.item[K::RANK - 1] += 1;
                         } else if let Some((_, fault)) = failure {
                             (*self.span).failure = Some((cursor.item, fault));
@@ -315,31 +315,58 @@ impl<K: Body> Driver<K> {
             // This changes nothing, but lets LLVM see that `i / 32` is uniform.
             cursor.item[last] &= !(S::WIDTH - 1);
         }
+        let failure_at = &raw mut failure;
+        // SAFETY: the caller's promise.
+        let fresh = unsafe { Lanes::new(span.arguments, span.streaming, Arena::NONE, failure_at) };
+        let holds = const { K::REDUCES && Held::<S, K::Out>::FITS } && span.sink.accumulate;
         let stop = end.saturating_sub(S::WIDTH - 1);
+        // Where the accumulators are held, each turn of this loop goes to the end of a block.
         while cursor.item[last] < stop {
-            // SAFETY: the caller's promise.
-            let mut cx = unsafe {
-                Lanes::new(
-                    span.arguments,
-                    span.streaming,
-                    Arena::NONE,
-                    &raw mut failure,
-                )
-            };
-            let mut index = cursor.item.__lift::<Lanes<S, false>>();
-            index[last].__rep = Number::counting(cursor.item[last]);
-            // SAFETY: the caller's promise.
-            if unsafe { cursor.run(&index, &mut cx, item) }.is_err() {
+            let start = cursor.position();
+            let block_start = cursor.item[last].wrapping_sub(start % BLOCK);
+            let (mut held, mut stop, mut unusual) = (Held::blank(), stop, false);
+            if holds {
+                // SAFETY: the caller's promise.
+                held = unsafe { Held::load(span.sink, start, &mut { fresh }) };
+                stop = stop.min(cursor.item[last].saturating_add(BLOCK - start % BLOCK));
+            }
+            while cursor.item[last] < stop {
+                let (mut cx, mut index) = (fresh, cursor.item.__lift::<Lanes<S, false>>());
+                index[last].__rep = Number::counting(cursor.item[last]);
+                unusual = match item(&index, &mut cx) {
+                    Ok(value) if holds => held
+                        .add::<K::Reducer>(
+                            cursor.item[last].wrapping_sub(block_start) < ACCUMULATORS,
+                            &value,
+                            &mut cx,
+                        )
+                        .is_err(),
+                    // SAFETY: the caller's promise.
+                    Ok(value) => unsafe { cursor.deposit(value, &mut cx) }.is_err(),
+                    Err(_) => true,
+                };
+                if unusual {
+                    break;
+                }
+                // SAFETY: nothing else has the failure now.
+                if cx.has_failed()
+                    && let Some((lane, fault)) = unsafe { *failure_at }
+                {
+                    cursor.item[last] += lane;
+                    return Pause::Failed(fault);
+                }
+                clean = cx.is_clean();
+                cursor.item[last] += S::WIDTH;
+            }
+            if holds {
+                // SAFETY: as for the load.
+                unsafe { held.store(span.sink, start, cursor.position(), &mut { fresh }) };
+            }
+            if unusual {
                 return Pause::Unusual;
+            } else if !holds {
+                break;
             }
-            if cx.has_failed()
-                && let Some((lane, fault)) = failure
-            {
-                cursor.item[last] += lane;
-                return Pause::Failed(fault);
-            }
-            clean = cx.is_clean();
-            cursor.item[last] += S::WIDTH;
         }
         Pause::Tail { clean }
     }

@@ -90,42 +90,78 @@ pub fn team_loop<E: Exec, const N: usize>(
     )
 }
 
-/// Finished blocks that wait for their partners, in the pairwise tree of a reduction.
-pub struct Pending<Row>(Vec<(usize, Row)>);
+/// Room on the stack for the [`Pending`] rows of most reductions, so that they need not allocate.
+#[repr(align(64))]
+pub struct Room(MaybeUninit<[u8; 6 << 10]>);
 
-impl<Row: Copy> Pending<Row> {
-    /// None.
+impl Room {
+    /// An empty one.
     #[inline(always)]
-    pub fn none() -> Self {
-        Self(Vec::new())
+    pub fn empty() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+}
+
+/// Finished blocks that wait for their partners, in the pairwise tree of a reduction.
+pub struct Pending<'a, Row> {
+    /// A row for each bit that is set in the number of finished blocks, from the highest.
+    rows: *mut Row,
+    finished: usize,
+    blocks: usize,
+    _room: (&'a mut Room, Vec<Row>),
+}
+
+impl<'a, Row: Copy> Pending<'a, Row> {
+    /// For a reduction of `count` positions, at least one.
+    #[inline(always)]
+    pub fn new(count: usize, room: &'a mut Room) -> Self {
+        let blocks = count.div_ceil(BLOCK);
+        let most = blocks.ilog2() as usize;
+        let fits =
+            most * size_of::<Row>() <= size_of::<Room>() && align_of::<Row>() <= align_of::<Room>();
+        let mut heap = if fits {
+            Vec::new()
+        } else {
+            Vec::with_capacity(most)
+        };
+        let rows = if fits {
+            room.0.as_mut_ptr().cast()
+        } else {
+            heap.as_mut_ptr()
+        };
+        Self {
+            rows,
+            finished: 0,
+            blocks,
+            _room: (room, heap),
+        }
     }
 
-    /// Takes the row of the block at position `start`, and joins whatever pairs it completes. After
-    /// the `last` block, all are joined and `row` is the result. `join(left, right, at)` is given
-    /// the position at which its right side begins, and leaves its result on the right.
+    /// Takes the next block's row, and joins whatever pairs it completes. After the last block all
+    /// are joined, and `row` is the result. `join(left, right, at)` is given the position at which
+    /// its right side begins, and leaves its result on the right.
     #[inline(always)]
     pub fn add(
         &mut self,
         row: &mut Row,
-        mut start: usize,
-        last: bool,
         mut join: impl FnMut(&Row, &mut Row, usize) -> Flow<()>,
     ) -> Flow<()> {
-        let mut pairs = if last {
-            self.0.len()
-        } else {
-            (start / BLOCK).trailing_ones() as usize
-        };
-        while pairs > 0
-            && let Some((left_start, left)) = self.0.last()
-        {
-            join(left, row, start)?;
-            start = *left_start;
-            self.0.truncate(self.0.len() - 1);
-            pairs -= 1;
+        let mut before = self.finished;
+        self.finished += 1;
+        let last = self.finished >= self.blocks;
+        let unpaired = if last { 0 } else { before & self.finished };
+        while before > unpaired {
+            // SAFETY: there is a row for each set bit of the blocks before this one.
+            join(
+                unsafe { &*self.rows.add(before.count_ones() as usize - 1) },
+                row,
+                before * BLOCK,
+            )?;
+            before &= before - 1;
         }
         if !last {
-            self.0.push((start, *row));
+            // SAFETY: a number below `blocks` has at most `blocks.ilog2()` bits set.
+            unsafe { self.rows.add(before.count_ones() as usize).write(*row) };
         }
         Ok(())
     }
@@ -169,7 +205,8 @@ pub fn team_reduce<E: Exec, T: Element, R: Reducer<T>>(
         return Ok(identity);
     }
     let mut row = [MaybeUninit::<V<E, T>>::uninit(); ACCUMULATORS];
-    let mut pending = Pending::none();
+    let mut room = Room::empty();
+    let mut pending = Pending::new(longest, &mut room);
     // SAFETY: a block writes accumulator `k` at its position `k`, so every accumulator whose first
     // position is below `longest` is written, and no other is read.
     unsafe {
@@ -204,8 +241,6 @@ pub fn team_reduce<E: Exec, T: Element, R: Reducer<T>>(
             }
             pending.add(
                 &mut row,
-                start,
-                start + length == longest,
                 #[inline(always)]
                 |left, right, at| {
                     for k in 0..ACCUMULATORS {

@@ -121,8 +121,9 @@ pub struct Reduction {
     pub join: [JoinFn; 3],
     /// Copies `count` slots that do not overlap.
     pub copy: unsafe fn(into: Slot, from: Slot, count: usize),
-    /// Writes a slot, or with `None` the identity, as a plain value, which need not be aligned.
-    pub finish: unsafe fn(from: Option<Slot>, result: *mut u8) -> Result<(), Fault>,
+    /// Joins a sheet's first `filled <= 32` slots by halving, `k` with `k + 16` first, and writes
+    /// the result, or for none the identity, as a plain value that need not be aligned.
+    pub finish: unsafe fn(sheet: *mut u8, filled: usize, result: *mut u8) -> Result<(), Fault>,
 }
 
 /// See [`Reduction::join`].

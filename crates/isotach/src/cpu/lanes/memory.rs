@@ -368,7 +368,9 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                     S::load_masked(&self.active.mask, at)
                 }
             } else if self.dead != 0 || place.dense::<P>() {
-                load_apart::<S, P>(at, step, self.live())
+                // Through a copy, or the other arms would pass through the call's memory too.
+                let loaded = load_apart::<S, P>(at, step, self.live());
+                S::load(loaded.as_ref().as_ptr())
             } else if self.active.all {
                 let (at, step) = unhoisted(at, step, place.size);
                 S::load_strided(at, step)

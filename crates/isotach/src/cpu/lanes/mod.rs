@@ -47,6 +47,7 @@ struct Active<S: Simd> {
 pub type Failure = Option<(usize, Fault)>;
 
 /// See the [module's documentation](self).
+#[derive(Clone, Copy)]
 pub struct Lanes<S: Simd, const TEAM: bool> {
     active: Active<S>,
     /// Whether every lane has left, whatever the mask says.
@@ -156,7 +157,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
 }
 
 /// Forgets what is known of each leaf, so that one copy of a function serves every caller.
-struct Forget;
+pub struct Forget;
 
 impl<S: Simd, const TEAM: bool> Leafwise<Lanes<S, TEAM>> for Forget {
     #[inline(always)]

@@ -7,7 +7,7 @@ use crate::lang::fault::Flow;
 use crate::lang::leaves::{self, Leafwise, blank, select};
 use crate::lang::prim::{NE, Prim};
 use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
-use crate::lang::serial_team::{Pending, for_each_index};
+use crate::lang::serial_team::{Pending, Room, for_each_index};
 use crate::lang::value::{Element, V, Val};
 
 /// Moves each lane's leaves down by `BY` lanes.
@@ -225,15 +225,14 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         count: usize,
         value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
     ) -> Flow<V<Self, T>> {
-        let (mut start, mut pending) = (0, Pending::none());
+        let mut room = Room::empty();
+        let (mut start, mut pending) = (0, Pending::new(count, &mut room));
         loop {
             let last = count - start <= BLOCK;
             let mut row =
                 self.reduce_block::<G, T, R>(start, (count - start).min(BLOCK), &value)?;
             pending.add(
                 &mut row,
-                start,
-                last,
                 #[inline(always)]
                 |left: &[V<Self, T>; G], right, at| {
                     for group in 0..G {

@@ -94,16 +94,9 @@ impl<'a> Joiner<'a> {
 
     /// Joins a sheet's first `filled` slots by halving, and writes the result.
     #[inline]
-    unsafe fn finish(&mut self, sheet: *mut u8, mut filled: usize, result: *mut u8) {
-        let first = Slot { sheet, index: 0 };
-        while filled > 1 {
-            let index = filled.next_power_of_two() / 2;
-            // SAFETY: the slots below `filled` are.
-            unsafe { self.join(first, Slot { sheet, index }, filled - index) };
-            filled = index;
-        }
+    unsafe fn finish(&mut self, sheet: *mut u8, filled: usize, result: *mut u8) {
         // SAFETY: as the caller promises.
-        let finished = unsafe { (self.reduction.finish)((filled > 0).then_some(first), result) };
+        let finished = unsafe { (self.reduction.finish)(sheet, filled, result) };
         if let Err(fault) = finished {
             self.fault.get_or_insert(fault);
         }

@@ -122,9 +122,20 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
         }; 3],
         // SAFETY: likewise.
         copy: |into, from, count| unsafe { at(into).copy_from_nonoverlapping(at(from), count) },
-        finish: |from, result| {
+        finish: |sheet, filled, result| {
             // SAFETY: likewise.
-            unsafe { *result.cast() = from.map_or(0, |slot| *at(slot)) };
+            let mut values: Vec<_> = (0..filled)
+                .map(|index| unsafe { *at(Slot { sheet, index }) })
+                .collect();
+            while values.len() > 1 {
+                let upper = values.split_off(values.len().next_power_of_two() / 2);
+                values
+                    .iter_mut()
+                    .zip(upper)
+                    .for_each(|(value, upper)| *value = mix(*value, upper));
+            }
+            // SAFETY: likewise.
+            unsafe { *result.cast() = values.pop().unwrap_or(0) };
             Ok(())
         },
     };
