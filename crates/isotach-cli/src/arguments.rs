@@ -30,6 +30,15 @@ pub enum Command {
     Solve(Solve),
     /// Time the built-in workloads
     Bench(Bench),
+    /// Print a workload's kernels as a GPU's compiler gets them
+    Emit {
+        /// The workload
+        #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
+        workload: String,
+        /// The language: cuda, opencl or wgsl
+        #[arg(long)]
+        target: isotach::Target,
+    },
 }
 
 #[derive(Args)]

@@ -58,6 +58,9 @@ pub fn run(json: bool) -> Result {
             output::line(format!("{:<11}{what}: {fact}", ""))?;
         }
     }
+    for (backend, why) in Device::absent() {
+        output::line(format!("{backend:<11}absent: {why}"))?;
+    }
     Ok(())
 }
 

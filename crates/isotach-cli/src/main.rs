@@ -5,6 +5,7 @@
 mod arguments;
 mod bench;
 mod devices;
+mod emit;
 mod failure;
 mod output;
 mod solve;
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         None => tour::run(),
         Some(Command::Devices { json }) => devices::run(json),
+        Some(Command::Emit { workload, target }) => emit::run(&workload, target),
         Some(Command::Solve(arguments)) => solve::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };

@@ -82,6 +82,28 @@ fn devices_are_listed() {
     );
     let text = isotach("devices").stdout;
     assert!(names.iter().all(|name| text.contains(name)), "{text}");
+    for backend in ["cuda", "opencl", "wgpu"] {
+        let line = text.lines().find(|line| line.starts_with(backend)).unwrap();
+        let is_there = names.iter().any(|name| name.starts_with(backend));
+        assert!(is_there || line.contains("absent: "), "{text}");
+    }
+}
+
+#[test]
+fn a_workloads_kernels_are_printed_in_each_language() {
+    for (target, word) in [
+        ("cuda", "__global__"),
+        ("opencl", "__kernel"),
+        ("wgsl", "@compute"),
+    ] {
+        let run = isotach(&format!("emit saxpy --target {target}"));
+        assert!(
+            run.stdout.contains(word) && run.stdout.contains("saxpy_items"),
+            "{}",
+            run.stderr
+        );
+    }
+    isotach("emit saxpy --target metal").assert_ends(2, "cuda, opencl, wgsl");
 }
 
 #[test]

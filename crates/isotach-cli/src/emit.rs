@@ -1,0 +1,19 @@
+//! `isotach emit`.
+
+use isotach::{Device, Target};
+
+use crate::bench::Workload;
+use crate::failure::{Failure, Result};
+use crate::output;
+
+pub fn run(workload: &str, target: Target) -> Result {
+    let unknown = || Failure::Usage(format!("there is no workload {workload}"));
+    let workload = Workload::named(workload).ok_or_else(unknown)?;
+    // A workload's kernels are those that it launches.
+    let device = Device::open("cpu")?;
+    workload.measure(&device.stream(), workload.sizes[0])?;
+    for source in device.emit(target)? {
+        output::line(source.text)?;
+    }
+    Ok(())
+}
