@@ -1,6 +1,7 @@
 //! What the macros' output names. It is not part of the API.
 
 pub use crate::cpu::span::Compiled;
+pub use crate::gpu::Counts;
 pub use crate::lang::body::{Body, Items};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,

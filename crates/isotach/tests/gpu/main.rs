@@ -1,6 +1,9 @@
 //! The GPU layer and its drivers, on whichever of them are built in and installed.
 
+mod compiling;
+mod counts;
 mod devices;
+mod launches;
 mod memory;
 
 use isotach::prelude::*;
@@ -36,6 +39,28 @@ fn gpus() -> impl Iterator<Item = Stream> {
 
 fn reference() -> Stream {
     Device::open("reference").unwrap().stream()
+}
+
+/// What a GPU has been asked to do so far.
+fn counts(stream: &Stream) -> isotach::__private::Counts {
+    isotach::__private::gpu_counts(stream.device()).unwrap()
+}
+
+/// Runs some of these tests in a process of their own, with some variables set, and returns what
+/// they print.
+fn run_tests(filter: &str, variables: &[(&str, &str)]) -> String {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = command
+        .args([filter, "--nocapture"])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(
+        output.status.success() && !text.contains("running 0 tests"),
+        "{variables:?}: {text}"
+    );
+    text
 }
 
 /// The number that a device's detail begins with.

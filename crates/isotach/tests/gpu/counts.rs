@@ -1,0 +1,112 @@
+//! Costs that can be counted: submissions, writes, schedules and groups.
+
+use isotach::prelude::*;
+
+use crate::launches::{dot, saxpy, yax};
+use crate::{counts, detail, gpus};
+
+/// Declares `wide`, which sums so many buffers, and `launch_wide`.
+macro_rules! wide {
+    ($($x:ident)*) => {
+        const WIDE: usize = [$(stringify!($x)),*].len();
+
+        #[kernel]
+        fn wide(i: usize, $($x: &[f32],)* y: &mut [f32]) {
+            y[i] = y[i] $(+ $x[i])*;
+        }
+
+        fn launch_wide(stream: &Stream, inputs: &[Buffer<f32>; WIDE], y: &mut Buffer<f32>) {
+            let [$($x),*] = inputs;
+            wide(stream, y.len(), $($x,)* y).unwrap();
+        }
+    };
+}
+
+wide!(a b c d e f g h j k l m n o p q r s t u v w x z aa ab ac);
+
+#[test]
+fn mixed_work_is_a_few_submissions_with_one_write_each() {
+    for stream in gpus() {
+        let inputs = [(); WIDE].map(|()| stream.upload(&[1.0f32; 100]).unwrap());
+        for is_wide in [false, true] {
+            if is_wide && detail(&stream, "buffers in a kernel").is_some_and(|most| most <= WIDE) {
+                eprintln!("skipped: {} allows too few buffers", stream.device());
+                continue;
+            }
+            let [mut x, mut y] = [(); 2].map(|()| stream.zeros::<f32>(100).unwrap());
+            stream.wait().unwrap();
+            let (before, mut expected) = (counts(&stream), [0.0; 2]);
+            for k in 0..2689 {
+                if k % 7 == 0 {
+                    expected[0] = (k % 5) as f32;
+                    stream.fill(&mut x, expected[0]).unwrap();
+                } else if k % 11 == 0 {
+                    expected[0] = 1.0;
+                    stream.copy(&inputs[0], &mut x).unwrap();
+                } else if is_wide && k % 2 == 0 {
+                    expected[1] += WIDE as f32;
+                    launch_wide(&stream, &inputs, &mut y);
+                } else {
+                    expected[1] += (k % 3) as f32 * expected[0];
+                    saxpy(&stream, 100, (k % 3) as f32, &x, &mut y).unwrap();
+                }
+            }
+            assert_eq!(y.to_vec().unwrap(), [expected[1]; 100]);
+            let after = counts(&stream);
+            let submissions = after.submissions - before.submissions;
+            assert!(submissions <= 27, "{submissions} on {}", stream.device());
+            assert_eq!(after.argument_writes - before.argument_writes, submissions);
+        }
+    }
+}
+
+#[test]
+fn a_step_that_repeats_is_scheduled_once() {
+    for stream in gpus() {
+        let [mut x, mut y] = [(); 2].map(|()| stream.upload(&[1.0f32; 5000]).unwrap());
+        for step in 0..20 {
+            saxpy(&stream, 5000, step as f32 / 64.0, &x, &mut y).unwrap();
+            dot(&stream, 5000, &x, &y).unwrap().get().unwrap();
+            std::mem::swap(&mut x, &mut y);
+        }
+        let counts = counts(&stream);
+        assert_eq!((counts.submissions, counts.schedules), (20, 1));
+    }
+}
+
+#[test]
+fn the_groups_never_fall_as_the_range_grows() {
+    let around = |power: u32| {
+        [
+            (1 << power) - 1,
+            1 << power,
+            (1 << power) + 1,
+            3 << (power - 1),
+        ]
+    };
+    for stream in gpus() {
+        let x = stream.zeros::<f32>(3 << 19).unwrap();
+        let mut y = stream.zeros::<f32>(3 << 19).unwrap();
+        let a = stream.zeros_nd([3 << 13, 2], Layout::RowMajor).unwrap();
+        let sweep = |name, highest, launch: &mut dyn FnMut(usize)| {
+            let mut groups = Vec::new();
+            for n in (2..=highest).flat_map(around) {
+                launch(n);
+                stream.wait().unwrap();
+                groups.push(counts(&stream).groups);
+            }
+            assert!(
+                groups.is_sorted() && groups[0] < groups[groups.len() - 1],
+                "{name}: {groups:?}"
+            );
+        };
+        stream.wait().unwrap();
+        sweep("saxpy", 20, &mut |n| {
+            saxpy(&stream, n, 1.0, &x, &mut y).unwrap()
+        });
+        sweep("dot", 20, &mut |n| drop(dot(&stream, n, &x, &y).unwrap()));
+        sweep("yax", 14, &mut |n| {
+            drop(yax(&stream, n, &y, &a, &x.slice(..2).unwrap()).unwrap())
+        });
+    }
+}
