@@ -24,7 +24,7 @@ pub struct Record {
 /// Whether a step can be taken with this p · A p.
 #[portable]
 fn is_usable(pq: f64) -> bool {
-    pq >= f64::MIN_POSITIVE && pq <= f64::MAX
+    pq >= f64::MIN_POSITIVE && pq.is_finite()
 }
 
 /// The largest |b|, and the largest in the preconditioner's norm.
