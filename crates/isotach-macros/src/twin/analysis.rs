@@ -202,7 +202,11 @@ impl Twin {
                         BinOp::Div(_)
                         | BinOp::Rem(_)
                         | BinOp::DivAssign(_)
-                        | BinOp::RemAssign(_) => dear,
+                        | BinOp::RemAssign(_)
+                            if !is_literal(&binary.right) =>
+                        {
+                            dear
+                        }
                         _ if self.pure && super::expression::assigning(&binary.op).is_some() => {
                             dear
                         }

@@ -115,11 +115,14 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
         // SAFETY: a view is packed as its address and then those lists.
         unsafe {
             parts.__rep.0.__rep = [memory_at::<ACCESS, E, T>(at, cx), at.__lift()];
-            for list in 0..lists {
-                for axis in 0..N {
-                    parts.__rep.1[list][axis].__rep = cx.word(at + 1 + list * N + axis);
+            let [extents, strides, edges] = &mut parts.__rep.1.__rep;
+            for_each_axis!(axis in N, {
+                extents[axis].__rep = cx.word(at + 1 + axis);
+                strides[axis].__rep = cx.word(at + 1 + N + axis);
+                if const { ACCESS != READ_ONLY } {
+                    edges[axis].__rep = cx.word(at + 1 + 2 * N + axis);
                 }
-            }
+            });
         }
         V {
             __rep: Opaque(parts),
@@ -295,9 +298,9 @@ pub(super) fn volume<E: Exec, const N: usize>(
     cx: &mut E,
 ) -> E::Num<usize> {
     let mut product = E::constant(1);
-    for axis in 0..N {
+    for_each_axis!(axis in N, {
         product = cx.binary::<MUL, usize>(&product, &extents[axis]);
-    }
+    });
     product
 }
 
@@ -311,14 +314,14 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     ) -> Flow<()> {
         let (argument, [extents, _, edges]) = (&this.__rep.0.0[1], &this.__rep.0.1.__rep);
         let index = I::__to_axes(index);
-        for axis in 0..N {
+        for_each_axis!(axis in N, {
             let mut limit = extents[axis].__rep;
             // Only an output of even rank can be tiles, whose last tile on each axis is clipped.
             if const { matches!(ACCESS, WRITE_ONLY | READ_WRITE) && N.is_multiple_of(2) }
-                && axis >= N / 2
+                && let Some(outer) = axis.checked_sub(N / 2)
             {
-                let last = cx.binary::<SUB, usize>(&extents[axis - N / 2], &E::constant(1));
-                let at_edge = cx.compare::<EQ, usize>(&index[axis - N / 2], &last);
+                let last = cx.binary::<SUB, usize>(&extents[outer], &E::constant(1));
+                let at_edge = cx.compare::<EQ, usize>(&index[outer], &last);
                 limit = cx.select(&at_edge, &edges[axis].__rep, &limit);
             }
             cx.check_index(
@@ -327,7 +330,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
                 site,
                 out_of_range(argument, (N > 1).then_some(axis as u8)),
             )?;
-        }
+        });
         Ok(())
     }
 
@@ -339,14 +342,14 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     ) -> (&'a E::Num<usize>, E::Num<usize>) {
         let (index, strides) = (I::__to_axes(index), &this.__rep.0.1[1]);
         let mut element = E::constant(0);
-        for axis in 0..N {
+        for_each_axis!(axis in N, {
             let part = if axis + 1 == N {
                 cx.along_last_axis(&index[axis], &strides[axis])
             } else {
                 cx.binary::<MUL, usize>(&index[axis], &strides[axis])
             };
             element = cx.binary::<ADD, usize>(&element, &part);
-        }
+        });
         (&this.__rep.0.0[0], element)
     }
 
@@ -388,10 +391,11 @@ impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
     ) -> V<E, Self> {
         let mut strides = *extents;
         let mut stride = E::constant(1);
-        for axis in (0..N).rev() {
+        for_each_axis!(back in N, {
+            let axis = N - 1 - back;
             strides[axis].__rep = stride;
             stride = cx.binary::<MUL, usize>(&stride, &extents[axis]);
-        }
+        });
         let head = V {
             __rep: [V { __rep: memory }, NO_ARGUMENT.__lift()],
         };

@@ -2,7 +2,7 @@
 
 use isotach_macros::portable;
 
-use super::math::intrinsic;
+use super::math::intrinsic::{self, neg};
 use super::ops::Number;
 
 /// The positions in one block of a reduction.
@@ -104,11 +104,18 @@ fn is_nan<T: Number>(x: T) -> bool {
     x != x
 }
 
+/// One instruction. Taken both ways round, the two results differ only for zeros or a NaN, and then
+/// the `|` of their bits is −0 or a NaN.
+#[portable]
+fn lesser<T: Number>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
 joins! {
     Sum [T: Number] T: T::NIL, |a, b| a + b;
     Product [T: Number] T: T::UNIT, |a, b| a * b;
-    Min [T: Number] T: T::HIGHEST, |a, b| { let least = intrinsic::min(a, b); if is_nan(a) | is_nan(b) { a + b } else { least } };
-    Max [T: Number] T: T::LOWEST, |a, b| { let most = intrinsic::max(a, b); if is_nan(a) | is_nan(b) { a + b } else { most } };
+    Min [T: Number] T: T::HIGHEST, |a, b| if const { T::TYPE.is_float() } { intrinsic::or_bits(lesser(a, b), lesser(b, a)) } else { intrinsic::min(a, b) };
+    Max [T: Number] T: T::LOWEST, |a, b| if const { T::TYPE.is_float() } { neg(intrinsic::or_bits(lesser(neg(a), neg(b)), lesser(neg(b), neg(a)))) } else { intrinsic::max(a, b) };
     All [] bool: true, |a, b| a & b;
     Any [] bool: false, |a, b| a | b;
     BitAnd [T: Bits] T: !T::NIL, |a, b| a & b;

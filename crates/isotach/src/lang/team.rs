@@ -28,10 +28,10 @@ fn bounded_volume<E: Exec, const N: usize>(
         return extents[0].__rep;
     }
     let mut estimate = E::constant(1.0f32);
-    for axis in 0..N {
+    for_each_axis!(axis in N, {
         let extent = cx.cast::<usize, f32>(&extents[axis]);
         estimate = cx.binary::<MUL, f32>(&estimate, &extent);
-    }
+    });
     // An empty extent times an infinite product is a NaN, which must count as small.
     let huge = cx.compare::<LT, f32>(&E::constant(1e18), &estimate);
     let exact = volume(extents, cx);
@@ -74,10 +74,11 @@ pub fn reduce<E: Exec, T: Element, R: Reducer<T>, X: Axes<N>, const N: usize>(
         #[inline(always)]
         |position, cx| {
             let (mut index, mut rest) = (extents, position.__rep);
-            for axis in (1..N).rev() {
+            for_each_axis!(back in N.saturating_sub(1), {
+                let axis = N - 1 - back;
                 index[axis].__rep = cx.binary::<REM, usize>(&rest, &extents[axis]);
                 rest = cx.binary::<DIV, usize>(&rest, &extents[axis]);
-            }
+            });
             if const { N > 0 } {
                 index[0].__rep = rest;
             }

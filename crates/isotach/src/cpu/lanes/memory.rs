@@ -272,6 +272,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             }
             cold();
         }
+        self.ragged |= index.tag != VARYING;
         self.check_lanes(
             &Truth::varying(S::compare::<LT, usize>(&index.vector, &length.vector)),
             site,
@@ -401,7 +402,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     ) {
         // Writing an output that is never read, or scratch, can be done twice.
         self.clean &= ACCESS != READ_WRITE;
-        // SAFETY: only the places of live lanes are written.
+        // SAFETY: only the places of live lanes are changed.
         unsafe {
             match Self::regular::<P>(place) {
                 Some((at, _)) if self.single && place.element.tag == UNIFORM => {
@@ -409,7 +410,16 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                 }
                 Some((at, step)) if self.dead == 0 && step == size_of::<P>() => {
                     if self.live() != Self::FULL {
-                        S::store_masked(&self.active.mask, at, &value.vector);
+                        if self.ragged {
+                            S::store_masked(&self.active.mask, at, &value.vector);
+                        } else {
+                            // Masked stores are slow on some processors. The idle lanes' elements are
+                            // in range, and are this group's or this team's too.
+                            S::store(
+                                at,
+                                &S::select(&self.active.mask, &value.vector, &S::load(at)),
+                            );
+                        }
                     } else if const { ACCESS == WRITE_ONLY } && self.streaming {
                         S::store_streaming(at, &value.vector);
                     } else {

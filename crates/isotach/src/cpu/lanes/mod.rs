@@ -53,6 +53,8 @@ pub struct Lanes<S: Simd, const TEAM: bool> {
     /// Whether every lane has left, whatever the mask says.
     left: bool,
     clean: bool,
+    /// Whether some check has passed only because of the mask, so that idle lanes may be out of range.
+    ragged: bool,
     /// With `TEAM`: whether this is outside the team's loops, where all lanes are one item.
     single: bool,
     streaming: bool,
@@ -89,6 +91,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             active,
             left: false,
             clean: true,
+            ragged: false,
             single: TEAM,
             streaming,
             dead: 0,

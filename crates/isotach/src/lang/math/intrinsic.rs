@@ -28,6 +28,7 @@ macro_rules! intrinsics {
 }
 
 intrinsics! {
+    neg(x) = unary::<NEG>;
     abs(x) = unary::<ABS>;
     sqrt(x) = unary::<SQRT>;
     floor(x) = unary::<FLOOR>;
@@ -73,5 +74,36 @@ impl cast {
     #[inline(always)]
     pub fn twin<A: Number, B: Number, E: Exec>(x: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
         Ok(B::__wrap(cx.cast::<A, B>(A::__num(x))))
+    }
+}
+
+/// `|` of the bits of two numbers.
+#[inline(always)]
+pub fn or_bits<T: Number>(a: T, b: T) -> T {
+    T::from_word(a.to_word() | b.to_word())
+}
+
+pub enum or_bits {}
+
+impl or_bits {
+    #[inline(always)]
+    pub fn twin<T: Number, E: Exec>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
+        #[inline(always)]
+        fn through<B: Number, T: Number, E: Exec>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, T> {
+            let (a, b) = (
+                cx.reinterpret::<T, B>(T::__num(a)),
+                cx.reinterpret::<T, B>(T::__num(b)),
+            );
+            let bits = cx.binary::<{ prim::OR }, B>(&a, &b);
+            T::__wrap(cx.reinterpret::<B, T>(&bits))
+        }
+
+        Ok(if const { !T::TYPE.is_float() } {
+            through::<T, T, E>(a, b, cx)
+        } else if const { size_of::<T>() == 4 } {
+            through::<u32, T, E>(a, b, cx)
+        } else {
+            through::<u64, T, E>(a, b, cx)
+        })
     }
 }
