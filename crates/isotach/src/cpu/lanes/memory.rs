@@ -415,10 +415,9 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                         } else {
                             // Masked stores are slow on some processors. The idle lanes' elements are
                             // in range, and are this group's or this team's too.
-                            S::store(
-                                at,
-                                &S::select(&self.active.mask, &value.vector, &S::load(at)),
-                            );
+                            // Hiding the address keeps LLVM from making it a masked store again.
+                            let old = S::load(unhoisted(at, step, step).0);
+                            S::store(at, &S::select(&self.active.mask, &value.vector, &old));
                         }
                     } else if const { ACCESS == WRITE_ONLY } && self.streaming {
                         S::store_streaming(at, &value.vector);
