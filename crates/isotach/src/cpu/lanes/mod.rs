@@ -37,9 +37,9 @@ struct Active<S: Simd> {
     /// A hint: the mask is known to be full.
     all: bool,
     /// How many branches, blocks and loops are open.
-    depth: u16,
+    depth: usize,
     /// A variable declared at this depth or deeper belongs to no lane outside the mask.
-    whole_from: u16,
+    whole_from: usize,
     in_loop: bool,
 }
 

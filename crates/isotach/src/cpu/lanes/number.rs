@@ -20,7 +20,7 @@ pub const VARYING: u8 = 3;
 #[derive(Clone, Copy)]
 pub struct Binding {
     /// How deep in control flow it was declared.
-    pub depth: u16,
+    pub depth: usize,
     /// Whether it has been assigned.
     pub changed: u8,
 }
