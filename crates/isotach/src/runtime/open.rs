@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use super::device::Device;
@@ -135,6 +136,8 @@ impl Device {
     }
 
     /// Every device that opens, the best first. [`Device::absent`] says why a back end has none.
+    ///
+    /// If a variable that is set wrongly keeps a device out, that is printed on standard error.
     pub fn all() -> Vec<Self> {
         let gpus: Vec<_> = find::all().collect();
         let gpus = |preferred| {
@@ -147,7 +150,14 @@ impl Device {
             .chain([cpu])
             .chain(gpus(false))
             .chain([reference]);
-        names.filter_map(|name| Self::open(&name).ok()).collect()
+        let open = |name: String| match Self::open(&name) {
+            Err(error) if error.kind() == ErrorKind::InvalidSetting => {
+                let _ = writeln!(std::io::stderr(), "isotach: {name} is left out: {error}");
+                None
+            }
+            opened => opened.ok(),
+        };
+        names.filter_map(open).collect()
     }
 
     /// Each GPU back end whose first device does not open, with the reason.

@@ -72,6 +72,16 @@ fn a_bad_setting_lists_the_choices() {
 }
 
 #[test]
+fn a_device_that_a_bad_setting_keeps_out_of_the_list_is_named() {
+    let printed = in_child(&[("ISOTACH_THREADS", "0")], || {
+        assert!(Device::all().iter().all(|device| device.name() != "cpu"));
+        Ok(())
+    });
+    let expected = "cpu is left out: ISOTACH_THREADS is `0`";
+    assert!(printed.contains(expected), "{printed}");
+}
+
+#[test]
 fn options_are_checked_and_come_before_the_environment() {
     in_child(
         &[("ISOTACH_THREADS", "2"), ("ISOTACH_DEVICE", " reference ")],
