@@ -238,6 +238,7 @@ fn launch(
         let reach = match memory.reach {
             Reach::Own => quote!(#private::Use::Own),
             Reach::Anywhere => quote!(#private::Use::Anywhere),
+            Reach::Rowwise => quote!(#private::Use::Rowwise),
             Reach::Transposed(axis) => quote!(#private::Use::Transposed { axis: #axis }),
         };
         let shape = if array.rank.is_some() {

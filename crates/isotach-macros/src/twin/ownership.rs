@@ -3,7 +3,7 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{Expr, Ident, Result};
+use syn::{BinOp, Expr, Ident, Result};
 
 use super::{Kind, Twin};
 use crate::syntax::{bare, refuse};
@@ -14,7 +14,9 @@ pub enum Reach {
     /// None, or only the one at the item's own indices.
     Own,
     Anywhere,
-    /// The item's last index stands on that axis, which is not the last.
+    /// Neighbouring lanes step along a view's last axis.
+    Rowwise,
+    /// They step along that axis, which is not the last.
     Transposed(u8),
 }
 
@@ -119,6 +121,23 @@ impl Twin {
         axes
     }
 
+    /// Whether a subscript grows by one from lane to lane, as `j` and `(j + 1) % n` do. It is a hint.
+    fn follows_lanes(&self, subscript: &Expr) -> bool {
+        if let Expr::Binary(both) = bare(subscript) {
+            return match both.op {
+                BinOp::Add(_) => self.follows_lanes(&both.left) || self.follows_lanes(&both.right),
+                BinOp::Sub(_) | BinOp::Rem(_) => self.follows_lanes(&both.left),
+                _ => false,
+            };
+        }
+        let has_team = (self.locals.iter()).any(|local| matches!(local.kind, Kind::Team));
+        match (self.kind_of(subscript), &self.team_closure) {
+            (Some(Kind::TeamIndex(k)), Some(closure)) => k + 1 == closure.indices.len(),
+            (Some(Kind::Index(k)), _) => k + 1 == self.indices.len() && !has_team,
+            _ => false,
+        }
+    }
+
     /// Notes a use of a memory other than by index.
     pub(super) fn use_whole(&mut self, memory: usize, at: impl ToTokens) -> Result<()> {
         let memory = &mut self.memories[memory];
@@ -158,11 +177,8 @@ impl Twin {
                 None
             }
         });
+        let lane_axis = subscripts.iter().rposition(|s| self.follows_lanes(s));
         let memory = &mut self.memories[id];
-        let lane_axis = own
-            .last()
-            .filter(|&&axes| axes != 0)
-            .map(|axes| axes.ilog2() as usize);
         memory.reach = memory.reach.max(match lane_axis {
             _ if subscripts.len() == own.len()
                 && own
@@ -173,6 +189,7 @@ impl Twin {
                 Reach::Own
             }
             Some(axis) if axis + 1 < subscripts.len() => Reach::Transposed(axis as u8),
+            Some(1..) => Reach::Rowwise,
             _ => Reach::Anywhere,
         });
         memory.indexed = true;

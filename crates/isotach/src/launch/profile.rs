@@ -18,6 +18,8 @@ use super::timeline::Timeline;
 
 /// A group's name lists at most this many kernels.
 const MAX_NAMES: usize = 6;
+/// With shorter loops a team is one lane, and then the other layout may be the better.
+const LONG_TEAM_LOOP: u64 = 32;
 
 static PROFILER: OnceLock<Result<Option<Profiler>>> = OnceLock::new();
 
@@ -262,14 +264,18 @@ fn advice(submission: &Submission<'_>, record: &Record, access: &Access) -> Opti
         return None;
     };
     let rank = usize::from(access.rank);
-    let strides = &submission.batch.geometry(record, access)[rank..];
-    if !strides.contains(&1) || launch.extent[launch.kernel.rank - 1] < 2 {
-        return None;
-    }
+    let (extents, strides) = submission.batch.geometry(record, access).split_at(rank);
     let axis = match access.usage {
         Use::Transposed { axis } => usize::from(axis),
-        Use::Own | Use::Anywhere => rank - 1,
+        Use::Own | Use::Rowwise | Use::Anywhere => rank - 1,
     };
+    let (neighbours, are_many) = match launch.kernel.has_team {
+        true => ("lanes of a team", extents[axis] >= LONG_TEAM_LOOP),
+        false => ("items", launch.extent[launch.kernel.rank - 1] > 1),
+    };
+    if !are_many || !strides.contains(&1) {
+        return None;
+    }
     let cure = match axis {
         0 => "`Layout::ColumnMajor` would make them contiguous",
         _ if axis == rank - 1 => "`Layout::RowMajor` would make them contiguous",
@@ -278,7 +284,7 @@ fn advice(submission: &Submission<'_>, record: &Record, access: &Access) -> Opti
     let (kernel, caller) = (launch.kernel.name, record.caller);
     let argument = submission.kernels.argument(launch.id, access.word)?;
     Some(format!(
-        "kernel `{kernel}`, launched at {}:{}, strides through `{argument}`: neighbouring items step along axis {axis}, whose elements lie apart; {cure}",
+        "kernel `{kernel}`, launched at {}:{}, strides through `{argument}`: neighbouring {neighbours} step along axis {axis}, whose elements lie apart; {cure}",
         caller.file(),
         caller.line(),
     ))

@@ -138,7 +138,10 @@ impl Axis {
 pub enum Use {
     /// Exactly `x[i]` or `x[[i, j]]`, with all of the item's indices in order.
     Own,
-    /// Any of a view, with the item's last index on an axis that is not the view's last.
+    /// Any of a view, with neighbouring lanes along its last axis. Lanes follow the item's last
+    /// index or, in a team, that of the team's loop.
+    Rowwise,
+    /// Any of a view, with neighbouring lanes along another axis.
     Transposed {
         /// That axis.
         axis: u8,
@@ -188,7 +191,7 @@ pub struct Access {
     pub mode: Mode,
     /// Where.
     pub usage: Use,
-    /// Whether neighbours along the item's last index are known to be apart in memory, so that
+    /// Whether neighbouring lanes are known to be apart in memory, so that
     /// running the range in square tiles would use the cache better.
     pub strided: bool,
 }

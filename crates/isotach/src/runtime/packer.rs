@@ -375,8 +375,8 @@ impl<'s> Packer<'s> {
         let strides = dense.as_deref().unwrap_or(elements.strides);
         let lane_axis = match role.usage {
             // A team's lanes run along its own loops, not along the items.
-            _ if self.has_team => None,
-            Use::Own => extents.len().checked_sub(1),
+            Use::Own if self.has_team => None,
+            Use::Own | Use::Rowwise => extents.len().checked_sub(1),
             Use::Transposed { axis } => {
                 Some(usize::from(axis)).filter(|&axis| axis < extents.len())
             }

@@ -221,6 +221,39 @@ fn the_profile_has_a_row_for_each_group_and_advises_on_layout() {
     }
 }
 
+#[kernel(reduce = Sum)]
+fn team_rows(row: usize, team: Team, a: &View<u64, 2>) -> u64 {
+    a[[row, 0]] + team.reduce(Sum, a.shape()[1], |j| a[[row, j]])
+}
+
+#[kernel(reduce = Sum)]
+fn shifted([i, j]: [usize; 2], a: &View<u64, 2>) -> u64 {
+    a[[i, (j + 1) % 64]]
+}
+
+#[kernel(reduce = Sum)]
+fn layered(j: usize, a: &View<u64, 2>) -> u64 {
+    a[[0, j]] + a[[1, j]]
+}
+
+#[test]
+fn teams_stencils_and_extra_axes_get_advice_only_in_the_wrong_layout() {
+    for (layout, lines) in [(Layout::RowMajor, 0), (Layout::ColumnMajor, 3)] {
+        let name = format!("{layout:?}");
+        let table = in_child(&[("ISOTACH_PROFILE", "1"), ("LAYOUT", &name)], || {
+            let stream = Device::open("cpu")?.stream();
+            let a = stream.zeros_nd([64, 64], layout)?;
+            team_rows(&stream, 64, &a)?;
+            shifted(&stream, [64, 64], &a)?;
+            layered(&stream, 64, &a).map(drop)
+        });
+        if std::env::var_os(CHILD).is_none() {
+            let counts = ["advice: ", "`Layout::RowMajor`"].map(|s| table.matches(s).count());
+            assert_eq!(counts, [lines; 2], "{table}");
+        }
+    }
+}
+
 #[test]
 fn nothing_is_printed_without_a_profile() {
     assert_eq!(in_child(&[("ISOTACH_PROFILE", "0")], profiled_program), "");

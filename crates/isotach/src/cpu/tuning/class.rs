@@ -46,7 +46,7 @@ impl Class {
         let written = |access: &Access| {
             let elements = match access.usage {
                 _ if kernel.has_team => usize::MAX,
-                Use::Anywhere => items.saturating_mul(32),
+                Use::Rowwise | Use::Anywhere => items.saturating_mul(32),
                 _ => items,
             };
             access.bytes.min(elements.saturating_mul(access.element))
