@@ -74,7 +74,8 @@ const fn code<K: Body, S: Simd, Narrow: Simd>() -> CpuCode {
 }
 
 const fn join<K: Body, S: Simd>() -> JoinFn {
-    if K::OPTIMISED {
+    // In lanes, a large array would overflow a small stack.
+    if K::OPTIMISED && size_of::<K::Out>() <= 4096 {
         sheet::join_lanes::<S, K::Out, K::Reducer>
     } else {
         sheet::join_scalar::<K::Out, K::Reducer>

@@ -4,8 +4,14 @@ use std::collections::HashMap;
 
 use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
+use crate::ir::{Program, Statement, visit};
 
 const RECENT: usize = 64;
+/// In lanes, a number takes up to 320 bytes of stack, and an array is copied a few times. The
+/// caller runs items too, and a spawned thread has only 2 MiB.
+const MAX_ARRAY_ELEMENTS: usize = 1024;
+/// A team's reduction keeps 32 accumulators of each number.
+const MAX_TEAM_LEAVES: usize = 64;
 
 /// A device's kernels, by [`Dispatch::id`](super::record::Dispatch::id).
 pub struct Kernels {
@@ -21,6 +27,8 @@ pub struct KnownKernel {
     pub kernel: &'static Kernel,
     /// Why it cannot run, if it cannot.
     pub refusal: Option<Error>,
+    /// See [`Dispatch::is_bulky`](super::record::Dispatch::is_bulky).
+    pub is_bulky: bool,
     /// Each argument's first word and its name. Absent until a launch has packed them all.
     pub arguments: Option<Vec<(u32, String)>>,
 }
@@ -67,13 +75,55 @@ impl Kernels {
 
     fn look_up(&mut self, kernel: &'static Kernel, address: usize) -> usize {
         *self.ids.entry(address).or_insert_with(|| {
-            let refusal = (kernel.trace)().err();
+            let program = (kernel.trace)();
             self.known.push(KnownKernel {
                 kernel,
-                refusal: refusal.map(|why| Error::new(ErrorKind::Unsupported, why)),
+                is_bulky: program.as_ref().is_ok_and(is_bulky),
+                refusal: program
+                    .err()
+                    .map(|why| Error::new(ErrorKind::Unsupported, why)),
                 arguments: None,
             });
             self.known.len() - 1
         })
+    }
+}
+
+fn is_bulky(program: &Program) -> bool {
+    let locals = program.all_functions().flat_map(|f| &f.locals);
+    let lengths = locals.map(|local| local.length).filter(|&n| n > 1);
+    let item = &program.item.region;
+    let has_large_row = |statement: &Statement| matches!(statement, Statement::TeamReduce { results, .. } if results.len() > MAX_TEAM_LEAVES);
+    lengths.sum::<usize>().max(item.results.len()) > MAX_ARRAY_ELEMENTS
+        || visit::any(&item.body, &has_large_row)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::prelude::*;
+
+    #[kernel]
+    fn tally<const N: usize>(i: usize, y: &mut [usize]) {
+        let mut counts = [0usize; N];
+        counts[i % N] += 1;
+        y[i] = counts[y[i]];
+    }
+
+    #[kernel]
+    fn team_tally<const N: usize>(i: usize, team: Team, y: &mut [usize]) {
+        y[i] = team.reduce(Sum, 3, |j| [j; N])[0];
+    }
+
+    #[test]
+    fn only_large_arrays_make_a_kernel_bulky() -> Result<()> {
+        let stream = Device::open_with("reference", &Default::default())?.stream();
+        tally::<100>(&stream, 1, &mut [0])?;
+        tally::<1100>(&stream, 1, &mut [0])?;
+        team_tally::<9>(&stream, 1, &mut [0])?;
+        team_tally::<70>(&stream, 1, &mut [0])?;
+        let kernels = stream.device().kernels()?.into_iter();
+        let bulky = kernels.map(|kernel| super::is_bulky(&(kernel.trace)().unwrap()));
+        assert!(bulky.eq([false, true, false, true]));
+        Ok(())
     }
 }

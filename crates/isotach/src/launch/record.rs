@@ -73,6 +73,8 @@ pub struct Dispatch {
     pub items: usize,
     /// The address of a reduction's result, which is also its last access. Otherwise 0.
     pub result: u64,
+    /// Whether the kernel's local arrays are too large to keep a copy in each SIMD lane.
+    pub is_bulky: bool,
 }
 
 /// The elements of a fill or a copy.

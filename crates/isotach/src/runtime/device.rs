@@ -14,6 +14,7 @@ use crate::gpu::KernelSource;
 use crate::gpu::convention::Target;
 use crate::launch::backend::{Backend, DeviceInfo, Memory};
 use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::kernel::Kernel;
 use crate::launch::profile::Profiler;
 use crate::launch::queue::Queue;
 use crate::launch::record::AllocationId;
@@ -80,8 +81,12 @@ impl Device {
     /// Translates every kernel that has been launched on this device so far, for reading or for
     /// checking with a compiler. It needs no GPU: launch the kernels on the CPU first.
     pub fn emit(&self, target: Target) -> Result<Vec<KernelSource>> {
-        let kernels = self.0.lock()?.kernels().all();
-        KernelSource::all(&kernels, target)
+        KernelSource::all(&self.kernels()?, target)
+    }
+
+    /// The kernels that have been launched so far.
+    pub(crate) fn kernels(&self) -> Result<Vec<&'static Kernel>> {
+        Ok(self.0.lock()?.kernels().all())
     }
 
     #[inline]

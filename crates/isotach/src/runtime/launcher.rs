@@ -45,7 +45,7 @@ impl<'s> Launch<'s> {
             problem = Some(too_many(&extent[..N]));
             0
         });
-        let (id, is_new) = identify(queue.kernels(), kernel, &mut problem);
+        let (id, is_new, is_bulky) = identify(queue.kernels(), kernel, &mut problem);
         let recorder = Recorder::new(device.shared(), queue, stream.id(), Location::caller());
         // Built last and inlined, since a copy of it would cost as much as the rest of this.
         Self {
@@ -58,6 +58,7 @@ impl<'s> Launch<'s> {
                 extent,
                 items,
                 result: 0,
+                is_bulky,
             },
         }
     }
@@ -148,18 +149,18 @@ impl<'s> Launch<'s> {
     }
 }
 
-/// A kernel's number, and whether its arguments' names are still to be learnt.
+/// A kernel's number, whether its arguments' names are still to be learnt, and whether it is bulky.
 fn identify(
     kernels: &mut Kernels,
     kernel: &'static Kernel,
     problem: &mut Option<Error>,
-) -> (usize, bool) {
+) -> (usize, bool, bool) {
     let id = kernels.id(kernel);
     let known = kernels.entry(id);
     if let Some(refusal) = &known.refusal {
         *problem = Some(refusal.clone());
     }
-    (id, known.arguments.is_none())
+    (id, known.arguments.is_none(), known.is_bulky)
 }
 
 #[cold]

@@ -17,6 +17,8 @@ pub struct Class {
     pub items: usize,
     /// The items in a row, or 0 for rank 1.
     pub row: usize,
+    /// Whether lanes would overflow the stack.
+    pub is_bulky: bool,
     /// Whether the items may run in tiles.
     pub may_tile: bool,
     /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
@@ -74,6 +76,7 @@ impl Class {
             } else {
                 0
             },
+            is_bulky: launch.is_bulky,
             may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },

@@ -95,7 +95,8 @@ pub struct KernelTuning {
 
 impl KernelTuning {
     pub(super) fn new(class: &Class, code: &CpuCode, limits: &Limits) -> Self {
-        let exists = |form: &Form| form.of(code).is_some();
+        let fits = |form: &Form| *form == Form::Scalar || !class.is_bulky;
+        let exists = |form: &Form| form.of(code).is_some() && fits(form);
         // A few teams have a better use for the lanes, and trying this one could take very long.
         let fewest = if code.team_lanes.is_some() { 32 } else { 4 };
         let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= fewest;
@@ -309,6 +310,17 @@ mod tests {
             assert_eq!(launches, 4);
             assert!(!tuning.count(ITEMS as f32) && tuning.count(1e3 * ITEMS as f32));
             tuning.revisit();
+        }
+    }
+
+    #[test]
+    fn a_bulky_kernel_never_tries_lanes() {
+        let bulky = Class {
+            is_bulky: true,
+            ..Class::default()
+        };
+        for forced in [None, Some(Form::Lanes)] {
+            assert_eq!(tuning(bulky, forced).forms, [Form::Scalar]);
         }
     }
 

@@ -77,6 +77,7 @@ fn share_at_home(seats: &Seats, bytes: usize, source: Option<&[u8]>) -> f64 {
         extent: [bytes / PAGE, 1, 1, 1],
         items: bytes / PAGE,
         result: 0,
+        is_bulky: false,
     };
     (0..LAUNCHES).for_each(|_| rig.push(Work::Launch(launch), &[memory.address], Some(true)));
     rig.run().unwrap();

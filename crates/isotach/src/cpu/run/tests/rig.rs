@@ -234,6 +234,7 @@ impl Rig {
             extent: with.extent,
             items: with.extent.iter().product(),
             result: address(result),
+            is_bulky: false,
         };
         self.push(Work::Launch(launch), &[address(with)], barrier);
     }
