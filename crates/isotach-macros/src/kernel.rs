@@ -230,7 +230,7 @@ fn launch(
             let Parameter::Value(ty) = parameter else {
                 unreachable!("it is not a memory")
             };
-            packing.push(quote!(::isotach::Argument::<#ty>::pack(&#name, #packer, #text);));
+            packing.push(quote!(::isotach::Argument::<#ty>::__pack(&#name, #packer, #text);));
             types.push((**ty).clone());
             continue;
         };

@@ -40,7 +40,7 @@ pub mod prelude {
         All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
     };
     pub use crate::{
-        Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Stream, Value,
+        Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Result, Stream, Value,
     };
     pub use crate::{Atomic, Deposit, Element, Float, Team, View, kernel, portable};
 }

@@ -50,7 +50,7 @@ fn bind(item: &ItemStruct, members: &[Member]) -> Result<TokenStream> {
         parameters.push(quote!(#name: #passed));
         match parameter {
             Parameter::Value(ty) => {
-                packs.push(quote!(::isotach::Argument::<#ty>::pack(&#name, #packer, #label);))
+                packs.push(quote!(::isotach::Argument::<#ty>::__pack(&#name, #packer, #label);))
             }
             Parameter::Memory {
                 array,

@@ -42,7 +42,7 @@ unsafe impl<T: Element> Val for Atomic<T> {
     }
     #[inline(always)]
     unsafe fn __lower(_: &V<Scalar, Self>) -> Self {
-        Self(UnsafeCell::new(T::blank()))
+        Self(UnsafeCell::new(T::__blank()))
     }
     #[inline(always)]
     unsafe fn __fetch<E: Exec>(

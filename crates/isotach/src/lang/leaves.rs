@@ -396,7 +396,7 @@ pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
 ///
 /// The lane is one of those.
 pub unsafe fn lane<E: Exec, T: Element>(value: &V<E, T>, lane: usize) -> T {
-    let mut plain = T::blank();
+    let mut plain = T::__blank();
     let (to, from) = (bytes_mut(&mut plain), bytes(value));
     visit!([] T, { to: *mut u8, from: *const u8, lane: usize }, |rep, host|
         num<P> { to.add(host).cast::<P>().write_unaligned(E::lane(&*from.add(rep).cast(), *lane)) }

@@ -63,7 +63,7 @@ pub unsafe trait Val: Sized {
     type Rep<E: Exec>: Copy;
     /// Whether it can be read from memory leaf by leaf.
     const STORABLE: bool;
-    /// Whether [`Element::blank`] has only zero bytes.
+    /// Whether [`Element::__blank`] has only zero bytes.
     const BLANK_IS_ZEROS: bool;
 
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize);
@@ -124,7 +124,7 @@ pub unsafe trait Element: Val + Copy + Send + Sync + 'static {
     /// Zero; for an enum, the variant numbered zero, or else the first.
     #[doc(hidden)]
     #[inline(always)]
-    fn blank() -> Self {
+    fn __blank() -> Self {
         witness(&leaves::blank::<Scalar, Self>())
     }
 }

@@ -17,7 +17,7 @@ use crate::lang::Element;
 )]
 pub trait Argument<P>: Sealed<P> {
     #[doc(hidden)]
-    fn pack(&self, packer: &mut Packer<'_>, name: &'static str);
+    fn __pack(&self, packer: &mut Packer<'_>, name: &'static str);
 }
 
 /// Seals [`Argument`].
@@ -58,7 +58,7 @@ macro_rules! arguments {
 
         impl<$($generics)*> Argument<$parameter> for $argument {
             #[inline]
-            fn pack(&self, $packer: &mut Packer<'_>, $name: &'static str) {
+            fn __pack(&self, $packer: &mut Packer<'_>, $name: &'static str) {
                 let $this = self;
                 $pack
             }

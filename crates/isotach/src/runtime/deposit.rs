@@ -131,7 +131,7 @@ impl<T: Float, const N: usize> fmt::Debug for Depositing<'_, T, N> {
 impl<T: Float, const N: usize> Sealed<Deposit<T, N>> for &mut Depositing<'_, T, N> {}
 
 impl<T: Float, const N: usize> Argument<Deposit<T, N>> for &mut Depositing<'_, T, N> {
-    fn pack(&self, packer: &mut Packer<'_>, name: &'static str) {
+    fn __pack(&self, packer: &mut Packer<'_>, name: &'static str) {
         let (quanta, wraps) = &mut *self.sums.borrow_mut();
         // Another device refuses the launch, and its streams' numbers mean nothing here.
         if packer.recorder.owns(&quanta.window().place) {

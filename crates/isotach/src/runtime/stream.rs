@@ -80,7 +80,7 @@ impl Stream {
             // SAFETY: these are the buffer's bytes, and zeros in all of them are valid elements.
             unsafe { transfer::fill(self, Window::new(buffer.window_mut().place, bytes), 0u8)? };
         } else {
-            self.fill(&mut buffer, T::blank())?;
+            self.fill(&mut buffer, T::__blank())?;
         }
         Ok(buffer)
     }

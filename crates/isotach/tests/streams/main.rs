@@ -11,6 +11,8 @@ mod memory;
 mod ndarray;
 mod ordering;
 mod programs;
+mod spellings;
+mod stack;
 
 use checks::{assert_error, counting, on_each_device};
 use isotach::{Device, DeviceOptions};
