@@ -19,18 +19,16 @@ pub fn give_up<T>() -> Flow<T> {
     Err(Stop)
 }
 
-/// Whether every lane of an index that is not varying is below the length.
+/// Whether the first `lanes` of an index that is not varying are below the length.
 #[inline(always)]
-pub fn all_below<S: Simd>(index: &Number<S, usize>, length: usize) -> bool {
+pub fn all_below<S: Simd>(index: &Number<S, usize>, length: usize, lanes: usize) -> bool {
     if index.tag == UNIFORM {
         index.first < length
     } else if index.step == 1 {
-        index.first < length.saturating_sub(S::WIDTH - 1)
+        index.first < length.saturating_sub(lanes - 1)
     } else {
         // With a step this small, lanes that wrap cannot come back into range.
-        let last = index
-            .first
-            .wrapping_add(index.step.wrapping_mul(S::WIDTH - 1));
+        let last = index.first.wrapping_add(index.step.wrapping_mul(lanes - 1));
         (index.step.cast_signed().unsigned_abs() < 1 << 56)
             & (index.first < length)
             & (last < length)
@@ -264,7 +262,8 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         cause: Cause,
     ) -> Flow<()> {
         if index.tag != VARYING && length.tag == UNIFORM {
-            if all_below(index, length.first) {
+            if all_below(index, length.first, self.active.reach) {
+                self.ragged |= self.active.reach < S::WIDTH;
                 return Ok(());
             }
             if self.active.all && self.clean {

@@ -36,10 +36,12 @@ struct Active<S: Simd> {
     mask: S::Mask,
     /// A hint: the mask is known to be full.
     all: bool,
+    /// No lane from this one on is running.
+    reach: usize,
     /// How many branches, blocks and loops are open.
-    depth: usize,
+    depth: u32,
     /// A variable declared at this depth or deeper belongs to no lane outside the mask.
-    whole_from: usize,
+    whole_from: u32,
     in_loop: bool,
 }
 
@@ -83,6 +85,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         let active = Active {
             mask: S::mask_splat(true),
             all: true,
+            reach: S::WIDTH,
             depth: 0,
             whole_from: 0,
             in_loop: false,
@@ -248,7 +251,7 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
         stride: &Number<S, usize>,
     ) -> Number<S, usize> {
         Number {
-            dense: u8::from(index.counts()),
+            dense: u32::from(index.counts()),
             ..index.binary::<MUL>(stride)
         }
     }
@@ -466,7 +469,7 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
     }
     #[inline(always)]
     fn expect_index(&mut self, index: &Number<S, usize>, length: &Number<S, usize>) -> Flow<()> {
-        if TEAM || memory::all_below(index, length.first) {
+        if TEAM || memory::all_below(index, length.first, S::WIDTH) {
             Ok(())
         } else {
             memory::give_up()

@@ -9,20 +9,20 @@ use crate::lang::prim::{
 };
 
 /// The same in every lane. Tags join with `|`.
-pub const UNIFORM: u8 = 0;
+pub const UNIFORM: u32 = 0;
 /// An integer that is `first + lane * step`, wrapping. For a `bool`: it compares such an integer
 /// with a uniform one, so it is the same in every lane of all but a few groups.
-pub const AFFINE: u8 = 1;
+pub const AFFINE: u32 = 1;
 /// Nothing is known.
-pub const VARYING: u8 = 3;
+pub const VARYING: u32 = 3;
 
 /// What a variable knows of itself.
 #[derive(Clone, Copy)]
 pub struct Binding {
     /// How deep in control flow it was declared.
-    pub depth: usize,
+    pub depth: u32,
     /// Whether it has been assigned.
-    pub changed: u8,
+    pub changed: u32,
 }
 
 impl Binding {
@@ -33,6 +33,8 @@ impl Binding {
 }
 
 /// A number in each lane. The vector is always right, whatever the tag.
+///
+/// The small fields are wide so that there is no padding, which LLVM would carry about.
 #[derive(Clone, Copy)]
 pub struct Number<S: Simd, P: Prim> {
     pub vector: S::Vector<P>,
@@ -41,8 +43,8 @@ pub struct Number<S: Simd, P: Prim> {
     /// The step of an integer that is not varying.
     pub step: P,
     /// A hint that the step is 1, for a sum along a view's last axis.
-    pub dense: u8,
-    pub tag: u8,
+    pub dense: u32,
+    pub tag: u32,
     pub binding: Binding,
 }
 
@@ -54,7 +56,7 @@ pub struct Truth<S: Simd> {
     pub first: u8,
     /// Whether the lanes of an affine one may differ in this group.
     pub split: u8,
-    pub tag: u8,
+    pub tag: u32,
     pub binding: Binding,
 }
 
@@ -144,7 +146,7 @@ impl<S: Simd, P: Prim> Number<S, P> {
 
     /// A result that is uniform if `tag` is, and is otherwise varying.
     #[inline(always)]
-    fn opaque(vector: S::Vector<P>, first: P, tag: u8) -> Self {
+    fn opaque(vector: S::Vector<P>, first: P, tag: u32) -> Self {
         Self {
             vector,
             first,

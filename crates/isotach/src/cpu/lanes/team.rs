@@ -58,13 +58,14 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         self.active = Active {
             mask,
             all: count.is_none(),
+            reach: count.map_or(S::WIDTH, |count| count.min(S::WIDTH)),
             depth,
             whole_from: depth,
             in_loop: true,
         };
         self.single = false;
         let result = work(self);
-        (self.active, self.single) = (outer, true);
+        (self.active, self.single, self.ragged) = (outer, true, false);
         result
     }
 

@@ -98,7 +98,7 @@ impl KernelTuning {
         let fits = |form: &Form| *form == Form::Scalar || !class.is_bulky;
         let exists = |form: &Form| form.of(code).is_some() && fits(form);
         // A few teams have a better use for the lanes, and trying this one could take very long.
-        let fewest = if code.team_lanes.is_some() { 32 } else { 4 };
+        let fewest = if code.team_lanes.is_some() { 16 } else { 4 };
         let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= fewest;
         let forms = match limits.form.filter(exists) {
             Some(form) => vec![form],
