@@ -1,4 +1,21 @@
 //! Write a kernel once in safe Rust, and run it at hardware speed with the same bits everywhere.
+//!
+//! [`kernel`] turns a function of one item into a launcher, and [`portable`] marks what kernels
+//! use. A [`Device`] gives [`Stream`]s, which run launches in order on [`Buffer`]s or host slices.
+//!
+//! ```
+//! use isotach::prelude::*;
+//!
+//! #[kernel(reduce = Sum)]
+//! fn norm_squared(i: usize, x: &[f64]) -> f64 {
+//!     x[i] * x[i]
+//! }
+//!
+//! let stream = Device::best()?.stream();
+//! let x = stream.upload(&[3.0, 4.0])?;
+//! assert_eq!(norm_squared(&stream, 2, &x)?.get()?, 25.0);
+//! # Ok::<(), isotach::Error>(())
+//! ```
 
 extern crate self as isotach;
 
@@ -44,3 +61,7 @@ pub mod prelude {
     };
     pub use crate::{Atomic, Deposit, Element, Float, Team, View, kernel, portable};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

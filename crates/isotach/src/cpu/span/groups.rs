@@ -1,0 +1,186 @@
+//! Runs a span in groups of lanes, with the scalar copy for what does not fit.
+
+use super::Driver;
+use super::cursor::Cursor;
+use crate::cpu::lanes::{Lanes, Number};
+use crate::cpu::sheet::Held;
+use crate::cpu::simd::Simd;
+use crate::lang::body::{Body, Item, Items};
+use crate::lang::fault::Fault;
+use crate::lang::reducer::{ACCUMULATORS, BLOCK};
+use crate::lang::team::Arena;
+use crate::lang::value::Val;
+use crate::launch::kernel::Span;
+
+impl<K: Body, S: Simd> Items<Lanes<S, false>, K::Out> for Driver<K> {
+    type Done = bool;
+
+    #[inline(always)]
+    fn each(self, _: &mut Lanes<S, false>, item: impl Item<Lanes<S, false>, K::Out>) -> bool {
+        // SAFETY: see `Driver`.
+        unsafe {
+            let span = self.span.read();
+            Cursor::<K>::for_each_row(
+                &span,
+                #[inline(always)]
+                |cursor, end| self.row_in_lanes(&span, cursor, end, &item),
+            )
+        }
+    }
+}
+
+/// Why a run of groups ended.
+enum Pause {
+    /// Less than a group is left. The last one may be `clean`.
+    Tail { clean: bool },
+    /// The next group is for the scalar copy.
+    Unusual,
+    /// The cursor is at the item that failed.
+    Failed(Fault),
+}
+
+impl<K: Body> Driver<K> {
+    /// Runs as many whole groups as it can.
+    ///
+    /// # Safety
+    ///
+    /// See `Driver`. For rank 1, and where the sink accumulates, the cursor's index is a multiple of
+    /// the width; in the second case so is its position.
+    #[inline(always)]
+    unsafe fn groups<S: Simd>(
+        span: &Span,
+        cursor: &mut Cursor<K>,
+        end: usize,
+        item: &impl Item<Lanes<S, false>, K::Out>,
+    ) -> Pause {
+        let (last, mut clean, mut failure) = (K::RANK - 1, false, None);
+        if const { K::RANK == 1 } {
+            // This changes nothing, but lets LLVM see that `i / 32` is uniform.
+            cursor.item[last] &= !(S::WIDTH - 1);
+        }
+        let failure_at = &raw mut failure;
+        // SAFETY: the caller's promise.
+        let fresh = unsafe { Lanes::new(span.arguments, span.streaming, Arena::NONE, failure_at) };
+        let holds = const { K::REDUCES && Held::<S, K::Out>::FITS } && span.sink.accumulate;
+        let stop = end.saturating_sub(S::WIDTH - 1);
+        // Where the accumulators are held, each turn of this loop goes to the end of a block.
+        while cursor.item[last] < stop {
+            let start = cursor.position();
+            let block_start = cursor.item[last].wrapping_sub(start % BLOCK);
+            let (mut held, mut stop, mut unusual) = (Held::blank(), stop, false);
+            if holds {
+                // SAFETY: the caller's promise.
+                held = unsafe { Held::load(span.sink, start, &mut { fresh }) };
+                stop = stop.min(cursor.item[last].saturating_add(BLOCK - start % BLOCK));
+            }
+            while cursor.item[last] < stop {
+                let (mut cx, mut index) = (fresh, cursor.item.__lift::<Lanes<S, false>>());
+                index[last].__rep = Number::counting(cursor.item[last]);
+                unusual = match item(&index, &mut cx) {
+                    Ok(value) if holds => held
+                        .add::<K::Reducer>(
+                            cursor.item[last].wrapping_sub(block_start) < ACCUMULATORS,
+                            &value,
+                            &mut cx,
+                        )
+                        .is_err(),
+                    // SAFETY: the caller's promise.
+                    Ok(value) => unsafe { cursor.deposit(value, &mut cx) }.is_err(),
+                    Err(_) => true,
+                };
+                if unusual {
+                    break;
+                }
+                // SAFETY: nothing else has the failure now.
+                if cx.has_failed()
+                    && let Some((lane, fault)) = unsafe { *failure_at }
+                {
+                    cursor.item[last] += lane;
+                    return Pause::Failed(fault);
+                }
+                clean = cx.is_clean();
+                cursor.item[last] += S::WIDTH;
+            }
+            if holds {
+                // SAFETY: as for the load.
+                unsafe { held.store(span.sink, start, cursor.position(), &mut { fresh }) };
+            }
+            if unusual {
+                return Pause::Unusual;
+            } else if !holds {
+                break;
+            }
+        }
+        Pause::Tail { clean }
+    }
+
+    /// Runs a row in groups, and what is left over with the scalar copy.
+    ///
+    /// # Safety
+    ///
+    /// See `Driver`.
+    #[inline(always)]
+    unsafe fn row_in_lanes<S: Simd>(
+        &self,
+        span: &Span,
+        cursor: &mut Cursor<K>,
+        end: usize,
+        item: &impl Item<Lanes<S, false>, K::Out>,
+    ) -> bool {
+        let (last, accumulates) = (K::RANK - 1, K::REDUCES && span.sink.accumulate);
+        let aligned = K::RANK == 1 || accumulates;
+        // A long row starts with one group, and if that can be run again, goes on from an aligned index.
+        let start = cursor.item[last];
+        let mut limit =
+            if !aligned && end - start >= 4 * S::WIDTH && !start.is_multiple_of(S::WIDTH) {
+                start + S::WIDTH
+            } else {
+                end
+            };
+        while cursor.item[last] < end {
+            let misalignment = if aligned {
+                cursor.item[last].wrapping_neg() % S::WIDTH
+            } else {
+                0
+            };
+            let leftover = if accumulates && !cursor.shift.is_multiple_of(ACCUMULATORS) {
+                usize::MAX
+            } else if misalignment != 0 {
+                misalignment
+            } else {
+                // SAFETY: the alignment has just been checked.
+                let pause = unsafe { Self::groups(span, cursor, limit, item) };
+                let head = std::mem::replace(&mut limit, end) < end;
+                match pause {
+                    Pause::Tail { clean } if head => {
+                        cursor.item[last] -= if clean { start % S::WIDTH } else { 0 };
+                        continue;
+                    }
+                    Pause::Tail { .. } if cursor.item[last] == end => break,
+                    Pause::Tail { clean: true } if !aligned => {
+                        // The group before could be run again, so the last one overlaps it.
+                        cursor.item[last] = end - S::WIDTH;
+                        continue;
+                    }
+                    Pause::Tail { .. } | Pause::Unusual => S::WIDTH,
+                    Pause::Failed(fault) => {
+                        // SAFETY: see `Driver`.
+                        unsafe { (*self.span).failure = Some((cursor.item, fault)) };
+                        return false;
+                    }
+                }
+            };
+            // SAFETY: these items lie within the span.
+            if !unsafe {
+                cursor.fall_back(
+                    leftover.min(end - cursor.item[last]),
+                    self.scalar,
+                    self.span,
+                )
+            } {
+                return false;
+            }
+        }
+        true
+    }
+}
