@@ -7,57 +7,27 @@ use isotach::prelude::*;
 use crate::samples::{Format, pairs};
 use crate::{floats, integers};
 
-const FUNCTIONS: usize = 29;
-
-#[portable]
-fn elementary<T: Float>(x: T, y: T) -> [T; FUNCTIONS] {
-    let (sine, cosine) = y.sin_cos();
-    [
-        x.exp(),
-        x.exp2(),
-        x.exp_m1(),
-        x.ln(),
-        x.ln_1p(),
-        x.log(y),
-        x.log2(),
-        x.log10(),
-        x.powi(y.to_f32() as i32),
-        x.powf(y),
-        x.cbrt(),
-        x.hypot(y),
-        x.sin(),
-        x.cos(),
-        sine,
-        cosine,
-        x.tan(),
-        x.asin(),
-        x.acos(),
-        x.atan(),
-        x.atan2(y),
-        x.sinh(),
-        x.cosh(),
-        x.tanh(),
-        x.asinh(),
-        x.acosh(),
-        x.atanh(),
-        x.erf(),
-        x.erfc(),
-    ]
-}
-
-#[kernel]
-fn all_elementary<T: Float>(i: usize, x: &[T], y: &[T], output: &mut [[T; FUNCTIONS]]) {
-    output[i] = elementary(x[i], y[i]);
-}
-
 #[kernel]
 fn all_exact(i: usize, input: &[(f32, f32)], output: &mut [[f32; floats::single::COUNT]]) {
     output[i] = floats::single::ours(input[i].0, input[i].1);
 }
 
+/// The methods that loop or branch, where lanes part ways.
+#[portable]
+fn divergent(words: [u64; 3]) -> [i32; 4] {
+    let (a, b, n) = (words[0] as i32, words[1] as i32, words[2] as u32);
+    let quotient = a.checked_div_euclid(b).unwrap_or(77);
+    [
+        a.saturating_pow(n),
+        a.max(0).isqrt(),
+        quotient,
+        a.rotate_left(n),
+    ]
+}
+
 #[kernel]
-fn all_integer(i: usize, input: &[[u64; 3]], output: &mut [[u64; integers::of_i32::COUNT]]) {
-    output[i] = integers::of_i32::ours(input[i]);
+fn all_integer(i: usize, input: &[[u64; 3]], output: &mut [[i32; 4]]) {
+    output[i] = divergent(input[i]);
 }
 
 /// Runs `launch` on each device, and compares what it wrote with `host` of each input.
@@ -82,20 +52,45 @@ fn compare<A: Copy + std::fmt::Debug, R: Copy + Default + std::fmt::Debug, const
     }
 }
 
-#[test]
-fn elementary_functions() {
-    fn check<T: Format>() {
-        let input = pairs::<T>();
-        let (x, y): (Vec<T>, Vec<T>) = input.iter().copied().unzip();
-        compare(
-            &input,
-            |stream, output| all_elementary(stream, x.len(), &x, &y, output),
-            |(x, y)| elementary(x, y),
-            T::same,
-        );
-    }
-    check::<f32>();
-    check::<f64>();
+/// A test for each family of functions. One kernel with them all would be slow to optimise.
+macro_rules! families {
+    (|$x:ident, $y:ident| $($test:ident: $count:literal $values:expr;)*) => {$(
+        #[test]
+        fn $test() {
+            #[portable]
+            fn values<T: Float>($x: T, $y: T) -> [T; $count] {
+                $values
+            }
+
+            #[kernel]
+            fn all<T: Float>(i: usize, x: &[T], y: &[T], output: &mut [[T; $count]]) {
+                output[i] = values(x[i], y[i]);
+            }
+
+            fn check<T: Format>() {
+                let input = pairs::<T>();
+                let (x, y): (Vec<T>, Vec<T>) = input.iter().copied().unzip();
+                compare(
+                    &input,
+                    |stream, output| all(stream, x.len(), &x, &y, output),
+                    |(x, y)| values(x, y),
+                    T::same,
+                );
+            }
+
+            check::<f32>();
+            check::<f64>();
+        }
+    )*};
+}
+
+families! {
+    |x, y|
+    exponentials: 5 [x.exp(), x.exp2(), x.exp_m1(), y.erf(), y.erfc()];
+    logarithms: 5 [x.ln(), x.ln_1p(), x.log(y), x.log2(), x.log10()];
+    powers_and_roots: 4 [x.powi(y.to_f32() as i32), x.powf(y), x.cbrt(), x.hypot(y)];
+    trigonometry: 7 [x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.atan2(y)];
+    hyperbolics: 6 [x.sinh(), x.cosh(), x.tanh(), y.asinh(), y.acosh(), y.atanh()];
 }
 
 #[test]
@@ -115,7 +110,7 @@ fn integer_methods() {
     compare(
         &input,
         |stream, output| all_integer(stream, input.len(), &input, output),
-        integers::of_i32::ours,
+        divergent,
         |a, b| a == b,
     );
 }

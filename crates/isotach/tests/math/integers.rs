@@ -40,62 +40,72 @@ pub fn arguments() -> Vec<[u64; 3]> {
         .collect()
 }
 
-/// A module whose `ours` and `theirs` are the same text, with and without `#[portable]`.
+/// An expression's text, and its value with and without `#[portable]`.
+type Case = (&'static str, fn([u64; 3]) -> u64, fn([u64; 3]) -> u64);
+
+macro_rules! case {
+    ($t:ident as $other:ident, |$a:ident, $b:ident, $c:ident, $n:ident| $name:expr, $value:expr) => {{
+        #[portable]
+        fn ours($a: $t, $b: $t, $c: $other, $n: u32) -> u64 {
+            $value
+        }
+
+        let case: Case = (
+            stringify!($name),
+            |[a, b, n]| ours(a as $t, b as $t, b as $other, n as u32),
+            |[a, b, n]| {
+                let ($a, $b, $c, $n) = (a as $t, b as $t, b as $other, n as u32);
+                $value
+            },
+        );
+        case
+    }};
+}
+
+/// A test of three kinds of result: a number, a number with a flag, and an `Option`.
 macro_rules! compared {
     (
-        $module:ident: $t:ident as $other:ident, |$a:ident, $b:ident, $c:ident, $n:ident|
+        $test:ident: $t:ident as $other:ident, |$a:ident, $b:ident, $c:ident, $n:ident|
         plain [$($plain:expr $(, if $guard:expr)?;)*]
         flagged [$($flagged:expr $(, if $flagged_guard:expr)?;)*]
         optional [$($optional:expr;)*]
     ) => {
-        pub mod $module {
-            use super::*;
-
-            const NAMES: &[&str] = &[
-                $(stringify!($plain),)* $(stringify!($flagged),)* $(stringify!($optional),)*
-            ];
-            pub const COUNT: usize = NAMES.len();
-
-            macro_rules! results {
-                ($name:ident, $attribute:meta) => {
-                    #[$attribute]
-                    pub fn $name(words: [u64; 3]) -> [u64; COUNT] {
-                        let ($a, $b) = (words[0] as $t, words[1] as $t);
-                        let ($c, $n) = (words[1] as $other, words[2] as u32);
-                        [
-                            $($(if !($guard) { ABSENT } else)? { $plain as u64 },)*
-                            $($(if !($flagged_guard) { ABSENT } else)? {
-                                let (value, flag) = $flagged;
-                                if flag { value as u64 ^ ABSENT } else { value as u64 }
-                            },)*
-                            $(if let Some(value) = $optional { value as u64 } else { ABSENT },)*
-                        ]
+        #[test]
+        #[allow(unused_variables, clippy::nonminimal_bool)]
+        fn $test() {
+            compare(&[
+                $(case!($t as $other, |$a, $b, $c, $n| $plain, {
+                    $(if !($guard) { ABSENT } else)? { $plain as u64 }
+                }),)*
+                $(case!($t as $other, |$a, $b, $c, $n| $flagged, {
+                    $(if !($flagged_guard) { ABSENT } else)? {
+                        let (value, flag) = $flagged;
+                        if flag { value as u64 ^ ABSENT } else { value as u64 }
                     }
-                };
-            }
-
-            results!(ours, portable);
-            results!(theirs, inline);
-
-            #[test]
-            fn methods_mean_what_stds_do() {
-                for words in arguments() {
-                    for ((ours, theirs), name) in ours(words).iter().zip(theirs(words)).zip(NAMES) {
-                        assert_eq!(*ours, theirs, "{name} of {words:x?}");
-                    }
-                }
-            }
+                }),)*
+                $(case!($t as $other, |$a, $b, $c, $n| $optional, {
+                    if let Some(value) = $optional { value as u64 } else { ABSENT }
+                }),)*
+            ]);
         }
     };
 }
 
+fn compare(cases: &[Case]) {
+    for words in arguments() {
+        for (name, ours, theirs) in cases {
+            assert_eq!(ours(words), theirs(words), "{name} of {words:x?}");
+        }
+    }
+}
+
 macro_rules! with_common_methods {
     (
-        $module:ident: $t:ident as $other:ident, |$a:ident, $b:ident, $c:ident, $n:ident|
+        $test:ident: $t:ident as $other:ident, |$a:ident, $b:ident, $c:ident, $n:ident|
         plain [$($plain:tt)*] flagged [$($flagged:tt)*] optional [$($optional:tt)*]
     ) => {
         compared! {
-            $module: $t as $other, |$a, $b, $c, $n|
+            $test: $t as $other, |$a, $b, $c, $n|
             plain [
                 $a.min($b); $a.max($b); $a.clamp(3, $b), if $b >= 3; $a.abs_diff($b); $a.midpoint($b);
                 $a.wrapping_add($b); $a.wrapping_sub($b); $a.wrapping_mul($b); $a.wrapping_neg();
@@ -130,9 +140,9 @@ macro_rules! with_common_methods {
 }
 
 macro_rules! widths {
-    ($($signed_module:ident $signed:ident, $unsigned_module:ident $unsigned:ident;)*) => {$(
+    ($($signed_test:ident $signed:ident, $unsigned_test:ident $unsigned:ident;)*) => {$(
         with_common_methods! {
-            $signed_module: $signed as $unsigned, |a, b, c, n|
+            $signed_test: $signed as $unsigned, |a, b, c, n|
             plain [
                 a.signum(); a.is_negative(); a.is_positive(); a.cast_unsigned();
                 a.wrapping_abs(); a.unsigned_abs(); a.saturating_abs(); a.saturating_neg();
@@ -143,7 +153,7 @@ macro_rules! widths {
             optional [a.checked_abs(); a.checked_add_unsigned(c); a.checked_sub_unsigned(c);]
         }
         with_common_methods! {
-            $unsigned_module: $unsigned as $signed, |a, b, c, n|
+            $unsigned_test: $unsigned as $signed, |a, b, c, n|
             plain [
                 a.cast_signed(); a.wrapping_add_signed(c); a.saturating_add_signed(c);
                 a.div_ceil(b), if b != 0; a.is_multiple_of(b); a.is_power_of_two();
@@ -156,11 +166,11 @@ macro_rules! widths {
 }
 
 widths! {
-    of_i8 i8, of_u8 u8;
-    of_i16 i16, of_u16 u16;
-    of_i32 i32, of_u32 u32;
-    of_i64 i64, of_u64 u64;
-    of_isize isize, of_usize usize;
+    i8_as_in_std i8, u8_as_in_std u8;
+    i16_as_in_std i16, u16_as_in_std u16;
+    i32_as_in_std i32, u32_as_in_std u32;
+    i64_as_in_std i64, u64_as_in_std u64;
+    isize_as_in_std isize, usize_as_in_std usize;
 }
 
 #[portable]
