@@ -121,7 +121,7 @@ pub fn powf(x: f64, y: f64) -> Precise {
 }
 
 pub fn tanh(x: f64) -> Precise {
-    let grown = exp_m1(2.0 * x.min(100.0).max(-100.0));
+    let grown = exp_m1(2.0 * x.clamp(-100.0, 100.0));
     grown.clone() / (grown + 2.0)
 }
 

@@ -196,8 +196,8 @@ pub trait Integer:
             let trial = root + bit;
             root = root >> 1u32;
             if left >= trial {
-                left = left - trial;
-                root = root + bit;
+                left -= trial;
+                root += bit;
             }
             bit = bit >> 2u32;
         }
@@ -222,7 +222,7 @@ pub trait Integer:
         let limit = self / base;
         let (mut power, mut count) = (Self::UNIT, 0u32);
         while power <= limit {
-            power = power * base;
+            power *= base;
             count += 1;
         }
         count

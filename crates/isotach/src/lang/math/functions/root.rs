@@ -34,6 +34,7 @@ pub fn cbrt(x: Real) -> Real {
 }
 
 #[portable]
+#[allow(clippy::manual_range_contains)]
 pub fn hypot(x: Real, y: Real) -> Real {
     let square = fused(x, x, y * y);
     let mut length = sqrt(square);
