@@ -194,6 +194,13 @@ pub enum Entry {
     FoldNodes,
 }
 
+impl Entry {
+    /// Whether it has the kernel's own code, and not only its reducer's.
+    pub fn runs_items(self) -> bool {
+        matches!(self, Self::Items | Self::Blocks)
+    }
+}
+
 /// What to emit.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -218,8 +225,8 @@ pub struct Emitted {
     pub fast_math: bool,
     /// `G`: the request's, or a smaller power of two if local memory is short.
     pub group_size: u32,
-    /// The positions that a group takes at a time, a power of two: `G` items, one or more teams, or
-    /// the skeleton's `16 * G`.
+    /// The positions that a group takes at a time, a power of two: one or more items for each
+    /// thread, one or more teams, or the skeleton's `16 * G`.
     pub tile: usize,
     /// For each of `buffer0` and the rest, the word of the argument block that holds its offset.
     /// Empty on CUDA.
@@ -236,14 +243,11 @@ pub struct Emitted {
     pub assumed: Vec<Assumption>,
 }
 
-/// That for every item, `index[axis] + offset` is not negative and is below a word of the argument
-/// block.
+/// Something that is true of a word of the argument block, which holds a length or an extent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Assumption {
-    /// The axis of the range.
-    pub axis: usize,
-    /// What is added to the index.
-    pub offset: i64,
-    /// The word that holds the length or extent.
-    pub word: u32,
+pub enum Assumption {
+    /// For every item, `index[axis] + offset` is not negative and is below the word.
+    Covers { word: u32, axis: usize, offset: i64 },
+    /// The word is at least another such word.
+    AtLeast { word: u32, other: u32 },
 }

@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use super::cache::{Cache, dump};
 use super::convention::{Capabilities, Emitted, Entry, Request, Target};
 use super::driver::{Description, Driver, EntryPoint, Function, Unit};
-use super::emit::emit;
+use super::emit::{emit, is_heavy};
 use super::shape::Shapes;
 use super::transfer::Form;
-use crate::ir::{Statement, visit};
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::kernel::Kernel;
 use crate::launch::record::Dispatch;
@@ -124,12 +123,12 @@ impl Programs {
         *self
             .heavy
             .entry(launch.id)
-            .or_insert_with(|| has_loops(launch.kernel))
+            .or_insert_with(|| (launch.kernel.trace)().is_ok_and(|program| is_heavy(&program)))
     }
 
     /// The number of one of a launch's entry points.
     pub fn kernel(&mut self, launch: &Dispatch, entry: Entry, is_usual: bool) -> Result<usize> {
-        let runs_items = matches!(entry, Entry::Items | Entry::Blocks);
+        let runs_items = entry.runs_items();
         let (id, kernel, is_usual) = (launch.id, launch.kernel, is_usual || !runs_items);
         self.number(
             Key::Kernel {
@@ -269,9 +268,4 @@ impl Programs {
         }
         Ok(())
     }
-}
-
-fn has_loops(kernel: &Kernel) -> bool {
-    let is_loop = |statement: &Statement| matches!(statement, Statement::Loop { .. });
-    (kernel.trace)().is_ok_and(|program| visit::any(&program.item.region.body, &is_loop))
 }

@@ -264,13 +264,17 @@ impl Scheduler<'_> {
 
 /// Whether the checks that were left out of a kernel would all pass.
 fn all_hold(assumed: &[Assumption], batch: Batch<'_>, record: &Record, launch: &Dispatch) -> bool {
-    launch.items == 0
-        || assumed.iter().all(|&Assumption { axis, offset, word }| {
-            // SAFETY: only a value's bytes can be padding, and this word is a length.
-            let limit = unsafe { batch.words[record.words.clone()][word as usize].assume_init() };
+    let words = &batch.words[record.words.clone()];
+    // SAFETY: only a value's bytes can be padding, and assumptions are about lengths.
+    let length = |word: u32| unsafe { words[word as usize].assume_init() };
+    let holds = |assumption: &Assumption| match *assumption {
+        Assumption::Covers { word, axis, offset } => {
             let lowest = launch.start[axis] as i128 + i128::from(offset);
-            lowest >= 0 && lowest + launch.extent[axis] as i128 <= limit.into()
-        })
+            lowest >= 0 && lowest + launch.extent[axis] as i128 <= length(word).into()
+        }
+        Assumption::AtLeast { word, other } => length(word) >= length(other),
+    };
+    launch.items == 0 || assumed.iter().all(holds)
 }
 
 impl Schedule {

@@ -7,7 +7,8 @@ use crate::ir::visit::walk;
 use crate::ir::{Block, Expression, Operand, Program, Statement, Value, sweep};
 use crate::lang::prim::{Binary, Compare};
 
-/// Removes the item's checks of an index plus a constant against an argument's length.
+/// Removes the item's checks of an index plus a constant against an argument's length, and those of
+/// a loop's counter that stays below another length.
 ///
 /// A check under an `if` stays, since that is often what keeps it from failing.
 pub fn remove_checks(program: &mut Program) -> Vec<Assumption> {
@@ -15,6 +16,7 @@ pub fn remove_checks(program: &mut Program) -> Vec<Assumption> {
     let mut finder = Finder {
         indices: &region.parameters,
         definitions: HashMap::new(),
+        bounds: Vec::new(),
         assumed: Vec::new(),
     };
     walk(&region.body, &mut |statement| {
@@ -31,33 +33,57 @@ pub fn remove_checks(program: &mut Program) -> Vec<Assumption> {
 struct Finder<'a> {
     indices: &'a [Value],
     definitions: HashMap<Operand, Expression>,
+    /// The values that are known here to be below a word.
+    bounds: Vec<(Operand, u32)>,
     assumed: Vec<Assumption>,
 }
 
 impl Finder<'_> {
     fn block(&mut self, block: &mut Block) {
+        let outer_bounds = self.bounds.len();
         block.retain_mut(|statement| match statement {
             Statement::Check { holds, .. } => self.assume(*holds).is_none(),
+            Statement::If {
+                condition,
+                otherwise,
+                ..
+            } if matches!(otherwise[..], [Statement::Break(_)]) => {
+                let bound = self.less(*condition);
+                self.bounds
+                    .extend(bound.and_then(|(value, limit)| Some((value, self.word(limit)?))));
+                true
+            }
             Statement::If { .. } | Statement::Block { .. } => true,
             _ => {
                 statement.blocks_mut().for_each(|block| self.block(block));
                 true
             }
         });
+        self.bounds.truncate(outer_bounds);
+    }
+
+    /// The two sides of a condition that is a `<`.
+    fn less(&self, condition: Operand) -> Option<(Operand, Operand)> {
+        match *self.definitions.get(&condition)? {
+            Expression::Compare(Compare::Lt, left, right) => Some((left, right)),
+            _ => None,
+        }
     }
 
     fn assume(&mut self, condition: Operand) -> Option<()> {
-        let Expression::Compare(Compare::Lt, index, limit) = *self.definitions.get(&condition)?
-        else {
-            return None;
+        let (index, limit) = self.less(condition)?;
+        let near = self.near_index(index);
+        let bound = self.bounds.iter().find(|(value, _)| *value == index);
+        let about = |word| match near {
+            Some((axis, offset)) => Some(Assumption::Covers { word, axis, offset }),
+            None => bound.map(|&(_, other)| Assumption::AtLeast { word, other }),
         };
-        let (axis, offset) = self.near_index(index)?;
         let words = match *self.definitions.get(&limit)? {
             // A writable view's limit is an extent or an edge, which differ only for tiles.
             Expression::Select(_, a, b) => [self.word(a)?, self.word(b)?],
             _ => [self.word(limit)?; 2],
         };
-        for assumption in words.map(|word| Assumption { axis, offset, word }) {
+        for assumption in [about(words[0])?, about(words[1])?] {
             if !self.assumed.contains(&assumption) {
                 self.assumed.push(assumption);
             }

@@ -16,6 +16,9 @@ use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
 /// The operands that a thread of the skeleton joins.
 const TURNS: usize = BLOCK / LANES;
 
+/// The light items that a thread of a CPU runs.
+const RUN: usize = 32;
+
 /// The indices of a position in row-major order. The first extent is not needed.
 pub fn coordinates(position: &str, extents: &[String]) -> Vec<String> {
     let (mut rest, mut indices) = (position.to_owned(), Vec::new());
@@ -73,7 +76,11 @@ impl Emitter<'_> {
         item.iter().for_each(|item| self.prepare(item));
         let tile = match (entry, &item, &program.reducer) {
             (Entry::Items, Some(item), _) => {
-                let tile = if program.has_team { 1 } else { threads };
+                let tile = if program.has_team {
+                    1
+                } else {
+                    threads * self.items_each()
+                };
                 self.items(item, group, tile);
                 tile
             }
@@ -240,6 +247,17 @@ impl Emitter<'_> {
         }
     }
 
+    /// The items that a thread takes from a tile. On a CPU, reading the arguments costs a thread
+    /// more than a light item does.
+    fn items_each(&self) -> usize {
+        let program = self.program;
+        if self.device.strides || program.has_team || super::is_heavy(program) {
+            1
+        } else {
+            RUN
+        }
+    }
+
     fn items(&mut self, item: &Item, group: &str, tile: usize) {
         let has_team = self.program.has_team;
         if self.group_arrays.iter().any(|array| array.name == ALARM) {
@@ -249,18 +267,27 @@ impl Emitter<'_> {
         if self.program.reducer.is_some() {
             self.heap_start("slots", header::TARGET);
         }
+        let each = self.items_each();
         let (p, first) = match (has_team, self.counts_wide()) {
             (true, _) => (Type::U32, group.to_owned()),
-            (false, true) => (Type::U64, "get_global_id(0)".to_owned()),
+            (false, true) => (Type::U64, format!("get_global_id(0) * {each}u")),
             (false, false) => (Type::U32, format!("{group} * {tile}u + t")),
         };
-        self.line(format!(
-            "var p: {} = {first};\n{}",
-            self.ty(p),
-            self.each_tile("p", "p < count", tile)
-        ));
+        let ty = self.ty(p);
+        self.line(format!("var p: {ty} = {first};"));
+        if each == 1 {
+            self.line(self.each_tile("p", "p < count", tile));
+        } else {
+            // OpenCL's compilers put a thread's loop in lanes, and lavapipe neighbouring threads.
+            let step = if self.counts_wide() { 1 } else { tile / each };
+            self.line(format!(
+                "let end: {ty} = min(p + {}u, {});\nfor (; p < end; p += {step}u) {{",
+                each * step,
+                self.convert(Type::U32, p, "count"),
+            ));
+        }
         self.run_item(item, p);
-        if item.can_fail && self.device.strides {
+        if item.can_fail && (self.device.strides || each > 1) {
             self.line("if (fault.state != 0u) { break; }");
         }
         if let Some(reducer) = &self.program.reducer {

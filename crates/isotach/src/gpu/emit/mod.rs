@@ -23,7 +23,7 @@ use std::collections::HashSet;
 use self::body::Body;
 use self::memory::Memories;
 use super::convention::{Capabilities, Emitted, Request, Target};
-use crate::ir::Program;
+use crate::ir::{Program, Statement, visit};
 use crate::launch::kernel::Kernel;
 
 /// Traces a kernel and writes one of its entry points, or says what the device lacks for it.
@@ -145,8 +145,8 @@ impl Emitter<'_> {
     }
 }
 
-impl super::convention::Entry {
-    fn runs_items(self) -> bool {
-        matches!(self, Self::Items | Self::Blocks)
-    }
+/// Whether an item may take long.
+pub fn is_heavy(program: &Program) -> bool {
+    let is_loop = |statement: &Statement| matches!(statement, Statement::Loop { .. });
+    visit::any(&program.item.region.body, &is_loop)
 }
