@@ -119,15 +119,20 @@ pub fn bound_as_elements(generics: &mut syn::Generics, stored: &[TokenStream]) {
         .type_params()
         .map(|param| param.ident.clone())
         .collect();
-    if names
-        .iter()
-        .any(|name| stored.iter().any(|ty| mentions(ty.clone(), name)))
-    {
-        let predicates = stored
+    for name in names {
+        // A bound on a whole tuple or struct would hide its fields from the twin.
+        let projection = format!("{name} ::");
+        let holds =
+            |ty: &TokenStream| mentions(ty.clone(), &name) && !ty.to_string().contains(&projection);
+        let projections = stored
             .iter()
-            .filter(|ty| names.iter().any(|name| mentions((*ty).clone(), name)));
-        let predicates = predicates
-            .map(|ty| -> syn::WherePredicate { syn::parse_quote!(#ty: ::isotach::Element) });
-        generics.make_where_clause().predicates.extend(predicates);
+            .filter(|ty| ty.to_string().starts_with(&projection));
+        let own = stored.iter().any(holds).then(|| name.to_token_stream());
+        for ty in projections.chain(&own) {
+            generics
+                .make_where_clause()
+                .predicates
+                .push(syn::parse_quote!(#ty: ::isotach::Element));
+        }
     }
 }

@@ -252,3 +252,16 @@ fn a_tiled_matrix_product_is_safe_code() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn a_generic_element_keeps_its_fields() -> isotach::Result<()> {
+    #[kernel(reduce = isotach::Sum)]
+    fn products<T: isotach::Float>(i: usize, pairs: &[(T, [T; 1])]) -> T {
+        pairs[i].0 * pairs[i].1[0]
+    }
+
+    let stream = isotach::Device::open("reference")?.stream();
+    let total = products(&stream, 2, &[(2.0f32, [3.0]), (4.0, [5.0])])?;
+    assert_eq!(total.get()?, 26.0);
+    Ok(())
+}

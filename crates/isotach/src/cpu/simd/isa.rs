@@ -43,10 +43,4 @@ impl Isa {
             Self::Avx2 | Self::Avx512 => false,
         }
     }
-
-    /// The widest available set.
-    pub fn best() -> Self {
-        let widest = Self::ALL.into_iter().rfind(|isa| isa.is_available());
-        widest.unwrap_or(Self::Baseline)
-    }
 }

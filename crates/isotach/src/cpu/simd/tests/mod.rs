@@ -88,9 +88,12 @@ suite!(avx2_wide, Avx2, Avx2<32>, [u8 i16 f32 i64]);
 suite!(avx512_narrow, Avx512, Avx512<16>, [u8 i16 f32 i64]);
 
 #[test]
-fn the_best_set_is_the_widest_available() {
+fn the_sets_are_in_order_of_width() {
     for (place, isa) in Isa::ALL.into_iter().enumerate() {
         assert_eq!(isa as usize, place);
-        assert_eq!(isa.is_available(), isa <= Isa::best(), "{}", isa.name());
+        let wider = Isa::ALL
+            .into_iter()
+            .any(|other| other > isa && other.is_available());
+        assert!(isa.is_available() || !wider, "{}", isa.name());
     }
 }
