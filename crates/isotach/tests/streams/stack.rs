@@ -7,6 +7,7 @@ use crate::on_each_device;
 const LEN: usize = 4096;
 
 #[kernel]
+#[allow(clippy::needless_range_loop)]
 fn look_back(i: usize, y: &mut [f64]) {
     let mut table = [0.0f64; LEN];
     for k in 0..LEN {
