@@ -62,7 +62,7 @@
 //!
 //! # Failure
 //!
-//! Every entry begins with `if status[FAILED] < STEP { return }`, which is the same for all threads
+//! An entry does nothing if `status[FAILED] < STEP`, which is the same for all threads
 //! of a step. A thread that fails does this, and takes no more tiles (but keeps to the barriers):
 //!
 //! ```text
@@ -223,7 +223,8 @@ pub struct Emitted {
     pub source: String,
     /// Whether the compiler may contract and approximate.
     pub fast_math: bool,
-    /// `G`: the request's, or a smaller power of two if local memory is short.
+    /// `G`: the request's, or a smaller power of two if local memory is short. For OpenCL on a CPU
+    /// it is 1 in a team or a skeleton, and that thread does the whole group's work.
     pub group_size: u32,
     /// The positions that a group takes at a time, a power of two: one or more items for each
     /// thread, one or more teams, or the skeleton's `16 * G`.

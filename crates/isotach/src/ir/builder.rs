@@ -404,10 +404,20 @@ impl Trace {
         })
     }
 
+    /// Spares the checks that a team's loop has made already.
+    fn assume_below(&mut self, indices: &[Value], extent: &[Operand]) {
+        for (&index, &limit) in indices.iter().zip(extent) {
+            let below = Expression::Compare(Compare::Lt, Operand::Value(index), limit);
+            let below = self.draft.compute(Type::Bool, below);
+            self.draft.assume(below, true);
+        }
+    }
+
     #[inline(never)]
     pub(super) fn add_team_loop(&mut self, extent: &[Handle], body: Code) -> Flow<()> {
         let extent = self.operands(extent);
         let indices = self.draft.open_region(extent.iter().map(|_| Type::U64));
+        self.assume_below(&indices, &extent);
         body(&handles_of(&indices), self)?;
         let region = self.draft.close_region(indices, Vec::new());
         self.draft.push(Statement::TeamLoop { extent, region });
@@ -424,6 +434,7 @@ impl Trace {
     ) -> Flow<Vec<Handle>> {
         let (count, reducer) = (self.operand(count), self.reducer(joining, size)?);
         let position = self.draft.open_region([Type::U64]);
+        self.assume_below(&position, &[count]);
         let value = value(&handles_of(&position), self)?;
         let value = self.operands(&value.handles);
         let region = self.draft.close_region(position, value);

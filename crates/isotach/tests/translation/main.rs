@@ -2,8 +2,10 @@
 
 mod arithmetic;
 mod control;
+mod math;
 mod memory;
 mod refusals;
+mod sources;
 mod teams;
 
 use std::fmt::Debug;
@@ -27,7 +29,8 @@ fn compare<T: PartialEq + Debug>(
     takes_part: fn(&Device) -> bool,
     run: impl Fn(&Stream) -> isotach::Result<T>,
 ) -> isotach::Result<T> {
-    let expected = run(&Device::open("reference")?.stream());
+    let reference = Device::open_with("reference", &isotach::DeviceOptions::new())?;
+    let expected = run(&reference.stream());
     for device in translators().into_iter().filter(takes_part) {
         let found = run(&device.stream());
         if found != expected {
@@ -40,6 +43,7 @@ fn compare<T: PartialEq + Debug>(
             );
         }
     }
+    sources::compile_for_cuda(&reference);
     expected
 }
 

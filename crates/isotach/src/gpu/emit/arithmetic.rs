@@ -68,6 +68,24 @@ impl Emitter<'_> {
         format!("{}{suffix}({})", self.spell(c, c, wgsl), bare(arguments))
     }
 
+    /// Rounds to an integer. For `f64`, lavapipe drops the sign of a zero and rounds ties down.
+    fn rounded(&self, op: Unary, ty: Type, [c, wgsl]: [&str; 2], x: &str) -> String {
+        if !(self.is_wgsl() && ty == Type::F64) {
+            return self.library(ty, c, wgsl, x);
+        }
+        let function = self.helper(&name(op, ty), &[("x", ty)], ty, || {
+            let whole = match op {
+                Unary::RoundEven => "let down = floor(abs(x));
+                    let rest = abs(x) - down;
+                    let is_odd = floor(0.5lf * down) < 0.5lf * down;
+                    let whole = select(down, down + 1.0lf, rest > 0.5lf || (rest == 0.5lf && is_odd));".to_owned(),
+                _ => format!("let whole = {wgsl}(x);"),
+            };
+            format!("{whole}\nreturn bitcast<f64>(bitcast<u64>(whole) | ((bitcast<u64>(x) >> 63u) << 63u));")
+        });
+        format!("{function}({})", bare(x))
+    }
+
     fn compare(&self, op: Compare, a: Operand, b: Operand) -> String {
         let (x, y) = (self.operand(a), self.operand(b));
         let symbol = match op {
@@ -112,10 +130,10 @@ impl Emitter<'_> {
                 )
             }),
             Unary::Sqrt => self.library(ty, "sqrt", "sqrt", x),
-            Unary::Floor => self.library(ty, "floor", "floor", x),
-            Unary::Ceil => self.library(ty, "ceil", "ceil", x),
-            Unary::Trunc => self.library(ty, "trunc", "trunc", x),
-            Unary::RoundEven => self.library(ty, "rint", "round", x),
+            Unary::Floor => self.rounded(op, ty, ["floor", "floor"], x),
+            Unary::Ceil => self.rounded(op, ty, ["ceil", "ceil"], x),
+            Unary::Trunc => self.rounded(op, ty, ["trunc", "trunc"], x),
+            Unary::RoundEven => self.rounded(op, ty, ["rint", "round"], x),
             Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros => {
                 helper(&|| self.convert(Type::U32, ty, &self.count_bits(op, ty)))
             }

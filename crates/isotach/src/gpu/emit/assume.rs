@@ -55,11 +55,24 @@ impl Finder<'_> {
             }
             Statement::If { .. } | Statement::Block { .. } => true,
             _ => {
+                self.bound_team_indices(statement);
                 statement.blocks_mut().for_each(|block| self.block(block));
                 true
             }
         });
         self.bounds.truncate(outer_bounds);
+    }
+
+    fn bound_team_indices(&mut self, statement: &Statement) {
+        let (region, extent) = match statement {
+            Statement::TeamLoop { extent, region } => (region, &extent[..]),
+            Statement::TeamReduce { count, region, .. } => (region, std::slice::from_ref(count)),
+            _ => return,
+        };
+        for (&index, &limit) in region.parameters.iter().zip(extent) {
+            let bound = self.word(limit).map(|word| (Operand::Value(index), word));
+            self.bounds.extend(bound);
+        }
     }
 
     /// The two sides of a condition that is a `<`.

@@ -313,17 +313,36 @@ impl Emitter<'_> {
                     .collect();
                 let call = self.call(*function, arguments, "fault");
                 self.unpack(results, &call);
-                if can_fail(std::slice::from_ref(statement), &self.program.functions) {
-                    let give_up = self.give_up();
-                    self.line(format!("if {} {{ {give_up} }}", self.has_failed()));
-                }
+                self.stop_if_failed(statement);
             }
-            Statement::Scratch { .. }
-            | Statement::Release(_)
-            | Statement::TeamLoop { .. }
-            | Statement::TeamReduce { .. } => {
-                unreachable!("in a valid program, a whole team runs this")
+            &Statement::Scratch {
+                memory,
+                count,
+                check,
+            } => self.take_scratch(memory, count, check),
+            Statement::Release(memory) => self.line(format!("taken = before{memory};")),
+            Statement::TeamLoop { extent, region } => {
+                self.line("{");
+                self.team_loop(extent, region);
+                self.line("}");
             }
+            Statement::TeamReduce {
+                count,
+                region,
+                reducer,
+                results,
+            } => {
+                self.reduce_serially(*count, region, reducer, results);
+                self.stop_if_failed(statement);
+            }
+        }
+    }
+
+    /// Follows a statement that calls functions.
+    fn stop_if_failed(&mut self, statement: &Statement) {
+        if can_fail(std::slice::from_ref(statement), &self.program.functions) {
+            let give_up = self.give_up();
+            self.line(format!("if {} {{ {give_up} }}", self.has_failed()));
         }
     }
 

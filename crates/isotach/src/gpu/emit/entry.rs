@@ -3,18 +3,11 @@
 use super::Emitter;
 use super::failure::OWN;
 use super::function::Item;
-use super::reduce::Joining;
 use super::spelling::bare;
 use super::team::ALARM;
-use crate::gpu::convention::{Entry, Target, header, status};
-use crate::ir::Reducer;
+use crate::gpu::convention::{Entry, Target, header};
 use crate::ir::print::list;
-use crate::ir::visit::can_fail;
 use crate::lang::prim::Type;
-use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
-
-/// The operands that a thread of the skeleton joins.
-const TURNS: usize = BLOCK / LANES;
 
 /// The light items that a thread of a CPU runs.
 const RUN: usize = 32;
@@ -54,7 +47,7 @@ impl Emitter<'_> {
             self.request.group_size as usize,
         );
         let item = entry.runs_items().then(|| self.item());
-        self.skip_after_failure();
+
         let (thread, group) = self.spell(
             ("threadIdx.x", "blockIdx.x"),
             ("get_local_id(0)", "get_group_id(0)"),
@@ -62,7 +55,7 @@ impl Emitter<'_> {
         );
         self.line(format!(
             "let t: u32 = {thread};\nlet count: u32 = u32({});",
-            self.step_word(header::COUNT)
+            bare(&self.unless_failed(header::COUNT))
         ));
         if self.has_tables() {
             let place = self.step_word(header::TABLES);
@@ -84,10 +77,7 @@ impl Emitter<'_> {
                 self.items(item, group, tile);
                 tile
             }
-            (.., Some(reducer)) => {
-                self.skeleton(item.as_ref(), reducer, group);
-                TURNS * threads
-            }
+            (.., Some(reducer)) => self.skeleton(item.as_ref(), reducer, group),
             _ => {
                 self.refuse("it does not reduce");
                 1
@@ -104,7 +94,7 @@ impl Emitter<'_> {
     }
 
     fn signature(&self) -> String {
-        let (symbol, threads) = (self.request.symbol, self.request.group_size);
+        let (symbol, threads) = (self.request.symbol, self.threads());
         match self.target() {
             Target::Cuda => format!(
                 "extern \"C\" __global__ void __launch_bounds__({threads})\n{symbol}(const u64* __restrict__ arguments, u32 at, u32* status, u8* heap)"
@@ -202,20 +192,20 @@ impl Emitter<'_> {
     }
 
     /// Names the word of the heap at a place in the header.
-    fn heap_start(&mut self, name: &str, word: usize) {
+    pub(super) fn heap_start(&mut self, name: &str, word: usize) {
         self.line(format!(
             "let {name}: u32 = u32({} >> 2u);",
             self.step_word(word)
         ));
     }
 
-    /// Runs the item at `p`, and calls its result `value`.
-    fn run_item(&mut self, item: &Item, p: Type) {
+    /// Runs the item at a position counted from the first, and calls its result `value`.
+    pub(super) fn run_item(&mut self, item: &Item, (p, counted): (&str, Type)) {
         let ty = self.index_type();
         self.line(format!(
-            "let position: {} = first + {};",
+            "let place: {} = first + {};",
             self.ty(ty),
-            self.convert(p, ty, "p")
+            self.convert(counted, ty, p)
         ));
         let extents: Vec<String> = (0..self.program.rank)
             .map(|axis| format!("extent{axis}"))
@@ -223,7 +213,7 @@ impl Emitter<'_> {
         let index = |(axis, offset)| {
             bare(&self.convert(ty, Type::U64, &format!("(start{axis} + {offset})"))).to_owned()
         };
-        let indices = coordinates("position", &extents)
+        let indices = coordinates("place", &extents)
             .into_iter()
             .enumerate()
             .map(index);
@@ -239,7 +229,7 @@ impl Emitter<'_> {
     }
 
     /// The start of the code for each of a group's tiles, given the variable that counts.
-    fn each_tile(&self, variable: &str, condition: &str, step: usize) -> String {
+    pub(super) fn each_tile(&self, variable: &str, condition: &str, step: usize) -> String {
         let groups = self.spell("gridDim.x", "u32(get_num_groups(0))", "groups.x");
         match self.device.strides {
             true => format!("for (; {condition}; {variable} += {groups} * {step}u) {{"),
@@ -286,7 +276,7 @@ impl Emitter<'_> {
                 self.convert(Type::U32, p, "count"),
             ));
         }
-        self.run_item(item, p);
+        self.run_item(item, ("p", p));
         if item.can_fail && (self.device.strides || each > 1) {
             self.line("if (fault.state != 0u) { break; }");
         }
@@ -309,97 +299,6 @@ impl Emitter<'_> {
             self.line(format!(
                 "if (fault.state == {OWN}{is_first}) {{ {} }}",
                 self.report(&self.convert(p, Type::U32, "p"), "fault")
-            ));
-        }
-    }
-
-    fn skeleton(&mut self, item: Option<&Item>, reducer: &Reducer, group: &str) {
-        let (threads, functions) = (self.request.group_size as usize, &self.program.functions);
-        let (tile, ty) = (TURNS * threads, self.reduced_type(reducer));
-        let joining = Joining {
-            reducer,
-            fault: "&reducer_fault",
-        };
-        let join_can_fail = [reducer.identity, reducer.join]
-            .iter()
-            .any(|&function| can_fail(&functions[function].region.body, functions));
-        let item_can_fail = item.is_some_and(|item| item.can_fail);
-        if join_can_fail {
-            self.line(format!("var reducer_fault: {};", self.fault_type()));
-        }
-        if item.is_none() {
-            self.heap_start("operands", header::SOURCE);
-        }
-        self.heap_start("slots", header::TARGET);
-        self.heap_start("result", header::RESULT);
-        self.line(format!(
-            "var p: u32;
-            var tile: u32 = {group};
-            {}
-                let rest: u32 = min(count - tile * {tile}u, {tile}u);
-                let filled: u32 = rest / {BLOCK}u * {LANES}u + min(rest % {BLOCK}u, {LANES}u);
-                let begin: u32 = tile * {tile}u + t / {LANES}u * {BLOCK}u + t % {LANES}u;
-                let end: u32 = min(begin + {BLOCK}u, count);
-                var total: {ty};",
-            if self.device.strides {
-                self.each_tile("tile", &format!("tile * {tile}u < max(count, 1u)"), 1)
-            } else {
-                "{".to_owned()
-            },
-        ));
-        let is_tree = self.request.entry == Entry::FoldNodes;
-        if is_tree {
-            self.start_tree(reducer, TURNS.ilog2() as usize);
-        }
-        self.line(if item_can_fail {
-            "if (fault.state == 0u) {"
-        } else {
-            "{"
-        });
-        self.line(format!("for (p = begin; p < end; p += {LANES}u) {{"));
-        match item {
-            Some(item) => self.run_item(item, Type::U32),
-            None => {
-                let value = self.load_slot(reducer, "operands", "p");
-                self.line(format!("let value: {ty} = {};", bare(&value)));
-            }
-        }
-        if item_can_fail {
-            self.line("if (fault.state != 0u) { break; }");
-        }
-        if is_tree {
-            self.line("total = value;");
-            self.add_to_tree(
-                joining,
-                (&format!("(p - begin) / {LANES}u"), Type::U32),
-                &format!("p + {LANES}u >= end"),
-            );
-        } else {
-            self.accumulate(joining, "p == begin", "value");
-        }
-        self.line("}\n}");
-        self.join_rows(joining);
-        self.line("if (result != 0u) {");
-        self.join_lanes(joining);
-        self.line("if (t == 0u) {");
-        self.store_result(reducer, "result");
-        self.line(format!("}}\n}} else if (t < min(filled, {LANES}u)) {{"));
-        self.store_slot(reducer, "slots", &format!("tile * {LANES}u + t"), "total");
-        self.line("}");
-        if self.device.strides && !self.group_arrays.is_empty() {
-            self.barrier(false);
-        }
-        self.line("}");
-        if item_can_fail {
-            self.line(format!(
-                "if (fault.state != 0u) {{ {} }}",
-                self.report("p", "fault")
-            ));
-        }
-        if join_can_fail {
-            self.line(format!(
-                "if (reducer_fault.state != 0u) {{ {} }}",
-                self.report(&format!("{}u", status::IN_REDUCER), "reducer_fault")
             ));
         }
     }

@@ -67,17 +67,17 @@ impl Emitter<'_> {
         format!("&status[{word}]")
     }
 
-    /// Ends the entry if an earlier step has failed.
-    pub(super) fn skip_after_failure(&mut self) {
+    /// A word of the header, or 0 if an earlier step has failed, so that this one does nothing.
+    /// To return instead would put every barrier under a branch.
+    pub(super) fn unless_failed(&self, word: usize) -> String {
+        let failed = self.status_word(FAILED);
         let failed = if self.is_wgsl() {
-            format!("atomicLoad({})", self.status_word(FAILED))
+            format!("atomicLoad({failed})")
         } else {
             format!("status[{FAILED}]")
         };
-        self.line(format!(
-            "if ({failed} < u32({})) {{ return; }}",
-            self.step_word(header::STEP)
-        ));
+        let is_live = format!("({failed} >= u32({}))", self.step_word(header::STEP));
+        self.choose(&is_live, &self.step_word(word), &self.long(0))
     }
 
     /// A statement that logs the failure in a `Fault`.

@@ -198,7 +198,8 @@ impl Emitter<'_> {
                 local.length
             ));
         }
-        if is_item && self.program.has_team {
+        self.start_scratch(statements);
+        if is_item && self.program.has_team && !self.is_serial {
             self.start_team(statements);
         }
         self.block(statements);

@@ -11,7 +11,7 @@ use super::spelling::{bare, unsigned};
 use crate::gpu::convention::Target;
 use crate::ir::fold::ones;
 use crate::ir::visit::walk;
-use crate::ir::{Access, Expression, Operand, Origin, Place, Program, Statement};
+use crate::ir::{Access, Expression, Operand, Origin, Place, Program, Statement, intern};
 use crate::lang::fault::Cause;
 use crate::lang::prim::Type;
 
@@ -241,7 +241,7 @@ impl Emitter<'_> {
     }
 
     fn bind(&self, memory: usize, ty: Type, is_atomic: bool) -> usize {
-        crate::ir::intern(
+        intern(
             &mut self.memories.bindings.borrow_mut(),
             Binding {
                 memory,

@@ -8,12 +8,16 @@ mod arithmetic;
 mod assume;
 mod atomic;
 mod body;
+mod collective;
 mod convert;
 mod entry;
 mod failure;
 mod function;
 mod memory;
 mod reduce;
+mod scratch;
+mod serial;
+mod skeleton;
 mod spelling;
 mod team;
 
@@ -24,6 +28,7 @@ use self::body::Body;
 use self::memory::Memories;
 use super::convention::{Capabilities, Emitted, Request, Target};
 use crate::ir::{Program, Statement, visit};
+use crate::lang::prim::Type;
 use crate::launch::kernel::Kernel;
 
 /// Traces a kernel and writes one of its entry points, or says what the device lacks for it.
@@ -40,7 +45,7 @@ pub fn emit(
     } else {
         Vec::new()
     };
-    let (group_size, scratch_room) = team::share_local_memory(&program, request, device)?;
+    let (group_size, scratch_room) = scratch::share_local_memory(&program, request, device)?;
     let mut emitter = Emitter {
         program: &program,
         device,
@@ -48,6 +53,7 @@ pub fn emit(
             group_size,
             ..*request
         },
+        is_serial: serial::is_serial(&program, request.entry, device),
         scratch_room,
         memories: Memories::of(&program),
         body: Body::default(),
@@ -68,7 +74,7 @@ pub fn emit(
     Ok(Emitted {
         source: emitter.source(),
         fast_math: program.fast_math,
-        group_size,
+        group_size: emitter.threads(),
         tile,
         buffers: emitter.bound_words(),
         tables: emitter.memories.tables,
@@ -90,6 +96,8 @@ struct Emitter<'a> {
     program: &'a Program,
     device: &'a Capabilities,
     request: Request<'a>,
+    /// Whether one thread does the work of a whole group.
+    is_serial: bool,
     /// The bytes of local memory that are left for a team's scratch.
     scratch_room: usize,
     memories: Memories,
@@ -100,7 +108,7 @@ struct Emitter<'a> {
     /// Their names.
     defined: RefCell<HashSet<String>>,
     /// The fields of each struct that holds a value of several leaves.
-    tuples: RefCell<Vec<Vec<crate::lang::prim::Type>>>,
+    tuples: RefCell<Vec<Vec<Type>>>,
     /// The arrays in local memory.
     group_arrays: Vec<GroupArray>,
     /// The first reason why the device cannot run the kernel.
@@ -122,6 +130,15 @@ impl Emitter<'_> {
 
     fn is_wgsl(&self) -> bool {
         self.target() == Target::Wgsl
+    }
+
+    /// The threads in a group.
+    fn threads(&self) -> u32 {
+        if self.is_serial {
+            1
+        } else {
+            self.request.group_size
+        }
     }
 
     fn refuse(&self, why: &str) {

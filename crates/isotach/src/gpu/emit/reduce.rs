@@ -6,7 +6,7 @@ use super::Emitter;
 use super::function::field;
 use super::spelling::{bare, held};
 use crate::gpu::convention::Target;
-use crate::ir::Reducer;
+use crate::ir::{Leaf, Reducer};
 use crate::lang::prim::Type;
 use crate::lang::reducer::ACCUMULATORS as LANES;
 
@@ -45,7 +45,7 @@ impl Emitter<'_> {
         self.tuple(reducer.leaves.iter().map(|leaf| leaf.ty))
     }
 
-    fn joined(&mut self, joining: Joining, left: &str, right: &str) -> String {
+    pub(super) fn joined(&mut self, joining: Joining, left: &str, right: &str) -> String {
         self.call_join(joining.reducer.join, [left, right], joining.fault)
     }
 
@@ -63,7 +63,7 @@ impl Emitter<'_> {
         self.line(format!(
             "var waiting: array<{}, {}>;\nvar depth: u32 = 0u;",
             self.reduced_type(reducer),
-            levels.max(1)
+            levels
         ));
     }
 
@@ -146,7 +146,7 @@ impl Emitter<'_> {
         if self.has_shuffles() {
             self.line(format!("if (t < {LANES}u) {{\n{halves}"));
             let count = reducer.leaves.len();
-            let shuffled = |(k, leaf): (usize, &crate::ir::Leaf)| {
+            let shuffled = |(k, leaf): (usize, &Leaf)| {
                 (
                     leaf.ty,
                     format!(
@@ -166,7 +166,11 @@ impl Emitter<'_> {
             let joined = self.joined(joining, "total", "right");
             self.line(format!("let right: {} = {right};\nif (t < d && t + d < filled) {{ total = {joined}; }}\n}}\n}}", self.reduced_type(reducer)));
         } else {
-            let exchange = self.exchange(reducer);
+            let exchange = if self.is_serial {
+                "lanes".to_owned()
+            } else {
+                self.exchange(reducer)
+            };
             let joined = self.joined(
                 joining,
                 &format!("{exchange}[k]"),

@@ -7,20 +7,14 @@
 use super::Emitter;
 use super::failure::ANOTHERS;
 use super::memory::access;
-use super::reduce::{Joining, tuple_bytes};
 use super::spelling::bare;
-use crate::gpu::convention::{Capabilities, Entry, Request, Target};
+use crate::gpu::convention::Target;
 use crate::ir::visit::{any, can_fail, walk};
-use crate::ir::{Access, Expression, Operand, Origin, Program, Reducer, Region, Statement, Value};
+use crate::ir::{Access, Expression, Memory, Origin, Place, Reducer, Statement, Value, intern};
 use crate::lang::prim::Type;
-use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
 
 /// The most numbers that the first thread passes to the others at once.
-const MAILBOX: usize = 32;
-/// The local memory for those, and for the word that says that a thread has failed.
-const RESERVED: usize = 8 * MAILBOX + 16;
-/// The levels of a thread's tree of blocks, if their number is not known. No device could fill it.
-const LEVELS: usize = 40;
+pub const MAILBOX: usize = 32;
 /// The word that says that a thread has failed.
 pub const ALARM: &str = "alarm";
 
@@ -48,63 +42,6 @@ impl Unsettled {
     }
 }
 
-/// The threads in a group, and the bytes of local memory that their reductions leave for scratch.
-pub fn share_local_memory(
-    program: &Program,
-    request: &Request,
-    device: &Capabilities,
-) -> Result<(u32, usize), String> {
-    let (mut reducers, mut reserved): (Vec<&Reducer>, _) = (Vec::new(), 0);
-    if request.entry != Entry::Items {
-        reducers.extend(&program.reducer);
-    } else if program.has_team {
-        reserved = RESERVED;
-        walk(&program.item.region.body, &mut |statement| {
-            if let Statement::TeamReduce { reducer, .. } = statement
-                && reducers.iter().all(|other| other.leaves != reducer.leaves)
-            {
-                reducers.push(reducer);
-            }
-        });
-    }
-    let each: usize = reducers.into_iter().map(tuple_bytes).sum();
-    let scratch = if reserved > 0 {
-        fixed_scratch(program).unwrap_or(0)
-    } else {
-        0
-    };
-    let room = |threads: u32| {
-        device
-            .local_bytes
-            .checked_sub(reserved + each * threads as usize)
-    };
-    let mut threads = request.group_size;
-    while threads as usize > LANES && each > 0 && room(threads).is_none_or(|room| room < scratch) {
-        threads /= 2;
-    }
-    let (needed, most) = (reserved + each * threads as usize, device.local_bytes);
-    let room = room(threads).ok_or_else(|| {
-        format!("its reduction needs {needed} bytes of local memory, and this device has {most}")
-    })?;
-    Ok((threads, room / 8 * 8))
-}
-
-/// The most scratch that a team can take, unless that depends on its arguments.
-fn fixed_scratch(program: &Program) -> Option<usize> {
-    let mut total = Some(0usize);
-    walk(&program.item.region.body, &mut |statement| {
-        if let Statement::Scratch { memory, count, .. } = *statement {
-            let bytes = || {
-                (count.bits()? as usize)
-                    .checked_mul(program.memories[memory].element)?
-                    .checked_next_multiple_of(8)
-            };
-            total = total.and_then(|total| total.checked_add(bytes()?));
-        }
-    });
-    total
-}
-
 fn is_collective(statement: &Statement) -> bool {
     matches!(
         statement,
@@ -118,9 +55,8 @@ fn is_collective(statement: &Statement) -> bool {
 impl Emitter<'_> {
     /// Waits for the whole group. With `orders_buffers`, writes to those are seen too.
     pub(super) fn barrier(&mut self, orders_buffers: bool) {
-        let is_written = |memory: &crate::ir::Memory| {
-            memory.access != Access::Read && memory.origin != Origin::Scratch
-        };
+        let is_written =
+            |memory: &Memory| memory.access != Access::Read && memory.origin != Origin::Scratch;
         self.line(
             match (
                 self.target(),
@@ -157,21 +93,6 @@ impl Emitter<'_> {
         if can_fail(statements, &self.program.functions) {
             self.line("var phase: u32 = 1u;");
         }
-        if any(statements, &|statement| {
-            matches!(statement, Statement::Scratch { .. })
-        }) {
-            let bytes = fixed_scratch(self.program)
-                .unwrap_or(usize::MAX)
-                .min(self.scratch_room)
-                .max(8);
-            let cell = if self.is_wgsl() { Type::U32 } else { Type::U64 };
-            self.group_array(
-                "scratch",
-                &self.cell_type(cell, self.is_wgsl() && self.scratch_shares_words()),
-                bytes / cell.size(),
-            );
-            self.line("var taken: u32 = 0u;");
-        }
     }
 
     fn note(&mut self, done: Unsettled) {
@@ -191,9 +112,8 @@ impl Emitter<'_> {
     }
 
     fn needs_order(&self, block: &[Statement]) -> bool {
-        let is_writable = |(place, _): (crate::ir::Place, _)| {
-            self.program.memories[place.memory].access != Access::Read
-        };
+        let is_writable =
+            |(place, _): (Place, _)| self.program.memories[place.memory].access != Access::Read;
         any(block, &|statement| {
             is_collective(statement) || access(statement).is_some_and(is_writable)
         })
@@ -287,7 +207,7 @@ impl Emitter<'_> {
             Statement::Break(label) => is_closed &= labels.contains(&label),
             Statement::Set(slot, value) if self.body.declared.contains(&slot.local) => {
                 is_closed &= self.body.locals[slot.local].length == 1;
-                crate::ir::intern(&mut changed, (format!("l{}", slot.local), value.ty()));
+                intern(&mut changed, (format!("l{}", slot.local), value.ty()));
             }
             Statement::Store(..) | Statement::Let(_, Expression::Atomic(..)) => writes = true,
             _ => is_closed &= !is_collective(inner),
@@ -337,15 +257,6 @@ impl Emitter<'_> {
                     }
                 }
             }
-            (
-                &Statement::Scratch {
-                    memory,
-                    count,
-                    check,
-                },
-                _,
-            ) => self.take_scratch(memory, count, check),
-            (&Statement::Release(memory), _) => self.line(format!("taken = before{memory};")),
             (Statement::TeamLoop { extent, region }, _) => {
                 self.apart(can_fail(), "position", |this| {
                     this.team_loop(extent, region)
@@ -368,148 +279,6 @@ impl Emitter<'_> {
             _ => return false,
         }
         true
-    }
-
-    fn take_scratch(&mut self, memory: usize, count: Operand, check: usize) {
-        let (size, room) = (
-            self.long(self.program.memories[memory].element),
-            self.long(self.scratch_room),
-        );
-        let bytes = self.temporary(
-            "bytes",
-            Type::U64,
-            &self.saturating_product(&self.operand(count), &size),
-        );
-        if fixed_scratch(self.program).is_none_or(|total| total > self.scratch_room) {
-            self.check(
-                &format!("({bytes} <= {room} - u64(taken))"),
-                check,
-                &format!("max({bytes}, {bytes} + u64(taken))"),
-                &room,
-            );
-        }
-        let start = if self.is_wgsl() {
-            "taken".to_owned()
-        } else {
-            self.pointing_at(memory, "scratch + taken / 8u")
-        };
-        let name = self.memory_name(memory);
-        self.line(format!("let before{memory}: u32 = taken;\n{name} = {start};\ntaken += (u32({bytes}) + 7u) / 8u * 8u;"));
-    }
-
-    fn team_loop(&mut self, extent: &[Operand], region: &Region) {
-        let known = extent.iter().try_fold(1u64, |count, extent| {
-            count.checked_mul(extent.bits().filter(|&n| n > 0)?)
-        });
-        let (ty, count) = match known.filter(|&count| count < 1 << 31) {
-            Some(count) => (Type::U32, format!("{count}u")),
-            None => (
-                Type::U64,
-                extent
-                    .iter()
-                    .map(|&n| self.operand(n))
-                    .reduce(|a, b| self.saturating_product(&a, &b))
-                    .unwrap_or_default(),
-            ),
-        };
-        // WGSL refuses a constant divisor of 0, even where no thread gets to it.
-        let extent: Vec<String> = extent
-            .iter()
-            .map(|&n| {
-                n.bits()
-                    .map_or_else(|| self.operand(n), |n| self.constant(ty, n.max(1)))
-            })
-            .collect();
-        let (name, threads) = (
-            self.ty(ty),
-            self.constant(ty, self.request.group_size.into()),
-        );
-        self.line(format!(
-            "let positions: {name} = {};\nvar position: {name} = {};",
-            bare(&count),
-            self.convert(Type::U32, ty, "t")
-        ));
-        self.repeat(
-            &format!("for (; position < positions; position += {threads})"),
-            None,
-            true,
-            |this| {
-                for (index, text) in region
-                    .parameters
-                    .iter()
-                    .zip(super::entry::coordinates("position", &extent))
-                {
-                    this.define(*index, &this.convert(ty, Type::U64, &text));
-                }
-                this.block(&region.body);
-            },
-        );
-    }
-
-    /// Each row of threads takes a run of blocks that is a whole subtree, so that the threads meet
-    /// only at the end.
-    fn team_reduce(&mut self, count: Operand, region: &Region, reducer: &Reducer) {
-        let joining = Joining {
-            reducer,
-            fault: "fault",
-        };
-        let rows = self.request.group_size as usize / LANES;
-        let [zero, one, lanes, block] = [0, 1, LANES, BLOCK].map(|n| self.long(n));
-        self.line(format!(
-            "let positions: u64 = {};",
-            bare(&self.operand(count))
-        ));
-        if rows == 1 {
-            self.line(format!("let begin: u64 = {zero};\nlet end: u64 = positions;\nlet filled: u32 = u32(min(positions, {lanes}));"));
-        } else {
-            let (rows, shortest) = (self.long(rows), BLOCK.ilog2());
-            self.line(format!(
-                "var power: u32 = {shortest}u;
-                while (({one} << power) < positions / {rows} + min(positions % {rows}, {one})) {{ power += 1u; }}
-                let run: u64 = {one} << power;
-                let begin: u64 = min(u64(t / {LANES}u) << power, positions);
-                let end: u64 = begin + min(run, positions - begin);
-                let filled: u32 = u32(positions >> power) * {LANES}u + u32(min(positions & (run - {one}), {lanes}));"
-            ));
-        }
-        self.line(format!(
-            "var position: u64 = begin + u64(t % {LANES}u);\nvar total: {};",
-            self.reduced_type(reducer)
-        ));
-        let levels = count.bits().map_or(LEVELS, |count| {
-            (count.div_ceil(BLOCK as u64).next_power_of_two().ilog2() as usize).min(LEVELS)
-        });
-        self.start_tree(reducer, levels);
-        self.repeat("while (position < end)", None, true, |this| {
-            this.line(format!(
-                "let first: u64 = position;\nlet stop: u64 = first + min(end - first, {block});"
-            ));
-            this.repeat(
-                &format!("for (; position < stop; position += {lanes})"),
-                None,
-                false,
-                |this| {
-                    this.define(region.parameters[0], "position");
-                    this.block(&region.body);
-                    let value = this.pack_operands(&region.results);
-                    this.line(format!(
-                        "let value: {} = {};",
-                        this.reduced_type(reducer),
-                        bare(&value)
-                    ));
-                    this.accumulate(joining, "position == first", "value");
-                },
-            );
-            this.add_to_tree(
-                joining,
-                (&format!("(first - begin) / {block}"), Type::U64),
-                "position >= end",
-            );
-        });
-        self.join_rows(joining);
-        self.join_lanes(joining);
-        let exchange = self.exchange(reducer);
-        self.line(format!("if (t == 0u) {{ {exchange}[0] = total; }}"));
     }
 
     fn take_result(&mut self, reducer: &Reducer, results: &[Value]) {
