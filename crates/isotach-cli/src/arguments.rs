@@ -26,6 +26,15 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Run the conformance suite on a device, and exit with 1 if a case fails
+    Check {
+        /// The device, as `isotach devices` names it [default: the best]
+        #[arg(long, value_name = "D")]
+        device: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Solve A x = b by conjugate gradients with a Jacobi preconditioner
     Solve(Solve),
     /// Time the built-in workloads

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod bench;
+mod check;
 mod devices;
 mod emit;
 mod failure;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         None => tour::run(),
         Some(Command::Devices { json }) => devices::run(json),
         Some(Command::Emit { workload, target }) => emit::run(&workload, target),
+        Some(Command::Check { device, json }) => check::run(device.as_deref(), json),
         Some(Command::Solve(arguments)) => solve::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };

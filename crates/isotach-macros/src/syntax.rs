@@ -145,3 +145,9 @@ pub fn code(name: &str) -> TokenStream {
     let (private, name) = (private(), format_ident!("{name}"));
     quote!({ #private::#name })
 }
+
+/// The same inside a twin, for an operator at `span`. rustc blames it if the operator has no twin.
+pub fn code_at(span: Span, name: &str) -> TokenStream {
+    let name = Ident::new(name, span);
+    quote_spanned!(span=> { __iso::#name })
+}

@@ -239,7 +239,7 @@ pub fn widen(
         if matches!(last_name(&bound.path).as_str(), "Fn" | "FnMut" | "FnOnce") {
             return refuse(
                 bound,
-                "a portable function cannot take a closure; take a type that implements a `#[portable]` trait",
+                "kernel code cannot take a closure; take a type that implements a `#[portable]` trait",
             );
         }
         let output = arguments(&bound.path)

@@ -120,3 +120,14 @@ fn the_tour_sets_speeds_beside_limits() {
         );
     }
 }
+
+#[test]
+fn check_counts_the_cases_and_says_why_it_skips() {
+    let run = isotach("check --device reference --json");
+    let report = run.json();
+    assert_eq!((run.status, &report["failed"]), (0, &0.into()), "{report}");
+    assert!(report["device"] == "reference" && report["exact"] == true);
+    assert!(report["passed"].as_u64() > Some(50) && report["skipped"] == 1);
+    assert_eq!(report["cases"][0]["outcome"], "skipped");
+    isotach("check --device abacus").assert_ends(2, "the choices are");
+}

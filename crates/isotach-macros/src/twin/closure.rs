@@ -117,8 +117,9 @@ impl Twin {
             return refuse(
                 call,
                 format!(
-                    "this closure takes {} arguments, and is given {}",
+                    "this closure takes {} argument{}, and is given {}",
                     closure.inputs.len(),
+                    if closure.inputs.len() == 1 { "" } else { "s" },
                     arguments.len()
                 ),
             );

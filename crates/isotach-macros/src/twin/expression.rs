@@ -11,8 +11,13 @@ use super::analysis::{diverges, is_literal};
 use super::ownership::Intent;
 use super::place::{Lent, is_place};
 use super::{Kind, Twin, unit};
-use crate::syntax::{attempt, bare, code, cx, hidden, refuse, site, text};
+use crate::syntax::{attempt, bare, code, code_at, cx, hidden, refuse, site, text};
 use crate::types::held;
+
+/// rustc blames an operand for a missing operator, so its name is made to stand at the user's token.
+fn operand_name(role: &str, operator: proc_macro2::Span) -> syn::Ident {
+    syn::Ident::new(&format!("__operand_{role}"), operator)
+}
 
 fn arithmetic(op: &BinOp) -> Option<&'static str> {
     Some(match op {
@@ -62,7 +67,7 @@ fn unsupported(expr: &Expr) -> &'static str {
     match expr {
         Expr::Lit(_) => "a kernel cannot hold text; use a number or a field-less enum",
         Expr::Closure(_) => {
-            "a kernel's closure must be bound with `let`, or given to a team or to `array::from_fn`"
+            "a kernel's closure must be bound with `let`, or given straight to a team, an iterator, an `Option` or `array::from_fn`"
         }
         Expr::Range(_) => {
             "a kernel cannot hold a range; write it in the `for`, or keep its two ends"
@@ -107,12 +112,19 @@ impl Twin {
         }
         match expr {
             Expr::Unary(unary) => {
-                let (a, op, operand) = (hidden("a"), unary.op, self.operand(&unary.expr)?);
-                let code = code(if matches!(op, UnOp::Neg(_)) {
-                    "NEG"
-                } else {
-                    "NOT"
-                });
+                let (a, op, operand) = (
+                    operand_name("a", unary.op.span()),
+                    unary.op,
+                    self.operand(&unary.expr)?,
+                );
+                let code = code_at(
+                    op.span(),
+                    if matches!(op, UnOp::Neg(_)) {
+                        "NEG"
+                    } else {
+                        "NOT"
+                    },
+                );
                 let call = attempt(
                     quote_spanned!(op.span()=> __iso::UnaryOp::<#code, _>::__unary(#a, #cx)),
                 );
@@ -201,11 +213,11 @@ impl Twin {
             let left = self.value(&binary.left)?;
             return self.short_circuit(matches!(op, BinOp::And(_)), &left, &binary.right);
         }
-        let (a, b) = (hidden("a"), hidden("b"));
+        let (a, b) = (operand_name("a", span), operand_name("b", span));
         let (left, right) = (self.operand(&binary.left)?, self.operand(&binary.right)?);
         let operands = quote!(let (#a, #b) = (#left, #right););
         if let Some(name) = arithmetic(&op) {
-            let (code, site) = (code(name), operator_site(name, binary));
+            let (code, site) = (code_at(span, name), operator_site(name, binary));
             let call =
                 attempt(quote_spanned!(span=> __iso::Op::<#code, _, _>::__op(#a, #b, #site, #cx)));
             return Ok(replayed(

@@ -12,7 +12,7 @@ use super::expression::{assigning, operator_site};
 use super::ownership::Intent;
 use super::place::{Lent, Place};
 use super::{Kind, Twin, unit};
-use crate::syntax::{attempt, bare, code, cx, refuse};
+use crate::syntax::{attempt, bare, code_at, cx, refuse};
 use crate::types::held;
 
 /// The name that a pattern is, if it is no more than that and perhaps a type.
@@ -243,7 +243,12 @@ impl Twin {
     /// `place += value`, and its kin.
     fn update(&mut self, binary: &ExprBinary) -> Result<TokenStream> {
         let name = assigning(&binary.op).expect("it assigns");
-        let (cx, op, code, site) = (cx(), binary.op, code(name), operator_site(name, binary));
+        let (cx, op, code, site) = (
+            cx(),
+            binary.op,
+            code_at(binary.op.span(), name),
+            operator_site(name, binary),
+        );
         let (operand, value, target) = (
             self.operand(&binary.right)?,
             self.temporary("value"),

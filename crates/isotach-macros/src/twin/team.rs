@@ -121,7 +121,7 @@ impl Twin {
         self.open_team_closure(
             names
                 .iter()
-                .map(|name| name.map_or("a named index".to_owned(), ToString::to_string))
+                .map(|name| name.map_or("_".to_owned(), ToString::to_string))
                 .collect(),
         );
         self.loops += 1;

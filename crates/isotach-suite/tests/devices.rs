@@ -1,0 +1,75 @@
+//! The suite on each way of running a kernel that needs no other hardware.
+
+use isotach::{Device, DeviceOptions};
+use isotach_suite::{GROUPS, Shortfall};
+
+/// These devices lack nothing, so only a large case may be skipped.
+fn conforms(device: &Device, setting: &str, with_large: bool) {
+    let mut failures = String::new();
+    for group in GROUPS {
+        for case in group
+            .cases
+            .iter()
+            .filter(|case| with_large || !case.is_large)
+        {
+            let name = format!("{setting}: {}: {}", group.name, case.name());
+            match case.run(device) {
+                Ok(()) => {}
+                Err(Shortfall::Skipped(why)) if case.is_large => {
+                    eprintln!("{name}: skipped: {why}")
+                }
+                Err(shortfall) => failures += &format!("\n{name}: {shortfall:?}"),
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn reference() -> isotach::Result<()> {
+    conforms(&Device::open("reference")?, "reference", false);
+    Ok(())
+}
+
+#[test]
+fn interpreter() -> isotach::Result<()> {
+    conforms(&Device::open("interpreter")?, "interpreter", false);
+    Ok(())
+}
+
+#[test]
+fn cpu_with_each_thread_count() -> isotach::Result<()> {
+    for threads in [1, 2, 3, 7] {
+        let device = Device::open_with("cpu", &DeviceOptions::new().threads(threads))?;
+        conforms(&device, &format!("{threads} threads"), threads == 2);
+    }
+    Ok(())
+}
+
+#[test]
+fn cpu_without_batching() -> isotach::Result<()> {
+    conforms(
+        &Device::open_with("cpu", &DeviceOptions::new().batch(false))?,
+        "unbatched",
+        false,
+    );
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(
+    debug_assertions,
+    ignore = "lanes exist only in builds without debug assertions; add --release"
+)]
+fn cpu_in_each_form_of_each_instruction_set() {
+    for set in ["baseline", "avx2", "avx512"] {
+        for form in ["scalar", "lanes", "team-lanes"] {
+            let options = DeviceOptions::new().instruction_set(set).cpu_form(form);
+            match Device::open_with("cpu", &options) {
+                Ok(device) => conforms(&device, &format!("{set}, {form}"), false),
+                Err(error) if set != "baseline" => eprintln!("skipped: {error}"),
+                Err(error) => panic!("{error}"),
+            }
+        }
+    }
+}

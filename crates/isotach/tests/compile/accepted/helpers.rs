@@ -1,0 +1,43 @@
+//! A library of portable code, which takes its user's function as a trait.
+
+#![forbid(unsafe_code)]
+#![deny(missing_docs, unused_qualifications, unreachable_pub, rust_2018_idioms)]
+
+use isotach::{kernel, portable, Element, Sum};
+
+/// What is summed.
+#[portable]
+pub trait Term: Element {
+    /// The term at `k`.
+    fn at(&self, k: u32) -> u32;
+}
+
+/// A number that only its own methods can reach.
+#[portable]
+#[derive(Clone, Copy, Debug)]
+pub struct Divisor(u32);
+
+#[portable]
+impl Divisor {
+    /// That number.
+    pub fn new(number: u32) -> Self {
+        Self(number)
+    }
+
+    /// The quotient.
+    pub fn divide(self, x: u32) -> u32 {
+        x / self.0
+    }
+}
+
+/// Twice `x`.
+#[portable]
+pub fn double(x: u32) -> u32 {
+    2 * x
+}
+
+/// Adds up the terms.
+#[kernel(reduce = Sum)]
+pub fn series<F: Term>(k: usize, term: F) -> u32 {
+    term.at(k as u32)
+}
