@@ -460,7 +460,7 @@ pub fn host_attributes(attributes: &[Attribute], refused: bool) -> TokenStream {
         .all(|attribute| !attribute.path().is_ident("inline"))
         .then(|| quote!(#[inline]));
     let no_lints = refused.then(no_lints);
-    quote!(#(#attributes)* #inline #no_lints #[allow(clippy::multiple_bound_locations)])
+    quote!(#(#attributes)* #inline #no_lints #[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)])
 }
 
 /// A function outside any `impl` block.

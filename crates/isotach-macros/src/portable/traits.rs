@@ -109,7 +109,7 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
     }
     let mark = mark();
     item.items.push(TraitItem::Verbatim(quote!(#mark;)));
-    Ok(quote!(#[allow(clippy::multiple_bound_locations)] #item))
+    Ok(quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)] #item))
 }
 
 /// Spells `Self::Output` out, for use in another trait's `impl`.
@@ -224,8 +224,9 @@ fn operator(
 
 pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
     bound_for_twin(&mut item.generics)?;
-    item.attrs
-        .push(parse_quote!(#[allow(clippy::multiple_bound_locations)]));
+    item.attrs.push(
+        parse_quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)]),
+    );
     let (mut owner, mut home) = (quote!(Self), Home::Type);
     if let Some((_, path, _)) = item.trait_.clone() {
         match last_name(&path).as_str() {

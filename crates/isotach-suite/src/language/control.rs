@@ -1,5 +1,7 @@
 //! Branches, loops and jumps, which lanes turn into masks.
 
+#![allow(clippy::needless_return, clippy::needless_late_init)]
+
 use crate::rig::{Check, Rig};
 
 twice! {

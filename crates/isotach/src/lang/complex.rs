@@ -82,6 +82,7 @@ fn square<T: Number>(z: Complex<T>) -> T {
 macro_rules! operators {
     ($($op:ident $name:ident($a:ident: $left:ty, $b:ident: $right:ty) $body:block)*) => {$(
         #[portable]
+        #[allow(dead_code, reason = "only its twin is called")]
         fn $name<T: Number>($a: $left, $b: $right) -> Complex<T> $body
 
         impl<T: Number> Op<$op, $right, Complex<T>> for $left {

@@ -79,9 +79,8 @@ unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) 
         ACCESS
     };
     // SAFETY: the caller's promise.
-    V {
-        __rep: unsafe { cx.memory_argument(word, size_of::<T>(), access) },
-    }
+    let memory = unsafe { cx.memory_argument(word, size_of::<T>(), access) };
+    V { __rep: memory }
 }
 
 // SAFETY: `Rep` is transparent over the parts.

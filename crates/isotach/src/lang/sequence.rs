@@ -118,6 +118,7 @@ fn last<T: Copy>(items: &[T]) -> Option<T> {
 }
 
 #[portable]
+#[allow(clippy::manual_contains)]
 fn contains<T: PartialEq>(items: &[T], wanted: &T) -> bool {
     items.iter().any(|item| *item == *wanted)
 }

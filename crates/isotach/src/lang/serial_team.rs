@@ -152,11 +152,8 @@ impl<'a, Row: Copy> Pending<'a, Row> {
         let unpaired = if last { 0 } else { before & self.finished };
         while before > unpaired {
             // SAFETY: there is a row for each set bit of the blocks before this one.
-            join(
-                unsafe { &*self.rows.add(before.count_ones() as usize - 1) },
-                row,
-                before * BLOCK,
-            )?;
+            let left = unsafe { &*self.rows.add(before.count_ones() as usize - 1) };
+            join(left, row, before * BLOCK)?;
             before &= before - 1;
         }
         if !last {

@@ -1,6 +1,7 @@
 //! The types of literals, the order of evaluation, and what a name means.
 
 #![allow(
+    clippy::excessive_precision,
     clippy::unnecessary_cast,
     unused_assignments,
     unused_braces,
