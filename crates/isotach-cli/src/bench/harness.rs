@@ -7,6 +7,9 @@ use isotach::prelude::*;
 use crate::failure::Result;
 use crate::output::rounded;
 
+/// The baseline that is a peer in its own right, and not another way to use Isotach.
+pub const RAYON: &str = "rayon";
+
 const WINDOW_SECONDS: f64 = 0.15;
 const FEWEST_SAMPLES: usize = 3;
 /// Shorter repetitions are timed in batches, to keep out the clock's own cost.

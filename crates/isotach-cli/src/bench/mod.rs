@@ -36,11 +36,12 @@ pub fn run(arguments: &Bench) -> Result {
             let variant = row
                 .baseline
                 .map_or(String::new(), |baseline| format!("-{baseline}"));
+            let peer = match row.baseline {
+                Some(harness::RAYON) => harness::RAYON.to_owned(),
+                _ => format!("isotach{variant}"),
+            };
             output::line(if arguments.csv {
-                format!(
-                    "isotach{variant},{name},{size},{:.3e},{checksum}",
-                    row.seconds
-                )
+                format!("{peer},{name},{size},{:.3e},{checksum}", row.seconds)
             } else {
                 table_line([
                     &format!("{name}{variant}"),

@@ -25,6 +25,7 @@ fn checksums_are_those_of_the_peers() {
         ("saxpy", "1024", 3.016625829786e3, 1e-6),
         ("triad", "1024", 8.040985928655e3, 1e-10),
         ("dot", "1024", 2.494528948874e2, 1e-10),
+        ("scan", "16384", 1.405637914338e14, 1e-12),
         ("stencil", "512x512", 5.199957347234e5, 1e-10),
         ("spmv", "16x16x16", 1.112463006502e5, 1e-10),
         ("cg", "32x32", 8.465920413055e4, 1e-10),
@@ -63,6 +64,8 @@ fn every_buffer_reaches_the_kernel() {
 #[test]
 #[cfg_attr(debug_assertions, ignore = "too slow without --release")]
 fn baselines_compute_the_same() {
+    let fits = rows("trackfit");
+    assert_eq!(fits[1], ("rayon,trackfit,16384".into(), fits[0].1));
     let rows = rows("chain steps");
     let peers: Vec<_> = rows
         .iter()

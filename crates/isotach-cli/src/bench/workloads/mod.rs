@@ -9,9 +9,11 @@ mod empty;
 mod mandelbrot;
 mod nbody;
 mod saxpy;
+mod scan;
 mod spmv;
 mod stencil;
 mod steps;
+mod trackfit;
 mod triad;
 mod yax;
 
@@ -52,12 +54,14 @@ pub const WORKLOADS: &[Workload] = &[
     Workload::new("triad", triad::run, LENGTHS).swept(triad::sweep),
     Workload::new("dot", dot::run, LENGTHS).swept(dot::sweep),
     Workload::new("yax", yax::run, SHAPES).swept(yax::sweep),
+    Workload::new("scan", scan::run, &[&[1 << 14], &[1 << 22]]),
     Workload::new("stencil", stencil::run, &[&[512, 512], &[4096, 4096]]),
     Workload::new("spmv", spmv::run, &[&[16; 3], &[64; 3]]),
     Workload::new("cg", cg::run, &[&[32; 2], &[128; 2], &[512; 2]]),
     Workload::new("nbody", nbody::run, &[&[4096]]),
     Workload::new("mandelbrot", mandelbrot::run, &[&[1024, 1024]]),
     Workload::new("blackscholes", blackscholes::run, &[&[1 << 20]]),
+    Workload::new("trackfit", trackfit::run, &[&[1 << 14]]),
     Workload::new("chain", chain::run, &[&[1 << 24]]),
     Workload::new("steps", steps::run, &[&[1000, 1 << 14]]),
     Workload::new("arguments", arguments::run, &[&[2], &[32]]),
