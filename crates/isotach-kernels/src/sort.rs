@@ -73,8 +73,8 @@ fn move_keys<K: Key>(
     keys: &[K],
     sorted: &[Atomic<K>],
 ) {
-    for i in runs.start(run)..runs.end(run) {
-        let (key, d) = (keys[i], digit(keys[i], byte));
+    for &key in &keys[runs.start(run)..runs.end(run)] {
+        let d = digit(key, byte);
         let place = next[[d, run]];
         next[[d, run]] = place + 1;
         sorted[place].store(key);

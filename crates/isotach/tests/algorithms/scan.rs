@@ -130,7 +130,7 @@ fn host_slices_and_parts() {
         let mut host = vec![0; 3];
         assert_eq!(stream.scan(Sum, &[1u32, 2, 3], &mut host)?.get()?, 6);
         assert_eq!(host, [0, 1, 3]);
-        let mut host = vec![1.0f32; 35];
+        let mut host = [1.0f32; 35];
         assert_eq!(stream.scan_in_place(Sum, &mut host[1..34])?.get()?, 33.0);
         assert_eq!(
             (host[0], host[1], host[33], host[34]),

@@ -1,5 +1,8 @@
 //! Kernels mean the same once they have been traced, and once that has been translated for a GPU.
 
+// The operators are what is tested.
+#![allow(clippy::manual_is_multiple_of, clippy::assign_op_pattern)]
+
 mod arithmetic;
 mod control;
 mod math;

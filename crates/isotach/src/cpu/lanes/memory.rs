@@ -97,12 +97,10 @@ fn note(
 #[inline(never)]
 unsafe fn load_apart<S: Simd, P: Prim>(at: *mut P, step: usize, lanes: u32) -> S::Vector<P> {
     let mut into = S::splat(P::NIL);
-    // SAFETY: the caller's promise.
     for_each_lane::<S>(lanes, |lane| {
-        into.as_mut()[lane] = unsafe {
-            at.wrapping_byte_add(lane.wrapping_mul(step))
-                .read_unaligned()
-        }
+        let at = at.wrapping_byte_add(lane.wrapping_mul(step));
+        // SAFETY: the caller's promise.
+        into.as_mut()[lane] = unsafe { at.read_unaligned() };
     });
     into
 }

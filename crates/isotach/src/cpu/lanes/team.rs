@@ -147,6 +147,10 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         let whole = length - length % ACCUMULATORS;
         let mut offset = 0;
         while offset < whole {
+            #[allow(
+                clippy::needless_range_loop,
+                reason = "an iterator would keep the row in memory"
+            )]
             for group in 0..G {
                 let position = V {
                     __rep: Number::counting(start + offset + group * S::WIDTH),

@@ -91,9 +91,9 @@ impl<K: Body> Driver<K> {
                 if unusual {
                     break;
                 }
-                // SAFETY: nothing else has the failure now.
                 if cx.has_failed()
-                    && let Some((lane, fault)) = unsafe { *failure_at }
+// SAFETY: nothing else has the failure now.
+ && let Some((lane, fault)) = unsafe { *failure_at }
                 {
                     cursor.item[last] += lane;
                     return Pause::Failed(fault);

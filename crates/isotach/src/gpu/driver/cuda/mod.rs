@@ -88,9 +88,10 @@ unsafe impl Send for Graph {}
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        // SAFETY: it is this one's own, and the stream has ended.
-        self.context
-            .clean_up(|| _ = unsafe { sys::cuGraphExecDestroy(self.executable) });
+        self.context.clean_up(|| {
+            // SAFETY: it is this one's own, and the stream has ended.
+            _ = unsafe { sys::cuGraphExecDestroy(self.executable) };
+        });
     }
 }
 
@@ -263,9 +264,10 @@ impl Driver for Cuda {
 
     unsafe fn free(&mut self, buffer: Handle) {
         self.buffers.remove(&buffer);
-        // SAFETY: the caller's promise, and the stream has ended.
-        self.context
-            .clean_up(|| _ = unsafe { sys::cuMemFree_v2(buffer) });
+        self.context.clean_up(|| {
+            // SAFETY: the caller's promise, and the stream has ended.
+            _ = unsafe { sys::cuMemFree_v2(buffer) };
+        });
     }
 
     unsafe fn write(
