@@ -125,13 +125,17 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
+        let (rep_size, size) = (size_of::<V<E, T>>(), size_of::<T>());
+        // A loop over a small matrix's rows would keep it in memory, with tags that never fold.
+        if const { N <= 9 && !cfg!(debug_assertions) } {
+            for_each_axis!(@unrolled k, N, {
+                T::__leaves(visit, rep + k * rep_size, host + k * size);
+            }, 0 1 2 3 4 5 6 7 8);
+            return;
+        }
         let mut k = 0;
         while k < N {
-            T::__leaves(
-                visit,
-                rep + k * size_of::<V<E, T>>(),
-                host + k * size_of::<T>(),
-            );
+            T::__leaves(visit, rep + k * rep_size, host + k * size);
             k += 1;
         }
     }
