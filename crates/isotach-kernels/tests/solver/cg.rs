@@ -261,3 +261,32 @@ fn symmetry_is_judged_alike_at_every_scale() {
     let stored_zero = Csr::from_triplets(2, 2, [(0, 0, 1.0), (0, 1, 0.0), (1, 1, 1.0)]).unwrap();
     assert_eq!(Solver::new(&stream, &stored_zero).err(), None);
 }
+
+#[test]
+fn a_gpu_is_waited_for_at_most_once_in_16_iterations() {
+    let reads = |device: &isotach::Device| Some(isotach::__private::gpu_counts(device)?.reads);
+    let mut gpus = isotach::Device::all();
+    gpus.retain(|device| reads(device).is_some());
+    if gpus.is_empty() {
+        return eprintln!("skipped: there is no GPU");
+    }
+    let a = Csr::laplacian(Stencil::FivePoint, 70).unwrap();
+    let b: Vec<f64> = (0..a.rows()).map(|k| (k % 11) as f64).collect();
+    let (expected, expected_x, _) = solve(&a, &b);
+    for device in gpus {
+        let stream = device.stream();
+        let mut solver = Solver::new(&stream, &a).unwrap();
+        let (b, mut x) = (stream.upload(&b).unwrap(), stream.zeros(b.len()).unwrap());
+        let before = reads(&device).unwrap();
+        let report = solver
+            .solve(&stream, &b, &mut x, Options::default())
+            .unwrap();
+        let waits = (reads(&device).unwrap() - before) as usize;
+        assert_eq!(report.outcome, Outcome::Converged);
+        assert!(16 * waits <= report.iterations, "{waits} waits: {report:?}");
+        if device.is_exact() {
+            assert_eq!(report.iterations, expected.iterations);
+            assert_eq!(bits(&x.to_vec().unwrap()), bits(&expected_x));
+        }
+    }
+}

@@ -24,6 +24,8 @@ mod programs;
 mod schedule;
 mod shape;
 mod source;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use backend::{Counts, Gpu};

@@ -1,0 +1,202 @@
+//! What no working device shows: a driver that fails, and CUDA's fills and copies.
+
+use super::backend::Gpu;
+use super::convention::{Capabilities, Target};
+use super::driver::{
+    Description, Driver, Function, Handle, Submission, Unit, compile_error, device_error,
+};
+use super::failure::NONE;
+use super::transfer::Form;
+use crate::launch::backend::PlanState;
+use crate::prelude::*;
+use crate::{ErrorKind, Result};
+
+/// Runs nothing, and fails at one kind of call.
+#[derive(Clone, Copy, PartialEq)]
+enum Broken {
+    Compiler,
+    Submission,
+    Wait,
+}
+
+impl Broken {
+    fn at(self, call: Self) -> Result<()> {
+        if self == call {
+            Err(device_error("timed out"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Driver for Broken {
+    fn describe(&self) -> Description {
+        Description {
+            model: "broken".to_owned(),
+            driver: "none".to_owned(),
+            capabilities: Capabilities {
+                has_f64: false,
+                ..Capabilities::typical(Target::OpenCl)
+            },
+            is_exact: true,
+            is_software: true,
+            compute_units: Some(1),
+            memory: Some(8 << 20),
+            max_buffer_bytes: 4 << 20,
+            max_buffers: 2,
+            max_groups: 100,
+        }
+    }
+
+    fn allocate(&mut self, _: usize) -> Result<Handle> {
+        Ok(1)
+    }
+
+    unsafe fn free(&mut self, _: Handle) {}
+
+    unsafe fn write(&mut self, _: Handle, _: usize, _: *const u8, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn read(&mut self, _: Handle, _: usize, _: *mut u8, _: usize) -> Result<()> {
+        panic!("what no kernel has written must not be read");
+    }
+
+    fn options(&self, _: bool) -> String {
+        String::new()
+    }
+
+    fn compile(&mut self, unit: &Unit<'_>) -> Result<(Vec<Function>, Option<Vec<u8>>)> {
+        if *self == Self::Compiler && unit.source.contains("total_blocks") {
+            return Err(compile_error("the compiler", "line 3: no"));
+        }
+        Ok((
+            vec![
+                Function {
+                    number: 0,
+                    resident: 1
+                };
+                unit.entries.len()
+            ],
+            None,
+        ))
+    }
+
+    unsafe fn submit(&mut self, _: &Submission<'_>, _: &mut PlanState) -> Result<()> {
+        self.at(Self::Submission)
+    }
+
+    fn wait(&mut self) -> Result<u32> {
+        self.at(Self::Wait).map(|()| NONE)
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn stream(broken: Broken) -> Stream {
+    let gpu = Gpu::new("broken".to_owned(), Box::new(broken)).unwrap();
+    Device::new(Box::new(gpu), true).unwrap().stream()
+}
+
+#[kernel(reduce = Sum)]
+fn total<T: Float>(i: usize, x: &[T]) -> T {
+    x[i]
+}
+
+#[kernel]
+fn add(i: usize, x: &[f32], y: &[f32], z: &mut [f32]) {
+    z[i] = x[i] + y[i];
+}
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
+    let error = result.err().expect("an error");
+    assert!(
+        error.kind() == kind && words.iter().all(|word| error.to_string().contains(word)),
+        "{error:?}"
+    );
+}
+
+#[test]
+fn a_lost_device_never_gives_data() {
+    for broken in [Broken::Submission, Broken::Wait] {
+        let (stream, words) = (stream(broken), ["device broken is lost: timed out"]);
+        let (old, x) = (stream.value(1u32).unwrap(), stream.zeros::<f32>(9).unwrap());
+        let value = total(&stream, 9, &x).unwrap();
+        for _ in 0..2 {
+            assert_fails(value.get(), ErrorKind::Device, &words);
+            assert_fails(old.get(), ErrorKind::Device, &words);
+            assert_fails(x.to_vec(), ErrorKind::Device, &words);
+        }
+        assert_fails(stream.upload(&[1u8]), ErrorKind::Device, &words);
+    }
+}
+
+#[test]
+fn a_kernel_that_the_device_cannot_take_is_named_and_the_rest_go_on() {
+    let stream = stream(Broken::Compiler);
+    let (x, mut z) = (
+        stream.zeros::<f32>(9).unwrap(),
+        stream.zeros::<f32>(9).unwrap(),
+    );
+    assert_fails(
+        total(&stream, 9, &x).unwrap().get(),
+        ErrorKind::Device,
+        &["`total`", "line 3: no"],
+    );
+    assert_fails(
+        total(&stream, 1, &[1.0f64]),
+        ErrorKind::Unsupported,
+        &["`total`", "f64"],
+    );
+    add(&stream, 9, &x, &x, &mut z).unwrap();
+    assert_fails(
+        stream.wait(),
+        ErrorKind::Unsupported,
+        &["`add`", "3 buffers", "allows 2"],
+    );
+    stream.fill(&mut z, 1.0).unwrap();
+    stream.wait().unwrap();
+}
+
+#[test]
+fn memory_that_runs_out_comes_back() {
+    let stream = stream(Broken::Compiler);
+    let first = stream.zeros::<u8>(3 << 20).unwrap();
+    assert_fails(
+        stream.zeros::<u8>(4 << 20),
+        ErrorKind::OutOfMemory,
+        &["needs 4194304 bytes"],
+    );
+    drop(first);
+    stream.zeros::<u8>(4 << 20).unwrap();
+}
+
+#[test]
+fn nvrtc_compiles_the_fills_and_copies() {
+    let mut source = String::new();
+    for (is_fill, unit) in [false, true]
+        .into_iter()
+        .flat_map(|is_fill| [1, 4, 16].map(|unit| (is_fill, unit)))
+    {
+        source.extend((1..=3).map(|axes| {
+            Form {
+                is_fill,
+                unit,
+                axes,
+            }
+            .emit(Target::Cuda, 256)
+            .source
+        }));
+    }
+    match super::source::nvrtc(&source, 90, false) {
+        Err(error) if !error.to_string().contains("failed to compile") => {
+            let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+            assert!(!(is_ci && cfg!(feature = "cuda")), "{error}");
+            eprintln!("skipped: {error}");
+        }
+        cubin => assert!(cubin.unwrap().starts_with(b"\x7fELF")),
+    }
+}
