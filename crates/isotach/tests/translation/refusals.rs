@@ -113,3 +113,23 @@ fn an_enum_with_its_own_equality_is_refused() {
 
     assert!(failure(|stream| same(stream, 1, Side::Right)?.get()).contains("an `==` of its own"));
 }
+
+#[test]
+fn wgsl_refuses_a_match_that_would_nest_too_deeply() -> isotach::Result<()> {
+    macro_rules! long_match {
+        ($($arm:literal)*) => {
+            #[kernel(reduce = Sum)]
+            fn look_up(i: usize, x: &[u32]) -> u32 {
+                match i { $($arm => x[$arm],)* _ => 0 }
+            }
+        };
+    }
+    long_match!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39 40);
+
+    let device = Device::open_with("cpu", &isotach::DeviceOptions::new())?;
+    assert_eq!(look_up(&device.stream(), 50, &[1; 41])?.get()?, 41);
+    assert!(device.emit(isotach::Target::Cuda).is_ok());
+    let refusal = device.emit(isotach::Target::Wgsl).err();
+    assert!(refusal.is_some_and(|error| error.to_string().contains("nest 41 deep")));
+    Ok(())
+}

@@ -14,6 +14,7 @@ mod entry;
 mod failure;
 mod function;
 mod memory;
+mod nesting;
 mod reduce;
 mod scratch;
 mod serial;
@@ -39,6 +40,9 @@ pub fn emit(
     device: &Capabilities,
 ) -> Result<Emitted, String> {
     let mut program = (kernel.trace)()?;
+    if device.target == Target::Wgsl {
+        nesting::check(&program)?;
+    }
     let runs_items = request.entry.runs_items();
     let assumed = if request.is_usual && runs_items {
         assume::remove_checks(&mut program)
