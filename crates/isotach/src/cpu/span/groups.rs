@@ -75,7 +75,13 @@ impl<K: Body> Driver<K> {
             }
             while cursor.item[last] < stop {
                 let (mut cx, mut index) = (fresh, cursor.item.__lift::<Lanes<S, false>>());
-                index[last].__rep = Number::counting(cursor.item[last]);
+                // LLVM loses sight of the alignment across a reduction's two loops.
+                let aligned = if const { K::RANK == 1 && K::REDUCES } {
+                    !(S::WIDTH - 1)
+                } else {
+                    !0
+                };
+                index[last].__rep = Number::counting(cursor.item[last] & aligned);
                 unusual = match item(&index, &mut cx) {
                     Ok(value) if holds => held
                         .add::<K::Reducer>(
