@@ -56,7 +56,7 @@ pub enum Command {
         workload: String,
         /// The language: cuda, opencl or wgsl
         #[arg(long)]
-        target: isotach::Target,
+        target: isotach::__private::Target,
     },
 }
 

@@ -1,6 +1,7 @@
 //! `isotach emit`.
 
-use isotach::{Device, Target};
+use isotach::__private::Target;
+use isotach::Device;
 
 use crate::bench::Workload;
 use crate::failure::{Failure, Result};

@@ -12,3 +12,7 @@ mod runs;
 pub mod sort;
 pub mod sparse;
 pub mod vector;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/solver.md")]
+struct Manual;

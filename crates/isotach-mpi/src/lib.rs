@@ -3,7 +3,7 @@
 //! [`run`] starts MPI and hands each rank the [`World`]. Kernels stay as they are: each rank
 //! launches them over its own part, and inside [`World::reduce`] their reductions span all ranks.
 //!
-//! ```no_run
+//! ```
 //! use isotach::prelude::*;
 //! use isotach_mpi::Partition;
 //!
@@ -14,11 +14,9 @@
 //!
 //! isotach_mpi::run(|world| -> Result<()> {
 //!     let stream = world.device()?.stream();
-//!     let terms = Partition::new(world, 1_000_000_000);
+//!     let terms = Partition::new(world, 100_000);
 //!     let sum = world.reduce(|| basel(&stream, terms.range()))?.get()?;
-//!     if world.rank() == 0 {
-//!         println!("{sum}");
-//!     }
+//!     assert!((sum - std::f64::consts::PI.powi(2) / 6.0).abs() < 1e-4);
 //!     Ok(())
 //! });
 //! ```

@@ -14,6 +14,7 @@ const ROW_COST: usize = 8;
 /// A sparse matrix of which each rank holds a run of rows, on its own device.
 ///
 /// A row is never split, so a product has the bits of [`sparse::Matrix::multiply`].
+#[derive(Debug)]
 pub struct Matrix<'w> {
     rows: Partition<'w>,
     cols: Partition<'w>,
@@ -22,6 +23,7 @@ pub struct Matrix<'w> {
 }
 
 /// The rows that reach other ranks' columns, as a small matrix whose columns are a halo's ghosts.
+#[derive(Debug)]
 pub struct Edge<'w> {
     halo: Halo<'w, f64>,
     matrix: sparse::Matrix,

@@ -10,6 +10,7 @@ use crate::matrix::{Edge, check_rows, interior};
 use crate::{Partition, Vector, invalid};
 
 /// [`cg::Solver`] across ranks, with the same iterations, bits and refusals.
+#[derive(Debug)]
 pub struct Solver<'w> {
     partition: Partition<'w>,
     local: cg::Solver,

@@ -17,7 +17,8 @@ pub struct World {
     communicator: SimpleCommunicator,
 }
 
-/// Whether `mpirun`, `srun` or their like started this process. It does not start MPI.
+/// For the command: whether `mpirun`, `srun` or their like started this process. It does not start MPI.
+#[doc(hidden)]
 pub fn is_launched() -> bool {
     ["OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"]
         .iter()
@@ -87,13 +88,15 @@ impl World {
     /// This rank's share of the best device, or of the one that `ISOTACH_DEVICE` names.
     ///
     /// The ranks on a host take its GPUs in turn. Those that may run on the same cores split them,
-    /// and the calling thread is held to its rank's part, unless `ISOTACH_PIN` is 0.
+    /// and the calling thread is held to its rank's part, unless `ISOTACH_PIN` is 0. The name `cuda`
+    /// is each rank's turn among those GPUs, and `cuda:1` is that very one.
     pub fn device(&self) -> Result<Device> {
         self.open_device(None, None)
     }
 
-    /// As [`device`](Self::device), with a name in place of `ISOTACH_DEVICE` and threads in place of
-    /// `ISOTACH_THREADS`. `cuda` is each rank's turn among those GPUs, and `cuda:1` is that very one.
+    /// For the command: [`device`](Self::device), with a name in place of `ISOTACH_DEVICE` and threads
+    /// in place of `ISOTACH_THREADS`.
+    #[doc(hidden)]
     pub fn open_device(&self, name: Option<&str>, threads: Option<usize>) -> Result<Device> {
         self.host.open(name, threads)
     }

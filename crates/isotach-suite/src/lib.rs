@@ -1,4 +1,5 @@
 //! The conformance suite: what every device must do. `isotach check` and the tests both run it.
+//! This crate is a part of that command, and has no stable API.
 //!
 //! Each case compares a device with known answers, with plain Rust or with `reference`. The suite
 //! is compiled into the command, so it has few kernels, and each serves many cases. Kernels that

@@ -1,4 +1,5 @@
 //! The model behind `isotach transport` and `isotach launch`. It needs neither MPI nor UCX.
+//! This crate is a part of that command, and has no stable API.
 //!
 //! A message's estimated time is a latency, plus a term for each endpoint, plus its bytes over a
 //! bandwidth. The constants come from `ucx_info -d` or from a [`Measurement`].

@@ -16,6 +16,17 @@
 //! assert_eq!(norm_squared(&stream, 2, &x)?.get()?, 25.0);
 //! # Ok::<(), isotach::Error>(())
 //! ```
+//!
+//! | cargo feature | adds |
+//! |---|---|
+//! | `cuda`, on by default | NVIDIA GPUs |
+//! | `opencl` | GPUs with an OpenCL driver |
+//! | `wgpu` | GPUs through Vulkan, Metal or DirectX 12 |
+//! | `ndarray` | that crate's arrays and views as arguments |
+//! | `num-complex`, or `complex` | that crate's `Complex` in kernels and buffers |
+//!
+//! No feature needs an SDK to build. What these pages do not show is private, even where a bound
+//! or a macro's output names it.
 
 extern crate self as isotach;
 
@@ -34,8 +45,6 @@ pub mod tune;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use gpu::KernelSource;
-pub use gpu::convention::Target;
 pub use isotach_macros::{kernel, portable};
 pub use lang::Element;
 pub use lang::atomic::{Atomic, AtomicNumber};
@@ -48,8 +57,8 @@ pub use lang::surface::{Team, View};
 pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
 pub use runtime::{
-    Argument, Bound, Buffer, Depositing, Device, DeviceOptions, Event, Input, IntoRange, Layout,
-    Native, NativeMemory, Output, Part, PartMut, Region, SliceRange, Stream, Value,
+    Argument, Buffer, Depositing, Device, DeviceOptions, Event, Input, IntoRange, Layout, Native,
+    NativeMemory, Output, Part, PartMut, Region, SliceRange, Stream, Value,
 };
 
 /// Everything that kernels and the code that launches them commonly name.
@@ -68,4 +77,6 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/same-bits.md")]
 #[doc = include_str!("../../../docs/streams.md")]
+#[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/profiling.md")]
 struct Manual;

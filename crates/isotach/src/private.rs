@@ -1,7 +1,8 @@
 //! What the macros' output names. It is not part of the API.
 
 pub use crate::cpu::span::Compiled;
-pub use crate::gpu::Counts;
+pub use crate::gpu::convention::Target;
+pub use crate::gpu::{Counts, KernelSource};
 pub use crate::lang::body::{Body, Items};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,

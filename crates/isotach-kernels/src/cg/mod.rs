@@ -35,6 +35,7 @@ pub use suitability::{check_square, checked_diagonal};
 const BURST: usize = 32;
 
 /// A matrix, its preconditioner and the work space, ready for any number of right-hand sides.
+#[derive(Debug)]
 pub struct Solver {
     matrix: Matrix,
     inverse: Buffer<f64>,
@@ -90,6 +91,7 @@ impl Solver {
     }
 
     /// The bytes that an iteration reads and writes: the matrix, and twelve passes over a vector.
+    #[doc(hidden)]
     pub fn bytes_per_iteration(&self) -> usize {
         self.matrix.bytes() + 12 * size_of::<f64>() * self.matrix.rows()
     }

@@ -21,6 +21,7 @@ pub enum Stencil {
 
 impl Stencil {
     /// The points of its grid, with `side` along each edge. It is an error if no matrix has so many rows.
+    #[doc(hidden)]
     pub fn points(self, side: usize) -> Result<usize> {
         let points = side.saturating_mul(side).saturating_mul(self.depth(side));
         if points > Csr::MAX_SIDE {
@@ -56,7 +57,8 @@ impl Csr {
         Self::laplacian_rows(stencil, side, 0..stencil.points(side)?)
     }
 
-    /// Only some rows of [`Csr::laplacian`], with all of its columns.
+    /// For the command's ranks: only some rows of [`Csr::laplacian`], with all of its columns.
+    #[doc(hidden)]
     pub fn laplacian_rows(stencil: Stencil, side: usize, rows: Range<usize>) -> Result<Self> {
         let (depth, cols) = (stencil.depth(side), stencil.points(side)?);
         if rows.end > cols {

@@ -24,6 +24,7 @@ use crate::checks::check_length;
 /// assert_eq!(y.to_vec()?, [6.0, -1.0]);
 /// # Ok::<(), isotach::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct Matrix {
     rows: usize,
     cols: usize,

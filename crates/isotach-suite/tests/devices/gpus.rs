@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use isotach::{Device, DeviceOptions, Error, Target};
+use isotach::__private::Target;
+use isotach::{Device, DeviceOptions, Error};
 
 use crate::{conforms, run_cases};
 

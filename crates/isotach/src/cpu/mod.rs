@@ -15,5 +15,5 @@ mod tuning;
 
 pub use backend::Cpu;
 pub use machine::Options;
-#[cfg(feature = "interpreter")]
+#[cfg(feature = "__interpreter")]
 pub use run::SCRATCH;

@@ -7,7 +7,7 @@ mod access;
 mod builder;
 mod draft;
 pub mod fold;
-#[cfg(feature = "interpreter")]
+#[cfg(feature = "__interpreter")]
 pub mod interpret;
 pub mod print;
 mod program;

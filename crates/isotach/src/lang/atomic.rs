@@ -97,7 +97,7 @@ impl<T: Element> Atomic<T> {
     }
 }
 
-/// A number of 32 or 64 bits, which has every atomic operation.
+/// A number of 32 or 64 bits, which has every atomic operation. Only Isotach implements it.
 pub trait AtomicNumber: Number {
     /// The unsigned integer of its size.
     #[doc(hidden)]

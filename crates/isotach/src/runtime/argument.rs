@@ -24,6 +24,7 @@ pub trait Argument<P>: Sealed<P> {
 pub trait Sealed<P> {}
 
 /// The fields of an `S`, borrowed for `'a` and ready for any number of launches.
+#[doc(hidden)]
 pub struct Bound<'a, S, F> {
     pack: F,
     fields: PhantomData<fn() -> S>,
@@ -35,7 +36,6 @@ impl<S, F: Fn(&mut Packer<'_>)> Bound<'_, S, F> {
     ///
     /// `pack` packs the fields of `S` in order, with their types, from handles that it owns, and
     /// does nothing else.
-    #[doc(hidden)]
     #[inline]
     pub unsafe fn new(pack: F) -> Self {
         Self {

@@ -81,6 +81,7 @@ impl Device {
     /// Translates every kernel that has been launched on this device so far, for reading or for
     /// checking with a compiler. It needs no GPU: launch the kernels on `reference` first. `cpu`
     /// does too, except that it sums a scan of integers in a way of its own, which is left out.
+    #[doc(hidden)]
     pub fn emit(&self, target: Target) -> Result<Vec<KernelSource>> {
         KernelSource::all(&self.kernels()?, target)
     }

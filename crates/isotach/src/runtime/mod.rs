@@ -6,7 +6,7 @@ mod data;
 mod deposit;
 mod device;
 mod event;
-#[cfg(feature = "interpreter")]
+#[cfg(feature = "__interpreter")]
 mod interpreter;
 mod launcher;
 mod native;

@@ -92,18 +92,23 @@ impl Stream {
     /// It waits for this stream first, and for what `work` has queued afterwards. So that runs
     /// after all earlier work and before all later work.
     ///
-    /// ```no_run
+    /// On any other device it is an `Unsupported` error, and `work` is not called.
+    ///
+    /// ```
     /// # use isotach::prelude::*;
     /// # unsafe fn scale_with_cublas(_: *mut std::ffi::c_void, _: *mut f32, _: usize) {}
-    /// let stream = Device::open("cuda:0")?.stream();
+    /// let stream = Device::best()?.stream();
     /// let mut x = stream.upload(&[1.0f32, 2.0, 3.0])?;
     /// // SAFETY: the call writes only the three elements of `x`, on the stream that it is given.
-    /// unsafe {
+    /// let scaled = unsafe {
     ///     stream.with_native(|native| {
     ///         let memory = native.output(&mut x)?;
     ///         scale_with_cublas(native.stream(), memory.base.byte_add(memory.offset).cast(), 3);
     ///         Ok(())
-    ///     })?;
+    ///     })
+    /// };
+    /// if stream.device().name() == "cpu" {
+    ///     assert_eq!(scaled.unwrap_err().kind(), isotach::ErrorKind::Unsupported);
     /// }
     /// # Ok::<(), isotach::Error>(())
     /// ```

@@ -211,7 +211,7 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
             tuning,
         )?)),
         "reference" => Ok(Box::new(Cpu::reference())),
-        #[cfg(feature = "interpreter")]
+        #[cfg(feature = "__interpreter")]
         super::interpreter::NAME => Ok(Box::new(super::interpreter::Interpreted::new())),
         _ => match Name::parse(name) {
             Some(gpu) => Ok(Box::new(gpu.open(tuning)?)),

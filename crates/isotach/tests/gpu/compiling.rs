@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use isotach::__private::Target;
+use isotach::DeviceOptions;
 use isotach::prelude::*;
-use isotach::{DeviceOptions, Target};
 
 use crate::launches::{dot, saxpy, yax};
 use crate::{counts, gpus, run_tests, skip};

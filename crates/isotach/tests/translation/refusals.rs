@@ -1,5 +1,6 @@
 //! Kernels that compile, and that no device may run.
 
+use isotach::__private::Target;
 use isotach::prelude::*;
 
 use crate::{agreed, failure};
@@ -133,8 +134,8 @@ fn wgsl_refuses_loops_that_nest_too_deeply() -> isotach::Result<()> {
 
     let device = Device::open_with("cpu", &isotach::DeviceOptions::new())?;
     assert_eq!(deep(&device.stream(), 2, 7)?.get()?, 14);
-    assert!(device.emit(isotach::Target::Cuda).is_ok());
-    let refusal = device.emit(isotach::Target::Wgsl).unwrap_err().to_string();
+    assert!(device.emit(Target::Cuda).is_ok());
+    let refusal = device.emit(Target::Wgsl).unwrap_err().to_string();
     assert!(
         refusal.contains("`deep`") && refusal.contains("nest 25 deep"),
         "{refusal}"

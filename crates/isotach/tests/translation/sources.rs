@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Mutex, Once};
 
+use isotach::__private::Target;
+use isotach::DeviceOptions;
 use isotach::prelude::*;
-use isotach::{DeviceOptions, Target};
 
 /// Checks that NVRTC takes every kernel that a device has run, since no test can count on a GPU.
 pub fn compile_for_cuda(device: &Device) {
