@@ -212,7 +212,7 @@ fn launch(
 
     let (mut types, mut packing, mut expected, mut memories) =
         (Vec::new(), Vec::new(), Vec::new(), twin.memories.iter());
-    let mut updates = false;
+    let (mut updates, mut views) = (false, false);
     for (
         Argument {
             name, parameter, ..
@@ -260,6 +260,7 @@ fn launch(
             Role::Atomic => ("READ_ONLY", format_ident!("atomic_{shape}"), None),
         };
         updates |= access == "READ_WRITE";
+        views |= array.rank.is_some();
         let rank = array.rank.iter();
         packing.push(quote!(#packer.#method::<#stored #(, #rank)*>(#name, #text, #reach);));
         types.push(array.handle(access));
@@ -290,13 +291,16 @@ fn launch(
         .reducer
         .as_ref()
         .map_or(quote!(#private::Discard), ToTokens::to_token_stream);
-    let finish = match options.reducer.as_ref().map(bare_type) {
+    let finish = match options.reducer {
         None => quote!(unsafe { #launch.run() }),
-        Some(Type::Tuple(_)) => {
-            quote!(unsafe { #launch.reduce::<#out>() }.map(#private::Split::split))
-        }
         Some(_) => quote!(unsafe { #launch.reduce::<#out>() }),
     };
+    // This locks the device, so it comes after the launch has let go of that.
+    let split = matches!(
+        options.reducer.as_ref().map(bare_type),
+        Some(Type::Tuple(_))
+    )
+    .then(|| quote!(.map(#private::Split::split)));
     let (parameters, bounds, names) = (&generics.params, &generics.where_clause, names(generics));
     let markers = generics.type_params().map(|param| &param.ident);
     let (stream, range) = (hidden("stream"), hidden("range"));
@@ -316,6 +320,7 @@ fn launch(
             const FAST_MATH: bool = #fast_math;
             const OPTIMISED: bool = !::core::cfg!(debug_assertions);
             const REDUCES: bool = #reduces;
+            const VIEWS: bool = #views;
 
             type Out = #out;
             type Reducer = #reducer;
@@ -332,10 +337,12 @@ fn launch(
             }
         }
 
-        let mut #launch = #private::Launch::new(#stream, <__Twin<#(#names),*> as #private::Compiled>::KERNEL, #range);
-        let #packer = #private::Launch::packer(&mut #launch);
-        #(#packing)*
-        #finish
+        {
+            let mut #launch = #private::Launch::new(#stream, <__Twin<#(#names),*> as #private::Compiled>::KERNEL, #range);
+            let #packer = #private::Launch::packer(&mut #launch);
+            #(#packing)*
+            #finish
+        } #split
     })
 }
 

@@ -44,7 +44,20 @@ fn reductions_in_the_fixed_order(rig: &Rig) -> Check {
 fn short_and_empty_rows(rig: &Rig) -> Check {
     expect_rows(rig, 0..0)?;
     expect_rows(rig, [0; 70].into_iter())?;
-    expect_rows(rig, (0..500).map(|row| row * row % 11))
+    expect_rows(rig, (0..500).map(|row| row * row % 11))?;
+    for width in 0..7 {
+        let x = list(70 * width, |k| noise(k) as f32);
+        let mut out = rig.stream.zeros(70)?;
+        equal_rows(&rig.stream, 70, width, &x, &mut out)?;
+        let wanted = list(70, |row| sum_and_shape(&x[row * width..][..width]).1);
+        rig.expect("out", out.to_vec()?, wanted)?;
+    }
+    Ok(())
+}
+
+#[kernel]
+fn equal_rows(row: usize, team: Team, width: usize, x: &[f32], out: &mut [u32]) {
+    out[row] = team.reduce(Shape, width, |j| x[row * width + j].to_bits());
 }
 
 #[kernel(reduce = Sum)]

@@ -13,7 +13,8 @@ pub use crate::lang::fault::{Flow, Site};
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
 pub use crate::lang::leaves::{
-    adopt, assign, blank, declare, foresee, identical, lane, read, unsettle, variable,
+    adopt, assign, blank, declare, foresee, identical, keep_count, lane, read, restore_count,
+    unsettle, variable,
 };
 pub use crate::lang::math::intrinsic::{max, min};
 pub use crate::lang::memory::{Borrowed, Grid, Slice, after, borrow_mut, sub_slice};

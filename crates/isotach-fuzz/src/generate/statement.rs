@@ -66,12 +66,17 @@ impl Generator {
         Some(format!("{place} {op}= {value};\n"))
     }
 
+    fn can_observe(&self) -> bool {
+        let mut variables = self.scope.variables.iter();
+        let seen = variables.rfind(|variable| variable.text == "seen");
+        seen.is_some_and(|seen| seen.is_mutable)
+    }
+
     /// Stirs a number into `seen`, which is part of the result.
     fn observation(&mut self) -> Option<String> {
-        let mut variables = self.scope.variables.iter();
-        variables
-            .rfind(|variable| variable.text == "seen")
-            .filter(|seen| seen.is_mutable)?;
+        if !self.can_observe() {
+            return None;
+        }
         // The latest variable is the one most likely to be lost otherwise.
         let latest = self.scope.variables.last()?.clone();
         let (text, ty) = self.descend(latest.text, &latest.ty, &|ty| ty.parts().is_empty());
@@ -225,10 +230,18 @@ impl Generator {
             } else {
                 String::new()
             };
-            format!(
-                "{before}{label}: {head} {{\n{start}{jump}{}\n}}\n",
-                this.block()
-            )
+            // A tally at the body's end, which lanes keep in a way of its own.
+            let (mut end, mut after) = (String::new(), String::new());
+            if this.can_observe() && this.one_in(2) {
+                let tally = this.name("turns");
+                before += &format!("let mut {tally} = 0u32;\n");
+                (end, after) = (
+                    format!("{tally} += 1;\n"),
+                    format!("seen = seen * 31 + {tally};\n"),
+                );
+            }
+            let block = this.block();
+            format!("{before}{label}: {head} {{\n{start}{jump}{block}\n{end}}}\n{after}")
         })
     }
 

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, Label, Macro, Stmt};
+use syn::{BinOp, Block, Expr, Ident, Label, Macro, Stmt};
 
 use super::{Kind, Twin};
 use crate::syntax::{bare, last_name, name_of};
@@ -144,6 +144,25 @@ impl Twin {
         let mut search = Search(self, Vec::new());
         search.visit_expr(condition);
         search.1
+    }
+
+    /// The variables that a loop changes only at the end of its body, as in `count += 1`. `written`
+    /// has the local of each of its writes, in order.
+    pub(super) fn counters(&self, body: &[Stmt], written: &[usize]) -> Vec<Ident> {
+        let steps = body.iter().rev().map_while(|statement| match statement {
+            Stmt::Expr(Expr::Binary(step), _)
+                if matches!(step.op, BinOp::AddAssign(_) | BinOp::SubAssign(_))
+                    && is_literal(&step.right) =>
+            {
+                name_of(&step.left)
+            }
+            _ => None,
+        });
+        let steps: Vec<_> = steps.zip(written.iter().rev()).collect();
+        self.variables(|local| {
+            let writes = written.iter().filter(|&&id| id == local.id);
+            writes.count() == 1 && steps.contains(&(local.name(), &local.id))
+        })
     }
 
     /// Whether an expression is a few operators on variables, so that running it for no lane costs

@@ -214,7 +214,7 @@ impl Twin {
                 depends: Vec::new(),
             })
         };
-        let fill = self.repeat(None, None, turns, |twin| {
+        let fill = self.repeat((None, &[]), None, turns, |twin| {
             let element = element(twin, &slot)?;
             Ok(quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::Slots::__put(&mut #result, &#slot, &#value, #cx);))
         })?;

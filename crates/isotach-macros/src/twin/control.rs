@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{
     Arm, BinOp, Block, Expr, ExprBlock, ExprIf, ExprLoop, ExprMatch, ExprWhile, Ident, Label, Pat,
-    Result,
+    Result, Stmt,
 };
 
 use super::inference::names_a_number;
@@ -387,10 +387,10 @@ impl Twin {
         })
     }
 
-    /// Any loop. `turns` is given the loop's scope, and `body` rewrites the body.
+    /// Any loop. `turns` is given the loop's scope, and `body` rewrites the `statements`.
     pub(super) fn repeat(
         &mut self,
-        label: Option<&Label>,
+        (label, statements): (Option<&Label>, &[Stmt]),
         result: Option<&Ident>,
         turns: impl FnOnce(&mut Self, &Ident) -> Result<Turns>,
         body: impl FnOnce(&mut Self) -> Result<TokenStream>,
@@ -424,15 +424,23 @@ impl Twin {
             self.skip_if_left(past_it),
         );
         let written = self.variables(|local| self.written[earlier..].contains(&local.id));
+        let mut counters = self.counters(statements, &self.written[earlier..]);
+        counters.retain(|counter| !dead.contains(counter));
+        let kept: Vec<_> = counters.iter().map(|_| self.temporary("kept")).collect();
         Ok(quote!({
             let mut #scope = #open::<#exits>(#cx);
+            #(let mut #kept = #counters;)*
             #(__iso::foresee(#foreseen, #cx);)*
             #(__iso::adopt(&mut #dead, #cx);)*
+            #(__iso::adopt(&mut #counters, #cx); __iso::unsettle(&mut #kept, #cx);)*
             #(__iso::unsettle(&mut #written, #cx);)*
             #end: loop {
                 #turn
+                #(__iso::keep_count(&mut #kept, &#counters, #cx);)*
+
                 if !__iso::Exec::repeat(#cx, &mut #scope) { break }
             }
+                        #(__iso::restore_count(&mut #counters, &#kept);)*
             __iso::Exec::close::<#past_it>(#cx, #scope);
             #onward
         }))
@@ -450,9 +458,12 @@ impl Twin {
                 depends: Vec::new(),
             })
         };
-        self.repeat(inner.label.as_ref(), result, turns, |twin| {
-            twin.block(&inner.body, None)
-        })
+        self.repeat(
+            (inner.label.as_ref(), &inner.body.stmts),
+            result,
+            turns,
+            |twin| twin.block(&inner.body, None),
+        )
     }
 
     pub(super) fn while_loop(&mut self, inner: &ExprWhile) -> Result<TokenStream> {
@@ -462,7 +473,7 @@ impl Twin {
             endless
                 .body
                 .stmts
-                .push(syn::Stmt::Expr(Expr::Match(choice), None));
+                .push(Stmt::Expr(Expr::Match(choice), None));
             return self.endless_loop(&endless, None);
         }
         let turns = |twin: &mut Self, scope: &Ident| {
@@ -475,9 +486,12 @@ impl Twin {
                 depends: twin.operands(&inner.cond),
             })
         };
-        self.repeat(inner.label.as_ref(), None, turns, |twin| {
-            twin.block(&inner.body, None)
-        })
+        self.repeat(
+            (inner.label.as_ref(), &inner.body.stmts),
+            None,
+            turns,
+            |twin| twin.block(&inner.body, None),
+        )
     }
 
     /// `option?`

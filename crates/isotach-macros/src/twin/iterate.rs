@@ -88,13 +88,18 @@ impl Twin {
                 depends: Vec::new(),
             })
         };
-        let repeat = self.repeat(inner.label.as_ref(), None, turns, |twin| {
-            let (bindings, body) = (
-                twin.bind_item(&inner.pat, &item, &step)?,
-                twin.block(&inner.body, None)?,
-            );
-            Ok(quote!(let #step = (&mut #counter).take(#cx); #bindings #body))
-        })?;
+        let repeat = self.repeat(
+            (inner.label.as_ref(), &inner.body.stmts),
+            None,
+            turns,
+            |twin| {
+                let (bindings, body) = (
+                    twin.bind_item(&inner.pat, &item, &step)?,
+                    twin.block(&inner.body, None)?,
+                );
+                Ok(quote!(let #step = (&mut #counter).take(#cx); #bindings #body))
+            },
+        )?;
         Ok(quote!({ #setup let mut #counter = #start; #repeat }))
     }
 

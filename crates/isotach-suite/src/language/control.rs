@@ -64,7 +64,36 @@ twice! {
         -1
     }
 
-    pub fn looping(_: usize, a: i32, b: i32, all: &[i32]) -> [i32; 7] {
+        /// Counters that are read after their loops, which items leave in each way.
+    fn counted(a: i32, b: i32) -> i32 {
+        let (mut up, mut down, mut sum) = (0, 50, 0.0f32);
+        'turns: while sum < a as f32 && up < 9 {
+            sum += up as f32;
+            let mut inner = b;
+            loop {
+                if inner + up == 11 {
+                    break 'turns;
+                } else if inner > 5 {
+                    break;
+                }
+                inner += 2;
+            }
+            if inner == 7 {
+                sum += 1.0;
+                continue;
+            }
+            up += 1;
+            down -= 3;
+        }
+        if a % 2 == 0 {
+            while up < b {
+                up += 1;
+            }
+        }
+        100 * down + up
+    }
+
+    pub fn looping(_: usize, a: i32, b: i32, all: &[i32]) -> [i32; 8] {
         let (mut n, mut steps) = (a.abs() + 1, 0);
         while n != 1 {
             n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
@@ -100,7 +129,7 @@ twice! {
         for (k, (x, y)) in all[b as usize..].iter().take(b as usize).zip(all).enumerate() {
             weighted += (k as i32 + x) * y;
         }
-        [steps, total, rows, k, over, first_factors(a, b), weighted]
+        [steps, total, rows, k, over, first_factors(a, b), weighted, counted(a, b)]
     }
 }
 

@@ -300,12 +300,8 @@ pub unsafe fn join_lanes<S: Simd, T: Element, R: Reducer<T>>(
             move || {
                 let (mut done, mut failure) = (0, None);
                 while count - done >= S::WIDTH {
-                    let mut cx = Lanes::<S, false>::new(
-                        std::ptr::null(),
-                        false,
-                        Arena::NONE,
-                        &raw mut failure,
-                    );
+                    let mut cx =
+                        Lanes::<S, false>::new(std::ptr::null(), Arena::NONE, &raw mut failure);
                     if join_group::<_, T, R>(into, from, done, &mut cx).is_err() {
                         break;
                     }

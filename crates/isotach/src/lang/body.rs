@@ -25,6 +25,8 @@ pub unsafe trait Body {
     const OPTIMISED: bool;
     /// Whether the launch reduces what the items return.
     const REDUCES: bool;
+    /// A hint that a parameter is a view, so that code for contiguous rows is worth compiling.
+    const VIEWS: bool = false;
     /// Whether it is plain Rust for the CPU, whose IR says nothing of what it does.
     const CPU_ONLY: bool = false;
 

@@ -240,6 +240,16 @@ pub trait Exec: Sized + 'static {
     ///
     /// The block has that word.
     unsafe fn word(&mut self, word: usize) -> Self::Num<usize>;
+    /// The stride of a view's last axis, from the argument block.
+    ///
+    /// # Safety
+    ///
+    /// The block has that word.
+    #[inline(always)]
+    unsafe fn last_stride(&mut self, word: usize) -> Self::Num<usize> {
+        // SAFETY: the caller's promise.
+        unsafe { self.word(word) }
+    }
     /// The memory of the slice or view that starts at `word`, whose elements have `size` bytes.
     ///
     /// # Safety

@@ -177,6 +177,23 @@ hints! {
     unsettle mut, bytes_mut, *mut u8;
 }
 
+/// Ends a turn of a loop that has [adopted](Exec::adopt) a counter, although items read it later.
+/// So the counter stays the same in all lanes, and `kept` has what it was as each lane left.
+#[inline(always)]
+pub fn keep_count<E: Exec, T: Val>(kept: &mut V<E, T>, counter: &V<E, T>, cx: &mut E) {
+    if const { !E::ASSIGNS_COPY && E::READS_COPY } {
+        assign(kept, counter, cx);
+    }
+}
+
+/// Follows such a loop.
+#[inline(always)]
+pub fn restore_count<E: Exec, T: Val>(counter: &mut V<E, T>, kept: &V<E, T>) {
+    if const { !E::ASSIGNS_COPY && E::READS_COPY } {
+        *counter = *kept;
+    }
+}
+
 /// The present value.
 #[inline(always)]
 pub fn read<E: Exec, T: Val>(value: &V<E, T>, cx: &mut E) -> V<E, T> {

@@ -117,7 +117,11 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
             let [extents, strides, edges] = &mut parts.__rep.1.__rep;
             for_each_axis!(axis in N, {
                 extents[axis].__rep = cx.word(at + 1 + axis);
-                strides[axis].__rep = cx.word(at + 1 + N + axis);
+                strides[axis].__rep = if axis + 1 == N {
+                    cx.last_stride(at + 1 + N + axis)
+                } else {
+                    cx.word(at + 1 + N + axis)
+                };
                 if const { ACCESS != READ_ONLY } {
                     edges[axis].__rep = cx.word(at + 1 + 2 * N + axis);
                 }

@@ -83,6 +83,8 @@ pub struct Span {
     pub sink: Sink,
     /// Whether outputs that are never read should bypass the cache. The span fences its own stores.
     pub streaming: bool,
+    /// Whether lanes should ask for their inputs some way ahead.
+    pub prefetching: bool,
     /// This thread's team scratch, 64-byte aligned. Unused without a team.
     pub scratch: *mut [u8],
     /// The item that failed, and why.

@@ -73,6 +73,7 @@ impl Kernels {
         Some(name)
     }
 
+    #[cold]
     fn look_up(&mut self, kernel: &'static Kernel, address: usize) -> usize {
         *self.ids.entry(address).or_insert_with(|| {
             let program = (kernel.trace)();

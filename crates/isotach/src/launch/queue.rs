@@ -113,7 +113,14 @@ impl Queue {
     #[inline(always)]
     pub unsafe fn push(&mut self, record: Record) {
         let recording = &mut self.pending.recording;
-        recording.records.push(record);
+        // With the room made first, the record is built in place and not copied there.
+        recording.records.reserve(1);
+        let count = recording.records.len();
+        // SAFETY: there is room for one more.
+        unsafe {
+            recording.records.as_mut_ptr().add(count).write(record);
+            recording.records.set_len(count + 1);
+        }
         if self.cutter.is_full(recording) || self.is_remote && self.is_due() {
             self.flush();
         }

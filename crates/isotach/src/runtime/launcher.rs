@@ -80,9 +80,10 @@ impl<'s> Launch<'s> {
     /// # Safety
     ///
     /// The range has the kernel's rank. The arguments are the kernel's, with its types, packed in
-    /// order and with the same true `Use` at every launch, and all are still borrowed.
+    /// order and with the same true `Use` at every launch, and all are still borrowed. The launch
+    /// is then only dropped; to take it by value here would copy it.
     #[inline(always)]
-    pub unsafe fn run(mut self) -> Result<()> {
+    pub unsafe fn run(&mut self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.queue() }
     }
@@ -93,7 +94,7 @@ impl<'s> Launch<'s> {
     ///
     /// As for [`Launch::run`], and `T` is the reduction's type.
     #[inline(always)]
-    pub unsafe fn reduce<T: Element>(mut self) -> Result<Value<T>> {
+    pub unsafe fn reduce<T: Element>(&mut self) -> Result<Value<T>> {
         // SAFETY: the caller's promise. The launch writes a `T` to its result.
         unsafe {
             let result = match ranks::current() {
@@ -196,6 +197,7 @@ impl<'s> Launch<'s> {
 }
 
 /// A kernel's number, whether its arguments' names are still to be learnt, and whether it is bulky.
+#[inline(always)]
 fn identify(
     kernels: &mut Kernels,
     kernel: &'static Kernel,

@@ -9,7 +9,7 @@ fn mandelbrot([row, col]: [usize; 2], pixel: f32, counts: &mut View<u32, 2>) {
     let (re, im) = (-2.0 + col as f32 * pixel, -1.5 + row as f32 * pixel);
     let (mut x, mut y, mut count) = (0.0f32, 0.0f32, 0u32);
     while x.mul_add(x, y * y) <= 4.0 && count < MOST_STEPS {
-        let next = x.mul_add(x, re - y * y);
+        let next = x.mul_add(x, re) - y * y;
         y = (x + x).mul_add(y, im);
         x = next;
         count += 1;

@@ -2,6 +2,7 @@
 
 use super::number::{AFFINE, Number, Truth, UNIFORM, VARYING};
 use super::{Failure, Lanes};
+use crate::cpu::machine::os::prefetch;
 use crate::cpu::simd::Simd;
 use crate::lang::atomic::on_host;
 use crate::lang::exec::{Place, READ_WRITE, WRITE_ONLY};
@@ -11,6 +12,10 @@ use crate::lang::scalar::{address, cold};
 
 /// The longest local array that is indexed with a blend for each element, and not lane by lane.
 const BLENDED_LENGTH: usize = 8;
+
+/// How far ahead of a load a prefetch reaches, and the bytes that it brings.
+const LOOKAHEAD: usize = 3 << 10;
+const LINE: usize = 64;
 
 /// Hands a clean group to the scalar copy.
 #[inline(always)]
@@ -342,6 +347,20 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         );
     }
 
+    /// Asks for a vector's bytes, `vectors` on from those that lie ahead of `at`. A processor's own
+    /// prefetcher cannot fill the bus from one stream.
+    #[inline(always)]
+    fn fetch_ahead<P>(&self, at: *mut P, vectors: usize) {
+        if self.prefetching {
+            let ahead = at
+                .wrapping_byte_add(LOOKAHEAD)
+                .wrapping_add(vectors.wrapping_mul(S::WIDTH));
+            for line in 0..(S::WIDTH * size_of::<P>()).div_ceil(LINE) {
+                prefetch(ahead.wrapping_byte_add(line * LINE));
+            }
+        }
+    }
+
     /// # Safety
     ///
     /// As for [`Exec::load`](crate::lang::exec::Exec::load).
@@ -359,8 +378,15 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                     P::NIL
                 });
             }
+            let earlier = self.loads;
+            self.loads = earlier.wrapping_add(1);
             Number::varying(if self.dead == 0 && step == size_of::<P>() {
                 if self.active.all {
+                    // Prefetching further streams was slower than leaving them to the processor.
+                    let is_first = (TEAM || !self.active.in_loop) && earlier == 0;
+                    if is_first || TEAM && place.dense::<P>() {
+                        self.fetch_ahead(at, 0);
+                    }
                     S::load(at)
                 } else {
                     S::load_masked(&self.active.mask, at)
@@ -370,6 +396,8 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
                 let loaded = load_apart::<S, P>(at, step, self.live());
                 S::load(loaded.as_ref().as_ptr())
             } else if self.active.all {
+                // The loads of a record's fields share out the records that lie ahead.
+                self.fetch_ahead(at, earlier);
                 let (at, step) = unhoisted(at, step, place.size);
                 S::load_strided(at, step)
             } else {

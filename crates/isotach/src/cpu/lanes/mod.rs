@@ -29,6 +29,7 @@ use crate::lang::scalar::value_address;
 use crate::lang::serial_team;
 use crate::lang::team::Arena;
 use crate::lang::value::{Element, V};
+use crate::launch::kernel::Span;
 
 /// Which lanes run, and where in the control flow they are.
 #[derive(Clone, Copy)]
@@ -60,6 +61,12 @@ pub struct Lanes<S: Simd, const TEAM: bool> {
     /// With `TEAM`: whether this is outside the team's loops, where all lanes are one item.
     single: bool,
     streaming: bool,
+    prefetching: bool,
+    /// The loads whose lanes were evenly spaced, so far in this group or this turn of a team's loop.
+    loads: usize,
+    /// Whether views are unpacked as if their rows were contiguous, and whether one's are not.
+    assumes_dense: bool,
+    misled: bool,
     /// A bit for each lane that has failed.
     dead: u32,
     failure: *mut Failure,
@@ -76,12 +83,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     ///
     /// This runs inside `S::enter`, and `failure` outlives the executor.
     #[inline(always)]
-    pub unsafe fn new(
-        arguments: *const u64,
-        streaming: bool,
-        arena: Arena,
-        failure: *mut Failure,
-    ) -> Self {
+    pub unsafe fn new(arguments: *const u64, arena: Arena, failure: *mut Failure) -> Self {
         let active = Active {
             mask: S::mask_splat(true),
             all: true,
@@ -96,12 +98,43 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             clean: true,
             ragged: false,
             single: TEAM,
-            streaming,
+            streaming: false,
+            prefetching: false,
+            loads: 0,
+            assumes_dense: false,
+            misled: false,
             dead: 0,
             failure,
             arguments,
             arena,
         }
+    }
+
+    /// The same, with a span's use of the cache.
+    #[inline(always)]
+    pub fn caching_as(self, span: &Span) -> Self {
+        Self {
+            streaming: span.streaming,
+            prefetching: span.prefetching,
+            ..self
+        }
+    }
+
+    /// Makes the last stride of each view that it unpacks the constant 1. No access then needs a
+    /// test, or a second path that would cost the first its registers.
+    ///
+    /// # Safety
+    ///
+    /// No item runs with those views if this has been [misled](Self::is_misled).
+    #[inline(always)]
+    pub unsafe fn assume_dense(&mut self) {
+        self.assumes_dense = true;
+    }
+
+    /// Whether a view that it has unpacked is not as it assumed.
+    #[inline(always)]
+    pub fn is_misled(&self) -> bool {
+        self.misled
     }
 
     /// Whether the group's items can be run again.
@@ -291,7 +324,12 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
             ..x.binding
         };
         if !self.owns_all_lanes(binding) {
-            *x = Number::varying(S::select(&self.active.mask, &value.vector, &x.vector));
+            // A loop's counter then needs no vector register from one turn to the next.
+            let vector = match value.tag {
+                UNIFORM if const { !P::TYPE.is_float() } => S::splat(value.first),
+                _ => value.vector,
+            };
+            *x = Number::varying(S::select(&self.active.mask, &vector, &x.vector));
         } else if const { P::TYPE.is_float() } && !self.single {
             *x = Number::varying(value.vector);
         } else {
@@ -433,7 +471,7 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
                 #[inline(always)]
                 || {
                     let mut failure = None;
-                    let mut cx = Self::new(std::ptr::null(), false, Arena::NONE, &raw mut failure);
+                    let mut cx = Self::new(std::ptr::null(), Arena::NONE, &raw mut failure);
                     let mut arguments = arguments;
                     leaves::for_each(&mut arguments, &mut Forget);
                     cx.single = false;
@@ -480,6 +518,16 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
     unsafe fn word(&mut self, word: usize) -> Number<S, usize> {
         // SAFETY: the caller's promise.
         Number::uniform(unsafe { *self.arguments.add(word) } as usize)
+    }
+    #[inline(always)]
+    unsafe fn last_stride(&mut self, word: usize) -> Number<S, usize> {
+        // SAFETY: the caller's promise.
+        let stride = unsafe { self.word(word) };
+        if !self.assumes_dense {
+            return stride;
+        }
+        self.misled |= stride.first != 1;
+        Number::uniform(1)
     }
     #[inline(always)]
     unsafe fn memory_argument(&mut self, word: usize, _: usize, _: u8) -> Number<S, usize> {
@@ -570,7 +618,12 @@ impl<S: Simd, const TEAM: bool> Exec for Lanes<S, TEAM> {
             return self.reduce_across::<T, R>(longest, value);
         }
         let outer = std::mem::replace(&mut self.active.in_loop, true);
-        let mut total = serial_team::team_reduce::<Self, T, R>(count, longest, self, value)?;
+        let is_short = count.tag == UNIFORM && (1..=team::SHORT).contains(&longest);
+        let mut total = if const { size_of::<T>() <= 8 } && is_short {
+            self.reduce_short::<T, R>(longest, &value)?
+        } else {
+            serial_team::team_reduce::<Self, T, R>(count, longest, self, value)?
+        };
         self.active.in_loop = outer;
         leaves::for_each(&mut total, &mut Forget);
         Ok(total)

@@ -5,7 +5,7 @@
 
 use crate::cpu::simd::Simd;
 use crate::lang::prim::{
-    ADD, AND, DIV, EQ, LT, MAX, MIN, MUL, NE, NEG, OR, Prim, REM, SHL, SHR, SUB,
+    ADD, AND, DIV, EQ, LT, MAX, MIN, MUL, NE, NEG, OR, Prim, REM, SHL, SHR, SUB, XOR,
 };
 
 /// The same in every lane. Tags join with `|`.
@@ -83,10 +83,26 @@ impl<S: Simd> Truth<S> {
         }
     }
 
+    /// Its mask after an `AND` or an `OR` with a scalar.
+    #[inline(always)]
+    fn mask_with<const OP: u8>(&self, scalar: bool) -> S::Mask {
+        if scalar == (OP == AND) {
+            self.mask
+        } else {
+            S::mask_splat(scalar)
+        }
+    }
+
     #[inline(always)]
     pub fn logic<const OP: u8>(&self, other: &Self) -> Self {
+        // A scalar test costs less than spreading it over the lanes.
+        let mask = match (self.tag, other.tag) {
+            (VARYING, UNIFORM) if const { OP != XOR } => self.mask_with::<OP>(other.first != 0),
+            (UNIFORM, VARYING) if const { OP != XOR } => other.mask_with::<OP>(self.first != 0),
+            _ => S::mask_binary::<OP>(&self.mask, &other.mask),
+        };
         Self {
-            mask: S::mask_binary::<OP>(&self.mask, &other.mask),
+            mask,
             first: u8::binary::<OP>(self.first, other.first),
             split: self.split | other.split,
             tag: self.tag | other.tag,

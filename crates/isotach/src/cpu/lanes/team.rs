@@ -1,4 +1,4 @@
-//! One team's loops, across the lanes.
+//! One team's loops across the lanes, and short reductions with a team in each lane.
 
 use super::number::{Number, Truth};
 use super::{Active, Forget, Lanes};
@@ -9,6 +9,9 @@ use crate::lang::prim::{NE, Prim};
 use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
 use crate::lang::serial_team::{Pending, Room, for_each_index};
 use crate::lang::value::{Element, V, Val};
+
+/// The most positions of a reduction that needs only two accumulators.
+pub const SHORT: usize = 4;
 
 /// Moves each lane's leaves down by `BY` lanes.
 struct ShiftDown<const BY: usize>;
@@ -43,6 +46,35 @@ impl<S: Simd, const TEAM: bool> Leafwise<Lanes<S, TEAM>> for Broadcast {
 }
 
 impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
+    /// Reduces `1..=SHORT` positions for the team in each lane, without leaving the registers.
+    #[inline(always)]
+    pub(super) fn reduce_short<T: Element, R: Reducer<T>>(
+        &mut self,
+        count: usize,
+        value: &impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
+    ) -> Flow<V<Self, T>> {
+        // The fixed order joins `k` with `k + 2`, and then the even with the odd.
+        let (mut even, mut odd) = (blank::<Self, T>(), blank::<Self, T>());
+        leaves::for_each(&mut even, &mut Forget);
+        leaves::for_each(&mut odd, &mut Forget);
+        for position in 0..count {
+            let mut item = value(&position.__lift(), self)?;
+            if position >= 2 {
+                item = R::__iso_join(&even, &item, self)?;
+            }
+            leaves::for_each(&mut item, &mut Forget);
+            (even, odd) = (odd, item);
+        }
+        if count % 2 == 1 {
+            (even, odd) = (odd, even);
+        }
+        if count == 1 {
+            Ok(even)
+        } else {
+            R::__iso_join(&even, &odd, self)
+        }
+    }
+
     /// Runs `work` as part of a team's loop, in the first `count` lanes or with `None` in all.
     #[inline(always)]
     fn in_lanes<T>(
@@ -63,7 +95,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
             whole_from: depth,
             in_loop: true,
         };
-        self.single = false;
+        (self.single, self.loads) = (false, 0);
         let result = work(self);
         (self.active, self.single, self.ragged) = (outer, true, false);
         result

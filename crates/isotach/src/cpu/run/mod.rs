@@ -7,6 +7,7 @@ mod grid;
 mod program;
 mod racing;
 mod results;
+mod serial;
 mod share;
 mod split;
 #[cfg(test)]
@@ -32,6 +33,7 @@ use costs::Costs;
 use failures::Failures;
 use program::{Phase, Planner, Program};
 use results::Results;
+use serial::Serial;
 use unit::{Local, Run};
 
 /// The clock is read for about one batch in this many nanoseconds, and at least one in this many.
@@ -73,6 +75,7 @@ struct Pace {
     /// The runs, and their nanoseconds, that the tuner has not been told of.
     uncounted: (u32, f32),
     fork: ForkTuning,
+    serial: Serial,
 }
 
 impl Engine {
@@ -115,12 +118,40 @@ impl Engine {
             _ => self.prepare(batch, plan, state, is_profiled),
         };
         pace.runs += 1;
-        let start = (pace.runs >= pace.period).then(|| (Instant::now(), self.tuner.epoch()));
+        let (epoch, threshold) = (self.tuner.epoch(), pace.fork.threshold);
+        let start = (pace.runs >= pace.period).then(Instant::now);
+        let words = &batch.words[batch.records[0].words.start..];
+        // SAFETY: as the caller promises, and the program is the batch's.
+        unsafe {
+            if pace.serial.is_current(epoch, threshold, words) {
+                pace.serial.run((batch, words), self.isa, self.pool.own())?;
+            } else {
+                let outcome = self.run_phases(program, batch, threshold, timings);
+                pace.serial.follow(program, self.tuner.epoch(), threshold);
+                outcome?;
+            }
+        }
+        if let Some(start) = start {
+            self.review(program, pace, start.elapsed().as_nanos() as f32, epoch);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`], and the program is the batch's.
+    #[inline(never)]
+    unsafe fn run_phases(
+        &mut self,
+        program: &mut Program,
+        batch: &Batch,
+        threshold: f32,
+        timings: &mut [Timing],
+    ) -> Result<(), Box<Failure>> {
         for phase in 0..program.phases.len() {
             let timing = timings
                 .get_mut(phase)
                 .map(|timing| (timing, Instant::now()));
-            let threshold = pace.fork.threshold;
             // SAFETY: as the caller promises, and the earlier phases have ended.
             unsafe {
                 match program.phases[phase].race {
@@ -136,9 +167,6 @@ impl Engine {
                 *timing = Timing { start, end };
             }
             self.failures.take()?;
-        }
-        if let Some((start, epoch)) = start {
-            self.review(program, pace, start.elapsed().as_nanos() as f32, epoch);
         }
         Ok(())
     }
@@ -173,6 +201,7 @@ impl Engine {
                 period: 1,
                 uncounted: (0, BETWEEN_COUNTS),
                 fork: ForkTuning::new(self.pool.threads(), costs.fork),
+                serial: Serial::default(),
             },
         }));
         state.downcast_mut().expect("the state was just made")
@@ -197,14 +226,14 @@ impl Engine {
     unsafe fn run_phase(&mut self, program: &Program, index: usize, batch: &Batch, threshold: f32) {
         let words = &batch.words[batch.records[0].words.start..];
         let phase = &program.phases[index];
-        let forks = phase.fork.threads > 1 && phase.work > threshold;
+
         self.stamp += 1;
         let run = Run {
             program,
             batch,
             words: words.as_ptr().cast(),
             // The caller alone needs no room for values.
-            values: forks
+            values: (phase.forks(threshold))
                 .then(|| self.values.reserve(phase.value_bytes).ok())
                 .flatten(),
             failures: &self.failures,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::costs::Costs;
 use super::grid::TILE_ROWS;
+use super::serial;
 use super::share::Place;
 use super::split::{Load, Split, UNIT_TIME};
 use super::transfer;
@@ -69,6 +70,8 @@ pub struct Phase {
     pub may_return: bool,
     /// Whether a stage is timed.
     pub is_trial: bool,
+    /// Whether the caller alone would run each stage in [one span](serial::is_one_span).
+    pub is_plain: bool,
     /// The room for the values of its stages, if it forks.
     pub value_bytes: usize,
 }
@@ -106,8 +109,8 @@ pub struct Stage {
     pub words: Range<usize>,
     /// Its number among the phase's reductions.
     pub stack: usize,
-    class: Class,
-    scalars: Scalars,
+    pub class: Class,
+    pub scalars: Scalars,
     pub tuning: usize,
     pub choice: Choice,
     pub run: SpanFn,
@@ -117,6 +120,14 @@ pub struct Stage {
     pub accumulates: bool,
     /// Where in the phase's room its values go, if units cut its blocks.
     pub values: Option<usize>,
+}
+
+impl Phase {
+    /// Whether it goes to several threads, given the least work that is worth a fork.
+    #[inline]
+    pub fn forks(&self, threshold: f32) -> bool {
+        self.fork.threads > 1 && self.work > threshold
+    }
 }
 
 impl Task {
@@ -315,7 +326,7 @@ impl Program {
         let threads = forced.unwrap_or(usize::MAX).clamp(1, seats.all.len());
 
         let (mut work, mut useful, mut local) = (0.0, 1, false);
-        phase.value_bytes = 0;
+        (phase.value_bytes, phase.is_plain) = (0, true);
         for task in &mut self.tasks[phase.tasks.clone()] {
             let stages = &mut self.stages[task.stages.clone()];
             let load = if stages.is_empty() {
@@ -339,7 +350,7 @@ impl Program {
                 load
             };
             task.split = Split::new(load, threads);
-            for stage in stages {
+            for stage in &mut *stages {
                 stage.accumulates = task.is_aligned() || !may_use_lanes(stage);
                 let reduction = stage.kernel.reduction.as_ref();
                 stage.values = reduction.filter(|_| task.split.cuts_blocks()).map(|r| {
@@ -348,6 +359,7 @@ impl Program {
                     phase.value_bytes - bytes
                 });
             }
+            phase.is_plain &= serial::is_one_span(task, stages);
             if task.items > 0 {
                 work += load.cost * task.items as f32;
             }

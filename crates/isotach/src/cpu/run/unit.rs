@@ -14,7 +14,7 @@ use crate::cpu::tuning::Piece;
 use crate::launch::backend::Reason;
 use crate::launch::error::Error;
 use crate::launch::kernel::{BLOCK, MAX_RANK, Sink, Span, SpanFn};
-use crate::launch::record::{Batch, Work};
+use crate::launch::record::{Batch, Record, Work};
 
 /// The bytes of a team's scratch.
 pub const SCRATCH: usize = 4 << 20;
@@ -22,7 +22,8 @@ pub const SCRATCH: usize = 4 << 20;
 /// What each thread keeps from one phase to the next.
 #[derive(Default)]
 pub struct Local {
-    scratch: Arena,
+    /// A team's scratch.
+    pub scratch: Arena,
     /// A sheet of accumulators, and one of values.
     pub sheets: Arena,
     /// By [`Stage::stack`].
@@ -116,10 +117,7 @@ impl Run<'_> {
     /// Where a reduction's result goes.
     #[inline]
     pub fn result(&self, stage: &Stage) -> *mut u8 {
-        match &self.batch.records[stage.record].work {
-            Work::Launch(launch) => with_exposed_provenance_mut(launch.result as usize),
-            _ => unreachable!("a plan keeps its records' kinds"),
-        }
+        result_of(&self.batch.records[stage.record])
     }
 
     /// Notes that the back end's own memory ran out.
@@ -164,6 +162,8 @@ impl Run<'_> {
                 rows: 1,
                 sink: sink(null_mut(), 0, false),
                 streaming: stage.choice.streaming,
+                prefetching: stage.choice.prefetching,
+
                 scratch,
                 failure: None,
             },
@@ -184,6 +184,15 @@ impl Run<'_> {
         };
         self.check(stage, &joiner);
         outcome
+    }
+}
+
+/// Where a launch's reduction goes.
+#[inline]
+pub fn result_of(record: &Record) -> *mut u8 {
+    match &record.work {
+        Work::Launch(launch) => with_exposed_provenance_mut(launch.result as usize),
+        _ => unreachable!("a plan keeps its records' kinds"),
     }
 }
 

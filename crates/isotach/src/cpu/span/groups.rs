@@ -8,6 +8,7 @@ use crate::cpu::simd::Simd;
 use crate::lang::body::{Body, Item, Items};
 use crate::lang::fault::Fault;
 use crate::lang::reducer::{ACCUMULATORS, BLOCK};
+use crate::lang::scalar::cold;
 use crate::lang::team::Arena;
 use crate::lang::value::Val;
 use crate::launch::kernel::Span;
@@ -16,9 +17,12 @@ impl<K: Body, S: Simd> Items<Lanes<S, false>, K::Out> for Driver<K> {
     type Done = bool;
 
     #[inline(always)]
-    fn each(self, _: &mut Lanes<S, false>, item: impl Item<Lanes<S, false>, K::Out>) -> bool {
+    fn each(self, cx: &mut Lanes<S, false>, item: impl Item<Lanes<S, false>, K::Out>) -> bool {
         // SAFETY: see `Driver`.
         unsafe {
+            if cx.is_misled() {
+                return (self.general)(&mut *self.span);
+            }
             let span = self.span.read();
             Cursor::<K>::for_each_row(
                 &span,
@@ -31,8 +35,8 @@ impl<K: Body, S: Simd> Items<Lanes<S, false>, K::Out> for Driver<K> {
 
 /// Why a run of groups ended.
 enum Pause {
-    /// Less than a group is left. The last one may be `clean`.
-    Tail { clean: bool },
+    /// Less than a group is left.
+    Tail,
     /// The next group is for the scalar copy.
     Unusual,
     /// The cursor is at the item that failed.
@@ -40,6 +44,12 @@ enum Pause {
 }
 
 impl<K: Body> Driver<K> {
+    /// Whether each group must start at a multiple of the width.
+    #[inline(always)]
+    fn is_aligned(span: &Span) -> bool {
+        K::RANK == 1 || K::REDUCES && span.sink.accumulate
+    }
+
     /// Runs as many whole groups as it can.
     ///
     /// # Safety
@@ -53,16 +63,21 @@ impl<K: Body> Driver<K> {
         end: usize,
         item: &impl Item<Lanes<S, false>, K::Out>,
     ) -> Pause {
-        let (last, mut clean, mut failure) = (K::RANK - 1, false, None);
+        let (last, mut failure) = (K::RANK - 1, None);
         if const { K::RANK == 1 } {
             // This changes nothing, but lets LLVM see that `i / 32` is uniform.
             cursor.item[last] &= !(S::WIDTH - 1);
         }
         let failure_at = &raw mut failure;
         // SAFETY: the caller's promise.
-        let fresh = unsafe { Lanes::new(span.arguments, span.streaming, Arena::NONE, failure_at) };
+        let fresh = unsafe { Lanes::new(span.arguments, Arena::NONE, failure_at) }.caching_as(span);
         let holds = const { K::REDUCES && Held::<S, K::Out>::FITS } && span.sink.accumulate;
         let stop = end.saturating_sub(S::WIDTH - 1);
+        // A group that can be run again may be overlapped by the next. So a long row goes on from an
+        // aligned index after its first group, and any row's last group ends with it.
+        let overlaps = !Self::is_aligned(span);
+        let is_long = end - cursor.item[last] >= 4 * S::WIDTH;
+        let alignment = if is_long { !(S::WIDTH - 1) } else { !0 };
         // Where the accumulators are held, each turn of this loop goes to the end of a block.
         while cursor.item[last] < stop {
             let start = cursor.position();
@@ -97,15 +112,22 @@ impl<K: Body> Driver<K> {
                 if unusual {
                     break;
                 }
+                // SAFETY: nothing else has the failure now.
                 if cx.has_failed()
-// SAFETY: nothing else has the failure now.
- && let Some((lane, fault)) = unsafe { *failure_at }
+                    && let Some((lane, fault)) = unsafe { *failure_at }
                 {
                     cursor.item[last] += lane;
                     return Pause::Failed(fault);
                 }
-                clean = cx.is_clean();
                 cursor.item[last] += S::WIDTH;
+                if overlaps && cx.is_clean() {
+                    if cursor.item[last] < stop {
+                        cursor.item[last] &= alignment;
+                    } else if cursor.item[last] < end {
+                        cold();
+                        cursor.item[last] = end - S::WIDTH;
+                    }
+                }
             }
             if holds {
                 // SAFETY: as for the load.
@@ -117,7 +139,7 @@ impl<K: Body> Driver<K> {
                 break;
             }
         }
-        Pause::Tail { clean }
+        Pause::Tail
     }
 
     /// Runs a row in groups, and what is left over with the scalar copy.
@@ -134,17 +156,8 @@ impl<K: Body> Driver<K> {
         item: &impl Item<Lanes<S, false>, K::Out>,
     ) -> bool {
         let (last, accumulates) = (K::RANK - 1, K::REDUCES && span.sink.accumulate);
-        let aligned = K::RANK == 1 || accumulates;
-        // A long row starts with one group, and if that can be run again, goes on from an aligned index.
-        let start = cursor.item[last];
-        let mut limit =
-            if !aligned && end - start >= 4 * S::WIDTH && !start.is_multiple_of(S::WIDTH) {
-                start + S::WIDTH
-            } else {
-                end
-            };
         while cursor.item[last] < end {
-            let misalignment = if aligned {
+            let misalignment = if Self::is_aligned(span) {
                 cursor.item[last].wrapping_neg() % S::WIDTH
             } else {
                 0
@@ -155,20 +168,9 @@ impl<K: Body> Driver<K> {
                 misalignment
             } else {
                 // SAFETY: the alignment has just been checked.
-                let pause = unsafe { Self::groups(span, cursor, limit, item) };
-                let head = std::mem::replace(&mut limit, end) < end;
-                match pause {
-                    Pause::Tail { clean } if head => {
-                        cursor.item[last] -= if clean { start % S::WIDTH } else { 0 };
-                        continue;
-                    }
-                    Pause::Tail { .. } if cursor.item[last] == end => break,
-                    Pause::Tail { clean: true } if !aligned => {
-                        // The group before could be run again, so the last one overlaps it.
-                        cursor.item[last] = end - S::WIDTH;
-                        continue;
-                    }
-                    Pause::Tail { .. } | Pause::Unusual => S::WIDTH,
+                match unsafe { Self::groups(span, cursor, end, item) } {
+                    Pause::Tail if cursor.item[last] == end => break,
+                    Pause::Tail | Pause::Unusual => S::WIDTH,
                     Pause::Failed(fault) => {
                         // SAFETY: see `Driver`.
                         unsafe { (*self.span).failure = Some((cursor.item, fault)) };

@@ -30,9 +30,9 @@ impl<K: Body> Compiled for K {
         is_cpu_only: K::CPU_ONLY,
         // AVX-512 adds nothing to scalar code.
         cpu: [
-            code::<K, Baseline, Baseline>(),
-            code::<K, Avx2, Avx2>(),
-            code::<K, Avx512, Avx2>(),
+            code::<K, Baseline, Baseline>(!cfg!(target_arch = "x86_64")),
+            code::<K, Avx2, Avx2>(true),
+            code::<K, Avx512, Avx2>(true),
         ],
         reduction: if K::REDUCES {
             Some(Reduction {
@@ -57,7 +57,10 @@ impl<K: Body> Compiled for K {
 
 /// Only the functions that this returns are compiled. Unoptimised lanes are far slower than the
 /// scalar copy, so debug builds have none.
-const fn code<K: Body, S: Simd, Narrow: Simd>() -> CpuCode {
+///
+/// An instruction set that `is_common` gets lanes for views with contiguous rows. Other views then
+/// share the lanes of `Narrow`.
+const fn code<K: Body, S: Simd, Narrow: Simd>(is_common: bool) -> CpuCode {
     if !K::OPTIMISED {
         return CpuCode {
             scalar: scalar::<K, Baseline>,
@@ -69,13 +72,17 @@ const fn code<K: Body, S: Simd, Narrow: Simd>() -> CpuCode {
         scalar: scalar::<K, Narrow>,
         lanes: if K::SCRATCH {
             None
+        } else if K::VIEWS && is_common {
+            Some(lanes::<K, S, Narrow, true>)
         } else {
-            Some(lanes::<K, S, Narrow>)
+            Some(lanes::<K, S, Narrow, false>)
         },
-        team_lanes: if K::TEAM {
-            Some(team_lanes::<K, S, Narrow>)
-        } else {
+        team_lanes: if !K::TEAM {
             None
+        } else if K::VIEWS && is_common {
+            Some(team_lanes::<K, S, Narrow, true>)
+        } else {
+            Some(team_lanes::<K, S, Narrow, false>)
         },
     }
 }
@@ -93,6 +100,8 @@ const fn join<K: Body, S: Simd>() -> JoinFn {
 struct Driver<K> {
     span: *mut Span,
     scalar: SpanFn,
+    /// The same form, for views of any layout.
+    general: SpanFn,
     kernel: PhantomData<K>,
 }
 
@@ -131,21 +140,21 @@ impl<K: Body, S: Simd> Items<Lanes<S, true>, K::Out> for Driver<K> {
     type Done = bool;
 
     #[inline(always)]
-    fn each(self, _: &mut Lanes<S, true>, item: impl Item<Lanes<S, true>, K::Out>) -> bool {
+    fn each(self, cx: &mut Lanes<S, true>, item: impl Item<Lanes<S, true>, K::Out>) -> bool {
         // SAFETY: see `Driver`.
         unsafe {
+            if cx.is_misled() {
+                return (self.general)(&mut *self.span);
+            }
             let (span, mut failure) = (self.span.read(), None);
             Cursor::<K>::for_each_row(
                 &span,
                 #[inline(always)]
                 |cursor, end| {
                     while cursor.item[K::RANK - 1] < end {
-                        let mut cx = Lanes::new(
-                            span.arguments,
-                            span.streaming,
-                            Arena::new(span.scratch),
-                            &raw mut failure,
-                        );
+                        let mut cx =
+                            Lanes::new(span.arguments, Arena::new(span.scratch), &raw mut failure)
+                                .caching_as(&span);
                         if let Ok(value) = item(&cursor.item.__lift(), &mut cx)
                             && cursor.deposit(value, &mut cx).is_ok()
                         {
@@ -177,6 +186,7 @@ unsafe fn scalar<K: Body, S: Simd>(span: &mut Span) -> bool {
                     Driver::<K> {
                         span,
                         scalar: scalar::<K, S>,
+                        general: scalar::<K, S>,
                         kernel: PhantomData,
                     },
                 )
@@ -188,13 +198,17 @@ unsafe fn scalar<K: Body, S: Simd>(span: &mut Span) -> bool {
 macro_rules! in_lanes {
     ($(#[$doc:meta])* $name:ident, $team:literal) => {
         $(#[$doc])*
-        unsafe fn $name<K: Body, S: Simd, Narrow: Simd>(span: &mut Span) -> bool {
-            // SAFETY: the caller's promise. Unpacking cannot fail.
+        unsafe fn $name<K: Body, S: Simd, Narrow: Simd, const DENSE: bool>(span: &mut Span) -> bool {
+            // SAFETY: the caller's promise. Unpacking cannot fail, and a driver asks if it misled.
             unsafe {
                 S::enter(#[inline(always)] move || {
                     let streaming = span.streaming;
-                    let mut cx = Lanes::<S, $team>::new(span.arguments, false, Arena::NONE, std::ptr::null_mut());
-                    let done = K::run(&mut cx, Driver::<K> { span, scalar: scalar::<K, Narrow>, kernel: PhantomData });
+                    let mut cx = Lanes::<S, $team>::new(span.arguments, Arena::NONE, std::ptr::null_mut());
+                    if DENSE {
+                        cx.assume_dense();
+                    }
+                    let general = const { if DENSE { $name::<K, Narrow, Narrow, false> as SpanFn } else { scalar::<K, Narrow> } };
+                    let done = K::run(&mut cx, Driver::<K> { span, scalar: scalar::<K, Narrow>, general, kernel: PhantomData });
                     if streaming {
                         S::fence();
                     }

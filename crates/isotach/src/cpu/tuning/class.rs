@@ -27,6 +27,8 @@ pub struct Class {
     pub touched: usize,
     /// The bytes written, likewise.
     pub written: usize,
+    /// Whether one input has most of the bytes touched.
+    pub has_one_input: bool,
     /// Whether neighbouring items are known to be apart in memory.
     pub strided: bool,
     /// Whether a large slice is read at other elements than the item's own, and so may be transposed.
@@ -84,6 +86,8 @@ impl Class {
             may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },
+            has_one_input: (accesses.iter())
+                .any(|a| a.mode == Mode::Read && a.bytes / 2 > group.bytes / 3),
             strided: accesses.iter().any(|access| access.strided),
             irregular: accesses
                 .iter()
@@ -133,7 +137,7 @@ impl Scalars {
     }
 
     /// Sums up the logarithms of the small integers in the record's argument block.
-    #[inline]
+    #[inline(always)]
     pub fn magnitudes(self, words: &[Word]) -> u32 {
         // Floats and negative numbers look huge, and count as 0.
         let magnitude = |half: u32| match half {
@@ -145,7 +149,8 @@ impl Scalars {
             let index = mask.trailing_zeros();
             let word = freeze(words[index as usize]);
             let (low, high) = (word as u32, (word >> 32) as u32);
-            if high < 0x1000_0000 {
+            // Most words are floats or empty, and are passed over at once.
+            if high < 0x1000_0000 && (high != 0 || (2..0x1000_0000).contains(&low)) {
                 sum += (1 + index % 3) * (magnitude(low) + magnitude(high));
             }
             mask &= mask - 1;

@@ -1,9 +1,9 @@
 //! The choices for one class of a kernel's launches, and how they are found.
 //!
-//! The forms compete first, on pieces of a launch. Then streaming and tiles do, on whole launches,
-//! because their effects reach past a piece. Those launches also give the cost of an item.
+//! The forms compete first, on pieces of a launch. Then streaming, prefetching and tiles do, on whole
+//! launches, because their effects reach past a piece. Those launches also give the cost of an item.
 
-use super::contest::{Contest, Rest, Scoring};
+use super::contest::{CANDIDATES, Contest, Rest, Scoring};
 use super::probe::{Piece, Probe, ROUNDS};
 use super::{Class, Limits};
 use crate::launch::kernel::{CpuCode, SpanFn};
@@ -55,6 +55,8 @@ pub struct Choice {
     pub form: Form,
     /// Whether its outputs bypass the cache.
     pub streaming: bool,
+    /// Whether its inputs are asked for ahead of their loads.
+    pub prefetching: bool,
     /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
     pub tile: Option<usize>,
     /// Its threads. With `None`, [`ForkTuning`](super::ForkTuning) picks one or all.
@@ -68,6 +70,14 @@ pub struct Trial {
     pub choice: Choice,
     /// Its pieces in other forms.
     pub probe: Option<Probe>,
+}
+
+/// The parts of a [`Choice`] that are timed on whole launches.
+#[derive(Clone, Copy, Default)]
+struct Variant {
+    streaming: bool,
+    prefetching: bool,
+    tile: Option<usize>,
 }
 
 enum Study {
@@ -84,7 +94,7 @@ pub struct KernelTuning {
     pub cost: Option<f32>,
     /// The candidates, with the holder first.
     forms: Vec<Form>,
-    variants: Vec<(bool, Option<usize>)>,
+    variants: Vec<Variant>,
     study: Study,
     /// The nanoseconds that launches took during this study.
     spent: f32,
@@ -108,14 +118,15 @@ impl KernelTuning {
                 .collect(),
         };
         let variants = match limits.in_order {
-            true => vec![(false, None)],
+            true => vec![Variant::default()],
             false => variants(class, limits.cache),
         };
         let mut tuning = Self {
             choice: Choice {
                 form: forms[0],
-                streaming: variants[0].0,
-                tile: variants[0].1,
+                streaming: variants[0].streaming,
+                prefetching: variants[0].prefetching,
+                tile: variants[0].tile,
                 threads: class.pins.threads.map(usize::from),
             },
             cost: None,
@@ -203,7 +214,11 @@ impl KernelTuning {
     /// Scalar code has no streaming stores. It may still have won on pieces, whose plain stores
     /// are paid for after the piece has ended.
     fn with_variant(&self, variant: usize) -> Choice {
-        let (streaming, tile) = self.variants[variant];
+        let Variant {
+            streaming,
+            prefetching,
+            tile,
+        } = self.variants[variant];
         let in_lanes = self
             .forms
             .iter()
@@ -211,6 +226,7 @@ impl KernelTuning {
         Choice {
             form: *in_lanes.unwrap_or(&self.forms[0]),
             streaming,
+            prefetching,
             tile,
             threads: self.choice.threads,
         }
@@ -246,8 +262,8 @@ impl KernelTuning {
     }
 }
 
-/// The settings of streaming and tiles that are worth a try, the likeliest first.
-fn variants(class: &Class, cache: usize) -> Vec<(bool, Option<usize>)> {
+/// Those that are worth a try, the likeliest first.
+fn variants(class: &Class, cache: usize) -> Vec<Variant> {
     let may_gain = match class.strided {
         true => class.touched == 0 || class.touched >= TILED_FROM,
         // Rows this long leave the cache before a stencil comes back to them.
@@ -265,9 +281,27 @@ fn variants(class: &Class, cache: usize) -> Vec<(bool, Option<usize>)> {
     }
 
     let streaming = (class.pins.streaming).unwrap_or(class.written > cache / 2);
-    let mut variants: Vec<_> = tiles.iter().map(|&tile| (streaming, tile)).collect();
+    let may_prefetch = class.touched > cache / 4;
+    let first = Variant {
+        streaming,
+        prefetching: may_prefetch && class.has_one_input,
+        tile: tiles[0],
+    };
+    let mut variants: Vec<_> = tiles
+        .iter()
+        .map(|&tile| Variant { tile, ..first })
+        .collect();
     if class.written > 0 && class.touched > cache / 2 && class.pins.streaming.is_none() {
-        variants.push((!streaming, tiles[0]));
+        variants.push(Variant {
+            streaming: !streaming,
+            ..first
+        });
+    }
+    if may_prefetch && variants.len() < CANDIDATES {
+        variants.push(Variant {
+            prefetching: !first.prefetching,
+            ..first
+        });
     }
     variants
 }
@@ -353,6 +387,26 @@ mod tests {
                 }
             });
             assert_eq!(tuning.choice.form, best);
+        }
+    }
+
+    #[test]
+    fn timing_overrules_the_guess_at_prefetching() {
+        for (has_one_input, best) in [(true, true), (true, false), (false, true), (false, false)] {
+            let mut tuning = tuning(
+                Class {
+                    touched: 1 << 27,
+                    has_one_input,
+                    ..Class::default()
+                },
+                None,
+            );
+            assert_eq!(tuning.choice.prefetching, has_one_input);
+            settle(
+                &mut tuning,
+                |c| if c.prefetching == best { 1.0 } else { 1.2 },
+            );
+            assert_eq!(tuning.choice.prefetching, best);
         }
     }
 

@@ -44,6 +44,10 @@ fn each_way(rig: &mut Rig, mut run: impl FnMut(&mut Rig)) {
         rig.force(cost, |choice| choice.tile = (k % 2 == 0).then_some(32));
         run(rig);
     }
+    // Small work that has settled is a list of calls from its second run on.
+    rig.force(COSTS[0], |choice| choice.tile = None);
+    run(rig);
+    run(rig);
 }
 
 #[test]
@@ -137,6 +141,29 @@ fn the_earliest_launchs_lowest_item_wins_and_earlier_launches_end() {
                 assert_eq!(results[0].load(Relaxed), reduce(&expected));
             });
         }
+    }
+}
+
+#[test]
+fn small_settled_work_is_a_list_of_calls_until_a_choice_changes() {
+    let (cells, results) = (cells(600), self::cells(2));
+    let good = arguments(&[20, 30], 7, &cells, 1);
+    let bad = Arguments {
+        failing: &[501, 77],
+        ..arguments(&[600], 0, &cells, 2)
+    };
+    let mut rig = Rig::new(2);
+    rig.launch(2, &good, &results[0], Some(true));
+    rig.launch(1, &bad, &results[1], Some(true));
+    failure(&mut rig);
+    for (cost, is_serial) in [(1e-3, true), (1e5, false), (1e-3, true)] {
+        rig.force(cost, |choice| choice.tile = None);
+        assert!(!rig.is_serial());
+        failure(&mut rig);
+        assert_eq!(rig.is_serial(), is_serial);
+        let expected: Vec<_> = read(&cells).iter().map(|&x| mix(x, 1)).collect();
+        assert_eq!(failure(&mut rig), (1, 77));
+        assert_eq!(results[0].load(Relaxed), reduce(&expected));
     }
 }
 

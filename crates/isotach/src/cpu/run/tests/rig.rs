@@ -265,6 +265,17 @@ impl Rig {
         &mut state.downcast_mut::<super::super::State>().unwrap().program
     }
 
+    /// Whether the batch, which must have run, would next be a list of calls.
+    pub fn is_serial(&self) -> bool {
+        let state = self
+            .state
+            .as_ref()
+            .unwrap()
+            .downcast_ref::<super::super::State>();
+        let pace = &state.unwrap().pace;
+        (pace.serial).is_current(self.engine.tuner.epoch(), pace.fork.threshold, &self.words)
+    }
+
     pub fn run(&mut self) -> Result<(), Box<Failure>> {
         let batch = Batch {
             records: &self.records,
