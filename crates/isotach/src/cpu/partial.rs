@@ -98,7 +98,7 @@ impl<'a> Partial<'a> {
         // first instruction set.
         unsafe {
             (self.reduction.unpack)(into, packed, count);
-            self.reduction.join[0](into, from, count - filled)?;
+            self.reduction.join[0](into, from, count - filled, 1)?;
             (self.reduction.pack)(into, packed, filled);
         }
         self.slots.truncate(start + filled * self.slot_bytes);

@@ -282,9 +282,20 @@ pub unsafe fn join_scalar<T: Element, R: Reducer<T>>(
     into: Slot,
     from: Slot,
     count: usize,
+    pairs: usize,
 ) -> Result<(), Fault> {
-    // SAFETY: the caller's promise.
-    unsafe { join_rest::<T, R>(into, from, 0, count) }
+    for (into, from) in each_pair(into, from, pairs) {
+        // SAFETY: the caller's promise.
+        unsafe { join_rest::<T, R>(into, from, 0, count)? };
+    }
+    Ok(())
+}
+
+/// The pairs of a [`Reduction::join`](crate::launch::kernel::Reduction::join).
+#[inline(always)]
+pub fn each_pair(into: Slot, from: Slot, pairs: usize) -> impl Iterator<Item = (Slot, Slot)> {
+    let step = from.index.wrapping_sub(into.index).wrapping_mul(2);
+    (0..pairs).map(move |k| (after(into, k * step), after(from, k * step)))
 }
 
 /// [`Reduction::join`](crate::launch::kernel::Reduction::join), in lanes.
@@ -292,27 +303,29 @@ pub unsafe fn join_lanes<S: Simd, T: Element, R: Reducer<T>>(
     into: Slot,
     from: Slot,
     count: usize,
+    pairs: usize,
 ) -> Result<(), Fault> {
     // SAFETY: the caller's promise. A reducer has no memory to change, so its groups stay clean.
     unsafe {
         S::enter(
             #[inline(always)]
             move || {
-                let (mut done, mut failure) = (0, None);
-                while count - done >= S::WIDTH {
-                    let mut cx =
-                        Lanes::<S, false>::new(std::ptr::null(), Arena::NONE, &raw mut failure);
-                    if join_group::<_, T, R>(into, from, done, &mut cx).is_err() {
-                        break;
+                for (into, from) in each_pair(into, from, pairs) {
+                    let (mut done, mut failure) = (0, None);
+                    while count - done >= S::WIDTH {
+                        let mut cx =
+                            Lanes::<S, false>::new(std::ptr::null(), Arena::NONE, &raw mut failure);
+                        if join_group::<_, T, R>(into, from, done, &mut cx).is_err() {
+                            break;
+                        }
+                        done += S::WIDTH;
                     }
-                    done += S::WIDTH;
+                    failure.map_or(Ok(()), |(_, fault)| Err(fault))?;
+                    if done < count {
+                        join_rest::<T, R>(into, from, done, count)?;
+                    }
                 }
-                failure.map_or(Ok(()), |(_, fault)| Err(fault))?;
-                if done == count {
-                    Ok(())
-                } else {
-                    join_rest::<T, R>(into, from, done, count)
-                }
+                Ok(())
             },
         )
     }
@@ -426,7 +439,7 @@ pub unsafe fn finish<T: Element, R: Reducer<T>>(
         }
         while filled > 1 {
             let half = filled.next_power_of_two() / 2;
-            join_scalar::<T, R>(first, after(first, half), filled - half)?;
+            join_rest::<T, R>(first, after(first, half), 0, filled - half)?;
             filled = half;
         }
         let value = match filled {

@@ -121,7 +121,8 @@ pub struct Reduction {
     /// The size of the type.
     pub size: usize,
     /// By instruction set: for each `k < count` in order, `into[k % 32] = join(into[k % 32], from[k])`.
-    /// The two sets of slots must not overlap.
+    /// The two sets of slots must not overlap. That is done for `pairs` pairs, each twice as far on
+    /// from the last as `from` is from `into`.
     pub join: [JoinFn; 3],
     /// Copies `count` slots that do not overlap.
     pub copy: unsafe fn(into: Slot, from: Slot, count: usize),
@@ -138,4 +139,5 @@ pub struct Reduction {
 }
 
 /// See [`Reduction::join`].
-pub type JoinFn = unsafe fn(into: Slot, from: Slot, count: usize) -> Result<(), Fault>;
+pub type JoinFn =
+    unsafe fn(into: Slot, from: Slot, count: usize, pairs: usize) -> Result<(), Fault>;

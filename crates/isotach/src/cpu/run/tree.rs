@@ -48,7 +48,13 @@ impl<'a> Joiner<'a> {
     #[inline]
     unsafe fn join(&mut self, into: Slot, from: Slot, count: usize) {
         // SAFETY: as the caller promises.
-        if let Err(fault) = unsafe { (self.join)(into, from, count) } {
+        unsafe { self.join_pairs(into, from, count, 1) }
+    }
+
+    #[inline]
+    unsafe fn join_pairs(&mut self, into: Slot, from: Slot, count: usize, pairs: usize) {
+        // SAFETY: as the caller promises.
+        if let Err(fault) = unsafe { (self.join)(into, from, count, pairs) } {
             self.fault.get_or_insert(fault);
         }
     }
@@ -69,16 +75,24 @@ impl<'a> Joiner<'a> {
     /// Joins the blocks of `items` positions, from the sheet's block `first` on, into that block.
     #[inline]
     unsafe fn join_blocks(&mut self, sheet: *mut u8, first: usize, items: usize) {
-        let (blocks, mut step) = (items.div_ceil(BLOCK), 1);
-        while step < blocks {
-            let mut right = step;
-            while right < blocks {
-                let [into, from] = [right - step, right].map(|k| accumulators(sheet, first + k));
-                // SAFETY: a block fills as many accumulators as it has positions.
-                unsafe { self.join(into, from, (items - right * BLOCK).min(ACCUMULATORS)) };
-                right += 2 * step;
+        // A block fills as many accumulators as it has positions, so only the last may not be full.
+        let (blocks, full) = (
+            items.div_ceil(BLOCK),
+            (items + BLOCK - ACCUMULATORS) / BLOCK,
+        );
+        let (block, mut level) = (|k| accumulators(sheet, first + k), 0);
+        while 1 << level < blocks {
+            let step = 1 << level;
+            let pairs = (full + step - 1) >> (level + 1);
+            let last = (2 * pairs + 1) * step;
+            // SAFETY: these are the filled accumulators of the pairs at this level.
+            unsafe {
+                self.join_pairs(block(0), block(step), ACCUMULATORS, pairs);
+                if last < blocks {
+                    self.join(block(last - step), block(last), items % BLOCK);
+                }
             }
-            step *= 2;
+            level += 1;
         }
     }
 
@@ -204,7 +218,7 @@ impl Stack {
     ///
     /// # Safety
     ///
-    /// `from` holds its accumulators, outside this stack, and all nodes have `joiner`'s type.
+    /// `from` holds its accumulators, outside this stack, and may be overwritten, and all nodes have `joiner`'s type.
     pub unsafe fn push(
         &mut self,
         joiner: &mut Joiner,
@@ -212,12 +226,26 @@ impl Stack {
         mut from: Slot,
     ) -> Result<()> {
         let mut is_stored = false;
-        while let Some(left) = self.nodes.pop_if(|left| left.is_left_of(&node)) {
-            let into = self.slot(joiner, self.nodes.len());
+        // A block that is run from its far end brings right siblings first.
+        while let Some(top) =
+            (self.nodes).pop_if(|top| top.is_left_of(&node) || node.is_left_of(top))
+        {
+            let slot = self.slot(joiner, self.nodes.len());
+            is_stored = top.block < node.block;
+            let [left, right] = if is_stored {
+                [(top, slot), (node, from)]
+            } else {
+                [(node, from), (top, slot)]
+            };
             // SAFETY: a node with a right sibling has no empty accumulator.
-            unsafe { joiner.join(into, from, node.filled as usize) };
-            let level = left.level + 1;
-            (node, from, is_stored) = (Node { level, ..left }, into, true);
+            unsafe { joiner.join(left.1, right.1, right.0.filled as usize) };
+            (node, from) = (
+                Node {
+                    level: node.level + 1,
+                    ..left.0
+                },
+                left.1,
+            );
         }
         if !is_stored {
             let sheets = self.nodes.len() / SHEET_BLOCKS + 1;

@@ -112,12 +112,14 @@ unsafe fn span<const RANK: usize>(span: &mut Span) -> bool {
 pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
     let reduction = Reduction {
         size: 8,
-        join: [|into, from, count| {
-            // SAFETY: as `Reduction` asks of its callers.
-            (0..count).for_each(|k| unsafe {
-                let into = at(into).add(k % 32);
-                *into = mix(*into, *at(from).add(k));
-            });
+        join: [|into, from, count, pairs| {
+            for (into, from) in crate::cpu::sheet::each_pair(into, from, pairs) {
+                // SAFETY: as `Reduction` asks of its callers.
+                (0..count).for_each(|k| unsafe {
+                    let into = at(into).add(k % 32);
+                    *into = mix(*into, *at(from).add(k));
+                });
+            }
             Ok(())
         }; 3],
         // SAFETY: likewise.
