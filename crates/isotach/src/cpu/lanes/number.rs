@@ -34,8 +34,10 @@ impl Binding {
 
 /// A number in each lane. The vector is always right, whatever the tag.
 ///
-/// The small fields are wide so that there is no padding, which LLVM would carry about.
+/// The small fields are wide so that no padding lies between them, which LLVM would carry about. The
+/// alignment keeps the vectors of a local array from straddling cache lines.
 #[derive(Clone, Copy)]
+#[repr(C, align(32))]
 pub struct Number<S: Simd, P: Prim> {
     pub vector: S::Vector<P>,
     /// Lane 0 of an integer that is not varying.

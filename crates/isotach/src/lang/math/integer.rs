@@ -87,8 +87,9 @@ pub trait Integer:
     }
     fn rem_euclid(self, other: Self) -> Self {
         let remainder = self % other;
-        if remainder.is_negative() {
-            remainder + other.abs()
+        // With no branch, lanes keep track of an index that wraps round.
+        if const { Self::TYPE.is_signed() } {
+            remainder + (other.abs() & remainder.min(Self::NIL).max(!Self::NIL))
         } else {
             remainder
         }

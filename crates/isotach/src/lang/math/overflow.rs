@@ -196,7 +196,12 @@ pub trait Overflow: Integer {
         saturated(self.overflowing_add(other), other.is_negative())
     }
     fn saturating_sub(self, other: Self) -> Self {
-        saturated(self.overflowing_sub(other), !other.is_negative())
+        // Lanes see through `max`, so an index that is clamped in this way still loads a vector.
+        if const { Self::TYPE.is_signed() } {
+            saturated(self.overflowing_sub(other), !other.is_negative())
+        } else {
+            self.max(other) - other
+        }
     }
     fn saturating_mul(self, other: Self) -> Self {
         saturated(self.overflowing_mul(other), (self ^ other).is_negative())
