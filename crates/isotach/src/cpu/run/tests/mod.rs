@@ -146,11 +146,11 @@ fn the_earliest_launchs_lowest_item_wins_and_earlier_launches_end() {
 
 #[test]
 fn small_settled_work_is_a_list_of_calls_until_a_choice_changes() {
-    let (cells, results) = (cells(600), self::cells(2));
-    let good = arguments(&[20, 30], 7, &cells, 1);
+    let (cells, results) = (cells(640), self::cells(2));
+    let good = arguments(&[20, 32], 64, &cells, 1);
     let bad = Arguments {
         failing: &[501, 77],
-        ..arguments(&[600], 0, &cells, 2)
+        ..arguments(&[640], 0, &cells, 2)
     };
     let mut rig = Rig::new(2);
     rig.launch(2, &good, &results[0], Some(true));
