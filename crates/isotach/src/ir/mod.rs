@@ -6,6 +6,7 @@
 mod access;
 mod builder;
 mod draft;
+mod edges;
 pub mod fold;
 #[cfg(feature = "__interpreter")]
 pub mod interpret;
@@ -21,6 +22,7 @@ mod variables;
 pub mod visit;
 
 pub use builder::intern;
+pub use edges::has_edges;
 pub use program::*;
 pub use sweep::sweep;
 pub use trace::trace;

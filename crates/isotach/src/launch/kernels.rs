@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
-use crate::ir::{Program, Statement, visit};
+use super::record::Habits;
+use crate::ir::{Program, Statement, has_edges, visit};
 
 const RECENT: usize = 64;
 /// In lanes, a number takes up to 320 bytes of stack, and an array is copied a few times. The
@@ -27,8 +28,8 @@ pub struct KnownKernel {
     pub kernel: &'static Kernel,
     /// Why it cannot run, if it cannot.
     pub refusal: Option<Error>,
-    /// See [`Dispatch::is_bulky`](super::record::Dispatch::is_bulky).
-    pub is_bulky: bool,
+    /// What its IR shows.
+    pub habits: Habits,
     /// Each argument's first word and its name. Absent until a launch has packed them all.
     pub arguments: Option<Vec<(u32, String)>>,
 }
@@ -79,7 +80,10 @@ impl Kernels {
             let program = (kernel.trace)();
             self.known.push(KnownKernel {
                 kernel,
-                is_bulky: program.as_ref().is_ok_and(is_bulky),
+                habits: Habits {
+                    is_bulky: program.as_ref().is_ok_and(is_bulky),
+                    has_edges: program.as_ref().is_ok_and(has_edges),
+                },
                 refusal: program
                     .err()
                     .map(|why| Error::new(ErrorKind::Unsupported, why)),

@@ -74,10 +74,19 @@ pub struct Dispatch {
     pub items: usize,
     /// The address of a reduction's result, which is also its last access. Otherwise 0.
     pub result: u64,
-    /// Whether the kernel's local arrays are too large to keep a copy in each SIMD lane.
-    pub is_bulky: bool,
+    /// What the kernel's IR shows.
+    pub habits: Habits,
     /// For a [share](super::share) of a reduction, the position there after its last item.
     pub share_end: Option<NonZeroUsize>,
+}
+
+/// What a kernel's IR says of how to run it.
+#[derive(Clone, Copy, Default)]
+pub struct Habits {
+    /// Whether its local arrays are too large to keep a copy in each SIMD lane.
+    pub is_bulky: bool,
+    /// Whether it seems to treat the ends of a row apart.
+    pub has_edges: bool,
 }
 
 impl Dispatch {

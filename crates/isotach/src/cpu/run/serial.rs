@@ -42,9 +42,10 @@ pub fn is_one_span(task: &Task, stages: &[Stage]) -> bool {
             streaming,
             prefetching,
             tile,
+            margin,
             ..
         } = stage.choice;
-        finishes && !stage.is_timed && tile.is_none() && !streaming && !prefetching
+        finishes && !stage.is_timed && tile.is_none() && margin == 0 && !streaming && !prefetching
     };
     let is_one_tile = task.items > 0 && task.items - 1 <= task.tile_mask;
     is_one_tile && task.rank <= 2 && !stages.is_empty() && stages.iter().all(is_plain)

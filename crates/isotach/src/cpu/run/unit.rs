@@ -368,23 +368,30 @@ impl Walk<'_> {
             columns: extent[rank - 1],
             height: extent[rank - 2],
         };
-        let tile = self
-            .stage
-            .choice
-            .tile
-            .filter(|_| self.stage.kernel.reduction.is_none());
+        let Stage { kernel, choice, .. } = self.stage;
+        let (tile, margin) = match kernel.reduction {
+            None => (choice.tile, choice.margin),
+            Some(_) => (None, 0),
+        };
+        let scalar = kernel.cpu[self.run.isa].scalar;
         let (rows, width) = tile.map_or((usize::MAX, usize::MAX), |width| (TILE_ROWS, width));
         let mut sink = self.span.sink;
         for band in grid.cover(range, rows) {
             // After a failure, a lower item can still fail in the rows above it, further right.
             let mut rows = band.rows;
-            for strip in band.strips(width) {
-                self.aim(Rectangle { rows, ..strip }, sink);
-                // SAFETY: as the caller promises.
-                if rows > 0 && !unsafe { code(&mut self.span) } {
-                    rows = (self.note_failure() - grid.position(&band)) / grid.columns;
+            let mut run = |strip: Rectangle, code: SpanFn| {
+                if rows > 0 && strip.columns > 0 {
+                    self.aim(Rectangle { rows, ..strip }, sink);
+                    // SAFETY: as the caller promises, and every form takes any span.
+                    if !unsafe { code(&mut self.span) } {
+                        rows = (self.note_failure() - grid.position(&band)) / grid.columns;
+                    }
                 }
-            }
+            };
+            let [left, middle, right] = band.cut(margin..grid.columns.saturating_sub(margin));
+            run(left, scalar);
+            middle.strips(width).for_each(|strip| run(strip, code));
+            run(right, scalar);
             if rows < band.rows {
                 return Err(Failed);
             }

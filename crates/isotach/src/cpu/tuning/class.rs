@@ -21,6 +21,8 @@ pub struct Class {
     pub row: usize,
     /// Whether lanes would overflow the stack.
     pub is_bulky: bool,
+    /// Whether the ends of its rows seem to differ from the rest.
+    pub has_edges: bool,
     /// Whether the items may run in tiles.
     pub may_tile: bool,
     /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
@@ -82,7 +84,8 @@ impl Class {
             } else {
                 0
             },
-            is_bulky: launch.is_bulky,
+            is_bulky: launch.habits.is_bulky,
+            has_edges: launch.habits.has_edges,
             may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },

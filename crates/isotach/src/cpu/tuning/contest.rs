@@ -1,7 +1,7 @@
 //! Picks the fastest of a few candidates from noisy timings.
 
 /// The most candidates.
-pub const CANDIDATES: usize = 4;
+pub const CANDIDATES: usize = 8;
 /// A challenger must beat the holder by this factor.
 const MARGIN: f32 = 1.04;
 
@@ -35,7 +35,7 @@ impl Contest {
         Self {
             scoring,
             rounds_left: rounds,
-            field: [0, 1, 2, 3],
+            field: std::array::from_fn(|k| k as u8),
             entrants: candidates,
             samples: [0; _],
             least: [f32::INFINITY; _],

@@ -1,9 +1,9 @@
 //! The choices for one class of a kernel's launches, and how they are found.
 //!
-//! The forms compete first, on pieces of a launch. Then streaming, prefetching and tiles do, on whole
-//! launches, because their effects reach past a piece. Those launches also give the cost of an item.
+//! The forms compete first, on pieces of a launch. Then the variants do, such as streaming and tiles,
+//! on whole launches, because their effects reach past a piece. Those launches also give the cost of an item.
 
-use super::contest::{CANDIDATES, Contest, Rest, Scoring};
+use super::contest::{Contest, Rest, Scoring};
 use super::probe::{Piece, Probe, ROUNDS};
 use super::{Class, Limits};
 use crate::launch::kernel::{CpuCode, SpanFn};
@@ -12,6 +12,9 @@ use crate::launch::kernel::{CpuCode, SpanFn};
 const TILE_WIDTHS: [usize; 2] = [32, 256];
 /// Less data than this stays in a core's own cache, in any order.
 const TILED_FROM: usize = 32 << 10;
+/// The margins that are tried, the likeliest first, in rows of at least this many items.
+const MARGINS: [usize; 4] = [1, 0, 2, 4];
+const MARGINED_FROM: usize = 32;
 const WHOLE_LAUNCHES: u8 = 3;
 
 /// Which of a kernel's span functions runs.
@@ -59,6 +62,9 @@ pub struct Choice {
     pub prefetching: bool,
     /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
     pub tile: Option<usize>,
+    /// The columns at each end of its rows that the scalar copy takes, so that no group of lanes
+    /// holds a boundary. Ranges of rank 1 and reductions have none.
+    pub margin: usize,
     /// Its threads. With `None`, [`ForkTuning`](super::ForkTuning) picks one or all.
     pub threads: Option<usize>,
 }
@@ -78,6 +84,7 @@ struct Variant {
     streaming: bool,
     prefetching: bool,
     tile: Option<usize>,
+    margin: usize,
 }
 
 enum Study {
@@ -127,6 +134,7 @@ impl KernelTuning {
                 streaming: variants[0].streaming,
                 prefetching: variants[0].prefetching,
                 tile: variants[0].tile,
+                margin: variants[0].margin,
                 threads: class.pins.threads.map(usize::from),
             },
             cost: None,
@@ -218,6 +226,7 @@ impl KernelTuning {
             streaming,
             prefetching,
             tile,
+            margin,
         } = self.variants[variant];
         let in_lanes = self
             .forms
@@ -228,6 +237,7 @@ impl KernelTuning {
             streaming,
             prefetching,
             tile,
+            margin,
             threads: self.choice.threads,
         }
     }
@@ -282,7 +292,10 @@ fn variants(class: &Class, cache: usize) -> Vec<Variant> {
 
     let streaming = (class.pins.streaming).unwrap_or(class.written > cache / 2);
     let may_prefetch = class.touched > cache / 4;
+    let has_margins = class.may_tile && class.has_edges && class.row >= MARGINED_FROM;
+    let margins = if has_margins { &MARGINS[..] } else { &[0] };
     let first = Variant {
+        margin: margins[0],
         streaming,
         prefetching: may_prefetch && class.has_one_input,
         tile: tiles[0],
@@ -297,7 +310,12 @@ fn variants(class: &Class, cache: usize) -> Vec<Variant> {
             ..first
         });
     }
-    if may_prefetch && variants.len() < CANDIDATES {
+    variants.extend(
+        margins[1..]
+            .iter()
+            .map(|&margin| Variant { margin, ..first }),
+    );
+    if may_prefetch {
         variants.push(Variant {
             prefetching: !first.prefetching,
             ..first
@@ -407,6 +425,25 @@ mod tests {
                 |c| if c.prefetching == best { 1.0 } else { 1.2 },
             );
             assert_eq!(tuning.choice.prefetching, best);
+        }
+    }
+
+    #[test]
+    fn timing_finds_the_margin_among_all_the_variants() {
+        let class = Class {
+            row: 4096,
+            may_tile: true,
+            has_edges: true,
+            strided: true,
+            touched: 1 << 27,
+            written: 1 << 26,
+            ..Class::default()
+        };
+        for best in MARGINS {
+            let mut tuning = tuning(class, None);
+            assert_eq!(tuning.variants.len(), super::super::contest::CANDIDATES);
+            settle(&mut tuning, |c| if c.margin == best { 1.0 } else { 2.0 });
+            assert_eq!(tuning.choice.margin, best);
         }
     }
 

@@ -77,7 +77,7 @@ fn share_at_home(seats: &Seats, bytes: usize, source: Option<&[u8]>) -> f64 {
         extent: [bytes / PAGE, 1, 1, 1],
         items: bytes / PAGE,
         result: 0,
-        is_bulky: false,
+        habits: Default::default(),
         share_end: None,
     };
     (0..LAUNCHES).for_each(|_| rig.push(Work::Launch(launch), &[memory.address], Some(true)));

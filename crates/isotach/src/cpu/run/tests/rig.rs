@@ -240,7 +240,7 @@ impl Rig {
             extent: with.extent,
             items: with.extent.iter().product(),
             result: address(result),
-            is_bulky: false,
+            habits: Default::default(),
             share_end: None,
         };
         self.push(Work::Launch(launch), &[address(with)], barrier);
