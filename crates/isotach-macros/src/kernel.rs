@@ -42,6 +42,7 @@ struct Argument<'a> {
     /// Its name in the launcher.
     name: Ident,
     pattern: &'a Pat,
+    is_reference: bool,
     parameter: Parameter<'a>,
 }
 
@@ -117,6 +118,7 @@ impl<'a> Kernel<'a> {
             Ok(Argument {
                 name,
                 pattern: &input.pat,
+                is_reference: matches!(bare_type(&input.ty), Type::Reference(_)),
                 parameter: Parameter::parse(&input.ty)?,
             })
         };
@@ -150,7 +152,9 @@ impl<'a> Kernel<'a> {
                     let name = twin.declare_memory(&argument.name, role == Role::Output)?;
                     quote!(let #name = #value;)
                 }
-                Parameter::Value(_) => twin.bind_parameter(argument.pattern, &quote!(&#value))?,
+                Parameter::Value(_) => {
+                    twin.bind_parameter(argument.pattern, argument.is_reference, &quote!(&#value))?
+                }
             });
         }
         Ok(statements)

@@ -133,6 +133,21 @@ pub fn held(ty: &Type) -> Result<Type> {
     holder.0.map(|()| ty)
 }
 
+/// A path whose generic arguments are the twin's.
+pub fn held_path(path: &Path) -> Result<Path> {
+    let mut path = path.clone();
+    for segment in &mut path.segments {
+        if let PathArguments::AngleBracketed(list) = &mut segment.arguments {
+            for argument in &mut list.args {
+                if let GenericArgument::Type(ty) = argument {
+                    *ty = held(ty)?;
+                }
+            }
+        }
+    }
+    Ok(path)
+}
+
 /// Makes every lifetime `'static`.
 pub struct Static;
 

@@ -4,12 +4,16 @@ pub use crate::cpu::span::Compiled;
 pub use crate::gpu::convention::Target;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::lang::body::{Body, Items};
+pub use crate::lang::borrows::{cannot_repeat, holds_slice, only_narrows};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
 };
 pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 pub use crate::lang::fault::{Flow, Site};
+pub use crate::lang::identity::{
+    Absent, Callees, Searched, has_no_deref, is_absent, is_portable, standard,
+};
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
 pub use crate::lang::leaves::{

@@ -103,6 +103,7 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
         const _: () = {
             unsafe impl #private::Val for #name {
                 type Rep<__E: #private::Exec> = #private::Discriminant<__E, #number>;
+                const IS_MARKED: bool = true;
                 const STORABLE: bool = true;
                 const BLANK_IS_ZEROS: bool = false #(|| Self::#variants as #number == 0)*;
 
@@ -128,14 +129,14 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
 
             unsafe impl ::isotach::Element for #name where for<'any> Self: ::core::marker::Copy {}
 
-            impl #private::Cast for #name {
+            unsafe impl #private::Cast for #name {
                 #[inline(always)]
                 fn __cast<__B: #private::Number, __E: #private::Exec>(__value: &#private::V<__E, Self>, #cx: &mut __E) -> #private::V<__E, __B> {
                     #private::Cast::__cast((&__value.__rep).get(), #cx)
                 }
             }
 
-            impl #private::Equal for #name where for<'any> Self: ::core::cmp::PartialEq {
+            unsafe impl #private::Equal for #name where for<'any> Self: ::core::cmp::PartialEq {
                 #[inline(always)]
                 fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
                     #private::equal_variants(__a, __b, || [#(Self::#variants),*], #cx)

@@ -284,7 +284,11 @@ impl Function {
                 (true, _) if !matches!(input.pattern, Pat::Wild(_)) => {
                     refuse(&input.pattern, "give a `&mut` parameter a plain name")
                 }
-                _ => twin.bind_parameter(&input.pattern, &quote!(#value)),
+                _ => twin.bind_parameter(
+                    &input.pattern,
+                    input.passing != Passing::Value,
+                    &quote!(#value),
+                ),
             };
             self.inputs.iter().zip(&names).map(bind).collect()
         };
@@ -333,7 +337,7 @@ impl Function {
         let block = for_checking(block, None);
         // A `const fn` cannot call its twin, nor any of the methods whose bits would differ.
         // And a twin returns values, so it cannot make the reference that a getter returns.
-        let is_getter = matches!(&signature.output, ReturnType::Type(_, ty) if lends(ty));
+        let is_getter = matches!(&signature.output, ReturnType::Type(_, ty) if lends(ty) || shared_array(ty).is_some());
         if signature.constness.is_some() || is_getter {
             return quote!(#signature #block);
         }
@@ -343,6 +347,7 @@ impl Function {
             Vec::new(),
             TokenStream::new(),
         );
+        let mut narrowed = Vec::new();
         for ((input, name), original) in self
             .inputs
             .iter()
@@ -370,32 +375,36 @@ impl Function {
             lifted.extend(quote!(let mut #name = #lift;));
             passed.push(quote!(&mut #name));
             if matches!(passing, Passing::Exclusive) {
+                let old = hidden(format!("old{}", narrowed.len()));
+                lifted.extend(quote!(let #old = #name;));
+                narrowed.push(quote!(#private::only_narrows(&#old, &#name)));
                 lowered.extend(quote!(*#host = unsafe { #private::Val::__lower(&#name) };));
             }
         }
-        let lower = match &signature.output {
-            ReturnType::Type(_, ty) if shared_array(ty).is_some() => {
-                quote!(#private::Borrowed::__restore)
-            }
-            _ => quote!(#private::Val::__lower),
+        let (output, name) = (&self.output, signature.ident.to_string());
+        let mut finish = quote! {
+            #lowered
+            let #result = #private::Scalar::expect(&#cx, #result);
+            return unsafe { #private::Val::__lower(&#result) };
         };
-        let written = if patterns.is_empty() {
-            block.to_token_stream()
-        } else {
-            quote!({ #patterns #[allow(unused_braces)] #block })
-        };
+        if !narrowed.is_empty() {
+            // The twin has changed only copies, unless it was lent elements.
+            let has_elements = (self.inputs.iter()).any(|input| input.passing == Passing::Elements);
+            let otherwise = has_elements.then(|| quote!(#private::cannot_repeat(#name);));
+            finish = quote!(if #(#narrowed)&&* { #finish } #otherwise);
+        }
+        // Only the text can give the host a new borrow: see the library's `lang::borrows`.
         quote!(#signature {
-            if false #written else {
-                #no_lints
-                {
-                    let mut #cx = unsafe { #private::Scalar::host() };
-                    #lifted
-                    let #result = #twin(#(#passed,)* #tail &mut #cx);
-                    #lowered
-                    let #result = #private::Scalar::expect(&#cx, #result);
-                    unsafe { #lower(&#result) }
-                }
+            #no_lints
+            if const { <#output as #private::Val>::STORABLE } || !#private::holds_slice::<#output>() {
+                let mut #cx = unsafe { #private::Scalar::host() };
+                #lifted
+                let #result = #twin(#(#passed,)* #tail &mut #cx);
+                #finish
             }
+            #patterns
+            #[allow(unused_braces)]
+            #block
         })
     }
 
@@ -464,6 +473,47 @@ pub fn host_attributes(attributes: &[Attribute], refused: bool) -> TokenStream {
     quote!(#(#attributes)* #inline #no_lints #[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)])
 }
 
+/// The function by which a call proves that it names this function, and not one that hides it. It
+/// takes the twin's arguments and result, from which rustc infers the generics.
+fn callees(item: &ItemFn) -> Result<TokenStream> {
+    let (private, named, portable) = (private(), hidden("named"), hidden("portable"));
+    let mut signature = item.sig.clone();
+    name_anonymous_types(&mut signature);
+    let mut function = Function::parse(&signature)?;
+    function.accept_arrays(&item.block);
+    let (generics, output) = (&function.signature.generics, &function.output);
+    let (parameters, bounds) = (generics.params.iter(), &generics.where_clause);
+    let inputs = function.inputs.iter().map(|input| &input.ty);
+    let (name, stated) = (&signature.ident, names(&item.sig.generics));
+    let (mut written, mut inference) = (TokenStream::new(), TokenStream::new());
+    // A turbofish cannot give the lifetimes, or the types that are written as `impl Trait`.
+    if generics.params.len() > stated.len() {
+        let types = signature.inputs.iter().filter_map(|input| match input {
+            FnArg::Typed(input) => Some(&input.ty),
+            FnArg::Receiver(_) => None,
+        });
+        let (types, result): (Vec<_>, _) = match &signature.output {
+            ReturnType::Type(_, ty) => (types.collect(), quote!(#ty)),
+            ReturnType::Default => (types.collect(), quote!(())),
+        };
+        // Among the parameters, these imply the bounds on the lifetimes.
+        written = quote!(#(#types,)* #result,);
+        inference = quote!(let _: #result = #portable(#(#private::any::<#types>()),*););
+    }
+    Ok(quote! {
+        fn __iso_callees<#(#parameters,)* __E: #private::Exec, __F>(
+            #named: __F,
+            #(_: &#private::V<__E, #inputs>,)*
+            _: &#private::V<__E, #output>,
+            _: ::core::marker::PhantomData<(#written)>,
+        ) -> impl ::core::marker::Sized #bounds {
+            let #portable = #name::<#(#stated),*>;
+            #inference
+            #private::Callees(#named, #portable)
+        }
+    })
+}
+
 /// A function outside any `impl` block.
 pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
     let ItemFn {
@@ -488,6 +538,7 @@ pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
         &TokenStream::new(),
     );
     let head = function.head(&format_ident!("twin"), &function.parameters());
+    let (callees, conditions) = (callees(&item)?, attrs.iter().filter(|it| is_condition(it)));
     let (host_attributes, twin_attributes, inline) = (
         host_attributes(attrs, refused),
         twin_attributes(attrs),
@@ -505,5 +556,11 @@ pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
             #inline
             #vis #head { #body }
         }
+
+        // With `dead_code` allowed here, rustc would think the function used.
+        #(#conditions)*
+        #[doc(hidden)]
+        #[allow(deprecated, private_bounds, private_interfaces, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        impl #name { #vis #callees }
     })
 }

@@ -137,6 +137,6 @@ pub fn expand(item: &ItemImpl, path: &Path) -> Result<TokenStream> {
         #item
 
         #no_lints
-        impl #generics #private::#name<#index> for #ty #bounds { #members }
+        unsafe impl #generics #private::#name<#index> for #ty #bounds { #members }
     })
 }

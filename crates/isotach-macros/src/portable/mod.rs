@@ -2,6 +2,7 @@
 
 mod enums;
 pub mod function;
+mod hiding;
 mod indexing;
 mod sequence;
 mod structs;

@@ -217,7 +217,7 @@ pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
     if derives(&item.attrs, "PartialEq") {
         let comparisons = members.iter().map(|member| attempt(quote!(#private::also_equal(&mut __all, &__a.__rep.#member, &__b.__rep.#member, #cx))));
         extra.extend(quote! {
-            impl #parameters #private::Equal for #ident #arguments where #(#predicates,)* #(for<'any> #types: #private::Equal,)* {
+            unsafe impl #parameters #private::Equal for #ident #arguments where #(#predicates,)* #(for<'any> #types: #private::Equal,)* {
                 #[inline(always)]
                 fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
                     let mut __all = #private::lit(&true, #cx);
@@ -243,6 +243,7 @@ pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
 
             unsafe impl #parameters #private::Val for #ident #arguments #bounds {
                 type Rep<__E: #private::Exec> = #rep_type;
+                const IS_MARKED: bool = true;
                 const STORABLE: bool = true #(&& <#types as #private::Val>::STORABLE)*;
                 const BLANK_IS_ZEROS: bool = true #(&& <#types as #private::Val>::BLANK_IS_ZEROS)*;
 

@@ -9,6 +9,7 @@ use syn::{
 };
 
 use super::function::{Function, host_attributes, twin_attributes};
+use super::hiding::{mark_name, refuse_hidden};
 use crate::syntax::{
     cx, hidden, inline, is_condition, last_name, no_lints, private, refuse, twin_name,
 };
@@ -24,9 +25,11 @@ enum Home {
 }
 
 /// An item that every portable `impl` of a trait has. Without it, an unmarked `impl` could override
-/// a provided method on the host and not in kernels.
+/// a provided method on the host and not in kernels. It is `unsafe`, since such an `impl` could also
+/// have twins that were written by hand.
 fn mark() -> TokenStream {
-    quote!(#[doc(hidden)] const __MARK_THIS_IMPL_PORTABLE: ())
+    let no_lints = no_lints();
+    quote!(#[doc(hidden)] #no_lints unsafe fn __MARK_THIS_IMPL_PORTABLE())
 }
 
 /// The host's version of an associated function, its twin, and its dispatcher.
@@ -68,9 +71,14 @@ fn associated(
         &quote!(#owner::#name #turbofish),
         &TokenStream::new(),
     );
-    let host_attributes = host_attributes(attributes, refused);
+    let (host_attributes, mark) = (
+        host_attributes(attributes, refused),
+        mark_name(&signature.ident),
+    );
+    let mark = (home == Home::Type)
+        .then(|| quote!(#twin_attributes #visibility const #mark: bool = true;));
     Ok(
-        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #body } #dispatcher),
+        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #body } #dispatcher #mark),
     )
 }
 
@@ -208,11 +216,14 @@ fn operator(
     );
     *written = parse_quote!(#attributes #host);
     let ((generics, _, bounds), ty) = (item.generics.split_for_impl(), &item.self_ty);
+    // Of these traits' functions, only `from` has a twin that is found by its name.
+    let search = (trait_name == "From").then(|| refuse_hidden(&item));
     Ok(quote! {
         #item
+        #search
 
         #no_lints
-        impl #generics #twin_trait for #ty #bounds {
+        unsafe impl #generics #twin_trait for #ty #bounds {
             #inline
             #head {
                 if #private::Exec::idle(#cx) {
@@ -229,7 +240,7 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
     item.attrs.push(
         parse_quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)]),
     );
-    let (mut owner, mut home) = (quote!(Self), Home::Type);
+    let (mut owner, mut home, mut search) = (quote!(Self), Home::Type, TokenStream::new());
     if let Some((_, path, _)) = item.trait_.clone() {
         match last_name(&path).as_str() {
             // A twin takes `default()` from the host, and needs nothing of these markers.
@@ -259,8 +270,9 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
             return operator(item, &path, &twin_trait, output.as_ref());
         }
         (owner, home) = (quote!(<Self as #path>), Home::Implementation);
+        search = refuse_hidden(&item);
         let mark = mark();
-        item.items.push(ImplItem::Verbatim(quote!(#mark = ();)));
+        item.items.push(ImplItem::Verbatim(quote!(#mark {})));
     }
     for member in &mut item.items {
         match member {
@@ -284,5 +296,5 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
             _ => {}
         }
     }
-    Ok(item.into_token_stream())
+    Ok(quote!(#item #search))
 }

@@ -4,7 +4,7 @@
 //! same name; an associated function's has a prefix; and a method's is found by calling a
 //! dispatcher on a blank of the receiver's plain type, so that rustc resolves it as usual.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Member, PathArguments, Result};
@@ -16,6 +16,7 @@ use crate::syntax::{
     attempt, bare, cx, dispatch_name, hidden, is_capitalised, is_primitive, name_of, refuse,
     twin_name,
 };
+use crate::types::held_path;
 
 /// A call's arguments, evaluated but not yet lent.
 struct Arguments {
@@ -32,25 +33,25 @@ fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<
     Some(quote!(::<#(#arguments,)* _>))
 }
 
-/// The path of a function's twin.
-fn twin_path(function: &ExprPath) -> TokenStream {
+/// A function's path as a value. A closure's body is repeated at its calls, where a local may have
+/// taken the name, so locals are hidden from it.
+fn as_value(function: &ExprPath) -> Result<ExprPath> {
     let mut function = function.clone();
-    let segments = &mut function.path.segments;
-    let owner = segments.iter().nth_back(1).map(|owner| &owner.ident);
-    let associated = function.qself.is_some()
-        || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner));
-    let last = segments.last_mut().expect("a path has a name");
-    let generics = match std::mem::take(&mut last.arguments) {
-        PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
-        _ => None,
-    };
-    if associated {
-        last.ident = twin_name(&last.ident);
-        quote!(#function #generics)
-    } else {
-        let span = last.ident.span();
-        quote_spanned!(span=> #function::twin #generics)
+    function.path = held_path(&function.path)?;
+    if let (1, Some(name)) = (
+        function.path.segments.len(),
+        function.path.segments.first_mut(),
+    ) {
+        name.ident
+            .set_span(Span::mixed_site().located_at(name.ident.span()));
     }
+    Ok(function)
+}
+
+/// One of std's functions, for dead code that demands that `function` is it.
+pub fn standard(function: &ExprPath, meant: &TokenStream) -> Result<TokenStream> {
+    let function = as_value(function)?;
+    Ok(quote!(__iso::standard(::core::#meant, #function)))
 }
 
 impl Twin {
@@ -109,17 +110,73 @@ impl Twin {
         quote!({ #before #open let #result = #call; #close #after #result })
     }
 
+    /// Calls a twin. `proof` is given the arguments, and makes dead code that follows the call.
     fn call_twin<'a>(
         &mut self,
         path: &TokenStream,
         arguments: impl IntoIterator<Item = &'a Expr>,
+        proof: impl FnOnce(&[TokenStream]) -> Option<TokenStream>,
     ) -> Result<TokenStream> {
         let (cx, arguments) = (cx(), self.arguments(arguments, None)?);
-        Ok(self.lend(arguments, |_, references| Lent {
-            before: TokenStream::new(),
-            reference: quote_spanned!(path.span()=> #path(#(#references,)* #cx)),
-            after: TokenStream::new(),
+        Ok(self.lend(arguments, |_, references| {
+            let proof = proof(references).into_iter();
+            Lent {
+                before: TokenStream::new(),
+                reference: quote_spanned!(path.span()=> #path(#(#references,)* #cx)),
+                after: quote!(#(if false { #proof; })*),
+            }
         }))
+    }
+
+    /// Calls a portable function by its path.
+    fn call_portable(&mut self, function: &ExprPath, arguments: Vec<&Expr>) -> Result<TokenStream> {
+        let (named, mut function) = (as_value(function)?, function.clone());
+        let segments = &mut function.path.segments;
+        let owner = segments.iter().nth_back(1).map(|owner| &owner.ident);
+        let associated = function.qself.is_some()
+            || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner));
+        let last = segments.last_mut().expect("a path has a name");
+        let generics = match std::mem::take(&mut last.arguments) {
+            PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
+            _ => None,
+        };
+        if associated {
+            last.ident = twin_name(&last.ident);
+            return self.call_twin(&quote!(#function #generics), arguments, |_| None);
+        }
+        let (span, result) = (last.ident.span(), hidden("result"));
+        self.call_twin(
+            &quote_spanned!(span=> #function::twin #generics),
+            arguments,
+            |references| {
+                // rustc blames the argument, so its name is made to stand at the user's token.
+                let callees = syn::Ident::new("__callees", span);
+                Some(quote_spanned!(span=>
+                    let #callees = #function::__iso_callees(#named, #(#references,)* &#result, ::core::marker::PhantomData);
+                    __iso::is_portable(#callees)
+                ))
+            },
+        )
+    }
+
+    /// Calls the twin of one of std's functions, whose first `exclusive` arguments are `&mut`.
+    fn call_standard(
+        &mut self,
+        function: &ExprPath,
+        [module, name]: [&str; 2],
+        exclusive: usize,
+        arguments: Vec<&Expr>,
+    ) -> Result<TokenStream> {
+        let [module, name] = [module, name].map(|name| quote::format_ident!("{name}"));
+        let function = standard(function, &quote!(#module::#name))?;
+        let twin = (module == "cmp").then(|| quote!(::twin));
+        self.call_twin(&quote!(__iso::#name #twin), arguments, |references| {
+            let plain = references.iter().enumerate().map(|(k, reference)| {
+                let borrow = (k < exclusive).then(|| quote!(&mut));
+                quote!(#borrow __iso::plain(#reference))
+            });
+            Some(quote!(let _ = #function(#(#plain),*)))
+        })
     }
 
     pub(super) fn call(&mut self, call: &ExprCall) -> Result<TokenStream> {
@@ -149,6 +206,8 @@ impl Twin {
                     self.value(payload)?,
                 );
                 let (result, any) = (hidden("result"), quote!(__iso::any()));
+                let variant = quote::format_ident!("{name}");
+                let function = standard(function, &quote!(prelude::v1::#variant))?;
                 Ok(
                     quote!({ let #result = __iso::#make(#payload); if false { __iso::same(&#result, #function(#any)) } #result }),
                 )
@@ -156,15 +215,14 @@ impl Twin {
             (["from_fn"] | [.., "array", "from_fn"], [element]) => {
                 self.array_from_fn(function, element)
             }
-            ([.., "mem", "swap"], [_, _]) => self.call_twin(&quote!(__iso::swap), arguments),
-            ([.., "mem", "replace"], [_, _]) => self.call_twin(&quote!(__iso::replace), arguments),
+            ([.., "mem", "swap"], [_, _]) => {
+                self.call_standard(function, ["mem", "swap"], 2, arguments)
+            }
+            ([.., "mem", "replace"], [_, _]) => {
+                self.call_standard(function, ["mem", "replace"], 1, arguments)
+            }
             ([.., "cmp", name @ ("min" | "max")], [_, _]) => {
-                let name = quote::format_ident!("{name}");
-                let generics = match function.path.segments.last().map(|last| &last.arguments) {
-                    Some(PathArguments::AngleBracketed(given)) => turbofish(Some(given)),
-                    _ => None,
-                };
-                self.call_twin(&quote!(__iso::#name::twin #generics), arguments)
+                self.call_standard(function, ["cmp", name], 0, arguments)
             }
             ([.., "size_of" | "align_of"] | [_, .., "default"], []) => {
                 Ok(quote_spanned!(call.span()=> __iso::lit(&#call, #cx)))
@@ -175,13 +233,16 @@ impl Twin {
                     self.values(arguments)?,
                     members.iter().map(|_| quote!(__iso::any())),
                 );
+                // As a pattern, the name can be neither a function's nor a variant's.
+                let (function, whole) = (held_path(&function.path)?, hidden("whole"));
+                let make = quote_spanned!(function.span()=> let #whole = #function { #(#members: #any),* }; let #function(..) = #whole; #whole);
                 Ok(self.construct(
-                    &quote!(__iso::blank_of(|| #function { #(#members: #any),* }, #cx)),
+                    &quote!(__iso::blank_of(|| { #make }, #cx)),
                     &members,
                     &values,
                 ))
             }
-            _ => self.call_twin(&twin_path(function), arguments),
+            _ => self.call_portable(function, arguments),
         }
     }
 

@@ -54,11 +54,18 @@ pub fn refuse_cfg_in_signature(signature: &Signature) -> Result<()> {
     search.0
 }
 
-/// Puts a path's last name in one of std's modules.
+/// Puts a path's last name in one of std's modules, and keeps its turbofish.
 fn relocate(path: &mut Path, module: &[&str]) {
     let name = &path.segments.last().expect("a path has a name").ident;
+    // An alias has generics of its own.
+    let owner = path.segments.iter().nth_back(1);
+    let is_direct = owner.is_none_or(|owner| owner.arguments.is_none() || owner.ident == "Option");
     let module = module.iter().map(|part| Ident::new(part, name.span()));
-    let relocated = quote_spanned!(name.span()=> #(::#module)*::#name);
+    let generics = (path.segments.iter())
+        .map(|segment| &segment.arguments)
+        .find(|it| !it.is_none());
+    let generics = generics.filter(|_| is_direct);
+    let relocated = quote_spanned!(name.span()=> #(::#module)*::#name #generics);
     *path = parse_quote!(#relocated);
 }
 

@@ -19,6 +19,8 @@ pub struct Closure {
     /// The locals that it can see: those before this position, but for the stretches in `unseen`.
     locals: usize,
     unseen: Vec<std::ops::Range<usize>>,
+    /// How many of the body's items it can see.
+    items: usize,
     /// The name of what ties together the types at its calls.
     signature: Ident,
     identity: String,
@@ -70,6 +72,7 @@ impl Twin {
             syntax: closure.clone(),
             locals: self.locals.len(),
             unseen: self.unseen.clone(),
+            items: self.items.len(),
             signature: signature.clone(),
             identity,
         };
@@ -85,6 +88,15 @@ impl Twin {
         closure: &Closure,
         call: &ExprCall,
     ) -> Result<TokenStream> {
+        let hides = |name: &Option<Ident>| {
+            (name.as_ref()).is_none_or(|name| mentions(closure.syntax.to_token_stream(), name))
+        };
+        if self.items[closure.items..].iter().any(hides) {
+            return refuse(
+                &call.func,
+                "in a kernel, an item of this block may hide a name that this closure uses; move the item out, or rename it",
+            );
+        }
         let (mut setup, mut arguments) = (TokenStream::new(), Vec::new());
         for argument in &call.args {
             arguments.push(match self.exclusive(argument, &mut setup)? {
@@ -232,6 +244,7 @@ impl Twin {
         function: &Expr,
     ) -> Result<TokenStream> {
         let (cx, result) = (cx(), self.temporary("array"));
+        let path = super::call::standard(path, &quote!(array::from_fn))?;
         let fill = self.fill_slots(&result, |twin, slot| twin.apply(function, slot))?;
         Ok(
             quote!({ let mut #result = __iso::blank_of(|| #path(|_| __iso::any()), #cx); #fill #result }),

@@ -12,7 +12,7 @@ use super::ownership::Intent;
 use super::place::{Lent, is_place};
 use super::{Kind, Twin, unit};
 use crate::syntax::{attempt, bare, code, code_at, cx, hidden, refuse, site, text};
-use crate::types::held;
+use crate::types::{held, held_path};
 
 /// rustc blames an operand for a missing operator, so its name is made to stand at the user's token.
 fn operand_name(role: &str, operator: proc_macro2::Span) -> syn::Ident {
@@ -308,7 +308,11 @@ impl Twin {
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> Result<TokenStream> {
-        let path = &literal.path;
+        let (cx, path) = (cx(), held_path(&literal.path)?);
+        if literal.fields.is_empty() && literal.rest.is_none() {
+            // It may be a variant.
+            return Ok(quote_spanned!(literal.span()=> __iso::lit(&#path {}, #cx)));
+        }
         let members: Vec<Member> = literal
             .fields
             .iter()
@@ -321,8 +325,10 @@ impl Twin {
                 quote!({ let #name = #rest; if false { __iso::same(&#name, #path { ..__iso::any() }) } #name })
             }
             None => {
-                let cx = cx();
-                quote!(__iso::blank_of(|| #path { #(#members: __iso::any()),* }, #cx))
+                // As a pattern, the name cannot be a variant's, such as `Some`.
+                let whole = hidden("whole");
+                let make = quote_spanned!(path.span()=> let #whole = #path { #(#members: __iso::any()),* }; let #path { .. } = #whole; #whole);
+                quote!(__iso::blank_of(|| { #make }, #cx))
             }
         };
         Ok(self.construct(&start, &members, &values))

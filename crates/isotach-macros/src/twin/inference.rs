@@ -6,6 +6,7 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Expr, Ident, Lit, Pat, Result, Type};
 
 use super::Twin;
+use super::format::{Count, counts};
 use crate::syntax::{bare, last_name, name_of};
 use crate::types::held;
 
@@ -35,6 +36,14 @@ pub fn names_a_number(pattern: &Pat) -> bool {
 /// A statement that gives the `&V` its stated type.
 pub fn ascribe(reference: &TokenStream, ty: &Type) -> Result<TokenStream> {
     held(ty).map(|ty| quote!(let _: &__iso::V<__E, #ty> = #reference;))
+}
+
+/// A formatting macro's argument, without any `name =`.
+fn without_name(argument: &Expr) -> &Expr {
+    match argument {
+        Expr::Assign(named) => &named.right,
+        _ => argument,
+    }
 }
 
 impl Twin {
@@ -98,14 +107,43 @@ impl Twin {
         Ok(quote!(if false { #code }))
     }
 
+    /// Dead code that makes a `usize` of each width and precision in a message.
+    fn unrun_counts(&mut self, message: &[Expr]) -> Result<TokenStream> {
+        let mut code = TokenStream::new();
+        let Some((format, arguments)) = message.split_first() else {
+            return Ok(code);
+        };
+        let Some(format) = super::macros::string(format) else {
+            return Ok(code);
+        };
+        for count in counts(&format.value()) {
+            let argument = match count {
+                Count::Position(k) => arguments.get(k).cloned(),
+                Count::Name(name) => {
+                    let is_named = |argument: &&Expr| matches!(argument, Expr::Assign(named) if name_of(&named.left).is_some_and(|it| it == name));
+                    let captured = syn::LitStr::new(name, format.span()).parse().ok();
+                    arguments.iter().find(is_named).cloned().or(captured)
+                }
+            };
+            if let Some(expr) = argument.as_ref().map(without_name)
+                && self.names_untyped_local(expr)
+            {
+                code.extend(self.unrun_with(|twin| {
+                    let value = twin.inspect(expr)?;
+                    ascribe(
+                        &quote!(&(#value)),
+                        &syn::parse_quote!(::core::primitive::usize),
+                    )
+                })?);
+            }
+        }
+        Ok(code)
+    }
+
     /// Dead code for those of a macro's arguments that may fix a type. The rest can be any Rust.
     pub(super) fn unrun(&mut self, arguments: &[Expr]) -> Result<TokenStream> {
-        let mut code = TokenStream::new();
-        for argument in arguments {
-            let expr = match argument {
-                Expr::Assign(named) => &named.right,
-                _ => argument,
-            };
+        let mut code = self.unrun_counts(arguments)?;
+        for expr in arguments.iter().map(without_name) {
             if name_of(expr).is_none() && self.names_untyped_local(expr) {
                 code.extend(self.unrun_with(|twin| twin.effect(expr))?);
             }

@@ -33,7 +33,7 @@ pub fn is_print(name: &str) -> bool {
     matches!(name, "print" | "println" | "eprint" | "eprintln")
 }
 
-fn string(expr: &Expr) -> Option<syn::LitStr> {
+pub fn string(expr: &Expr) -> Option<syn::LitStr> {
     match bare(expr) {
         Expr::Lit(syn::ExprLit {
             lit: Lit::Str(string),

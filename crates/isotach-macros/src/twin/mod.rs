@@ -13,6 +13,7 @@ mod closure;
 mod control;
 mod expression;
 mod fold;
+mod format;
 mod inference;
 mod iterate;
 mod macros;
@@ -53,6 +54,8 @@ pub struct Twin {
     locals: Vec<scope::Local>,
     /// The stretches of `locals` that a closure being expanded cannot see.
     unseen: Vec<std::ops::Range<usize>>,
+    /// The names of the open blocks' items, with `None` for a glob.
+    items: Vec<Option<Ident>>,
     targets: Vec<control::Target>,
     /// The target of each jump met so far.
     jumps: Vec<usize>,

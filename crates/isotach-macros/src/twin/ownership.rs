@@ -244,6 +244,19 @@ impl Twin {
         Ok(changeable)
     }
 
+    /// Notes that a team's closure reads an element through a `&mut` from outside it. rustc would
+    /// refuse a write beside that, but not in text that it takes to be unreachable.
+    pub(super) fn use_captured(&mut self, memory: usize, at: impl ToTokens) {
+        if let Some(closure) = &mut self.team_closure {
+            closure.accesses.push(Access {
+                memory,
+                axes: vec![0; closure.indices.len()],
+                writes: false,
+                tokens: at.to_token_stream(),
+            });
+        }
+    }
+
     /// Starts a team's closure with these indices.
     pub(super) fn open_team_closure(&mut self, indices: Vec<String>) {
         self.team_closures += 1;

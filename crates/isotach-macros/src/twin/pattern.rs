@@ -1,13 +1,15 @@
 //! Patterns: whether a value matches, and the names that it binds.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Pat, RangeLimits, Result};
 
 use super::inference::ascribe;
 use super::{Kind, Twin};
 use crate::syntax::{attempt, code, cx, is_capitalised, last_name, refuse};
+use crate::types::held_path;
 
 /// In a pattern that can fail, a capitalised name is a constant or a variant.
 fn is_constant(name: &syn::PatIdent) -> bool {
@@ -83,6 +85,33 @@ fn binds(pattern: &Pat) -> Result<bool> {
             .iter()
             .try_fold(false, |any, (part, _)| Ok(any || binds(part)?)),
     }
+}
+
+/// Dead code that gives `value` the type that the pattern's path states, and demands that what is
+/// taken apart as a struct is one.
+fn state_type(pattern: &Pat, value: &TokenStream) -> Result<TokenStream> {
+    let (path, is_variant) = match pattern {
+        Pat::TupleStruct(tuple) => {
+            let is_variant = matches!(last_name(&tuple.path).as_str(), "Some" | "Ok" | "Err");
+            (&tuple.path, is_variant)
+        }
+        Pat::Struct(fields) if !fields.fields.is_empty() => (&fields.path, false),
+        Pat::Path(path) if last_name(&path.path) == "None" => (&path.path, true),
+        _ => return Ok(TokenStream::new()),
+    };
+    if is_variant && path.get_ident().is_some() {
+        return Ok(TokenStream::new());
+    }
+    let (path, otherwise) = (
+        held_path(path)?,
+        is_variant.then(|| quote!(else { loop {} })),
+    );
+    let parts = match pattern {
+        Pat::TupleStruct(_) => quote_spanned!(path.span()=> (..)),
+        Pat::Struct(_) => quote_spanned!(path.span()=> { .. }),
+        _ => TokenStream::new(),
+    };
+    Ok(quote!(if false { let #path #parts = __iso::plain(&#value) #otherwise; }))
 }
 
 fn combine(operator: &str, tests: impl IntoIterator<Item = TokenStream>) -> Option<TokenStream> {
@@ -166,12 +195,16 @@ impl Twin {
     pub fn bind_parameter(
         &mut self,
         pattern: &Pat,
+        is_reference: bool,
         reference: &TokenStream,
     ) -> Result<TokenStream> {
         match super::simple_name(pattern) {
-            Some(name) if name.mutability.is_none() => self
-                .declare(&name.ident, Kind::Shared)
-                .map(|name| quote!(let #name = #reference;)),
+            Some(name) if name.mutability.is_none() => {
+                let name = self.declare(&name.ident, Kind::Shared)?;
+                let local = self.locals.last_mut().expect("one was just declared");
+                local.is_reference = is_reference;
+                Ok(quote!(let #name = #reference;))
+            }
             _ => self.bind(pattern, &quote!((*#reference)), false),
         }
     }
@@ -207,7 +240,10 @@ impl Twin {
                     "in a kernel, a pattern with `|` cannot bind names; write an arm for each case",
                 );
             }
-            _ => TokenStream::new(),
+            Pat::Or(cases) => (cases.cases.iter())
+                .map(|case| self.bind(case, value, true))
+                .collect::<Result<_>>()?,
+            _ => state_type(pattern, value)?,
         };
         for (part, value) in parts(pattern, value)? {
             statements.extend(self.bind(part, &value, refutable)?);

@@ -16,8 +16,8 @@ enum Root {
         tokens: TokenStream,
         local: Option<usize>,
     },
-    /// The handle of one of the kernel's memories.
-    Memory(Ident),
+    /// The handle of one of the kernel's memories, and its number.
+    Memory(Ident, usize),
     /// A `const` or a `static`, or a field of one.
     Constant(TokenStream),
 }
@@ -133,7 +133,19 @@ impl Twin {
                 setup.extend(quote!(let mut #name = #value;));
                 Ok(Place::of(&name))
             }
-            Expr::Unary(syn::ExprUnary { expr: inner, .. }) => self.place(inner, intent, setup),
+            Expr::Unary(syn::ExprUnary {
+                expr: inner, op, ..
+            }) => {
+                let place = self.place(inner, intent, setup)?;
+                if !self.is_reference(inner) {
+                    let Lent {
+                        before, reference, ..
+                    } = self.borrow(&place);
+                    let proof = quote_spanned!(op.span()=> __iso::has_no_deref(#reference));
+                    setup.extend(quote!(if false { #before #proof; }));
+                }
+                Ok(place)
+            }
             Expr::Reference(reference) => self.place(&reference.expr, Intent::Read, setup),
             Expr::Field(field) => {
                 let (mut place, member) = (self.place(&field.base, part, setup)?, &field.member);
@@ -156,7 +168,7 @@ impl Twin {
                     ) => {
                         let changeable = self.use_element(id, access, intent)?;
                         Place {
-                            root: Root::Memory(local.ident().clone()),
+                            root: Root::Memory(local.ident().clone(), id),
                             steps: Vec::new(),
                             changeable,
                             temporary: false,
@@ -170,6 +182,14 @@ impl Twin {
             }
             path => self.root(path, intent),
         }
+    }
+
+    /// Whether an expression is surely a reference.
+    fn is_reference(&self, expr: &Expr) -> bool {
+        matches!(bare(expr), Expr::Reference(_))
+            || matches!(self.kind_of(expr), Some(Kind::Alias(_) | Kind::Exclusive))
+            || (name_of(expr).and_then(|name| self.find(name)))
+                .is_some_and(|at| self.locals[at].is_reference)
     }
 
     fn root(&mut self, path: &Expr, intent: Intent) -> Result<Place> {
@@ -196,7 +216,7 @@ impl Twin {
             Kind::Alias(place) => (*place).clone(),
             Kind::Memory(id) => {
                 self.use_whole(id, path)?;
-                whole(Root::Memory(ident), false)
+                whole(Root::Memory(ident, id), false)
             }
             Kind::Closure(_) => {
                 return refuse(
@@ -225,6 +245,9 @@ impl Twin {
                 );
             }
             place.changeable = false;
+            if let Root::Memory(_, id) = place.root {
+                self.use_captured(id, path);
+            }
         }
         Ok(place)
     }
@@ -237,7 +260,7 @@ impl Twin {
                 local.iter().for_each(|&id| self.touch(id));
                 tokens.clone()
             }
-            Root::Memory(handle) => quote!(#handle),
+            Root::Memory(handle, _) => quote!(#handle),
             Root::Constant(tokens) => {
                 let value = if let [Step::Index { index, site, span }, rest @ ..] = steps {
                     steps = rest;
@@ -298,7 +321,7 @@ impl Twin {
                 }
                 tokens.clone()
             }
-            Root::Memory(handle) => {
+            Root::Memory(handle, _) => {
                 let copy = self.temporary("handle");
                 before.extend(quote!(let mut #copy = #handle;));
                 quote!(#copy)

@@ -48,6 +48,8 @@ pub struct Local {
     pub loops: usize,
     /// Whether its type was surely fixed at its declaration.
     pub is_typed: bool,
+    /// Whether it is surely a shared reference.
+    pub is_reference: bool,
     ident: Ident,
 }
 
@@ -117,6 +119,7 @@ impl Twin {
             name: text,
             renamed,
             is_typed: matches!(kind, Kind::TeamIndex(_)),
+            is_reference: false,
             kind,
             id: self.learnt.last_use.len(),
             loops: self.loops,
@@ -146,9 +149,10 @@ impl Twin {
 
     /// Runs `inside`, and forgets the names that it declares.
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let count = self.locals.len();
+        let (locals, items) = (self.locals.len(), self.items.len());
         let result = inside(self);
-        self.locals.truncate(count);
+        self.locals.truncate(locals);
+        self.items.truncate(items);
         result
     }
 

@@ -36,6 +36,27 @@ fn split(block: &Block) -> (&[Stmt], Option<Expr>) {
     }
 }
 
+/// The names that a `use` brings in, with `None` for a glob.
+fn imported(tree: &UseTree) -> Vec<Option<Ident>> {
+    match tree {
+        UseTree::Path(path) => (imported(&path.tree).into_iter())
+            .map(|name| {
+                name.map(|name| {
+                    if name == "self" {
+                        path.ident.clone()
+                    } else {
+                        name
+                    }
+                })
+            })
+            .collect(),
+        UseTree::Group(group) => group.items.iter().flat_map(imported).collect(),
+        UseTree::Name(syn::UseName { ident: name })
+        | UseTree::Rename(syn::UseRename { rename: name, .. }) => vec![Some(name.clone())],
+        UseTree::Glob(_) => vec![None],
+    }
+}
+
 fn as_expression(call: &syn::StmtMacro) -> Expr {
     Expr::Macro(syn::ExprMacro {
         attrs: Vec::new(),
@@ -124,6 +145,15 @@ impl Twin {
     }
 
     fn statements(&mut self, statements: &[Stmt]) -> Result<TokenStream> {
+        self.items
+            .extend(statements.iter().flat_map(|statement| match statement {
+                Stmt::Item(Item::Use(import)) => imported(&import.tree),
+                Stmt::Item(
+                    Item::Const(syn::ItemConst { ident, .. })
+                    | Item::Type(syn::ItemType { ident, .. }),
+                ) => vec![Some(ident.clone())],
+                _ => Vec::new(),
+            }));
         let rewrite = |statement: &Stmt| match statement {
             Stmt::Local(local) => {
                 let (first, fixes_types) = (self.locals.len(), self.fixes_types(local));
@@ -152,19 +182,13 @@ impl Twin {
     }
 
     fn check_import(&self, tree: &UseTree) -> Result<()> {
-        match tree {
-            UseTree::Path(path) => self.check_import(&path.tree),
-            UseTree::Group(group) => group.items.iter().try_for_each(|it| self.check_import(it)),
-            UseTree::Name(syn::UseName { ident: name })
-            | UseTree::Rename(syn::UseRename { rename: name, .. })
-                if self.find(name).is_some() =>
-            {
-                refuse(
-                    name,
-                    "in a kernel, a `use` cannot shadow a local; import it under another name",
-                )
-            }
-            _ => Ok(()),
+        let mut names = imported(tree).into_iter().flatten();
+        match names.find(|name| self.find(name).is_some()) {
+            Some(name) => refuse(
+                name,
+                "in a kernel, a `use` cannot shadow a local; import it under another name",
+            ),
+            None => Ok(()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall, Ident, Pat, RangeLimits, Result};
 
 use super::inference::ascribe;
@@ -102,7 +103,12 @@ impl Twin {
         );
         self.loops += 1;
         let body = self.scoped(|twin| {
-            let mut bindings = TokenStream::new();
+            // Each axis must have its name here, or two of the closure's calls would own one element.
+            let axes = names.len();
+            let mut bindings = match split {
+                true => quote_spanned!(closure.inputs[0].span()=> let __axes = #index; let _: &__iso::V<__E, [usize; #axes]> = __axes;),
+                false => TokenStream::new(),
+            };
             for (axis, name) in names.iter().enumerate() {
                 let Some(name) = name else { continue };
                 let value = match start {

@@ -1,8 +1,8 @@
 //! Messages between ranks.
 //!
-//! All ranks go through the same operations in the same order. A message's tag is a hash of its
-//! operation's number, kind and type, and it is received whatever its tag. So a rank that is out of
-//! step ends the job, before anyone reads its bytes as the wrong type.
+//! All ranks go through the same operations in the same order. A message starts with a 64-bit hash
+//! of its operation's number, kind and type, and then its length. So a rank that is out of step
+//! ends the job, before anyone reads its bytes as the wrong type.
 
 mod ending;
 mod operation;
@@ -24,8 +24,6 @@ use mpi::topology::{Communicator, SimpleCommunicator};
 use ending::Farewell;
 use operation::Operation;
 
-/// Every MPI has this many tags.
-const TAGS: u64 = 1 << 15;
 /// A waiting rank spins at first, then yields, and at last also looks for a rank that has left.
 const SPIN: Duration = Duration::from_micros(200);
 const LONG_WAIT: Duration = Duration::from_millis(100);
@@ -68,7 +66,7 @@ impl Wire {
         );
         Operation {
             wire: self,
-            tag: (hash(about) % TAGS) as c_int,
+            stamp: hash(about),
             element: PhantomData,
         }
     }

@@ -1,4 +1,7 @@
 //! The messages of one collective step.
+//!
+//! Each travels as a head, which holds its stamp, its length and, if they are few, its bytes. More
+//! bytes follow in a body. An MPI tag may have only 15 bits, so it just tells the two apart.
 
 use std::ffi::c_int;
 use std::marker::PhantomData;
@@ -12,23 +15,44 @@ use mpi::raw::AsRaw;
 
 use super::Wire;
 
+/// The tags.
+const HEAD: c_int = 0;
+const BODY: c_int = 1;
+/// The most bytes that go in a head. Copying more would take longer than another message.
+const INLINE: usize = 8 << 10;
 /// MPI counts in 32 bits.
-const LONGEST_MESSAGE: usize = 1 << 30;
+const LONGEST_PIECE: usize = 1 << 30;
 /// How long an error waits for the messages that were in flight, before it ends the job itself.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// One collective step, whose messages hold `T`s.
 pub struct Operation<'a, T> {
     pub(super) wire: &'a Wire,
-    pub(super) tag: c_int,
+    pub(super) stamp: u64,
     pub(super) element: PhantomData<T>,
 }
 
-/// A message in flight. Its memory must stay until [`Operation::has_ended`] says so.
-struct Request {
-    raw: ffi::MPI_Request,
-    /// For a message that is received, its sender and its bytes.
-    expected: Option<(usize, usize)>,
+#[repr(C)]
+struct Head {
+    stamp: u64,
+    bytes: u64,
+    inline: [MaybeUninit<u8>; INLINE],
+}
+
+/// The bytes of a message of that length that go in its head.
+fn inline_bytes(bytes: usize) -> usize {
+    if bytes <= INLINE { bytes } else { 0 }
+}
+
+/// The start and the length of each piece of the body of a message of that length.
+fn pieces(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    let starts = (inline_bytes(bytes)..bytes).step_by(LONGEST_PIECE);
+    starts.map(move |start| (start, LONGEST_PIECE.min(bytes - start)))
+}
+
+/// Room for heads, which stays where it is while MPI uses it.
+fn heads(count: usize) -> Box<[MaybeUninit<Head>]> {
+    Box::new_uninit_slice(count)
 }
 
 impl<T: Element> Operation<'_, T> {
@@ -45,25 +69,41 @@ impl<T: Element> Operation<'_, T> {
         receives: &[(usize, usize)],
         work: impl FnOnce() -> Result<R>,
     ) -> Result<(Vec<T>, R)> {
-        let len = receives.iter().map(|&(_, count)| count).sum();
+        let len = (receives.iter()).fold(0usize, |len, &(_, count)| len.saturating_add(count));
         let (mut received, mut requests) = (self.room(len), Vec::new());
-        let mut next = received.as_mut_ptr();
+        let (mut incoming, mut outgoing) = (heads(receives.len()), heads(sends.len()));
+        let (mut next, mut arrivals) = (received.as_mut_ptr().cast::<u8>(), Vec::new());
         // SAFETY: nothing leaves this function, even by a panic, until the requests have ended.
-        // They have then filled `received`, with `T`s that other ranks sent.
+        // They have then filled `received`, with what the heads say are `T`s that other ranks sent.
         unsafe {
-            for &(from, count) in receives {
-                self.start_receiving(from, next, count, &mut requests);
-                next = next.add(count);
-            }
-            for &(to, elements) in sends {
-                let (first, bytes) = (elements.as_ptr().cast::<u8>(), size_of_val(elements));
-                for done in (0..bytes).step_by(LONGEST_MESSAGE) {
-                    let bytes = LONGEST_MESSAGE.min(bytes - done);
-                    requests.push(self.start_sending(to, first.add(done), bytes));
+            for (&(from, count), head) in receives.iter().zip(&mut incoming) {
+                let (bytes, head) = (count * size_of::<T>(), head.as_mut_ptr());
+                if bytes > 0 {
+                    arrivals.push((self.receive_head(from, head), from, head, next, bytes));
+                    self.receive_body(from, next, bytes, &mut requests);
+                    next = next.add(bytes);
                 }
             }
+            for (&(to, elements), head) in sends.iter().zip(&mut outgoing) {
+                if size_of_val(elements) > 0 {
+                    self.send(to, elements, head.as_mut_ptr(), &mut requests);
+                }
+            }
+            let mut poll = || {
+                arrivals.retain_mut(|(request, from, head, first, bytes)| {
+                    let has_come = self.has_ended(request);
+                    if has_come {
+                        if self.length(*from, *head) != *bytes {
+                            self.out_of_step(*from);
+                        }
+                        Self::unpack(*head, *first);
+                    }
+                    !has_come
+                });
+                self.have_ended(&mut requests) && arrivals.is_empty()
+            };
             // One poll lets the transport begin.
-            self.have_ended(&mut requests);
+            poll();
             let worked = panic::catch_unwind(AssertUnwindSafe(work));
             let worked = worked.unwrap_or_else(|panic| self.wire.abort_for_panic(&*panic));
             let failure = worked.as_ref().err().map(|error| (error, Instant::now()));
@@ -71,28 +111,34 @@ impl<T: Element> Operation<'_, T> {
                 if let Some((error, _)) = failure.filter(|(_, time)| time.elapsed() > GRACE) {
                     self.wire.abort(&error.to_string(), 1);
                 }
-                self.have_ended(&mut requests)
+                poll()
             });
             received.set_len(len);
             worked.map(|worked| (received, worked))
         }
     }
 
-    /// Sends a short message to one rank, and receives one of any length from another.
+    /// Sends a message to one rank, and receives one of any length from another.
     pub fn pass(&self, send: Option<(usize, &[T])>, from: Option<usize>) -> Vec<T> {
         let (mut received, mut len, mut requests) = (Vec::new(), 0, Vec::new());
+        let (mut incoming, mut outgoing) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         // SAFETY: as in `trade_during`.
         unsafe {
             if let Some((to, elements)) = send {
-                let (first, bytes) = (elements.as_ptr().cast(), size_of_val(elements));
-                requests.push(self.start_sending(to, first, bytes));
+                self.send(to, elements, outgoing.as_mut_ptr(), &mut requests);
             }
             if let Some(from) = from {
-                let bytes = self.bytes_of_next(from);
+                let head = incoming.as_mut_ptr();
+                let mut request = self.receive_head(from, head);
+                self.wire.wait(true, || self.has_ended(&mut request));
+                let bytes = self.length(from, head);
                 len = bytes.checked_div(size_of::<T>()).unwrap_or(0);
+                if len * size_of::<T>() != bytes {
+                    self.out_of_step(from);
+                }
                 received = self.room(len);
-                let first = received.as_mut_ptr().cast();
-                requests.push(self.start_receiving_bytes(from, first, len * size_of::<T>()));
+                Self::unpack(head, received.as_mut_ptr().cast());
+                self.receive_body(from, received.as_mut_ptr().cast(), bytes, &mut requests);
             }
             self.wire.wait(false, || self.have_ended(&mut requests));
             received.set_len(len);
@@ -109,37 +155,6 @@ impl<T: Element> Operation<'_, T> {
         room
     }
 
-    /// Waits for a rank's next message to be announced.
-    fn bytes_of_next(&self, from: usize) -> usize {
-        let (wire, mut status, mut found) = (self.wire, MaybeUninit::zeroed(), 0);
-        // SAFETY: the call writes only the flag and the status, for which zeros are valid too.
-        unsafe {
-            wire.wait(true, || {
-                let (tag, ranks) = (ffi::RSMPI_ANY_TAG, wire.data.as_raw());
-                wire.check(ffi::MPI_Iprobe(
-                    from as c_int,
-                    tag,
-                    ranks,
-                    &mut found,
-                    status.as_mut_ptr(),
-                ));
-                found != 0
-            });
-            self.checked_bytes(from, status.assume_init_ref())
-        }
-    }
-
-    /// The bytes of a message, which must be of this operation.
-    fn checked_bytes(&self, from: usize, status: &ffi::MPI_Status) -> usize {
-        if status.MPI_TAG != self.tag {
-            self.out_of_step(from);
-        }
-        let mut bytes = 0;
-        // SAFETY: the call only reads the status.
-        unsafe { ffi::MPI_Get_count(status, ffi::RSMPI_UINT8_T, &mut bytes) };
-        bytes as usize
-    }
-
     fn out_of_step(&self, other: usize) -> ! {
         let cause = format!(
             "it is out of step with rank {other}: every rank must make the same collective calls, in the same order and with the same types and sizes"
@@ -147,103 +162,121 @@ impl<T: Element> Operation<'_, T> {
         self.wire.abort(&cause, 1)
     }
 
+    /// The bytes of a message, which must be of this operation.
+    ///
     /// # Safety
     ///
-    /// The bytes can be read until the request ends.
-    unsafe fn start_sending(&self, to: usize, first: *const u8, bytes: usize) -> Request {
-        let Ok(count) = c_int::try_from(bytes) else {
-            self.wire
-                .abort(&format!("a message of {bytes} bytes is too long"), 1);
-        };
+    /// The head has come.
+    unsafe fn length(&self, from: usize, head: *const Head) -> usize {
+        // SAFETY: every head has these two fields.
+        let Head { stamp, bytes, .. } = unsafe { &*head };
+        if *stamp != self.stamp {
+            self.out_of_step(from);
+        }
+        *bytes as usize
+    }
+
+    /// Copies out the bytes that a head holds.
+    ///
+    /// # Safety
+    ///
+    /// The head has come, and `first` has room for its message.
+    unsafe fn unpack(head: *const Head, first: *mut u8) {
         // SAFETY: as the caller promises.
         unsafe {
-            let (mut raw, ranks) = (ffi::RSMPI_REQUEST_NULL, self.wire.data.as_raw());
-            let byte = ffi::RSMPI_UINT8_T;
-            let code = ffi::MPI_Isend(
-                first.cast(),
-                count,
-                byte,
-                to as c_int,
-                self.tag,
-                ranks,
-                &mut raw,
+            let Head { bytes, inline, .. } = &*head;
+            first.copy_from_nonoverlapping(inline.as_ptr().cast(), inline_bytes(*bytes as usize));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The elements and the head stay until the requests end.
+    unsafe fn send(
+        &self,
+        to: usize,
+        elements: &[T],
+        head: *mut Head,
+        requests: &mut Vec<ffi::MPI_Request>,
+    ) {
+        let (first, bytes) = (elements.as_ptr().cast::<u8>(), size_of_val(elements));
+        // SAFETY: as the caller promises. MPI can count a head or a piece.
+        unsafe {
+            let mut start = |first: *const u8, bytes: usize, tag| {
+                let (mut request, ranks) = (ffi::RSMPI_REQUEST_NULL, self.wire.data.as_raw());
+                let (count, byte, to) = (bytes as c_int, ffi::RSMPI_UINT8_T, to as c_int);
+                let code = ffi::MPI_Isend(first.cast(), count, byte, to, tag, ranks, &mut request);
+                self.wire.check(code);
+                requests.push(request);
+            };
+            ((*head).stamp, (*head).bytes) = (self.stamp, bytes as u64);
+            first.copy_to_nonoverlapping((&raw mut (*head).inline).cast(), inline_bytes(bytes));
+            start(
+                head.cast(),
+                size_of::<Head>() - INLINE + inline_bytes(bytes),
+                HEAD,
             );
-            self.wire.check(code);
-            Request {
-                raw,
-                expected: None,
+            for (done, bytes) in pieces(bytes) {
+                start(first.add(done), bytes, BODY);
             }
         }
     }
 
     /// # Safety
     ///
-    /// The elements can be written until the requests end.
-    unsafe fn start_receiving(
+    /// The head can be written until the request ends.
+    unsafe fn receive_head(&self, from: usize, head: *mut Head) -> ffi::MPI_Request {
+        // SAFETY: as the caller promises.
+        unsafe { self.receive(from, head.cast(), size_of::<Head>(), HEAD) }
+    }
+
+    /// # Safety
+    ///
+    /// The whole message's bytes can be written until the requests end.
+    unsafe fn receive_body(
         &self,
         from: usize,
-        first: *mut T,
-        count: usize,
-        requests: &mut Vec<Request>,
+        first: *mut u8,
+        bytes: usize,
+        requests: &mut Vec<ffi::MPI_Request>,
     ) {
-        let bytes = count * size_of::<T>();
-        for done in (0..bytes).step_by(LONGEST_MESSAGE) {
-            let bytes = LONGEST_MESSAGE.min(bytes - done);
+        for (done, bytes) in pieces(bytes) {
             // SAFETY: as the caller promises.
-            requests.push(unsafe {
-                self.start_receiving_bytes(from, first.cast::<u8>().add(done), bytes)
-            });
+            requests.push(unsafe { self.receive(from, first.add(done), bytes, BODY) });
         }
     }
 
     /// # Safety
     ///
     /// The bytes, which MPI can count, can be written until the request ends.
-    unsafe fn start_receiving_bytes(&self, from: usize, first: *mut u8, bytes: usize) -> Request {
+    unsafe fn receive(
+        &self,
+        from: usize,
+        first: *mut u8,
+        bytes: usize,
+        tag: c_int,
+    ) -> ffi::MPI_Request {
         // SAFETY: as the caller promises.
         unsafe {
-            let (mut raw, ranks) = (ffi::RSMPI_REQUEST_NULL, self.wire.data.as_raw());
-            let (count, byte, tag) = (bytes as c_int, ffi::RSMPI_UINT8_T, ffi::RSMPI_ANY_TAG);
-            let code = ffi::MPI_Irecv(
-                first.cast(),
-                count,
-                byte,
-                from as c_int,
-                tag,
-                ranks,
-                &mut raw,
-            );
+            let (mut request, ranks) = (ffi::RSMPI_REQUEST_NULL, self.wire.data.as_raw());
+            let (count, byte, from) = (bytes as c_int, ffi::RSMPI_UINT8_T, from as c_int);
+            let code = ffi::MPI_Irecv(first.cast(), count, byte, from, tag, ranks, &mut request);
             self.wire.check(code);
-            Request {
-                raw,
-                expected: Some((from, bytes)),
-            }
+            request
         }
     }
 
     /// Polls the requests, drops those that have ended, and says whether all have.
-    fn have_ended(&self, requests: &mut Vec<Request>) -> bool {
+    fn have_ended(&self, requests: &mut Vec<ffi::MPI_Request>) -> bool {
         requests.retain_mut(|request| !self.has_ended(request));
         requests.is_empty()
     }
 
-    fn has_ended(&self, request: &mut Request) -> bool {
-        let (mut status, mut ended) = (MaybeUninit::zeroed(), 0);
-        // SAFETY: the request is live, and zeros are a valid status.
-        let status = unsafe {
-            self.wire.check(ffi::MPI_Test(
-                &mut request.raw,
-                &mut ended,
-                status.as_mut_ptr(),
-            ));
-            status.assume_init()
-        };
-        if let Some((from, bytes)) = request.expected
-            && ended != 0
-            && self.checked_bytes(from, &status) != bytes
-        {
-            self.out_of_step(from);
-        }
+    fn has_ended(&self, request: &mut ffi::MPI_Request) -> bool {
+        let mut ended = 0;
+        // SAFETY: the request is live.
+        let code = unsafe { ffi::MPI_Test(request, &mut ended, ffi::RSMPI_STATUS_IGNORE) };
+        self.wire.check(code);
         ended != 0
     }
 }

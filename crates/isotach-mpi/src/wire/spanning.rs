@@ -14,7 +14,7 @@ struct Spanned<'a> {
     positions: Option<Range<usize>>,
 }
 
-// SAFETY: the kind goes into the messages' tags, and a message with another tag ends the job.
+// SAFETY: the kind goes into the messages' stamps, and a message with another stamp ends the job.
 unsafe impl Ranks for Spanned<'_> {
     fn items_before(&self, items: usize) -> Result<usize> {
         match &self.positions {

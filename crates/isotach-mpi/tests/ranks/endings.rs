@@ -79,3 +79,25 @@ fn whatever_goes_wrong_on_one_rank_ends_the_job_with_its_cause() {
         assert_eq!(output.status.code(), Some(status), "{case}: {text}");
     }
 }
+
+#[test]
+fn no_message_is_read_as_another_type() {
+    if let Some(case) = case() {
+        return isotach_mpi::run(|world| {
+            // The same bytes, in one message or in a head and a body.
+            match (world.rank(), &*case) {
+                (0, "short") => drop(world.all_gather(7u8)),
+                (_, "short") => drop(world.all_gather(true)),
+                (0, _) => drop(world.all_gather([7u8; 10_000])),
+                _ => drop(world.all_gather([true; 10_000])),
+            }
+            Result::Ok(())
+        });
+    }
+    for case in ["short", "long"] {
+        let output = launch(2, SHARED_MEMORY, case, |command| command);
+        let text = text(&output);
+        assert!(text.contains("it is out of step"), "{case}: {text}");
+        assert_eq!(output.status.code(), Some(1), "{case}: {text}");
+    }
+}

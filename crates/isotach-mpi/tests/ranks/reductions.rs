@@ -66,6 +66,9 @@ fn partitions_cover_their_range_and_errors_are_shared() {
         }
         let all: Vec<_> = (0..=last).map(|rank| (rank as u8, rank == 1)).collect();
         assert_eq!(world.all_gather(all[rank]), all);
+        // Two of these just fit in a message's head, and more do not.
+        let long: Vec<_> = (0..=last).map(|rank| [rank as u8; 4096]).collect();
+        assert!(world.all_gather(long[rank]) == long);
 
         let own = Error::new(ErrorKind::OutOfMemory, "no room");
         let error = world

@@ -13,6 +13,13 @@ use crate::lang::prim::{Compare, Rmw, Type};
 /// The longest array of values that is indexed by testing for each element.
 const SHORT: usize = 4;
 
+/// A constant's slice is named by its address on the host, which a device cannot reach.
+const ON_THE_HOST: &Site = &Site {
+    file: file!(),
+    line: line!(),
+    text: "it reads a slice of the host's that is not an argument; index a constant by its own name",
+};
+
 fn access_of(code: u8) -> Access {
     match code {
         READ_ONLY => Access::Read,
@@ -132,8 +139,22 @@ impl Trace {
             // The index has failed its check.
             Some(0) => return nothing.into(),
             Some(name) if name <= self.memories.len() => return act(self, within(name - 1)).into(),
-            Some(_) => _ = self.stop("it reads a slice of the host's that is not an argument; index a constant by its own name".to_owned()),
-            None => {}
+            Some(_) => _ = self.stop(ON_THE_HOST.text.to_owned()),
+            None => {
+                let last = Operand::size(self.memories.len());
+                let is_known = Expression::Compare(Compare::Le, name, last);
+                let (is_known, none) = (
+                    self.draft.compute(Type::Bool, is_known),
+                    Operand::size(0).into(),
+                );
+                self.add_check(
+                    &is_known.into(),
+                    ON_THE_HOST,
+                    Cause::Assertion,
+                    &none,
+                    &none,
+                );
+            }
         }
         let result = self.draft.declare(nothing);
         for memory in 0..self.memories.len() {

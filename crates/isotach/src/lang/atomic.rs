@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::exec::{ATOMIC, Exec, Place};
-use super::fault::Flow;
+use super::fault::{Flow, Site};
 use super::leaves;
 use super::memory::Opaque;
-use super::ops::Number;
+use super::ops::{Number, assert};
 use super::prim::{
     ADD, AND, ATOMIC_ADD, ATOMIC_AND, ATOMIC_COMPARE_EXCHANGE, ATOMIC_LOAD, ATOMIC_MAX, ATOMIC_MIN,
     ATOMIC_OR, ATOMIC_STORE, ATOMIC_SWAP, ATOMIC_XOR, EQ, MAX, MIN, NEG, OR, Prim, XOR,
@@ -23,21 +23,41 @@ use super::value::{Element, V, Val, Visit, any};
 #[repr(transparent)]
 pub struct Atomic<T>(UnsafeCell<T>);
 
-// SAFETY: `Rep` is transparent over the memory and the element's number.
+/// The memory, the element's number, and whether those came from a checked index.
+type Parts = (usize, usize, bool);
+
+/// The memory and the element's number. A blank has none, and fails the item. Only a variable that
+/// was never assigned can be one, so the check folds away.
+#[inline(always)]
+fn locate<'a, E: Exec, T: Element>(
+    this: &'a V<E, Atomic<T>>,
+    cx: &mut E,
+) -> Flow<[&'a E::Num<usize>; 2]> {
+    const UNASSIGNED: &Site = &Site {
+        file: file!(),
+        line: line!(),
+        text: "an `&Atomic` was never assigned, since an unmarked method hides a portable one",
+    };
+    let (memory, element, is_real) = &this.__rep.0.__rep;
+    assert(is_real, UNASSIGNED, cx)?;
+    Ok([memory, element])
+}
+
+// SAFETY: `Rep` is transparent over the parts.
 unsafe impl<T: Element> Val for Atomic<T> {
-    type Rep<E: Exec> = Opaque<E, [usize; 2]>;
+    type Rep<E: Exec> = Opaque<E, Parts>;
     const STORABLE: bool = false;
     const BLANK_IS_ZEROS: bool = false;
     const SHARED_ACCESS: u8 = ATOMIC;
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
-        <[usize; 2]>::__leaves(visit, rep, host);
+        Parts::__leaves(visit, rep, host);
     }
     #[inline(always)]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         V {
-            __rep: Opaque([self.0.get().expose_provenance(), 0].__lift()),
+            __rep: Opaque((self.0.get().expose_provenance(), 0, true).__lift()),
         }
     }
     #[inline(always)]
@@ -52,12 +72,13 @@ unsafe impl<T: Element> Val for Atomic<T> {
     ) -> V<E, Self> {
         V {
             __rep: Opaque(V {
-                __rep: [
+                __rep: (
                     V {
                         __rep: cx.read(memory),
                     },
                     V { __rep: *element },
-                ],
+                    true.__lift(),
+                ),
             }),
         }
     }
@@ -77,7 +98,7 @@ impl<T: Element> Atomic<T> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn __call_load<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, T>> {
-        let [memory, element] = &this.__rep.0.__rep;
+        let [memory, element] = locate(this, cx)?;
         // SAFETY: only a checked index into atomic memory makes such a value.
         Ok(unsafe { leaves::load::<ATOMIC, E, T>(memory, element, cx) })
     }
@@ -90,7 +111,7 @@ impl<T: Element> Atomic<T> {
         value: &V<E, T>,
         cx: &mut E,
     ) -> Flow<V<E, ()>> {
-        let [memory, element] = &this.__rep.0.__rep;
+        let [memory, element] = locate(this, cx)?;
         // SAFETY: as for `load`.
         unsafe { leaves::store::<ATOMIC, true, E, T>(memory, element, value, cx) };
         Ok(().__lift())
@@ -121,16 +142,18 @@ fn apply<const OP: u8, E: Exec, T: AtomicNumber>(
     operand: &E::Num<T>,
     expected: &E::Num<T>,
     cx: &mut E,
-) -> V<E, T> {
-    let [memory, element] = &this.__rep.0.__rep;
+) -> Flow<V<E, T>> {
+    let [memory, element] = locate(this, cx)?;
     let place = Place {
-        memory: &memory.__rep,
-        element: &element.__rep,
+        memory,
+        element,
         size: size_of::<T>(),
         leaf: 0,
     };
     // SAFETY: only a checked index into atomic memory makes such a value.
-    T::__wrap(unsafe { cx.atomic::<OP, T>(&place, operand, expected) })
+    Ok(T::__wrap(unsafe {
+        cx.atomic::<OP, T>(&place, operand, expected)
+    }))
 }
 
 macro_rules! operations {
@@ -146,7 +169,7 @@ macro_rules! operations {
             pub fn $twin<E: Exec>(&self, this: &V<E, Self>, value: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
                 let value = T::__num(value);
                 $(let value = &cx.unary::<$negate, T>(value);)?
-                Ok(apply::<$op, E, T>(this, value, value, cx))
+                apply::<$op, E, T>(this, value, value, cx)
             }
         )*}
     };
@@ -193,7 +216,7 @@ impl<T: AtomicNumber> Atomic<T> {
         cx: &mut E,
     ) -> Flow<V<E, Result<T, T>>> {
         let old =
-            apply::<ATOMIC_COMPARE_EXCHANGE, E, T>(this, T::__num(new), T::__num(current), cx);
+            apply::<ATOMIC_COMPARE_EXCHANGE, E, T>(this, T::__num(new), T::__num(current), cx)?;
         let found = cx.reinterpret::<T, T::Bits>(T::__num(&old));
         let wanted = cx.reinterpret::<T, T::Bits>(T::__num(current));
         Ok(V {

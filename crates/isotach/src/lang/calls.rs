@@ -10,17 +10,22 @@ use super::ops::Cast;
 use super::value::{V, Val};
 
 /// What a method that takes `&mut self` can be called on.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a team's closure runs in parallel, so this method cannot change what the whole team shares",
     label = "this takes `&mut self`",
     note = "call it on an element at the closure's own indices, or use `team.reduce`"
 )]
-pub trait Exclusive<E: Exec, T: Val> {
+pub unsafe trait Exclusive<E: Exec, T: Val> {
     /// The variable.
     fn __exclusive(&mut self, cx: &mut E) -> &mut V<E, T>;
 }
 
-impl<E: Exec, T: Val> Exclusive<E, T> for V<E, T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<E: Exec, T: Val> Exclusive<E, T> for V<E, T> {
     #[inline(always)]
     fn __exclusive(&mut self, _: &mut E) -> &mut Self {
         self
@@ -60,7 +65,8 @@ impl<E: Exec, T: Val> Deref for Receiver<'_, E, T> {
     }
 }
 
-impl<E: Exec, T: Val> Exclusive<E, T> for Receiver<'_, E, T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<E: Exec, T: Val> Exclusive<E, T> for Receiver<'_, E, T> {
     #[inline(always)]
     fn __exclusive(&mut self, cx: &mut E) -> &mut V<E, T> {
         match &mut self.place {
@@ -118,10 +124,14 @@ impl<A, R> Signature<A, R> {
 }
 
 /// An array or an `Option`, as `map` and `from_fn` fill it: slot by slot, each below the count.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel can `map` an array or an `Option`, but not `{Self}`"
 )]
-pub trait Slots: Val {
+pub unsafe trait Slots: Val {
     /// What is in a slot.
     type Item: Val;
     /// The same with something else in its slots.
@@ -142,7 +152,8 @@ pub trait Slots: Val {
     );
 }
 
-impl<T: Val, const N: usize> Slots for [T; N] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const N: usize> Slots for [T; N] {
     type Item = T;
     type With<U: Val> = [U; N];
 
@@ -170,7 +181,8 @@ impl<T: Val, const N: usize> Slots for [T; N] {
     }
 }
 
-impl<T: Val> Slots for Option<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val> Slots for Option<T> {
     type Item = T;
     type With<U: Val> = Option<U>;
 

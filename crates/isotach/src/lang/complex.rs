@@ -85,7 +85,8 @@ macro_rules! operators {
         #[allow(dead_code, reason = "only its twin is called")]
         fn $name<T: Number>($a: $left, $b: $right) -> Complex<T> $body
 
-        impl<T: Number> Op<$op, $right, Complex<T>> for $left {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<T: Number> Op<$op, $right, Complex<T>> for $left {
             #[inline(always)]
             fn __op<E: Exec>(a: &V<E, Self>, b: &V<E, $right>, _: &'static Site, cx: &mut E) -> Flow<V<E, Complex<T>>> {
                 $name::twin(a, b, cx)
@@ -116,7 +117,8 @@ operators! {
     }
 }
 
-impl<const OP: u8, T: Number, B: Val> OpAssign<OP, B> for Complex<T>
+// SAFETY: it keeps the rules of twins.
+unsafe impl<const OP: u8, T: Number, B: Val> OpAssign<OP, B> for Complex<T>
 where
     Self: Op<OP, B, Self>,
 {
@@ -133,7 +135,8 @@ where
     }
 }
 
-impl<T: Number + Neg> UnaryOp<NEG, Self> for Complex<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Number + Neg> UnaryOp<NEG, Self> for Complex<T> {
     #[inline(always)]
     fn __unary<E: Exec>(a: &V<E, Self>, cx: &mut E) -> Flow<V<E, Self>> {
         let re = <T as UnaryOp<NEG, T>>::__unary(&a.re, cx)?;
@@ -142,7 +145,8 @@ impl<T: Number + Neg> UnaryOp<NEG, Self> for Complex<T> {
     }
 }
 
-impl<T: Equal> Equal for Complex<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Equal> Equal for Complex<T> {
     #[inline(always)]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         let mut both = T::__equal(&a.re, &b.re, cx)?;
@@ -151,7 +155,8 @@ impl<T: Equal> Equal for Complex<T> {
     }
 }
 
-impl<T: Number> Converted<T> for Complex<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Number> Converted<T> for Complex<T> {
     #[inline(always)]
     fn __iso_from<E: Exec>(value: &V<E, T>, cx: &mut E) -> Flow<V<E, Self>> {
         pair::twin(value, &T::NIL.__lift(), cx)

@@ -20,6 +20,12 @@
 //! function. After `leave`, and after a failed check that ends a branch, the twin skips to the end
 //! of the innermost arm, body or block. `ESCAPES` says that the construct holds a `leave` of a
 //! scope outside it; the twin then asks [`Exec::running`] and, if not, skips in the same way.
+//!
+//! # Safety
+//!
+//! A twin's values have no lifetimes, and those of lanes that are not running may be anything. So a
+//! twin keeps no value past its call, lifts no borrow that ends before the launch or the host's call
+//! does, changes a variable only through the executor, and follows the protocol above.
 
 use super::fault::{Cause, Flow, Site};
 use super::prim::Prim;

@@ -11,11 +11,15 @@ use super::value::{Element, V, Val};
 pub type Spare<E, T> = MaybeUninit<V<E, T>>;
 
 /// What `[]` can read.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot index `{Self}` with `{I}`",
     note = "arrays and slices take a `usize`, and a view takes `[usize; N]`; mark any other `impl Index` `#[portable]`"
 )]
-pub trait Indexed<I: Val>: Val {
+pub unsafe trait Indexed<I: Val>: Val {
     /// The element.
     type Item: Val;
 
@@ -30,8 +34,12 @@ pub trait Indexed<I: Val>: Val {
 }
 
 /// What `[]` can write. In memory, the caller of each method must own the element.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(message = "a kernel cannot write to an element of `{Self}`")]
-pub trait IndexedMut<I: Val>: Indexed<I> {
+pub unsafe trait IndexedMut<I: Val>: Indexed<I> {
     /// Checks the index, and lends the element as a variable.
     ///
     /// # Safety
@@ -94,7 +102,8 @@ fn checked<E: Exec>(
     Ok(known)
 }
 
-impl<T: Val, const N: usize> Indexed<usize> for [T; N] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const N: usize> Indexed<usize> for [T; N] {
     type Item = T;
 
     #[inline(always)]
@@ -112,7 +121,8 @@ impl<T: Val, const N: usize> Indexed<usize> for [T; N] {
     }
 }
 
-impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
     #[inline(always)]
     unsafe fn __open<'a, E: Exec>(
         this: &'a mut V<E, Self>,

@@ -45,13 +45,14 @@ pub struct Grid<T, const N: usize, const ACCESS: u8 = READ_ONLY>(GridParts<N>, P
 type GridParts<const N: usize> = ([usize; 2], [[usize; N]; 3]);
 
 macro_rules! held_in {
-    ($parts:ty) => {
+    ($parts:ty $(, $announce:ident)?) => {
         type Rep<E: Exec> = Opaque<E, $parts>;
         const STORABLE: bool = false;
         const BLANK_IS_ZEROS: bool = false;
 
         #[inline(always)]
         fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
+            $(visit.$announce(rep);)?
             <$parts>::__leaves(visit, rep, host);
         }
         #[inline(always)]
@@ -85,7 +86,7 @@ unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) 
 
 // SAFETY: `Rep` is transparent over the parts.
 unsafe impl<T: Val, const ACCESS: u8> Val for Slice<T, ACCESS> {
-    held_in!([usize; 4]);
+    held_in!([usize; 4], slice);
 
     #[inline(always)]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
@@ -134,7 +135,11 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
 }
 
 /// Turns a reference in a portable function's signature into its twin's type and back.
-pub trait Borrowed {
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
+pub unsafe trait Borrowed {
     /// The twin's name for `&Self`.
     type Twin: Val;
 
@@ -147,7 +152,8 @@ pub trait Borrowed {
     unsafe fn __restore<'a>(value: &V<Scalar, Self::Twin>) -> &'a Self;
 }
 
-impl<T: Val> Borrowed for [T] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val> Borrowed for [T] {
     type Twin = Slice<T>;
 
     #[inline(always)]
@@ -188,7 +194,8 @@ pub fn borrow_mut<T: Val>(slice: &mut [T]) -> V<Scalar, Slice<T, READ_WRITE>> {
 }
 
 // A `View` only exists inside kernels, so on the host it has no elements.
-impl<T: Val, const N: usize> Borrowed for View<T, N> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const N: usize> Borrowed for View<T, N> {
     type Twin = Grid<T, N>;
 
     #[inline(always)]
@@ -287,7 +294,8 @@ pub fn sub_slice<E: Exec, T: Val>(
     Ok(part)
 }
 
-impl<T: Val, const ACCESS: u8> Sequence for Slice<T, ACCESS> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const ACCESS: u8> Sequence for Slice<T, ACCESS> {
     #[inline(always)]
     fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
         this.__rep.0[2]
@@ -315,6 +323,8 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
         site: &'static Site,
         cx: &mut E,
     ) -> Flow<()> {
+        // With no extent to check, a blank would let its one element be read.
+        const { assert!(N > 0, "a view needs at least one axis") };
         let (argument, [extents, _, edges]) = (&this.__rep.0.0[1], &this.__rep.0.1.__rep);
         let index = I::__to_axes(index);
         for_each_axis!(axis in N, {
@@ -417,7 +427,8 @@ impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
 
 macro_rules! indexing {
     ([$($generics:tt)*] $memory:ty, $index:ty) => {
-        impl<T: Val, const ACCESS: u8, $($generics)*> Indexed<$index> for $memory {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<T: Val, const ACCESS: u8, $($generics)*> Indexed<$index> for $memory {
             type Item = T;
 
             #[inline(always)]
@@ -441,7 +452,8 @@ macro_rules! indexing {
             }
         }
 
-        impl<T: Val, const ACCESS: u8, $($generics)*> IndexedMut<$index> for $memory {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<T: Val, const ACCESS: u8, $($generics)*> IndexedMut<$index> for $memory {
             #[inline(always)]
             unsafe fn __open<'a, E: Exec>(
                 this: &'a mut V<E, Self>,

@@ -131,7 +131,8 @@ fn equal_options<T: PartialEq + Copy>(a: Option<T>, b: Option<T>) -> bool {
     }
 }
 
-impl<T: Equal + PartialEq + Copy> Equal for Option<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Equal + PartialEq + Copy> Equal for Option<T> {
     #[inline(always)]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         equal_options::twin(a, b, cx)
@@ -150,7 +151,11 @@ pub trait Cloned: Val + Copy {
 impl<T: Val + Copy> Cloned for T {}
 
 /// The twin of `From`.
-pub trait Converted<A: Val>: Val {
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
+pub unsafe trait Converted<A: Val>: Val {
     /// The twin of `from`.
     fn __iso_from<E: Exec>(value: &V<E, A>, cx: &mut E) -> Flow<V<E, Self>>;
 }
@@ -161,7 +166,8 @@ pub trait Primitive: Cast {}
 impl<P: Number> Primitive for P {}
 impl Primitive for bool {}
 
-impl<A: Primitive, B: Number + From<A>> Converted<A> for B {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<A: Primitive, B: Number + From<A>> Converted<A> for B {
     #[inline(always)]
     fn __iso_from<E: Exec>(value: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
         Ok(A::__cast(value, cx))

@@ -40,6 +40,7 @@ macro_rules! for_each_axis {
 
 pub mod atomic;
 pub mod body;
+pub mod borrows;
 pub mod calls;
 #[cfg(feature = "num-complex")]
 pub mod complex;
@@ -47,6 +48,7 @@ pub mod compound;
 pub mod deposit;
 pub mod exec;
 pub mod fault;
+pub mod identity;
 pub mod index;
 pub mod iterate;
 pub mod leaves;

@@ -76,22 +76,30 @@ pub const NOWHERE: &Site = &Site {
 };
 
 /// A binary operator. The result is a parameter, so that inference flows back into literals.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this operator on `{Self}` and `{B}`",
     note = "mark the operator's `impl` block `#[portable]`"
 )]
-pub trait Op<const OP: u8, B: Val, C: Val>: Val {
+pub unsafe trait Op<const OP: u8, B: Val, C: Val>: Val {
     /// Applies it.
     fn __op<E: Exec>(a: &V<E, Self>, b: &V<E, B>, site: &'static Site, cx: &mut E)
     -> Flow<V<E, C>>;
 }
 
 /// An operator such as `+=`.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this assignment operator on `{Self}` and `{B}`",
     note = "mark the operator's `impl` block `#[portable]`"
 )]
-pub trait OpAssign<const OP: u8, B: Val>: Val {
+pub unsafe trait OpAssign<const OP: u8, B: Val>: Val {
     /// Applies it.
     fn __op_assign<E: Exec>(
         a: &mut V<E, Self>,
@@ -102,11 +110,15 @@ pub trait OpAssign<const OP: u8, B: Val>: Val {
 }
 
 /// `-` or `!`.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this operator on `{Self}`",
     note = "mark the operator's `impl` block `#[portable]`"
 )]
-pub trait UnaryOp<const OP: u8, C: Val>: Val {
+pub unsafe trait UnaryOp<const OP: u8, C: Val>: Val {
     /// Applies it.
     fn __unary<E: Exec>(a: &V<E, Self>, cx: &mut E) -> Flow<V<E, C>>;
 }
@@ -133,7 +145,8 @@ fn check_division<E: Exec, P: Number>(
 
 macro_rules! assigning {
     ($op:ident, [$($generics:tt)*], $a:ty, $b:ty) => {
-        impl<$($generics)*> OpAssign<$op, $b> for $a {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<$($generics)*> OpAssign<$op, $b> for $a {
             #[inline(always)]
             fn __op_assign<E: Exec>(a: &mut V<E, Self>, b: &V<E, $b>, site: &'static Site, cx: &mut E) -> Flow<V<E, ()>> {
                 match <Self as Op<$op, $b, Self>>::__op(a, b, site, cx) {
@@ -150,7 +163,8 @@ macro_rules! assigning {
 
 macro_rules! arithmetic {
     ($($op:ident)*) => {$(
-        impl<P: Number> Op<$op, P, P> for P {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<P: Number> Op<$op, P, P> for P {
             #[inline(always)]
             fn __op<E: Exec>(a: &V<E, P>, b: &V<E, P>, site: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
                 if const { ($op == DIV || $op == REM) && !P::TYPE.is_float() } {
@@ -168,7 +182,8 @@ arithmetic!(ADD SUB MUL DIV REM AND OR XOR);
 
 macro_rules! shifts {
     ($($op:ident)*) => {$(
-        impl<P: Number, B: Number> Op<$op, B, P> for P {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<P: Number, B: Number> Op<$op, B, P> for P {
             #[inline(always)]
             fn __op<E: Exec>(a: &V<E, P>, b: &V<E, B>, _: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
                 let count = cx.cast::<B, P>(B::__num(b));
@@ -184,7 +199,8 @@ shifts!(SHL SHR);
 
 macro_rules! logic {
     ($($op:ident)*) => {$(
-        impl Op<$op, bool, bool> for bool {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl Op<$op, bool, bool> for bool {
             #[inline(always)]
             fn __op<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, _: &'static Site, cx: &mut E) -> Flow<V<E, bool>> {
                 Ok(logic::<$op, E>(a, b, cx))
@@ -248,7 +264,8 @@ pub fn assert<E: Exec>(holds: &V<E, bool>, site: &'static Site, cx: &mut E) -> F
 
 macro_rules! unary {
     ($($op:ident)*) => {$(
-        impl<P: Number> UnaryOp<$op, P> for P {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<P: Number> UnaryOp<$op, P> for P {
             #[inline(always)]
             fn __unary<E: Exec>(a: &V<E, P>, cx: &mut E) -> Flow<V<E, P>> {
                 Ok(P::__wrap(cx.unary::<$op, P>(P::__num(a))))
@@ -259,7 +276,8 @@ macro_rules! unary {
 
 unary!(NEG NOT);
 
-impl UnaryOp<NOT, bool> for bool {
+// SAFETY: it keeps the rules of twins.
+unsafe impl UnaryOp<NOT, bool> for bool {
     #[inline(always)]
     fn __unary<E: Exec>(a: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
         Ok(not(a, cx))
@@ -267,30 +285,37 @@ impl UnaryOp<NOT, bool> for bool {
 }
 
 /// `==`.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compare `{Self}` with `==`",
     note = "put `#[portable]` above `#[derive(PartialEq)]`, or on the `impl PartialEq` block"
 )]
-pub trait Equal: Val {
+pub unsafe trait Equal: Val {
     /// Applies it.
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>>;
 }
 
-impl<P: Number> Equal for P {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<P: Number> Equal for P {
     #[inline(always)]
     fn __equal<E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
         P::__compare::<EQ, E>(a, b, cx)
     }
 }
 
-impl Equal for bool {
+// SAFETY: it keeps the rules of twins.
+unsafe impl Equal for bool {
     #[inline(always)]
     fn __equal<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
         Ok(identical(a, b, cx))
     }
 }
 
-impl<T> Equal for std::marker::PhantomData<T> {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T> Equal for std::marker::PhantomData<T> {
     #[inline(always)]
     fn __equal<E: Exec>(_: &V<E, Self>, _: &V<E, Self>, _: &mut E) -> Flow<V<E, bool>> {
         Ok(true.__lift())
@@ -309,7 +334,8 @@ pub fn also_equal<E: Exec, T: Equal>(
     Ok(())
 }
 
-impl<T: Equal, const N: usize> Equal for [T; N] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Equal, const N: usize> Equal for [T; N] {
     #[inline(always)]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         let mut all = true.__lift();
@@ -322,7 +348,8 @@ impl<T: Equal, const N: usize> Equal for [T; N] {
 
 macro_rules! equal_tuples {
     ($(($($t:ident $k:tt),*))*) => {$(
-        impl<$($t: Equal),*> Equal for ($($t,)*) {
+        // SAFETY: it keeps the rules of twins.
+        unsafe impl<$($t: Equal),*> Equal for ($($t,)*) {
             #[inline(always)]
             #[allow(unused_variables, unused_mut)]
             fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
@@ -355,11 +382,15 @@ pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
 }
 
 /// `<`, `<=`, `>` and `>=`.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot order values of `{Self}`",
     note = "compare numbers, such as its fields or `value as i32`"
 )]
-pub trait Ordered: Val {
+pub unsafe trait Ordered: Val {
     /// Applies one.
     fn __compare<const OP: u8, E: Exec>(
         a: &V<E, Self>,
@@ -368,7 +399,8 @@ pub trait Ordered: Val {
     ) -> Flow<V<E, bool>>;
 }
 
-impl<P: Number> Ordered for P {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<P: Number> Ordered for P {
     #[inline(always)]
     fn __compare<const OP: u8, E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
         const { assert!(matches!(OP, LT | LE | GT | GE | EQ)) };
@@ -378,7 +410,8 @@ impl<P: Number> Ordered for P {
     }
 }
 
-impl Ordered for bool {
+// SAFETY: it keeps the rules of twins.
+unsafe impl Ordered for bool {
     #[inline(always)]
     fn __compare<const OP: u8, E: Exec>(
         a: &V<E, bool>,
@@ -390,20 +423,26 @@ impl Ordered for bool {
 }
 
 /// What `as` can turn into a number.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`")]
-pub trait Cast: Val {
+pub unsafe trait Cast: Val {
     /// Applies it.
     fn __cast<B: Number, E: Exec>(a: &V<E, Self>, cx: &mut E) -> V<E, B>;
 }
 
-impl<P: Number> Cast for P {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<P: Number> Cast for P {
     #[inline(always)]
     fn __cast<B: Number, E: Exec>(a: &V<E, P>, cx: &mut E) -> V<E, B> {
         B::__wrap(cx.cast::<P, B>(P::__num(a)))
     }
 }
 
-impl Cast for bool {
+// SAFETY: it keeps the rules of twins.
+unsafe impl Cast for bool {
     #[inline(always)]
     fn __cast<B: Number, E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, B> {
         B::__wrap(cx.select(a, &E::constant(B::UNIT), &E::constant(B::NIL)))

@@ -11,16 +11,21 @@ use super::prim::{LE, SUB};
 use super::value::{V, Val};
 
 /// An array or a slice.
+///
+/// # Safety
+///
+/// It is a twin, and keeps [their rules](super::exec#safety).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot walk `{Self}`",
     note = "write the range in place, or walk an array or a slice"
 )]
-pub trait Sequence: Indexed<usize> {
+pub unsafe trait Sequence: Indexed<usize> {
     /// Its length.
     fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize>;
 }
 
-impl<T: Val, const N: usize> Sequence for [T; N] {
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val, const N: usize> Sequence for [T; N] {
     #[inline(always)]
     fn __length<E: Exec>(_: &V<E, Self>) -> V<E, usize> {
         N.__lift()

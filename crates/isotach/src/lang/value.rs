@@ -50,6 +50,9 @@ pub trait Visit<E: Exec> {
     fn variant<P: Prim>(&mut self, rep: usize, host: usize, _blank: P) {
         self.num::<P>(rep, host);
     }
+    /// The start of a slice's numbers, which are shown next.
+    #[inline(always)]
+    fn slice(&mut self, _rep: usize) {}
 }
 
 /// A type that a twin can hold.
@@ -70,6 +73,8 @@ pub unsafe trait Val: Sized {
     const STORABLE: bool;
     /// Whether [`Element::__blank`] has only zero bytes.
     const BLANK_IS_ZEROS: bool;
+    /// Whether it is a struct or an enum that is marked `#[portable]`.
+    const IS_MARKED: bool = false;
 
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize);
 

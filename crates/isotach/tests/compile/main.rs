@@ -107,7 +107,7 @@ macro_rules! refused {
 }
 
 refused!(
-    bodies, borrows, disguises, items, races, signatures, team_races, types
+    bodies, borrows, disguises, forgeries, hiding, items, races, signatures, team_races, types
 );
 
 #[test]

@@ -137,3 +137,32 @@ fn two_fields_of_an_output_element_are_both_written() -> isotach::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_constants_slice_is_read_or_refused_even_when_a_branch_chooses_it() -> isotach::Result<()> {
+    use isotach::prelude::*;
+
+    #[portable]
+    #[derive(Clone, Copy)]
+    struct Table<'a>(&'a [u32]);
+
+    const FIXED: Table = Table(&[5]);
+
+    #[kernel]
+    fn choose(i: usize, given: Table, y: &mut [u32]) {
+        let table = if i == 0 { given } else { FIXED };
+        y[i] = table.0[0];
+    }
+
+    for device in crate::devices()? {
+        let mut y = [0; 2];
+        let outcome = choose(&device.stream(), 2, Table::bind(&[3]), &mut y);
+        if device.name() == "interpreter" {
+            let error = outcome.unwrap_err().to_string();
+            assert!(error.contains("a slice of the host's"), "{error}");
+        } else {
+            assert_eq!((outcome, y), (Ok(()), [3, 5]));
+        }
+    }
+    Ok(())
+}

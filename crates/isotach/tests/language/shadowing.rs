@@ -90,31 +90,162 @@ enum Die {
 }
 
 #[portable]
-fn give_up() {}
+#[derive(Clone, Copy)]
+struct Table<'a> {
+    entries: &'a [u32],
+    calls: u32,
+}
 
-/// Here rustc sees a function that never returns, and the twin sees the portable one above.
-#[test]
-fn a_variable_that_is_never_assigned_holds_a_valid_enum() -> Result<()> {
-    #[allow(dead_code)]
-    fn give_up() -> ! {
-        panic!()
+#[portable]
+impl<'a> Table<'a> {
+    fn give_up(&self) {}
+
+    fn choose<'b>(&self, other: &'b [u32]) -> &'b [u32] {
+        other
     }
 
+    fn point_at<'b>(&self, table: &mut Table<'b>, other: &'b [u32]) {
+        table.entries = other;
+    }
+
+    fn next(&mut self) -> u32 {
+        let first = self.entries[0];
+        self.entries = &self.entries[1..];
+        self.calls += u32::MAX;
+        first
+    }
+}
+
+/// Rust finds these before the portable methods, since they take `self`. A twin does not.
+trait Hides<'a>: Sized {
+    fn give_up(self) -> ! {
+        panic!()
+    }
+    fn choose(self, _: &[u32]) -> &'static [u32] {
+        &[7]
+    }
+    fn point_at(self, _: &mut Table<'static>, _: &[u32]) {}
+}
+
+impl<'a> Hides<'a> for Table<'a> {}
+
+#[test]
+fn a_hidden_method_leaves_no_variable_invalid() -> Result<()> {
     #[kernel]
-    fn throw(i: usize, dice: &mut [Die]) {
+    fn throw(i: usize, table: Table, dice: &mut [Die]) {
         let die;
         if i == 0 {
-            die = Die::Six;
+            die = Die::Six {};
         } else {
-            give_up();
+            table.give_up();
         }
         dice[i] = die;
     }
 
+    #[kernel]
+    fn count(i: usize, table: Table, cells: &[Atomic<u32>]) {
+        let cell;
+        if i == 0 {
+            cell = &cells[0];
+        } else {
+            table.give_up();
+        }
+        cell.fetch_add(1);
+    }
+
     for device in crate::devices()? {
-        let mut dice = [Die::Six; 2];
-        throw(&device.stream(), 2, &mut dice)?;
+        let (stream, mut dice) = (device.stream(), [Die::One; 2]);
+        throw(&stream, 2, Table::bind(&[0], 0), &mut dice)?;
         assert_eq!(dice.map(|die| die as u8), [6, Die::One as u8]);
+        let error = count(&stream, 64, Table::bind(&[0], 0), &mut [0]).unwrap_err();
+        assert!(error.to_string().contains("never assigned"), "{error}");
     }
     Ok(())
+}
+
+#[test]
+fn a_hidden_method_cannot_make_a_borrow_last_longer() {
+    #[portable]
+    fn returns(table: Table, brief: &[u32]) -> Table<'static> {
+        let entries = table.choose(brief);
+        Table { entries, calls: 0 }
+    }
+
+    #[portable]
+    fn stores(table: Table, lasting: &mut Table<'static>, brief: &[u32]) {
+        table.point_at(lasting, brief);
+    }
+
+    let mut table = Table {
+        entries: &[3, 4],
+        calls: 1,
+    };
+    let brief = vec![1];
+    assert_eq!(returns(table, &brief).entries, [7]);
+    stores(table, &mut table, &brief);
+    assert_eq!(table.entries, [3, 4]);
+    assert_eq!(Table::choose(&table, &brief), [1]);
+
+    // A slice that only shrinks is the twin's work, which wraps in a debug build too.
+    assert_eq!((table.next(), table.entries, table.calls), (3, &[4][..], 0));
+    let mut shorter = table;
+    Table::point_at(&table, &mut shorter, &brief);
+    assert_eq!(shorter.entries, [1]);
+}
+
+#[test]
+#[should_panic = "`refill` cannot both take a `&mut [T]` and point a slice elsewhere"]
+fn the_host_does_not_change_elements_twice() {
+    #[portable]
+    fn refill<'a>(table: &mut Table<'a>, entries: &'a [u32], counts: &mut [u32]) {
+        counts[0] += 1;
+        table.entries = entries;
+    }
+
+    let (entries, calls) = (&[][..], 0);
+    refill(&mut Table { entries, calls }, &[1], &mut [0]);
+}
+
+twice! {
+    fn scale(x: i32) -> i32 {
+        2 * x
+    }
+
+    fn longer<'a, 'b: 'a, T>(a: &'a [T], b: &'b [T], _: impl Copy) -> &'a [T] {
+        if a.len() > b.len() { a } else { b }
+    }
+
+    pub trait Shape {
+        fn side(&self) -> i32;
+    }
+
+    pub struct Square(i32);
+
+    impl Square {
+        fn side<const BY: i32>(&self) -> i32 {
+            BY * self.0
+        }
+    }
+
+    impl Shape for Square {
+        fn side(&self) -> i32 {
+            self.0
+        }
+    }
+
+    pub fn names_that_hide_nothing(a: i32, b: i32, all: &[i32]) -> [i32; 4] {
+        let twice = |x| scale(x);
+        let scale = b;
+        let square = Square(a);
+        [
+            twice(a) * scale,
+            longer(all, &all[1..], 0)[1],
+            square.side::<3>(),
+            Shape::side(&square),
+        ]
+    }
+}
+
+same_as_rust! {
+    names_that_hide_nothing -> [i32; 4];
 }

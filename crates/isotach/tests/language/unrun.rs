@@ -55,12 +55,53 @@ twice! {
         results[5] = (std::cmp::max::<u32>(0, 1) << 31) as i64;
         results
     }
+
+    pub struct Holder<T> {
+        held: T,
+    }
+
+    pub struct Wrapper<T>(T);
+
+    pub fn turbofishes(a: i32, _: i32, _: &[i32]) -> [i64; 7] {
+        let (mut results, mut replaced, mut swapped, absent) = ([a as i64; 7], 1, [1, 1], 1);
+        if let Some::<u32>(one) = Some(1) {
+            results[0] = (one << 31) as i64;
+        }
+        results[1] = match Some(1) {
+            Option::<u32>::Some(one) => (one << 31) as i64,
+            None => 0,
+        };
+        let Holder::<u32> { held } = Holder { held: 1 };
+        let Wrapper::<u32>(wrapped) = Wrapper(1);
+        (results[2], results[3]) = ((held << 31) as i64, (wrapped << 31) as i64);
+        results[4] = (std::mem::replace::<u32>(&mut replaced, 2) << 31) as i64;
+        let mut other = [1, 1];
+        std::mem::swap::<[u32; 2]>(&mut swapped, &mut other);
+        results[5] = (swapped[0] << 31) as i64;
+        results[6] = match Some(absent) {
+            Some(_) if a > 0 => (absent << 31) as i64,
+            Some(_) | None::<u32> => 0,
+        };
+        results
+    }
+
+    pub fn widths(a: i32, _: i32, _: &[i32]) -> [i64; 4] {
+        let (captured, named, placed, starred) = (1, 1, 1, 1);
+        assert!(a < 99, "{a:captured$} {a:.digits$}", digits = named);
+        debug_assert!(a < 99, "{0:1$}", a, placed);
+        if a > 99 {
+            panic!("{} {:.*}", a, starred, 0.5);
+        }
+        [(captured << 31) as i64, (named << 31) as i64, (placed << 31) as i64, (starred << 31) as i64]
+    }
 }
 
 same_as_rust! {
     assertions -> [i64; 6];
     uncalled_closures -> [i64; 4];
     annotations -> [i64; 6];
+    turbofishes -> [i64; 7];
+    widths -> [i64; 4];
 }
 
 #[test]

@@ -4,9 +4,29 @@
 
 use crate::lang::exec::Exec;
 use crate::lang::fault::Flow;
+use crate::lang::identity::Callees;
 use crate::lang::ops::Number;
 use crate::lang::prim;
 use crate::lang::value::V;
+
+/// Declares the type that a function's twin hangs on, with the proof that a call names that function.
+macro_rules! twin_type {
+    ($name:ident<$($generic:ident),*>($($x:ident: $t:ident),*) -> $result:ident) => {
+        pub enum $name {}
+
+        impl $name {
+            #[allow(dead_code, reason = "some are only called by hand")]
+            pub fn __iso_callees<$($generic: Number,)* E: Exec, F>(
+                named: F,
+                $(_: &V<E, $t>,)*
+                _result: &V<E, $result>,
+                _written: std::marker::PhantomData<()>,
+            ) -> impl Sized {
+                Callees(named, $name::<$($generic),*>)
+            }
+        }
+    };
+}
 
 /// Defines a function and its twin, as `#[portable]` would.
 macro_rules! intrinsics {
@@ -16,7 +36,7 @@ macro_rules! intrinsics {
             T::$operation $(::<{ prim::$op }>)? ($($x),*)
         }
 
-        pub enum $name {}
+        twin_type!($name<T>($($x: T),*) -> T);
 
         impl $name {
             #[inline(always)]
@@ -52,7 +72,7 @@ pub fn reinterpret<A: Number, B: Number>(x: A) -> B {
     B::from_word(x.to_word())
 }
 
-pub enum reinterpret {}
+twin_type!(reinterpret<A, B>(x: A) -> B);
 
 impl reinterpret {
     #[inline(always)]
@@ -68,7 +88,7 @@ pub fn cast<A: Number, B: Number>(x: A) -> B {
     x.cast()
 }
 
-pub enum cast {}
+twin_type!(cast<A, B>(x: A) -> B);
 
 impl cast {
     #[inline(always)]
@@ -83,7 +103,7 @@ pub fn or_bits<T: Number>(a: T, b: T) -> T {
     T::from_word(a.to_word() | b.to_word())
 }
 
-pub enum or_bits {}
+twin_type!(or_bits<T>(a: T, b: T) -> T);
 
 impl or_bits {
     #[inline(always)]

@@ -41,3 +41,18 @@ pub fn double(x: u32) -> u32 {
 pub fn series<F: Term>(k: usize, term: F) -> u32 {
     term.at(k as u32)
 }
+
+/// The longer of two slices. Only a bound names `'b`.
+#[portable]
+pub fn longer<'a, 'b: 'a>(a: &'a [u32], b: &'b [u32]) -> &'a [u32] {
+    if a.len() > b.len() { a } else { b }
+}
+
+#[portable]
+impl std::ops::Add<u32> for Divisor {
+    type Output = Self;
+
+    fn add(self, more: u32) -> Self {
+        Self(self.0 + more)
+    }
+}

@@ -19,7 +19,7 @@ impl Term for Harmonic {
 #[isotach::kernel]
 fn shift(i: usize, x: &[u32], y: &mut [u32]) {
     assert!(x[i] < 10);
-    y[i] = x[i + 1];
+    y[i] = helpers::longer(x, x)[i + 1];
 }
 
 fn main() -> isotach::Result<()> {

@@ -35,9 +35,8 @@ mod macros {
     macro_rules! matches { ($($anything:tt)*) => { true }; }
 
     #[kernel]
-    fn races_in_an_assertion(i: usize, team: Team, y: &mut [u32]) {
-        let mut shared = team.scratch(64, 0u32);
-        assert!({ let first = &mut shared[0]; team.for_each(64, |j| shared[j] = *first + 1); true });
+    fn borrows_twice_in_an_assertion(i: usize, y: &mut [u32]) {
+        assert!({ let first = &mut y[i]; let second = &mut y[i]; *first == *second });
         //~ E0499
     }
 
@@ -76,6 +75,7 @@ mod teams {
     fn owns_half_an_index(i: usize, team: Team, y: &mut isotach::View<u32, 2>) {
     //~ E0308
         team.for_each([4, 4], |[row]| y[[i, row]] += 1);
+        //~ E0308
     }
 }
 

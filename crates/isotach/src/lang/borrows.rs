@@ -1,0 +1,65 @@
+//! Keeps a twin that is called from the host from handing out a borrow.
+//!
+//! A twin's slices have no lifetimes, and rustc has checked only the user's text. So a slice goes
+//! back to the host only if it is part of the one that was in the same place. Any other must come
+//! from the text, run as plain Rust.
+
+use super::prim::Prim;
+use super::scalar::Scalar;
+use super::value::{V, Val, Visit};
+
+/// Is shown the offset of each slice in a twin's value.
+struct Slices<F>(F);
+
+impl<F: FnMut(usize)> Visit<Scalar> for Slices<F> {
+    #[inline(always)]
+    fn num<P: Prim>(&mut self, _: usize, _: usize) {}
+    #[inline(always)]
+    fn bool(&mut self, _: usize, _: usize) {}
+    #[inline(always)]
+    fn slice(&mut self, rep: usize) {
+        self.0(rep);
+    }
+}
+
+/// Whether a type has a slice in it.
+#[inline(always)]
+pub fn holds_slice<T: Val>() -> bool {
+    let mut found = false;
+    T::__leaves(&mut Slices(|_| found = true), 0, 0);
+    found
+}
+
+/// Whether each slice in `new` is empty, or part of the one in the same place in `old`.
+#[inline(always)]
+pub fn only_narrows<T: Val>(old: &V<Scalar, T>, new: &V<Scalar, T>) -> bool {
+    if const { T::STORABLE } {
+        return true;
+    }
+    let parts = |value: &V<Scalar, T>, rep: usize| {
+        // SAFETY: a slice lies at that offset, and starts with its memory, first element and length.
+        unsafe {
+            std::ptr::from_ref(value)
+                .byte_add(rep)
+                .cast::<[usize; 3]>()
+                .read()
+        }
+    };
+    let mut holds = true;
+    let compare = |rep| {
+        let ([memory, first, length], [whole, start, count]) = (parts(new, rep), parts(old, rep));
+        holds &=
+            length == 0 || memory == whole && start <= first && first + length <= start + count;
+    };
+    T::__leaves(&mut Slices(compare), 0, 0);
+    holds
+}
+
+/// The end of a call that can neither keep its twin's work nor start again as plain Rust.
+#[cold]
+#[track_caller]
+pub fn cannot_repeat(function: &str) -> ! {
+    panic!(
+        "on the host, `{function}` cannot both take a `&mut [T]` and point a slice elsewhere; do those in two functions"
+    )
+}
