@@ -35,6 +35,9 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// For the scripts that run it in an emulator: a case to leave out
+        #[arg(long, hide = true)]
+        skip: Option<String>,
     },
     /// Solve A x = b by conjugate gradients with a Jacobi preconditioner
     Solve(Solve),

@@ -55,13 +55,17 @@ impl fmt::Display for Tally {
     }
 }
 
-pub fn run(device: Option<&str>, json: bool) -> Result {
+pub fn run(device: Option<&str>, json: bool, skip: Option<&str>) -> Result {
     let device = devices::open(device, None)?;
     let (mut count, mut notes) = (0, Vec::new());
     for group in GROUPS {
         let earlier = notes.len();
         for case in group.cases {
-            let (outcome, reason) = match case.run(&device) {
+            let result = match skip {
+                Some(name) if name == case.name() => Err(Shortfall::Skipped("as asked".to_owned())),
+                _ => case.run(&device),
+            };
+            let (outcome, reason) = match result {
                 Ok(()) => continue,
                 Err(Shortfall::Failed(reason)) => ("failed", reason),
                 Err(Shortfall::Skipped(reason)) => ("skipped", reason),

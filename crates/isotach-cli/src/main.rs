@@ -35,7 +35,9 @@ fn main() -> ExitCode {
         Some(Command::Devices { json }) => devices::run(json),
         Some(Command::Emit { workload, target }) => emit::run(&workload, target),
         #[cfg(feature = "check")]
-        Some(Command::Check { device, json }) => check::run(device.as_deref(), json),
+        Some(Command::Check { device, json, skip }) => {
+            check::run(device.as_deref(), json, skip.as_deref())
+        }
         Some(Command::Solve(arguments)) => solve::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
         Some(Command::Tune(arguments)) => tune::run(&arguments),
