@@ -56,10 +56,12 @@ impl Cpu {
 
     fn new(settings: Settings, is_reference: bool) -> Self {
         let topology = Topology::detect();
-        let threads = settings.threads.unwrap_or(topology.capacity());
+        let threads = topology.threads_for(settings.threads);
         let seats = Seats::new(&topology, threads, settings.pin && threads > 1);
         let mut details = vec![("instruction set", settings.isa.name().to_owned())];
         details.push(("threads", threads.to_string()));
+        let unmet = settings.threads.filter(|&asked| asked > threads);
+        details.extend(unmet.map(|asked| ("threads asked for", asked.to_string())));
         if !is_reference {
             details.extend(describe(&topology, &seats));
         }

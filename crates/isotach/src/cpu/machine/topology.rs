@@ -82,6 +82,13 @@ impl Topology {
         self.cpus.len().min(self.quota.unwrap_or(usize::MAX))
     }
 
+    /// The threads to use. Kernels never block, so those beyond the capacity only take turns, and
+    /// each adds to the cost of every fork. A few are granted, to show that a result does not depend on them.
+    pub fn threads_for(&self, asked: Option<usize>) -> usize {
+        let most = (2 * self.capacity()).max(8);
+        asked.map_or(self.capacity(), |asked| asked.min(most))
+    }
+
     /// The number of cores.
     pub fn cores(&self) -> usize {
         self.cpus.chunk_by(|a, b| a.core == b.core).count()
@@ -174,6 +181,14 @@ mod tests {
             assert_eq!(places(&topology), [[0, 3, 3], [0, 7, 7]]);
             assert_eq!(topology.cache, ASSUMED_CACHE);
         }
+    }
+
+    #[test]
+    fn threads_far_beyond_the_capacity_are_not_granted() {
+        let granted = |cpus: usize, asked| read(&[], &Vec::from_iter(0..cpus)).threads_for(asked);
+        let asked = [None, Some(1), Some(7), Some(4096)];
+        assert_eq!(asked.map(|asked| granted(1, asked)), [1, 1, 7, 8]);
+        assert_eq!(asked.map(|asked| granted(64, asked)), [64, 1, 7, 128]);
     }
 
     #[test]
