@@ -42,6 +42,8 @@ pub struct Solver {
     r: Buffer<f64>,
     p: Buffer<f64>,
     q: Buffer<f64>,
+    /// A p in the rows that are not in the matrix's slices. Empty if there are none.
+    apart: Buffer<f64>,
     record: Buffer<Record>,
 }
 
@@ -74,9 +76,10 @@ impl Solver {
         diagonal.iter_mut().for_each(|value| *value = value.recip());
         let inverse = stream.upload(&diagonal)?;
         drop(diagonal);
-        let n = inverse.len();
+        let (n, matrix) = (inverse.len(), matrix()?);
         Ok(Self {
-            matrix: matrix()?,
+            apart: stream.zeros(if matrix.has_rows_apart() { n } else { 0 })?,
+            matrix,
             inverse,
             r: stream.zeros(n)?,
             p: stream.zeros(n)?,
@@ -238,14 +241,15 @@ impl Solver {
             r,
             p,
             q,
+            apart,
             record,
         } = self;
         let n = matrix.rows();
-        matrix.multiply_loose(stream, p, q)?;
+        matrix.multiply_loose(stream, p, apart)?;
         if let Some(border) = &mut border {
-            border.multiply(stream, p, q)?;
+            border.multiply(stream, p, apart)?;
         }
-        let pq = passes::cg_curvature(stream, n, &sums.rr, goal, matrix.slices(), p, q)?;
+        let pq = passes::cg_curvature(stream, n, &sums.rr, goal, matrix.slices(), p, apart, q)?;
         let (rz, rr) = passes::cg_descend(stream, n, &sums.rz, &pq, q, inverse, r)?;
         if let Some(border) = &mut border {
             let (rows, outbox) = border.outbox();

@@ -52,11 +52,19 @@ pub fn cg_start(
     (residual * z, residual * residual)
 }
 
-/// q = A p, giving p · q.
+/// q = A p, giving p · q. It never reads q, so that a long one can bypass the cache.
 #[kernel(reduce = Sum)]
-pub fn cg_curvature(i: usize, rr: f64, goal: f64, a: Slices, p: &[f64], q: &mut [f64]) -> f64 {
+pub fn cg_curvature(
+    i: usize,
+    rr: f64,
+    goal: f64,
+    a: Slices,
+    p: &[f64],
+    apart: &[f64],
+    q: &mut [f64],
+) -> f64 {
     if rr > goal {
-        let (direction, product) = (p[i], a.row_product(i, p, q[i]));
+        let (direction, product) = (p[i], a.row_product(i, p, apart));
         q[i] = product;
         direction * product
     } else {

@@ -3,7 +3,7 @@
 use isotach::Result;
 use isotach::prelude::*;
 
-use super::slicing::{HEIGHT, INDEXED, Slicing};
+use super::slicing::{Address, HEIGHT, INDEXED, Slicing};
 use super::{Border, Csr};
 use crate::checks::check_length;
 
@@ -29,9 +29,11 @@ pub struct Matrix {
     rows: usize,
     cols: usize,
     starts: Buffer<u32>,
-    slots: Buffer<u32>,
+    slots: Buffer<Address>,
     values: Buffer<f64>,
     columns: Buffer<u32>,
+    /// Whether any row is loose or the border's.
+    has_rows_apart: bool,
     loose_masks: Buffer<u32>,
     loose_rows: Buffer<u32>,
     loose_starts: Buffer<usize>,
@@ -45,20 +47,28 @@ impl Matrix {
         Self::within_border(stream, matrix, &[])
     }
 
-    /// For `isotach-mpi`: a product leaves `y` as it is in the `border`'s rows, which are empty.
+    /// For `isotach-mpi`: the `border`'s rows are empty here, and are multiplied apart.
     #[doc(hidden)]
     pub fn within_border(stream: &Stream, matrix: &Csr, border: &[usize]) -> Result<Self> {
         let mut slicing = Slicing::new(matrix)?;
         for row in border {
             slicing.loose_masks[row / HEIGHT] |= 1 << (row % HEIGHT);
         }
+        let mut values = stream.zeros(slicing.slots.len() * HEIGHT)?;
+        let mut end = 0;
+        for plane in slicing.planes {
+            let part = end..end + plane.len();
+            end = part.end;
+            stream.copy(&plane[..], &mut values.slice_mut(part)?)?;
+        }
         Ok(Self {
             rows: matrix.rows(),
             cols: matrix.cols(),
             starts: stream.upload(&slicing.starts)?,
             slots: stream.upload(&slicing.slots)?,
-            values: stream.upload(&slicing.values)?,
+            values,
             columns: stream.upload(&slicing.columns)?,
+            has_rows_apart: slicing.loose_masks.iter().any(|&mask| mask != 0),
             loose_masks: stream.upload(&slicing.loose_masks)?,
             loose_rows: stream.upload(&slicing.loose_rows)?,
             loose_starts: stream.upload(&slicing.loose_starts)?,
@@ -81,13 +91,13 @@ impl Matrix {
     pub fn bytes(&self) -> usize {
         let narrow = [
             &self.starts,
-            &self.slots,
             &self.columns,
             &self.loose_masks,
             &self.loose_rows,
             &self.loose_columns,
         ];
         4 * narrow.iter().map(|buffer| buffer.len()).sum::<usize>()
+            + size_of::<Address>() * self.slots.len()
             + 8 * (self.values.len() + self.loose_starts.len() + self.loose_values.len())
     }
 
@@ -100,8 +110,8 @@ impl Matrix {
     ) -> Result<()> {
         check_length("x", x.len(), self.cols)?;
         check_length("y", y.len(), self.rows)?;
-        self.multiply_loose(stream, x, y)?;
-        sparse_product(stream, self.rows, self.slices(), x, y)
+        sparse_product(stream, self.rows, self.slices(), x, y)?;
+        self.multiply_loose(stream, x, y)
     }
 
     /// For `isotach-mpi`: the product with these rows while x travels, and then with the border's.
@@ -118,7 +128,12 @@ impl Matrix {
         border.multiply(stream, x, y)
     }
 
-    /// Queues the first part of a product, which sets `y` in the loose rows.
+    /// Whether some rows are not in the slices.
+    pub(crate) fn has_rows_apart(&self) -> bool {
+        self.has_rows_apart
+    }
+
+    /// Queues the part of a product that sets `y` in the loose rows.
     pub(crate) fn multiply_loose(
         &self,
         stream: &Stream,
@@ -141,7 +156,7 @@ impl Matrix {
         Ok(())
     }
 
-    /// The kernel argument for the second part.
+    /// The kernel argument for the other part.
     pub(crate) fn slices(&self) -> impl Argument<Slices<'static>> {
         Slices::bind(
             &self.starts,
@@ -157,7 +172,7 @@ impl Matrix {
 #[portable]
 pub(crate) struct Slices<'a> {
     starts: &'a [u32],
-    slots: &'a [u32],
+    slots: &'a [Address],
     values: &'a [f64],
     columns: &'a [u32],
     loose_masks: &'a [u32],
@@ -165,20 +180,27 @@ pub(crate) struct Slices<'a> {
 
 #[portable]
 impl Slices<'_> {
-    /// One row of the product. A loose or border row is done apart, and is `before`, what y holds there.
-    pub(crate) fn row_product(&self, row: usize, x: &[f64], before: f64) -> f64 {
+    /// One row of the product. A loose or border row gives zero.
+    fn sliced_product(&self, row: usize, x: &[f64]) -> f64 {
         // Padding adds a zero, which changes no sum, or else meets an infinity or a NaN and gives NaN.
         let mut sum = self.sum::<false>(row, x);
         if sum.is_nan() {
             sum = self.sum::<true>(row, x);
         }
+        sum
+    }
+
+    /// One row of the product. That of a loose or border row is already in `apart`.
+    pub(crate) fn row_product(&self, row: usize, x: &[f64], apart: &[f64]) -> f64 {
+        let mut sum = self.sliced_product(row, x);
         let loose = self.loose_masks[row / HEIGHT];
         // Two tests, so that the usual one is the same in every lane.
         if loose != 0 {
+            let given = apart[row];
             sum = if (loose >> (row % HEIGHT)) & 1 == 0 {
                 sum
             } else {
-                before
+                given
             };
         }
         sum
@@ -188,7 +210,11 @@ impl Slices<'_> {
         let (slice, lane) = (row / HEIGHT, row % HEIGHT);
         let mut sum = 0.0;
         for k in self.starts[slice] as usize..self.starts[slice + 1] as usize {
-            let (slot, value) = (self.slots[k], self.values[k * HEIGHT + lane]);
+            let address = self.slots[k];
+            let (slot, value) = (
+                address.columns,
+                self.values[address.values as usize * HEIGHT + lane],
+            );
             let element = if slot < INDEXED {
                 x[slot as usize + lane]
             } else {
@@ -204,7 +230,7 @@ impl Slices<'_> {
 
 #[kernel]
 fn sparse_product(row: usize, a: Slices, x: &[f64], y: &mut [f64]) {
-    y[row] = a.row_product(row, x, y[row]);
+    y[row] = a.sliced_product(row, x);
 }
 
 #[kernel]

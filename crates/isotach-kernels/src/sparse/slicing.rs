@@ -9,13 +9,16 @@
 
 use std::iter::repeat_n;
 
-use isotach::Result;
+use isotach::{Result, portable};
 
 use super::Csr;
 use crate::checks::{append, invalid, reserve};
 
 /// The rows in a slice: a multiple of every lane count, and a GPU's usual subgroup.
 pub const HEIGHT: usize = 32;
+/// The slots' values are dealt in turn to this many arrays. A core reads several distant runs of
+/// memory faster than one, and the values are most of what a product reads.
+const PLANES: usize = 4;
 /// Marks an indexed slot. The other bits count the indexed slots before it. A diagonal slot is the
 /// column of its first row.
 pub const INDEXED: u32 = 1 << 31;
@@ -27,14 +30,24 @@ const LOOSE_ROW_COST: usize = 30;
 /// A diagonal with fewer entries in the slice is cheaper to index.
 const SPARSEST_DIAGONAL: usize = HEIGHT / 3;
 
+/// Where a slot's columns and values are. Looking both up is quicker than working one out.
+#[portable]
+#[derive(Clone, Copy)]
+pub struct Address {
+    /// See [`INDEXED`].
+    pub columns: u32,
+    /// The runs of [`HEIGHT`] values before its own, with the planes laid end to end.
+    pub values: u32,
+}
+
 /// The arrays of a sliced matrix.
 #[derive(Default)]
 pub struct Slicing {
     /// Where each slice's slots start, and where the last one's end.
     pub starts: Vec<u32>,
-    pub slots: Vec<u32>,
+    pub slots: Vec<Address>,
     /// [`HEIGHT`] for each slot.
-    pub values: Vec<f64>,
+    pub planes: [Vec<f64>; PLANES],
     /// [`HEIGHT`] for each indexed slot.
     pub columns: Vec<u32>,
     /// For each slice, a bit for each loose row.
@@ -106,11 +119,14 @@ impl Slicing {
                         .filter(|&(_, value)| value != 0.0),
                 );
             }
-            let banded = Layout::around(rows, &diagonals(rows, matrix.cols()));
-            let layout = [banded, Layout::around(rows, &[])]
-                .into_iter()
-                .min_by_key(|layout| layout.cost);
-            slicing.push(first, rows, &layout.expect("there are two layouts"))?;
+            slicing.push(first, rows, &Layout::cheapest(rows, matrix.cols()))?;
+        }
+        // So far each slot's values are counted within their plane.
+        let mut before = 0;
+        for (k, plane) in slicing.planes.iter().enumerate() {
+            let slots = slicing.slots.iter_mut().skip(k).step_by(PLANES);
+            slots.for_each(|slot| slot.values += before);
+            before += (plane.len() / HEIGHT) as u32;
         }
         Ok(slicing)
     }
@@ -154,22 +170,23 @@ impl Slicing {
                     .map_or(0, |&(column, _)| column),
                 0.0,
             );
+            let turn = self.slots.len() % PLANES;
+            let values = (self.planes[turn].len() / HEIGHT) as u32;
             append(
-                &mut self.values,
+                &mut self.planes[turn],
                 entries.iter().map(|entry| entry.unwrap_or(padding).1),
             )?;
-            if let Slot::Diagonal(first) = slot {
-                append(&mut self.slots, [first as u32])?;
+            let columns = if let Slot::Diagonal(first) = slot {
+                first as u32
             } else {
-                append(
-                    &mut self.slots,
-                    [INDEXED | (self.columns.len() / HEIGHT) as u32],
-                )?;
+                let before = self.columns.len() / HEIGHT;
                 append(
                     &mut self.columns,
                     entries.iter().map(|entry| entry.unwrap_or(padding).0),
                 )?;
-            }
+                INDEXED | before as u32
+            };
+            append(&mut self.slots, [Address { columns, values }])?;
         }
         debug_assert!(left.iter().all(|row| row.is_empty()));
         append(&mut self.loose_masks, [layout.loose])?;
@@ -193,6 +210,16 @@ fn diagonals(rows: &[Row], cols: usize) -> Vec<i64> {
 }
 
 impl Layout {
+    /// The cheaper of the layouts with diagonals and without.
+    fn cheapest(rows: &[Row], cols: usize) -> Self {
+        let banded = Self::around(rows, &diagonals(rows, cols));
+        let entries: usize = rows.iter().map(Vec::len).sum();
+        if banded.cost <= entries * LOOSE_ENTRY_COST.min(INDEXED_SLOT_COST / HEIGHT) {
+            return banded;
+        }
+        std::cmp::min_by_key(banded, Self::around(rows, &[]), |layout| layout.cost)
+    }
+
     /// The cheapest layout found that has these diagonals, and indexes the entries between them.
     fn around(rows: &[Row], diagonals: &[i64]) -> Self {
         // How many entries each row has in the gap before each diagonal, and after the last.
