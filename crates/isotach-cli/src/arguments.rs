@@ -91,7 +91,7 @@ pub struct Solve {
     /// The device, as `isotach devices` names it [default: the best]
     #[arg(long, value_name = "D")]
     pub device: Option<String>,
-    /// The CPU's threads [default: one for each processor allowed]
+    /// The CPU's threads, up to twice the processors allowed, or 8 if that is more [default: one for each processor allowed]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     /// Print JSON

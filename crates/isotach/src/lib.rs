@@ -25,8 +25,8 @@
 //! | `ndarray` | that crate's arrays and views as arguments |
 //! | `num-complex`, or `complex` | that crate's `Complex` in kernels and buffers |
 //!
-//! No feature needs an SDK to build. What these pages do not show is private, even where a bound
-//! or a macro's output names it.
+//! No feature needs an SDK to build. What these pages neither show nor mention is private, even
+//! where a bound or a macro's output names it.
 
 extern crate self as isotach;
 
@@ -75,6 +75,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tutorial.md")]
+#[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/same-bits.md")]
 #[doc = include_str!("../../../docs/streams.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]

@@ -63,13 +63,14 @@ fn isotach(line: &str) -> Run {
     isotach_in(Path::new("."), line)
 }
 
-/// A folder of real matrices beside the checkout, and the rows of its `expected.csv`.
+/// The folder that `REAL_MATRICES` names, and the rows of its `expected.csv`.
 fn real_matrices() -> Option<(PathBuf, Vec<Vec<String>>)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/matrices");
-    let Ok(table) = std::fs::read_to_string(folder.join("expected.csv")) else {
-        eprintln!("skipped: there is no {}", folder.display());
+    let Some(folder) = std::env::var_os("REAL_MATRICES").map(PathBuf::from) else {
+        eprintln!("skipped: REAL_MATRICES names no folder; see docs/checks.md");
         return None;
     };
+    let table = std::fs::read_to_string(folder.join("expected.csv"))
+        .expect("the folder that REAL_MATRICES names has an expected.csv");
     let rows = table
         .lines()
         .skip(1)

@@ -1,5 +1,6 @@
 //! The lines after the header.
 
+use super::error::no_memory;
 use super::fields::{self, Plain};
 use super::header::{Field, Format, Header, Symmetry};
 use super::{Lines, ReadError};
@@ -69,10 +70,10 @@ impl Entries {
                 return Err(lines.error("a skew-symmetric matrix has only zeros on its diagonal"));
             }
             if lines.number() != expected_line {
-                append(&mut self.jumps, [(entry, lines.number())])?;
+                append(&mut self.jumps, [(entry, lines.number())]).map_err(no_memory)?;
             }
             expected_line = lines.number() + 1;
-            append(&mut self.triplets, [triplet])?;
+            append(&mut self.triplets, [triplet]).map_err(no_memory)?;
         }
         Ok(())
     }
@@ -97,7 +98,7 @@ impl Entries {
         for (entry, (row, col)) in (0..header.entries).zip(places) {
             let value = next_entry(lines, header, entry, |line| line.value(kind), general)?;
             if value != 0.0 || self.keeps_negative_zeros && value.is_sign_negative() {
-                append(&mut self.triplets, [Triplet { row, col, value }])?;
+                append(&mut self.triplets, [Triplet { row, col, value }]).map_err(no_memory)?;
             }
         }
         Ok(())
@@ -116,7 +117,7 @@ impl Entries {
             Symmetry::Symmetric => Some(1.0),
             Symmetry::Skew => Some(-1.0),
         };
-        let matrix = Csr::assemble(header.rows, header.cols, &self.triplets, mirror)?;
+        let matrix = Csr::assemble(header.rows, header.cols, &self.triplets, mirror).map_err(no_memory)?;
         // Both faults need two entries in one place, which few files have.
         let images = self
             .triplets
@@ -158,7 +159,7 @@ impl Entries {
         if side(false).next().is_none() {
             return Ok(());
         }
-        let mut upper = reserved(side(true).count())?;
+        let mut upper = reserved(side(true).count()).map_err(no_memory)?;
         upper.extend(side(true).map(|(entry, t)| ((t.col, t.row), entry)));
         upper.sort_unstable();
         for (entry, t) in side(false) {

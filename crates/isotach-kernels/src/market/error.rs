@@ -57,8 +57,7 @@ impl From<io::Error> for ReadError {
     }
 }
 
-impl From<isotach::Error> for ReadError {
-    fn from(error: isotach::Error) -> Self {
-        Self::Io(io::Error::new(io::ErrorKind::OutOfMemory, error))
-    }
+/// For the errors of allocating on the host, which have no other cause.
+pub(super) fn no_memory(error: isotach::Error) -> ReadError {
+    ReadError::Io(io::Error::new(io::ErrorKind::OutOfMemory, error))
 }

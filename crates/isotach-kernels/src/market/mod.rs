@@ -23,6 +23,7 @@ use std::io::Read;
 
 use crate::checks::{append, filled};
 use crate::sparse::Csr;
+use error::no_memory;
 use entries::Entries;
 pub use error::ReadError;
 use header::{Field, Header};
@@ -71,7 +72,7 @@ pub fn read_vector(source: impl Read, len: usize) -> Result<Vec<f64>, ReadError>
         ));
     }
     let matrix = Entries::read(&mut lines, &header, true)?.assemble(&header)?;
-    let mut vector = filled(0.0, len)?;
+    let mut vector = filled(0.0, len).map_err(no_memory)?;
     matrix
         .entries()
         .for_each(|(row, col, value)| vector[row + col] = value);
@@ -90,11 +91,9 @@ fn read_list(lines: &mut Lines, len: usize) -> Result<Vec<f64>, ReadError> {
                     format!("there are more than the {len} numbers that are needed"),
                 ));
             }
-            append(
-                &mut vector,
-                [fields::value(field, Field::Real)
-                    .map_err(|reason| ReadError::at(line, reason))?],
-            )?;
+            let value = fields::value(field, Field::Real);
+            let value = value.map_err(|reason| ReadError::at(line, reason))?;
+            append(&mut vector, [value]).map_err(no_memory)?;
         }
         if filled_lines > 1 && vector.len() > filled_lines {
             return Err(ReadError::at(

@@ -50,7 +50,8 @@ impl DeviceOptions {
         Self::default()
     }
 
-    /// The CPU's threads, the caller's included, in place of `ISOTACH_THREADS`.
+    /// The CPU's threads, the caller's included, in place of `ISOTACH_THREADS`. At most twice the
+    /// allowed processors are granted, or 8 if that is more.
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads);

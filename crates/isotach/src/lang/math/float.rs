@@ -170,7 +170,8 @@ float! {
     ///
     /// Its methods are the ones that kernels call, so on the host `Float::exp(x)` has a kernel's
     /// bits, where `x.exp()` on an `f32` or `f64` is std's. Those that state no error mean exactly
-    /// what std's do.
+    /// what std's do. A `Float` also has the arithmetic operators, `PartialOrd`, `Default`,
+    /// `Display`, `Sum` and `Product`.
     ///
     /// ```
     /// use isotach::prelude::*;

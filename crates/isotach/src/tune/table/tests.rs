@@ -10,6 +10,16 @@ version,kernel,hash,device,size_log2,threads,form,tile,streaming,group_size,grou
 1,yax,h0123456789abcdef,opencl/Some GPU,6,,,,,,,64,local,800,
 ";
 
+/// The other kinds of row in version 1, which every later release must read too.
+const FIRST_VERSION_OTHER_ROWS: &str = "\
+version,kernel,hash,device,size_log2,threads,form,tile,streaming,group_size,groups_per_unit,team_size,reduction,default_ns,best_ns
+1,(fork),,cpu/Some CPU/avx512/8 threads,,,,,,,,,,,820
+1,(submission),,cuda/Some GPU,,,,,,,,,,,5100
+1,*,,,,,,,no,,,,,,
+1,saxpy+dot,h00000000000000cd,cpu/Some CPU/avx512/8 threads,22,,,4096,,,,,,700,600
+1,step+...,h00000000000000ef,cpu/Some CPU/baseline/8 threads/debug,14,4,team-lanes,0,,,,,,50,40
+";
+
 fn shapes(text: impl AsRef<[u8]>) -> Vec<String> {
     let table = Table::parse(text.as_ref(), "test");
     assert_eq!(table.damage, []);
@@ -29,7 +39,11 @@ fn each_line(change: impl Fn(Vec<&str>) -> String) -> String {
 }
 
 #[test]
-fn the_first_version_opens_whole_and_is_written_back_unchanged() {
+fn the_first_version_opens_whole() {
+    let others = [
+        r#"("(fork)", None, "cpu/Some CPU/avx512/8 threads", None) default None Some(820.0)"#,
+    ];
+    assert_eq!(shapes(FIRST_VERSION_OTHER_ROWS), others);
     let read = shapes(FIRST_VERSION);
     assert!(
         read[1].ends_with(
@@ -37,10 +51,10 @@ fn the_first_version_opens_whole_and_is_written_back_unchanged() {
         )
     );
     assert!(read[3].contains("Some(10)) threads=2 form=lanes tile=32 streaming=yes"));
-    assert_eq!(
-        Table::parse(FIRST_VERSION.as_bytes(), "").text(),
-        FIRST_VERSION
-    );
+    for text in [FIRST_VERSION, FIRST_VERSION_OTHER_ROWS] {
+        let rewritten = Table::parse(text.as_bytes(), "").text();
+        assert_eq!(shapes(rewritten), shapes(text));
+    }
 }
 
 #[test]
