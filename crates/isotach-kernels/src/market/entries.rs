@@ -117,7 +117,8 @@ impl Entries {
             Symmetry::Symmetric => Some(1.0),
             Symmetry::Skew => Some(-1.0),
         };
-        let matrix = Csr::assemble(header.rows, header.cols, &self.triplets, mirror).map_err(no_memory)?;
+        let matrix =
+            Csr::assemble(header.rows, header.cols, &self.triplets, mirror).map_err(no_memory)?;
         // Both faults need two entries in one place, which few files have.
         let images = self
             .triplets

@@ -23,9 +23,9 @@ use std::io::Read;
 
 use crate::checks::{append, filled};
 use crate::sparse::Csr;
-use error::no_memory;
 use entries::Entries;
 pub use error::ReadError;
+use error::no_memory;
 use header::{Field, Header};
 use lines::Lines;
 pub use write::{write_matrix, write_vector};

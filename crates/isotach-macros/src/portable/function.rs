@@ -393,19 +393,32 @@ impl Function {
             let otherwise = has_elements.then(|| quote!(#private::cannot_repeat(#name);));
             finish = quote!(if #(#narrowed)&&* { #finish } #otherwise);
         }
+        let call = quote! {
+            let mut #cx = unsafe { #private::Scalar::host() };
+            #lifted
+            let #result = #twin(#(#passed,)* #tail &mut #cx);
+        };
+        let lends_nothing = quote!(const { <#output as #private::Val>::STORABLE } || !#private::holds_slice::<#output>());
+        let text = quote!(#patterns #[allow(unused_braces)] #block);
         // Only the text can give the host a new borrow: see the library's `lang::borrows`.
-        quote!(#signature {
-            #no_lints
-            if const { <#output as #private::Val>::STORABLE } || !#private::holds_slice::<#output>() {
-                let mut #cx = unsafe { #private::Scalar::host() };
-                #lifted
-                let #result = #twin(#(#passed,)* #tail &mut #cx);
-                #finish
+        let changes =
+            |input: &Input| matches!(input.passing, Passing::Exclusive | Passing::Elements);
+        match &signature.output {
+            ReturnType::Type(_, ty) if !self.inputs.iter().any(changes) && !is_primitive(ty) => {
+                let plain = hidden("plain");
+                quote!(#signature {
+                    #no_lints
+                    let #result = { #call #private::Scalar::expect(&#cx, #result) };
+                    #no_lints
+                    if #lends_nothing {
+                        return unsafe { #private::Val::__lower(&#result) };
+                    }
+                    let #plain = #private::once(move || -> #ty { #text });
+                    unsafe { #private::vouched_for(&#result, #plain) }
+                })
             }
-            #patterns
-            #[allow(unused_braces)]
-            #block
-        })
+            _ => quote!(#signature { #no_lints if #lends_nothing { #call #finish } #text }),
+        }
     }
 
     /// For a method, the method that a twin calls to find its twin.
@@ -438,6 +451,12 @@ impl Function {
             quote!(#[doc(hidden)] #[inline(always)] #no_lints #visibility #head { #prepare Self::#twin #turbofish(#(#names,)* #cx) }),
         )
     }
+}
+
+/// Whether a type is surely a number or a `bool`.
+fn is_primitive(ty: &Type) -> bool {
+    let names = "bool f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
+    names.split(' ').any(|name| named(ty, name).is_some())
 }
 
 /// A twin's result borrows nothing, so its elided lifetimes can be any.

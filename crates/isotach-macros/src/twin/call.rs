@@ -42,8 +42,12 @@ fn as_value(function: &ExprPath) -> Result<ExprPath> {
         function.path.segments.len(),
         function.path.segments.first_mut(),
     ) {
-        name.ident
-            .set_span(Span::mixed_site().located_at(name.ident.span()));
+        let span = Span::mixed_site().located_at(name.ident.span());
+        // That span has this crate's edition, which reserves a word that the caller's may not.
+        if name.ident == "gen" {
+            name.ident = syn::Ident::new_raw("gen", span);
+        }
+        name.ident.set_span(span);
     }
     Ok(function)
 }

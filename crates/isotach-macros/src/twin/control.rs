@@ -437,10 +437,9 @@ impl Twin {
             #end: loop {
                 #turn
                 #(__iso::keep_count(&mut #kept, &#counters, #cx);)*
-
                 if !__iso::Exec::repeat(#cx, &mut #scope) { break }
             }
-                        #(__iso::restore_count(&mut #counters, &#kept);)*
+            #(__iso::restore_count(&mut #counters, &#kept);)*
             __iso::Exec::close::<#past_it>(#cx, #scope);
             #onward
         }))

@@ -136,8 +136,10 @@ impl Twin {
             Expr::Unary(syn::ExprUnary {
                 expr: inner, op, ..
             }) => {
-                let place = self.place(inner, intent, setup)?;
-                if !self.is_reference(inner) {
+                let mut place = self.place(inner, intent, setup)?;
+                if let Some(tokens) = place.constant() {
+                    place.root = Root::Constant(quote!((*#tokens)));
+                } else if !self.is_reference(inner) {
                     let Lent {
                         before, reference, ..
                     } = self.borrow(&place);

@@ -8,7 +8,7 @@ mod ending;
 mod operation;
 mod spanning;
 
-use std::any::type_name;
+use std::any::TypeId;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -61,7 +61,7 @@ impl Wire {
         let about = (
             self.operations.get(),
             kind,
-            type_name::<T>(),
+            TypeId::of::<T>(),
             size_of::<T>(),
         );
         Operation {

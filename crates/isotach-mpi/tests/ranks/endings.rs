@@ -88,13 +88,25 @@ fn no_message_is_read_as_another_type() {
             match (world.rank(), &*case) {
                 (0, "short") => drop(world.all_gather(7u8)),
                 (_, "short") => drop(world.all_gather(true)),
+                (0, "namesake") => {
+                    #[isotach::portable]
+                    #[derive(Clone, Copy)]
+                    struct Byte(u8);
+                    assert_eq!(world.all_gather(Byte(7))[0].0, 7);
+                }
+                (_, "namesake") => {
+                    #[isotach::portable]
+                    #[derive(Clone, Copy)]
+                    struct Byte(bool);
+                    assert!(world.all_gather(Byte(true))[1].0);
+                }
                 (0, _) => drop(world.all_gather([7u8; 10_000])),
                 _ => drop(world.all_gather([true; 10_000])),
             }
             Result::Ok(())
         });
     }
-    for case in ["short", "long"] {
+    for case in ["short", "namesake", "long"] {
         let output = launch(2, SHARED_MEMORY, case, |command| command);
         let text = text(&output);
         assert!(text.contains("it is out of step"), "{case}: {text}");

@@ -7,7 +7,7 @@ use crate::lang::fault::{Fault, Flow};
 use crate::lang::leaves::{self, Leafwise, blank};
 use crate::lang::prim::{NE, Prim};
 use crate::lang::reducer::{ACCUMULATORS, BLOCK, Reducer};
-use crate::lang::scalar::Scalar;
+use crate::lang::scalar::{Scalar, cold};
 use crate::lang::team::Arena;
 use crate::lang::value::{Element, V, Visit};
 use crate::launch::kernel::{Sink, Slot};
@@ -190,6 +190,7 @@ impl<S: Simd, T: Element> Held<S, T> {
         let mut front = self.0[0];
         leaves::for_each(&mut front, &mut Forget);
         let joined = if first {
+            cold();
             *value
         } else {
             R::__iso_join(&front, value, cx)?

@@ -1,8 +1,8 @@
 //! Keeps a twin that is called from the host from handing out a borrow.
 //!
 //! A twin's slices have no lifetimes, and rustc has checked only the user's text. So a slice goes
-//! back to the host only if it is part of the one that was in the same place. Any other must come
-//! from the text, run as plain Rust.
+//! back to the host only if it is part of the one that was in the same place, or that the text
+//! gives there when it is run as plain Rust.
 
 use super::prim::Prim;
 use super::scalar::Scalar;
@@ -53,6 +53,29 @@ pub fn only_narrows<T: Val>(old: &V<Scalar, T>, new: &V<Scalar, T>) -> bool {
     };
     T::__leaves(&mut Slices(compare), 0, 0);
     holds
+}
+
+/// Runs the text, which may return what it has captured.
+#[inline(always)]
+pub fn once<T>(text: impl FnOnce() -> T) -> T {
+    text()
+}
+
+/// The twin's result, which has a kernel's bits, if the text's has its slices. Otherwise the text's.
+///
+/// # Safety
+///
+/// `T` and `U` differ only in their lifetimes.
+#[inline(always)]
+pub unsafe fn vouched_for<T: Val, U: Val>(twin: &V<Scalar, T>, text: U) -> U {
+    // SAFETY: the caller's promise. Each slice is part of one that has the lifetime of its place in `U`.
+    unsafe {
+        let twin = &*std::ptr::from_ref(twin).cast::<V<Scalar, U>>();
+        match only_narrows(&text.__lift(), twin) {
+            true => U::__lower(twin),
+            false => text,
+        }
+    }
 }
 
 /// The end of a call that can neither keep its twin's work nor start again as plain Rust.

@@ -1,6 +1,6 @@
 //! What a kernel's launcher calls.
 
-use std::any::type_name;
+use std::any::TypeId;
 use std::num::NonZeroUsize;
 use std::panic::Location;
 
@@ -99,7 +99,7 @@ impl<'s> Launch<'s> {
         unsafe {
             let result = match ranks::current() {
                 None => self.queue_reduction(size_of::<T>()),
-                Some(ranks) => self.reduce_across(&*ranks, type_name::<T>()),
+                Some(ranks) => self.reduce_across(&*ranks, TypeId::of::<T>()),
             };
             result.map(|result| Value::new(Owner::new(self.device, result), 0))
         }
@@ -142,7 +142,7 @@ impl<'s> Launch<'s> {
     unsafe fn reduce_across(
         &mut self,
         ranks: &dyn Ranks,
-        type_name: &str,
+        element: TypeId,
     ) -> Result<(AllocationId, Memory)> {
         self.check()?;
         let Dispatch { kernel, items, .. } = self.dispatch;
@@ -166,7 +166,7 @@ impl<'s> Launch<'s> {
             queue.release(allocation);
             read?;
             let total = total.as_mut_ptr().cast();
-            ranks::join(ranks, (kernel, type_name), (first..end, &slots), total)?;
+            ranks::join(ranks, (kernel, element), (first..end, &slots), total)?;
             let value = queue.allocate_value(size, false)?;
             let written = queue.write(*stream, value, total, size);
             written.inspect_err(|_| queue.release(value.0))?;

@@ -1,5 +1,6 @@
 //! What `isotach-mpi` needs of the library: reductions that span processes, and the GPUs' names.
 
+use std::any::TypeId;
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -66,10 +67,10 @@ pub(super) fn current() -> Option<*const dyn Ranks> {
 ///
 /// # Safety
 ///
-/// `slots` are what `kernel` left of `positions`. `type_name` is its type's, for which `result` has room.
+/// `slots` are what `kernel` left of `positions`. `element` is its type, for which `result` has room.
 pub(super) unsafe fn join(
     ranks: &dyn Ranks,
-    (kernel, type_name): (&Kernel, &str),
+    (kernel, element): (&Kernel, TypeId),
     (positions, slots): (Range<usize>, &[u8]),
     result: *mut u8,
 ) -> Result<()> {
@@ -80,7 +81,7 @@ pub(super) unsafe fn join(
         Error::new(ErrorKind::Assertion, message)
     };
     let mut kind = DefaultHasher::new();
-    (kernel.name, type_name, reduction.size).hash(&mut kind);
+    (kernel.name, element, reduction.size).hash(&mut kind);
 
     let mut partial = Partial::new(reduction)?;
     let mut merge = |left: &[u8], right: &[u8]| {

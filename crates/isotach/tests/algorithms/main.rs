@@ -11,7 +11,8 @@ use isotach::{Device, DeviceOptions, Result};
 /// Runs a test on every device, on CPUs with other numbers of threads, and without batching.
 fn on_each_device(mut test: impl FnMut(&isotach::Stream) -> Result<()>) {
     let options = [
-        DeviceOptions::new().threads(3),
+        DeviceOptions::new().threads(3).instruction_set("baseline"),
+        DeviceOptions::new().threads(5),
         DeviceOptions::new().threads(1).batch(false),
     ];
     let others = options.map(|options| Device::open_with("cpu", &options).unwrap());

@@ -88,7 +88,7 @@ fn known_totals() {
 #[test]
 fn integer_sums_are_the_serial_loop() {
     assert_serial(Sum, &short_and_around(&[512, 1024, 65_536, 98_304]), hash);
-    let lengths = [0, 1, 77, 70_001];
+    let lengths = [0, 1, 4, 7, 8, 77, 70_001];
     assert_serial(Sum, &lengths, |i| hash(i) as u8);
     assert_serial(Sum, &lengths, |i| hash(i) as i16);
     assert_serial(Sum, &lengths, |i| i64::from(hash(i)) << 31);

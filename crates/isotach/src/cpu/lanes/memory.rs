@@ -352,6 +352,8 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
     #[inline(always)]
     fn fetch_ahead<P>(&self, at: *mut P, vectors: usize) {
         if self.prefetching {
+            // A loop that waits for memory has time for a jump.
+            cold();
             let ahead = at
                 .wrapping_byte_add(LOOKAHEAD)
                 .wrapping_add(vectors.wrapping_mul(S::WIDTH));

@@ -138,12 +138,24 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         right: &V<Self, T>,
         count: usize,
     ) -> Flow<V<Self, T>> {
+        self.absorb_within::<T, R>(left, right, count, S::WIDTH)
+    }
+
+    /// The same, where only the first `wanted` lanes of the result will be read.
+    #[inline(always)]
+    fn absorb_within<T: Element, R: Reducer<T>>(
+        &mut self,
+        left: &V<Self, T>,
+        right: &V<Self, T>,
+        count: usize,
+        wanted: usize,
+    ) -> Flow<V<Self, T>> {
         self.in_lanes(
             Some(count),
             #[inline(always)]
             |cx| {
                 let mut joined = R::__iso_join(left, right, cx)?;
-                if count < S::WIDTH {
+                if count < wanted {
                     joined = select(&Truth::varying(cx.active.mask), &joined, left, cx);
                 }
                 leaves::for_each(&mut joined, &mut Forget);
@@ -162,7 +174,7 @@ impl<S: Simd, const TEAM: bool> Lanes<S, TEAM> {
         if const { BY < S::WIDTH } && count > BY {
             let mut upper = *value;
             leaves::for_each(&mut upper, &mut ShiftDown::<BY>);
-            *value = self.absorb::<T, R>(value, &upper, (count - BY).min(BY))?;
+            *value = self.absorb_within::<T, R>(value, &upper, (count - BY).min(BY), BY)?;
         }
         Ok(())
     }

@@ -226,7 +226,6 @@ impl Engine {
     unsafe fn run_phase(&mut self, program: &Program, index: usize, batch: &Batch, threshold: f32) {
         let words = &batch.words[batch.records[0].words.start..];
         let phase = &program.phases[index];
-
         self.stamp += 1;
         let run = Run {
             program,

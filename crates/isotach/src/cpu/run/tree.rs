@@ -218,7 +218,8 @@ impl Stack {
     ///
     /// # Safety
     ///
-    /// `from` holds its accumulators, outside this stack, and may be overwritten, and all nodes have `joiner`'s type.
+    /// `from` holds its accumulators, outside this stack, and may be overwritten. All nodes have
+    /// `joiner`'s type.
     pub unsafe fn push(
         &mut self,
         joiner: &mut Joiner,

@@ -163,7 +163,6 @@ impl Run<'_> {
                 sink: sink(null_mut(), 0, false),
                 streaming: stage.choice.streaming,
                 prefetching: stage.choice.prefetching,
-
                 scratch,
                 failure: None,
             },

@@ -40,9 +40,8 @@ fn each_line(change: impl Fn(Vec<&str>) -> String) -> String {
 
 #[test]
 fn the_first_version_opens_whole() {
-    let others = [
-        r#"("(fork)", None, "cpu/Some CPU/avx512/8 threads", None) default None Some(820.0)"#,
-    ];
+    let others =
+        [r#"("(fork)", None, "cpu/Some CPU/avx512/8 threads", None) default None Some(820.0)"#];
     assert_eq!(shapes(FIRST_VERSION_OTHER_ROWS), others);
     let read = shapes(FIRST_VERSION);
     assert!(

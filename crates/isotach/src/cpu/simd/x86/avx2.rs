@@ -159,6 +159,11 @@ impl Registers for Ymm {
     }
 
     #[inline(always)]
+    fn iota() -> Reg {
+        op!(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7))
+    }
+
+    #[inline(always)]
     fn permute(a: Reg, index: Reg) -> Reg {
         op!(_mm256_permutevar8x32_epi32(a, index))
     }

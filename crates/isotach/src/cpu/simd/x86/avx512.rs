@@ -151,6 +151,13 @@ impl Registers for Zmm {
     }
 
     #[inline(always)]
+    fn iota() -> Reg {
+        op!(_mm512_setr_epi32(
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        ))
+    }
+
+    #[inline(always)]
     fn permute(a: Reg, index: Reg) -> Reg {
         op!(_mm512_permutexvar_epi32(index, a))
     }

@@ -34,11 +34,6 @@ pub struct Vectors<S, const W: usize>(PhantomData<S>);
 
 const ONES_IN_NIBBLE: [u8; 16] = [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4];
 
-const IOTA: [i32; 32] = [
-    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,
-    26, 27, 28, 29, 30, 31,
-];
-
 /// The mask whose flags for register `$k` of 32-bit lanes are `$flags`.
 macro_rules! mask {
     (|$k:ident| $flags:expr) => {
@@ -79,8 +74,10 @@ impl<S: Conversions, const W: usize> Simd for Vectors<S, W> {
 
     #[inline(always)]
     fn iota<P: Prim>() -> [P; W] {
-        // SAFETY: `W` is at most 32.
-        Self::cast(&unsafe { Self::load(IOTA.as_ptr()) })
+        let step = const { lanes_in::<S, i32>() as i32 };
+        Self::cast(&leaf!(|step| assemble!([i32; W], S::Reg, |k| {
+            S::binary::<ADD, i32>(S::iota(), S::splat(k as i32 * step))
+        })))
     }
 
     #[inline(always)]
@@ -161,7 +158,7 @@ impl<S: Conversions, const W: usize> Simd for Vectors<S, W> {
         } else {
             leaf!(|a| {
                 let distance = S::splat(const { (BY * size_of::<P>() / 4) as i32 });
-                let index = S::binary::<XOR, i32>(piece(&IOTA, 0), distance);
+                let index = S::binary::<XOR, i32>(S::iota(), distance);
                 assemble!([P; W], S::Reg, |k| S::permute(piece(a, k), index))
             })
         }

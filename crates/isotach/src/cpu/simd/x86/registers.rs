@@ -51,6 +51,8 @@ pub trait Registers: Copy + 'static {
     fn fused<P: Prim>(a: Self::Reg, b: Self::Reg, c: Self::Reg) -> Self::Reg;
     /// The whole products of the low halves of 64-bit lanes.
     fn multiply_halves(a: Self::Reg, b: Self::Reg) -> Self::Reg;
+    /// Each 32-bit lane's number. LLVM does not always see through a table of them.
+    fn iota() -> Self::Reg;
     /// Each 32-bit lane of the result is the lane of `a` that `index` names.
     fn permute(a: Self::Reg, index: Self::Reg) -> Self::Reg;
 

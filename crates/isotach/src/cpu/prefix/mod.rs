@@ -4,15 +4,22 @@
 //! in [`PIECES`] pieces each so that every thread helps, and [`PrefixSums`] then writes each run.
 //! Lanes cannot shift values between items, so these two kernels are written by hand.
 
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance_mut;
 
+use super::span::Compiled;
 use crate::lang::body::{Body, Items};
 use crate::lang::exec::Exec;
 use crate::lang::ops::Number;
 use crate::lang::prim::{ADD, SUB};
 use crate::lang::reducer::{Discard, Sum};
 use crate::lang::value::Val;
+use crate::launch::kernel::Kernel;
+#[cfg(target_arch = "x86_64")]
+use x86::in_vectors;
 
 /// The pieces of a run.
 pub const PIECES: usize = 8;
@@ -23,6 +30,18 @@ pub struct PieceSums<T>(PhantomData<T>);
 /// Takes the length of a run, the pieces' sums, the output and, unless `IN_PLACE`, the input.
 /// Reduces to the total.
 pub struct PrefixSums<T, const INCLUSIVE: bool, const IN_PLACE: bool>(PhantomData<T>);
+
+impl<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool> PrefixSums<T, INCLUSIVE, IN_PLACE> {
+    /// It has AVX2 code only in the places of the instruction sets that include that.
+    pub const KERNEL: &'static Kernel = &{
+        let narrow = Runs::<T, INCLUSIVE, IN_PLACE, false>::KERNEL;
+        let wide = Runs::<T, INCLUSIVE, IN_PLACE, true>::KERNEL;
+        let cpu = [narrow.cpu[0], wide.cpu[1], wide.cpu[2]];
+        Kernel { cpu, ..*narrow }
+    };
+}
+
+struct Runs<T, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool>(PhantomData<T>);
 
 /// Defines a kernel that runs plain Rust, given the item and the first words of the argument block.
 macro_rules! by_hand {
@@ -70,9 +89,10 @@ by_hand!(
     6, add_piece::<T>
 );
 by_hand!(
-    [T: Number, const INCLUSIVE: bool, const IN_PLACE: bool] PrefixSums<T, INCLUSIVE, IN_PLACE>,
+    [T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool]
+    Runs<T, INCLUSIVE, IN_PLACE, AVX2>,
     "scan_integers", true, T, Sum,
-    if IN_PLACE { 6 } else { 8 }, write_run::<T, INCLUSIVE, IN_PLACE>
+    if IN_PLACE { 6 } else { 8 }, write_run::<T, INCLUSIVE, IN_PLACE, AVX2>
 );
 
 /// # Safety
@@ -102,7 +122,8 @@ unsafe fn add_piece<T: Number>(item: usize, [_, piece, input, _, sums, ..]: [usi
 /// # Safety
 ///
 /// The words are those of [`PrefixSums`], the input is as long as the output, and the item has a run.
-unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
+/// With `AVX2`, the processor has that.
+unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool>(
     item: usize,
     [_, run, sums, _, output, len, input, _]: [usize; 8],
 ) -> T {
@@ -112,7 +133,7 @@ unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
     unsafe {
         let [from, to] = [input, output].map(|at| with_exposed_provenance_mut::<T>(at).add(first));
         let before = sum::<T>(sums, 0, item * PIECES);
-        let (done, mut total) = in_vectors::<T, INCLUSIVE>(from, to, count, before);
+        let (done, mut total) = in_vectors::<T, INCLUSIVE, AVX2>(from, to, count, before);
         for k in done..count {
             let next = T::binary::<ADD>(total, *from.add(k));
             *to.add(k) = if INCLUSIVE { next } else { total };
@@ -122,47 +143,8 @@ unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
     }
 }
 
-/// Scans the first elements, and returns their number and the sum so far.
-///
-/// # Safety
-///
-/// Both sides have `count` elements, and are the same or apart.
-#[cfg(target_arch = "x86_64")]
-unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
-    from: *const T,
-    to: *mut T,
-    count: usize,
-    before: T,
-) -> (usize, T) {
-    use std::arch::x86_64::*;
-
-    if size_of::<T>() != 4 {
-        return (0, before);
-    }
-    let (from, to) = (from.cast::<__m128i>(), to.cast::<__m128i>());
-    // SAFETY: the caller's promise, and every x86-64 processor has SSE2.
-    unsafe {
-        let mut carry = _mm_set1_epi32(before.to_word() as i32);
-        for k in 0..count / 4 {
-            let values = _mm_loadu_si128(from.add(k));
-            let pairs = _mm_add_epi32(values, _mm_slli_si128::<4>(values));
-            let own = _mm_add_epi32(pairs, _mm_slli_si128::<8>(pairs));
-            let sums = _mm_add_epi32(own, carry);
-            let result = if INCLUSIVE {
-                sums
-            } else {
-                _mm_sub_epi32(sums, values)
-            };
-            _mm_storeu_si128(to.add(k), result);
-            // Taken from `own`, so that one addition is all that the next turn waits for.
-            carry = _mm_add_epi32(carry, _mm_shuffle_epi32::<0xff>(own));
-        }
-        (count / 4 * 4, T::from_word(_mm_cvtsi128_si32(carry) as u64))
-    }
-}
-
 #[cfg(not(target_arch = "x86_64"))]
-unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
+unsafe fn in_vectors<T: Number, const INCLUSIVE: bool, const AVX2: bool>(
     _from: *const T,
     _to: *mut T,
     _count: usize,
