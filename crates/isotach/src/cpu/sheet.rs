@@ -332,6 +332,68 @@ pub unsafe fn join_lanes<S: Simd, T: Element, R: Reducer<T>>(
     }
 }
 
+/// [`Reduction::join_fours`](crate::launch::kernel::Reduction::join_fours).
+pub unsafe fn join_fours<S: Simd, T: Element, R: Reducer<T>>(
+    first: Slot,
+    blocks: usize,
+) -> Result<(), Fault> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        S::enter(
+            #[inline(always)]
+            move || {
+                let mut step = ACCUMULATORS;
+                while 4 * step <= blocks * ACCUMULATORS {
+                    let mut start = 0;
+                    while start < blocks * ACCUMULATORS {
+                        for group in 0..ACCUMULATORS / S::WIDTH {
+                            join_four::<S, T, R>(after(first, start + group * S::WIDTH), step)?;
+                        }
+                        start += 4 * step;
+                    }
+                    step *= 4;
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// Joins four groups of lanes pairwise into the first.
+///
+/// # Safety
+///
+/// They are filled, lie `step` slots apart, and each is within one row of accumulators.
+#[inline(always)]
+unsafe fn join_four<S: Simd, T: Element, R: Reducer<T>>(a: Slot, step: usize) -> Result<(), Fault> {
+    #[inline(always)]
+    unsafe fn pair<E: Slotted, T: Element, R: Reducer<T>>(
+        left: Slot,
+        right: Slot,
+        cx: &mut E,
+    ) -> Flow<V<E, T>> {
+        // SAFETY: the promise made to `join_four`.
+        unsafe { R::__iso_join(&read(left, cx), &read(right, cx), cx) }
+    }
+
+    let (b, c, d) = (after(a, step), after(a, 2 * step), after(a, 3 * step));
+    let mut failure = None;
+    // SAFETY: the caller's promise. Lanes that give up have written nothing.
+    unsafe {
+        let cx = &mut Lanes::<S, false>::new(std::ptr::null(), Arena::NONE, &raw mut failure);
+        if let Ok(left) = pair::<_, T, R>(a, b, cx)
+            && let Ok(right) = pair::<_, T, R>(c, d, cx)
+            && let Ok(whole) = R::__iso_join(&left, &right, cx)
+        {
+            write(a, whole, cx);
+            return failure.map_or(Ok(()), |(_, fault)| Err(fault));
+        }
+        join_rest::<T, R>(a, b, 0, S::WIDTH)?;
+        join_rest::<T, R>(c, d, 0, S::WIDTH)?;
+        join_rest::<T, R>(a, c, 0, S::WIDTH)
+    }
+}
+
 /// [`Reduction::copy`](crate::launch::kernel::Reduction::copy).
 pub unsafe fn copy<T: Element>(into: Slot, from: Slot, count: usize) {
     struct Copy(Slot, Slot, usize);

@@ -124,6 +124,9 @@ pub struct Reduction {
     /// The two sets of slots must not overlap. That is done for `pairs` pairs, each twice as far on
     /// from the last as `from` is from `into`.
     pub join: [JoinFn; 3],
+    /// By instruction set, if the type is small: joins 4, 8, 12 or 16 full blocks' accumulators
+    /// pairwise, each four into its first and then all 16 likewise, with a third of `join`'s stores.
+    pub join_fours: [Option<FoursFn>; 3],
     /// Copies `count` slots that do not overlap.
     pub copy: unsafe fn(into: Slot, from: Slot, count: usize),
     /// The size of a packed slot.
@@ -141,3 +144,6 @@ pub struct Reduction {
 /// See [`Reduction::join`].
 pub type JoinFn =
     unsafe fn(into: Slot, from: Slot, count: usize, pairs: usize) -> Result<(), Fault>;
+
+/// See [`Reduction::join_fours`].
+pub type FoursFn = unsafe fn(first: Slot, blocks: usize) -> Result<(), Fault>;

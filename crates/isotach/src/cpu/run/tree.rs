@@ -8,7 +8,7 @@ use crate::cpu::machine::os;
 use crate::cpu::memory::Arena;
 use crate::lang::fault::Fault;
 use crate::launch::error::Result;
-use crate::launch::kernel::{ACCUMULATORS, BLOCK, JoinFn, Reduction, Slot};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, FoursFn, JoinFn, Reduction, Slot};
 
 /// The blocks whose accumulators fit in a sheet.
 pub const SHEET_BLOCKS: usize = BLOCK / ACCUMULATORS;
@@ -17,6 +17,7 @@ pub const SHEET_BLOCKS: usize = BLOCK / ACCUMULATORS;
 pub struct Joiner<'a> {
     pub reduction: &'a Reduction,
     join: JoinFn,
+    join_fours: Option<FoursFn>,
     /// The first fault. Joining goes on after it, since a failed item should still be found.
     pub fault: Option<Fault>,
 }
@@ -35,6 +36,7 @@ impl<'a> Joiner<'a> {
         Self {
             reduction,
             join: reduction.join[isa],
+            join_fours: reduction.join_fours[isa],
             fault: None,
         }
     }
@@ -81,6 +83,16 @@ impl<'a> Joiner<'a> {
             (items + BLOCK - ACCUMULATORS) / BLOCK,
         );
         let (block, mut level) = (|k| accumulators(sheet, first + k), 0);
+        if let Some(join_fours) = self.join_fours
+            && full == blocks
+            && matches!(blocks, 4 | 8 | 12 | SHEET_BLOCKS)
+        {
+            level = if blocks == SHEET_BLOCKS { 4 } else { 2 };
+            // SAFETY: all their accumulators are filled.
+            if let Err(fault) = unsafe { join_fours(block(0), blocks) } {
+                self.fault.get_or_insert(fault);
+            }
+        }
         while 1 << level < blocks {
             let step = 1 << level;
             let pairs = (full + step - 1) >> (level + 1);

@@ -14,7 +14,7 @@ use crate::lang::body::{Body, Item, Items};
 use crate::lang::scalar::Scalar;
 use crate::lang::team::Arena;
 use crate::lang::value::Val;
-use crate::launch::kernel::{CpuCode, JoinFn, Kernel, Reduction, Span, SpanFn};
+use crate::launch::kernel::{CpuCode, FoursFn, JoinFn, Kernel, Reduction, Span, SpanFn};
 
 /// A kernel's body, as the runtime takes it.
 pub trait Compiled: Body {
@@ -41,6 +41,11 @@ impl<K: Body> Compiled for K {
                     join::<K, Baseline>(),
                     join::<K, Avx2>(),
                     join::<K, Avx512>(),
+                ],
+                join_fours: [
+                    join_fours::<K, Baseline>(),
+                    join_fours::<K, Avx2>(),
+                    join_fours::<K, Avx512>(),
                 ],
                 copy: sheet::copy::<K::Out>,
                 slot_bytes: sheet::slot_bytes::<K::Out>,
@@ -93,6 +98,14 @@ const fn join<K: Body, S: Simd>() -> JoinFn {
         sheet::join_lanes::<S, K::Out, K::Reducer>
     } else {
         sheet::join_scalar::<K::Out, K::Reducer>
+    }
+}
+
+const fn join_fours<K: Body, S: Simd>() -> Option<FoursFn> {
+    if K::OPTIMISED && sheet::Held::<S, K::Out>::FITS {
+        Some(sheet::join_fours::<S, K::Out, K::Reducer>)
+    } else {
+        None
     }
 }
 

@@ -122,6 +122,7 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
             }
             Ok(())
         }; 3],
+        join_fours: [None; 3],
         // SAFETY: likewise.
         copy: |into, from, count| unsafe { at(into).copy_from_nonoverlapping(at(from), count) },
         slot_bytes: || 8,
