@@ -132,7 +132,19 @@ fn scratch_that_is_too_large(rig: &Rig) -> Check {
     rig.expect_error(launch, ErrorKind::OutOfMemory, &["`scans`", "scratch"])
 }
 
+/// A plain loop that writes is left to one of a GPU team's threads.
+#[kernel]
+fn copy_rows(t: usize, _team: Team, width: usize, x: &[u32], out: &mut View<u32, 2>) {
+    for k in 0..width {
+        out[[t, k]] = x[t * width + k];
+    }
+}
+
 fn failure_inside_a_loop(rig: &Rig) -> Check {
+    let mut out = rig.stream.zeros_nd([40, 3], Layout::RowMajor)?;
+    let launch = copy_rows(&rig.stream, 40, 3, &vec![0; 100], &mut out);
+    let words = ["at item 33:", "index 100", "`x`"];
+    rig.expect_error(launch, ErrorKind::OutOfRange, &words)?;
     let stream = &rig.stream;
     let mut out = stream.zeros_nd([9, 50], Layout::RowMajor)?;
     let launch = reverse(stream, 3..9, 50, 50, &mut out);

@@ -4,7 +4,7 @@ pub use crate::cpu::span::Compiled;
 pub use crate::gpu::convention::Target;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::lang::body::{Body, Items};
-pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, vouched_for};
+pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, with_slices_of};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
 };

@@ -406,6 +406,8 @@ impl Function {
         match &signature.output {
             ReturnType::Type(_, ty) if !self.inputs.iter().any(changes) && !is_primitive(ty) => {
                 let plain = hidden("plain");
+                // Captured whole, so that rustc's lints see the parameters as they would in plain Rust.
+                let hosts = self.inputs.iter().map(|input| &input.host);
                 quote!(#signature {
                     #no_lints
                     let #result = { #call #private::Scalar::expect(&#cx, #result) };
@@ -413,8 +415,8 @@ impl Function {
                     if #lends_nothing {
                         return unsafe { #private::Val::__lower(&#result) };
                     }
-                    let #plain = #private::once(move || -> #ty { #text });
-                    unsafe { #private::vouched_for(&#result, #plain) }
+                    let #plain = #private::once(move || -> #ty { let _ = (#(&#hosts,)*); #text });
+                    unsafe { #private::with_slices_of(&#result, #plain) }
                 })
             }
             _ => quote!(#signature { #no_lints if #lends_nothing { #call #finish } #text }),

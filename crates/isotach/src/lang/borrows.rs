@@ -1,8 +1,8 @@
 //! Keeps a twin that is called from the host from handing out a borrow.
 //!
 //! A twin's slices have no lifetimes, and rustc has checked only the user's text. So a slice goes
-//! back to the host only if it is part of the one that was in the same place, or that the text
-//! gives there when it is run as plain Rust.
+//! back to the host only if it is part of the one that was in the same place. Any other must come
+//! from the text, run as plain Rust.
 
 use super::prim::Prim;
 use super::scalar::Scalar;
@@ -61,20 +61,24 @@ pub fn once<T>(text: impl FnOnce() -> T) -> T {
     text()
 }
 
-/// The twin's result, which has a kernel's bits, if the text's has its slices. Otherwise the text's.
+/// The twin's result, which has a kernel's bits, with the slices of the text's.
 ///
 /// # Safety
 ///
 /// `T` and `U` differ only in their lifetimes.
 #[inline(always)]
-pub unsafe fn vouched_for<T: Val, U: Val>(twin: &V<Scalar, T>, text: U) -> U {
-    // SAFETY: the caller's promise. Each slice is part of one that has the lifetime of its place in `U`.
+pub unsafe fn with_slices_of<T: Val, U: Val>(twin: &V<Scalar, T>, text: U) -> U {
+    let lent = text.__lift::<Scalar>();
+    // SAFETY: the caller's promise. A slice is four words, and each comes from its own place in a `U`.
     unsafe {
-        let twin = &*std::ptr::from_ref(twin).cast::<V<Scalar, U>>();
-        match only_narrows(&text.__lift(), twin) {
-            true => U::__lower(twin),
-            false => text,
-        }
+        let mut result = std::ptr::from_ref(twin).cast::<V<Scalar, U>>().read();
+        let (from, to) = (&raw const lent, &raw mut result);
+        let replace = |rep| {
+            let slice = from.byte_add(rep).cast::<[usize; 4]>().read();
+            to.byte_add(rep).cast::<[usize; 4]>().write(slice);
+        };
+        U::__leaves(&mut Slices(replace), 0, 0);
+        U::__lower(&result)
     }
 }
 

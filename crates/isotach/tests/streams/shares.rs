@@ -135,5 +135,8 @@ fn a_share_reports_its_lowest_failing_item_and_a_scan_stays_local() {
         let mut y = stream.upload(&[1.0f32, 2.0]).unwrap();
         let total = spanning(&ranks, || stream.scan_in_place(Sum, &mut y));
         assert_eq!(total.unwrap().get(), Ok(3.0));
+        let mut counts = stream.upload(&[1u32, 2]).unwrap();
+        let total = spanning(&ranks, || stream.scan_in_place(Sum, &mut counts));
+        assert_eq!(total.unwrap().get(), Ok(3));
     }
 }

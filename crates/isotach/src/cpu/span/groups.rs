@@ -112,8 +112,8 @@ impl<K: Body> Driver<K> {
                 if unusual {
                     break;
                 }
-                // SAFETY: nothing else has the failure now.
                 if cx.has_failed()
+                    // SAFETY: nothing else has the failure now.
                     && let Some((lane, fault)) = unsafe { *failure_at }
                 {
                     cursor.item[last] += lane;

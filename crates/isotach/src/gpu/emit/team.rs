@@ -127,8 +127,8 @@ impl Emitter<'_> {
     }
 
     /// Writes code that the threads do not run alike, and the barrier after it. If it can fail,
-    /// all threads then stop if any has, and `position` ranks their failures.
-    fn apart(&mut self, can_fail: bool, position: &str, code: impl FnOnce(&mut Self)) {
+    /// all threads then stop if any has, and the variable `position` ranks their failures.
+    fn apart(&mut self, can_fail: bool, position: Option<&str>, code: impl FnOnce(&mut Self)) {
         self.settle(Unsettled::BOTH);
         self.body.team = None;
         self.line("{");
@@ -144,7 +144,11 @@ impl Emitter<'_> {
             self.has_failed(),
             self.hexadecimal(Type::U64, u64::from(u32::MAX - 1)),
         );
-        self.line(format!("phase = 1u - phase;\nif {has_failed} {{\n{ALARM}[phase] = 1u;\n(*fault).inner = 1u + u32(min(u64({position}), {highest}));\n}}"));
+        // wgpu cannot narrow a constant of 64 bits.
+        let rank = position.map_or("1u".into(), |position| {
+            format!("1u + u32(min(u64({position}), {highest}))")
+        });
+        self.line(format!("phase = 1u - phase;\nif {has_failed} {{\n{ALARM}[phase] = 1u;\n(*fault).inner = {rank};\n}}"));
         self.barrier(true);
         let give_up = self.give_up();
         self.line(format!("if ({ALARM}[phase] != 0u) {{\nif (!{has_failed}) {{ (*fault).state = {ANOTHERS}; }}\n{give_up}\n}}\n}}"));
@@ -157,7 +161,7 @@ impl Emitter<'_> {
         variables: &[(String, Type)],
         code: impl FnOnce(&mut Self),
     ) {
-        self.apart(can_fail, "0u", |this| {
+        self.apart(can_fail, None, |this| {
             this.repeat("while (t == 0u)", None, true, |this| {
                 code(this);
                 for (k, (name, ty)) in variables.iter().enumerate() {
@@ -259,7 +263,7 @@ impl Emitter<'_> {
                 }
             }
             (Statement::TeamLoop { extent, region }, _) => {
-                self.apart(can_fail(), "position", |this| {
+                self.apart(can_fail(), Some("position"), |this| {
                     this.team_loop(extent, region)
                 })
             }
@@ -272,7 +276,7 @@ impl Emitter<'_> {
                 },
                 _,
             ) => {
-                self.apart(can_fail(), "position", |this| {
+                self.apart(can_fail(), Some("position"), |this| {
                     this.team_reduce(*count, region, reducer)
                 });
                 self.take_result(reducer, results);

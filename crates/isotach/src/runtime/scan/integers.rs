@@ -10,6 +10,7 @@ use crate::lang::reducer::Sum;
 use crate::launch::error::Result;
 use crate::launch::record::Use;
 use crate::runtime::data::Source;
+use crate::runtime::ranks::Span;
 use crate::runtime::{Buffer, Launch, Part, PartMut, Stream, Value};
 
 /// A shorter run saves less than a second pass over the input costs.
@@ -82,6 +83,8 @@ fn launch<T: Element, U: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
     if let Some(input) = &input {
         packer.slice(input, "input", Use::Anywhere);
     }
+    // A scan is one rank's own, wherever it is called.
+    let _alone = Span::none();
     // SAFETY: these are the kernel's arguments, each item has a run, and `T` has the bits of `U`.
     unsafe { launch.reduce() }
 }

@@ -56,3 +56,22 @@ impl std::ops::Add<u32> for Divisor {
         Self(self.0 + more)
     }
 }
+
+/// A pair whose second member is overwritten before it is read.
+#[portable]
+pub fn flatten(mut pair: (u32, u32)) -> (u32, u32) {
+    pair.1 = 0;
+    (pair.0 + pair.1, pair.0)
+}
+
+/// Edition 2024 reserves this name.
+#[portable]
+pub fn gen(seed: u32) -> u32 {
+    seed ^ 1
+}
+
+/// Calls it.
+#[kernel(reduce = Sum)]
+pub fn generate(k: usize) -> u32 {
+    gen(k as u32)
+}

@@ -303,6 +303,15 @@ impl Driver for Wgpu {
             self.device
                 .create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::unchecked())
         };
+        if let Err(error) = self.errors.check() {
+            // The error itself does not say what is wrong.
+            let notes = pollster::block_on(module.get_compilation_info()).messages;
+            let notes: Vec<_> = notes.iter().map(|note| note.message.as_str()).collect();
+            return Err(compile_error(
+                "wgpu",
+                &format!("{}\n{error}", notes.join("\n")),
+            ));
+        }
         let mut functions = Vec::new();
         for entry in unit.entries {
             let own = (self.layouts.entry(entry.buffers))
