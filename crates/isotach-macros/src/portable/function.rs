@@ -415,6 +415,8 @@ impl Function {
                     if #lends_nothing {
                         return unsafe { #private::Val::__lower(&#result) };
                     }
+                    // rustc skips these lints in the text of every other kind of kernel code.
+                    #[allow(arithmetic_overflow, unconditional_panic)]
                     let #plain = #private::once(move || -> #ty { let _ = (#(&#hosts,)*); #text });
                     unsafe { #private::with_slices_of(&#result, #plain) }
                 })

@@ -40,8 +40,13 @@ fn each_line(change: impl Fn(Vec<&str>) -> String) -> String {
 
 #[test]
 fn the_first_version_opens_whole() {
-    let others =
-        [r#"("(fork)", None, "cpu/Some CPU/avx512/8 threads", None) default None Some(820.0)"#];
+    let others = [
+        r#"("(fork)", "", "cpu/Some CPU/avx512/8 threads", None) default None Some(820.0)"#,
+        r#"("(submission)", "", "cuda/Some GPU", None) default None Some(5100.0)"#,
+        r#"("*", "", "", None) streaming=no None None"#,
+        r#"("saxpy+dot", "h00000000000000cd", "cpu/Some CPU/avx512/8 threads", Some(22)) tile=4096 Some(700.0) Some(600.0)"#,
+        r#"("step+...", "h00000000000000ef", "cpu/Some CPU/baseline/8 threads/debug", Some(14)) threads=4 form=team-lanes tile=0 Some(50.0) Some(40.0)"#,
+    ];
     assert_eq!(shapes(FIRST_VERSION_OTHER_ROWS), others);
     let read = shapes(FIRST_VERSION);
     assert!(
