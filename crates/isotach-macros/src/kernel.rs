@@ -296,8 +296,8 @@ fn launch(
         .as_ref()
         .map_or(quote!(#private::Discard), ToTokens::to_token_stream);
     let finish = match options.reducer {
-        None => quote!(unsafe { #launch.run() }),
-        Some(_) => quote!(unsafe { #launch.reduce::<#out>() }),
+        None => quote!(unsafe { #private::Launch::run(&mut #launch) }),
+        Some(_) => quote!(unsafe { #private::Launch::reduce::<#out>(&mut #launch) }),
     };
     // This locks the device, so it comes after the launch has let go of that.
     let split = matches!(
@@ -334,7 +334,7 @@ fn launch(
                 #imports
                 let mut #word = 0;
                 #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
-                #items.each(#cx, #inline |#item, #cx| {
+                #private::Items::each(#items, #cx, #inline |#item, #cx| {
                     #(#expected;)*
                     ::core::result::Result::Ok(#body)
                 })

@@ -4,7 +4,7 @@ pub use crate::cpu::span::Compiled;
 pub use crate::gpu::convention::Target;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::lang::body::{Body, Items};
-pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, with_slices_of};
+pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, vouched_for};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
 };
@@ -14,7 +14,7 @@ pub use crate::lang::fault::{Flow, Site};
 pub use crate::lang::identity::{
     Absent, Callees, Searched, has_no_deref, is_absent, is_portable, standard,
 };
-pub use crate::lang::index::{Indexed, IndexedMut, Spare, look_up};
+pub use crate::lang::index::{Indexed, IndexedMut, Spare, Table, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
 pub use crate::lang::leaves::{
     adopt, assign, blank, declare, foresee, identical, keep_count, lane, read, restore_count,

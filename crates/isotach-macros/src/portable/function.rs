@@ -418,7 +418,7 @@ impl Function {
                     // rustc skips these lints in the text of every other kind of kernel code.
                     #[allow(arithmetic_overflow, unconditional_panic)]
                     let #plain = #private::once(move || -> #ty { let _ = (#(&#hosts,)*); #text });
-                    unsafe { #private::with_slices_of(&#result, #plain) }
+                    unsafe { #private::vouched_for(&#result, #plain) }
                 })
             }
             _ => quote!(#signature { #no_lints if #lends_nothing { #call #finish } #text }),

@@ -117,7 +117,7 @@ pub fn expand(item: &ItemImpl, path: &Path) -> Result<TokenStream> {
             #inline
             unsafe fn __close<__E: #private::Exec>(#this: &mut #held_this, #at_typed, #spare: &#room, #cx: &mut __E) {
                 // `__open` has just passed the same checks.
-                let _ = unsafe { <Self as #private::IndexedMut<#index>>::__set(#this, #at, #spare.assume_init_ref(), #private::NOWHERE, #cx) };
+                let _ = unsafe { <Self as #private::IndexedMut<#index>>::__set(#this, #at, ::core::mem::MaybeUninit::assume_init_ref(#spare), #private::NOWHERE, #cx) };
             }
             #inline
             unsafe fn __set<__E: #private::Exec>(#this: &mut #held_this, #at_typed, #new: &#held_element, #rest) -> #private::Flow<()> {

@@ -118,7 +118,7 @@ impl Twin {
                 None
             }
         });
-        setup.extend(quote!(let #result = #signature.call(&(#(#values,)*));));
+        setup.extend(quote!(let #result = (&#signature).call(&(#(#values,)*));));
         let mut unseen = closure.unseen.clone();
         unseen.push(closure.locals..self.locals.len());
         let outer = std::mem::replace(&mut self.unseen, unseen);

@@ -216,7 +216,7 @@ impl Twin {
             of = Place::of(&copy);
         }
         let length = match of.constant() {
-            Some(table) => quote!(__iso::lit(&#table.len(), #cx)),
+            Some(table) => quote!(__iso::lit(&__iso::Table::__elements(&#table).len(), #cx)),
             None => {
                 let Lent {
                     before, reference, ..

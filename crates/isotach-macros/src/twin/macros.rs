@@ -43,6 +43,11 @@ pub fn string(expr: &Expr) -> Option<syn::LitStr> {
     }
 }
 
+/// Whether it can name an argument of a format. Anything else would be run as it stands.
+fn is_name(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(path) if path.qself.is_none() && path.path.get_ident().is_some())
+}
+
 /// `what`, and the format string among the arguments that follow a condition.
 fn message(what: &str, rest: &[Expr]) -> String {
     rest.first().and_then(string).map_or_else(
@@ -137,7 +142,7 @@ impl Twin {
         for argument in &arguments {
             passed.push(match argument {
                 _ if string(argument).is_some() => quote!(#argument),
-                Expr::Assign(syn::ExprAssign { left, right, .. }) => {
+                Expr::Assign(syn::ExprAssign { left, right, .. }) if is_name(left) => {
                     plain(self, right).map(|value| quote!(#left = #value))?
                 }
                 _ => plain(self, argument)?,

@@ -266,9 +266,7 @@ impl Twin {
             Root::Constant(tokens) => {
                 let value = if let [Step::Index { index, site, span }, rest @ ..] = steps {
                     steps = rest;
-                    attempt(
-                        quote_spanned!(*span=> __iso::look_up(&#tokens[..], &#index, #site, #cx)),
-                    )
+                    attempt(quote_spanned!(*span=> __iso::look_up(&#tokens, &#index, #site, #cx)))
                 } else {
                     quote_spanned!(tokens.span()=> __iso::lit(&#tokens, #cx))
                 };

@@ -169,9 +169,7 @@ impl Twin {
                 &constant.ident,
                 "in a kernel, a `const` cannot shadow a local; choose another name",
             ),
-            Stmt::Item(Item::Use(import)) => {
-                self.check_import(&import.tree).map(|()| quote!(#import))
-            }
+            Stmt::Item(Item::Use(import)) => self.import(import),
             Stmt::Item(item @ (Item::Const(_) | Item::Type(_))) => Ok(quote!(#item)),
             Stmt::Item(item) => refuse(
                 item,
@@ -181,15 +179,18 @@ impl Twin {
         statements.iter().map(rewrite).collect()
     }
 
-    fn check_import(&self, tree: &UseTree) -> Result<()> {
-        let mut names = imported(tree).into_iter().flatten();
-        match names.find(|name| self.find(name).is_some()) {
-            Some(name) => refuse(
+    fn import(&self, import: &syn::ItemUse) -> Result<TokenStream> {
+        let names = imported(&import.tree);
+        if let Some(name) = (names.iter().flatten()).find(|name| self.find(name).is_some()) {
+            return refuse(
                 name,
                 "in a kernel, a `use` cannot shadow a local; import it under another name",
-            ),
-            None => Ok(()),
+            );
         }
+        // Only rustc knows what a glob brings. It refuses these patterns if they name a constant.
+        let locals = self.locals.iter().map(|local| local.name());
+        let locals = locals.filter(|name| names.contains(&None) && *name != "self");
+        Ok(quote!(#import #({ let #locals @ () = (); })*))
     }
 
     fn let_statement(&mut self, local: &Local) -> Result<TokenStream> {

@@ -8,17 +8,17 @@ use super::prim::Prim;
 use super::scalar::Scalar;
 use super::value::{V, Val, Visit};
 
-/// Is shown the offset of each slice in a twin's value.
+/// Is shown the offset of each slice in a twin's value, and the size of its elements.
 struct Slices<F>(F);
 
-impl<F: FnMut(usize)> Visit<Scalar> for Slices<F> {
+impl<F: FnMut(usize, usize)> Visit<Scalar> for Slices<F> {
     #[inline(always)]
     fn num<P: Prim>(&mut self, _: usize, _: usize) {}
     #[inline(always)]
     fn bool(&mut self, _: usize, _: usize) {}
     #[inline(always)]
-    fn slice(&mut self, rep: usize) {
-        self.0(rep);
+    fn slice(&mut self, rep: usize, size: usize) {
+        self.0(rep, size);
     }
 }
 
@@ -26,7 +26,7 @@ impl<F: FnMut(usize)> Visit<Scalar> for Slices<F> {
 #[inline(always)]
 pub fn holds_slice<T: Val>() -> bool {
     let mut found = false;
-    T::__leaves(&mut Slices(|_| found = true), 0, 0);
+    T::__leaves(&mut Slices(|_, _| found = true), 0, 0);
     found
 }
 
@@ -36,20 +36,22 @@ pub fn only_narrows<T: Val>(old: &V<Scalar, T>, new: &V<Scalar, T>) -> bool {
     if const { T::STORABLE } {
         return true;
     }
-    let parts = |value: &V<Scalar, T>, rep: usize| {
+    let address_and_length = |value: &V<Scalar, T>, rep: usize, size: usize| {
         // SAFETY: a slice lies at that offset, and starts with its memory, first element and length.
-        unsafe {
+        let [memory, first, length] = unsafe {
             std::ptr::from_ref(value)
                 .byte_add(rep)
                 .cast::<[usize; 3]>()
                 .read()
-        }
+        };
+        (memory + first * size, length)
     };
     let mut holds = true;
-    let compare = |rep| {
-        let ([memory, first, length], [whole, start, count]) = (parts(new, rep), parts(old, rep));
-        holds &=
-            length == 0 || memory == whole && start <= first && first + length <= start + count;
+    let compare = |rep, size| {
+        let (address, length) = address_and_length(new, rep, size);
+        let (start, count) = address_and_length(old, rep, size);
+        holds &= length == 0
+            || length <= count && (start..=start + (count - length) * size).contains(&address);
     };
     T::__leaves(&mut Slices(compare), 0, 0);
     holds
@@ -61,24 +63,21 @@ pub fn once<T>(text: impl FnOnce() -> T) -> T {
     text()
 }
 
-/// The twin's result, which has a kernel's bits, with the slices of the text's.
+/// The twin's result, which has a kernel's bits, if its slices lie within the text's. Otherwise the
+/// text's, whole: a mixture of the two could break what the type promises.
 ///
 /// # Safety
 ///
 /// `T` and `U` differ only in their lifetimes.
 #[inline(always)]
-pub unsafe fn with_slices_of<T: Val, U: Val>(twin: &V<Scalar, T>, text: U) -> U {
-    let lent = text.__lift::<Scalar>();
-    // SAFETY: the caller's promise. A slice is four words, and each comes from its own place in a `U`.
+pub unsafe fn vouched_for<T: Val, U: Val>(twin: &V<Scalar, T>, text: U) -> U {
+    // SAFETY: the caller's promise. Each slice is part of one that has the lifetime of its place in `U`.
     unsafe {
-        let mut result = std::ptr::from_ref(twin).cast::<V<Scalar, U>>().read();
-        let (from, to) = (&raw const lent, &raw mut result);
-        let replace = |rep| {
-            let slice = from.byte_add(rep).cast::<[usize; 4]>().read();
-            to.byte_add(rep).cast::<[usize; 4]>().write(slice);
-        };
-        U::__leaves(&mut Slices(replace), 0, 0);
-        U::__lower(&result)
+        let twin = &*std::ptr::from_ref(twin).cast::<V<Scalar, U>>();
+        match only_narrows(&text.__lift(), twin) {
+            true => U::__lower(twin),
+            false => text,
+        }
     }
 }
 

@@ -175,14 +175,55 @@ unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
     }
 }
 
+/// An array, a slice or a reference to one, so that no `Index` or `Deref` of a user's is passed over.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot index the constant `{Self}`, which is not an array or a slice",
+    note = "index its field, or copy it to a local and mark its `impl Index` `#[portable]`"
+)]
+pub trait Table {
+    /// What it holds.
+    type Element;
+
+    /// All of them.
+    fn __elements(this: &Self) -> &[Self::Element];
+}
+
+impl<T> Table for [T] {
+    type Element = T;
+
+    #[inline(always)]
+    fn __elements(this: &Self) -> &[T] {
+        this
+    }
+}
+
+impl<T, const N: usize> Table for [T; N] {
+    type Element = T;
+
+    #[inline(always)]
+    fn __elements(this: &Self) -> &[T] {
+        this
+    }
+}
+
+impl<T: Table + ?Sized> Table for &T {
+    type Element = T::Element;
+
+    #[inline(always)]
+    fn __elements(this: &Self) -> &[T::Element] {
+        T::__elements(this)
+    }
+}
+
 /// An element of a `const` or `static` table, read where it lies.
 #[inline(always)]
 pub fn look_up<E: Exec, T: Element>(
-    table: &[T],
+    table: &(impl Table<Element = T> + ?Sized),
     index: &V<E, usize>,
     site: &'static Site,
     cx: &mut E,
 ) -> Flow<V<E, T>> {
+    let table = Table::__elements(table);
     Ok(match checked(index, table.len(), site, cx)? {
         Some(k) => table[k].__lift(),
         None => {

@@ -45,14 +45,14 @@ pub struct Grid<T, const N: usize, const ACCESS: u8 = READ_ONLY>(GridParts<N>, P
 type GridParts<const N: usize> = ([usize; 2], [[usize; N]; 3]);
 
 macro_rules! held_in {
-    ($parts:ty $(, $announce:ident)?) => {
+    ($parts:ty $(, slice of $element:ty)?) => {
         type Rep<E: Exec> = Opaque<E, $parts>;
         const STORABLE: bool = false;
         const BLANK_IS_ZEROS: bool = false;
 
         #[inline(always)]
         fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
-            $(visit.$announce(rep);)?
+            $(visit.slice(rep, size_of::<$element>());)?
             <$parts>::__leaves(visit, rep, host);
         }
         #[inline(always)]
@@ -86,7 +86,7 @@ unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) 
 
 // SAFETY: `Rep` is transparent over the parts.
 unsafe impl<T: Val, const ACCESS: u8> Val for Slice<T, ACCESS> {
-    held_in!([usize; 4], slice);
+    held_in!([usize; 4], slice of T);
 
     #[inline(always)]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {

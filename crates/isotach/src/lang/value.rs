@@ -50,9 +50,9 @@ pub trait Visit<E: Exec> {
     fn variant<P: Prim>(&mut self, rep: usize, host: usize, _blank: P) {
         self.num::<P>(rep, host);
     }
-    /// The start of a slice's numbers, which are shown next.
+    /// The start of a slice's numbers, which are shown next, and the size of its elements.
     #[inline(always)]
-    fn slice(&mut self, _rep: usize) {}
+    fn slice(&mut self, _rep: usize, _size: usize) {}
 }
 
 /// A type that a twin can hold.

@@ -203,6 +203,25 @@ fn a_struct_with_a_slice_has_a_kernels_bits_on_the_host() {
 }
 
 #[test]
+fn a_struct_is_never_part_plain_rusts_and_part_a_kernels() {
+    use isotach::portable;
+
+    #[portable]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Part<'a>(usize, &'a [u32]);
+
+    #[portable]
+    fn pick<'a>(t: f32, tangent: f32, a: Part<'a>, b: Part<'a>) -> Part<'a> {
+        if t.tan() == tangent { a } else { b }
+    }
+
+    let (a, b) = (Part(3, &[1, 2, 3]), Part(1, &[9]));
+    for t in (1..100_000).map(|k| k as f32 / 16.0) {
+        assert_eq!(pick(t, t.tan(), a, b), a);
+    }
+}
+
+#[test]
 fn a_constant_reference_can_be_followed() -> isotach::Result<()> {
     const WEIGHTS: &[u32] = &[3, 5];
     const OFFSET: &u32 = &10;

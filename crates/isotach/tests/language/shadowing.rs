@@ -50,6 +50,11 @@ fn a_blanket_trait_cannot_take_the_place_of_the_librarys_methods() -> Result<()>
         fn packer(&self) -> Nothing {
             Nothing
         }
+        fn run(&self) -> Result<()> {
+            Ok(())
+        }
+        fn call(self) {}
+        fn each(self) {}
         fn open(self) {}
         fn proceed(self) {}
         fn take(self) {}
@@ -70,7 +75,8 @@ fn a_blanket_trait_cannot_take_the_place_of_the_librarys_methods() -> Result<()>
 
     #[kernel]
     fn triangles(i: usize, y: &mut [usize]) {
-        y[i] = triangle(i);
+        let of = |n| triangle(n);
+        y[i] = of(i);
     }
 
     assert_eq!(triangle(4), 10);
@@ -248,4 +254,24 @@ twice! {
 
 same_as_rust! {
     names_that_hide_nothing -> [i32; 4];
+}
+
+#[test]
+#[allow(clippy::unit_arg, clippy::temporary_assignment)]
+fn an_assignment_among_a_formats_arguments_is_kernel_code() -> Result<()> {
+    #[allow(unused_imports)]
+    use std::hint::unreachable_unchecked as second;
+
+    #[kernel]
+    fn assigns(i: usize, y: &mut [u32]) {
+        let second = || 1;
+        let mut pair = [0u32; 2];
+        print!("{:.0?}", pair[second()] = 7);
+        y[i] = pair[1];
+    }
+
+    let mut y = [0];
+    assigns(&Device::open("cpu")?.stream(), 1, &mut y)?;
+    assert_eq!(y, [7]);
+    Ok(())
 }

@@ -231,3 +231,47 @@ mod unreachable_text {
         //~ E0308
     }
 }
+
+mod by_a_glob_over_a_local {
+    mod sizes {
+        #[allow(non_upper_case_globals)]
+        pub const n: u32 = 100;
+    }
+
+    #[isotach::kernel]
+    fn reads(i: usize, y: &mut [u32]) {
+        let n = 1u32;
+        //~ E0530
+        let n = n + 1;
+        //~ E0530
+        y[i] = n;
+        {
+            use sizes::*;
+            y[i] += n;
+        }
+    }
+}
+
+mod by_a_constants_own_index {
+    use std::ops::{Index, RangeFull};
+
+    struct FromOne([u32; 3]);
+
+    impl Index<usize> for FromOne {
+        type Output = u32;
+        fn index(&self, k: usize) -> &u32 { &self.0[k - 1] }
+    }
+
+    impl Index<RangeFull> for FromOne {
+        type Output = [u32];
+        fn index(&self, _: RangeFull) -> &[u32] { &self.0 }
+    }
+
+    const TABLE: FromOne = FromOne([10, 20, 30]);
+
+    #[isotach::kernel]
+    fn reads(i: usize, y: &mut [u32]) {
+        y[i] = TABLE[i + 1];
+        //~ `TABLE[`: a kernel cannot index the constant `FromOne`, which is not an array or a slice
+    }
+}
