@@ -76,7 +76,7 @@ fn a_blanket_trait_cannot_take_the_place_of_the_librarys_methods() -> Result<()>
     #[kernel]
     fn triangles(i: usize, y: &mut [usize]) {
         let of = |n| triangle(n);
-        y[i] = of(i);
+        y[i] = of(i) + of(0);
     }
 
     assert_eq!(triangle(4), 10);
