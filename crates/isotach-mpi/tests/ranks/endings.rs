@@ -103,7 +103,7 @@ fn no_message_is_read_as_another_type() {
                 (0, _) => drop(world.all_gather([7u8; 10_000])),
                 _ => drop(world.all_gather([true; 10_000])),
             }
-            Result::Ok(())
+            Ok::<_, Error>(())
         });
     }
     for case in ["short", "namesake", "long"] {
