@@ -13,7 +13,7 @@ use super::value::{V, Val};
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a team's closure runs in parallel, so this method cannot change what the whole team shares",
     label = "this takes `&mut self`",
@@ -127,7 +127,7 @@ impl<A, R> Signature<A, R> {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel can `map` an array or an `Option`, but not `{Self}`"
 )]

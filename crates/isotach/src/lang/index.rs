@@ -14,7 +14,7 @@ pub type Spare<E, T> = MaybeUninit<V<E, T>>;
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot index `{Self}` with `{I}`",
     note = "arrays and slices take a `usize`, and a view takes `[usize; N]`; mark any other `impl Index` `#[portable]`"
@@ -37,7 +37,7 @@ pub unsafe trait Indexed<I: Val>: Val {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(message = "a kernel cannot write to an element of `{Self}`")]
 pub unsafe trait IndexedMut<I: Val>: Indexed<I> {
     /// Checks the index, and lends the element as a variable.

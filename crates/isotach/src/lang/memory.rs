@@ -138,7 +138,7 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 pub unsafe trait Borrowed {
     /// The twin's name for `&Self`.
     type Twin: Val;

@@ -154,7 +154,7 @@ impl<T: Val + Copy> Cloned for T {}
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 pub unsafe trait Converted<A: Val>: Val {
     /// The twin of `from`.
     fn __iso_from<E: Exec>(value: &V<E, A>, cx: &mut E) -> Flow<V<E, Self>>;

@@ -79,7 +79,7 @@ pub const NOWHERE: &Site = &Site {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this operator on `{Self}` and `{B}`",
     note = "mark the operator's `impl` block `#[portable]`"
@@ -94,7 +94,7 @@ pub unsafe trait Op<const OP: u8, B: Val, C: Val>: Val {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this assignment operator on `{Self}` and `{B}`",
     note = "mark the operator's `impl` block `#[portable]`"
@@ -113,7 +113,7 @@ pub unsafe trait OpAssign<const OP: u8, B: Val>: Val {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use this operator on `{Self}`",
     note = "mark the operator's `impl` block `#[portable]`"
@@ -288,7 +288,7 @@ unsafe impl UnaryOp<NOT, bool> for bool {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compare `{Self}` with `==`",
     note = "put `#[portable]` above `#[derive(PartialEq)]`, or on the `impl PartialEq` block"
@@ -385,7 +385,7 @@ pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot order values of `{Self}`",
     note = "compare numbers, such as its fields or `value as i32`"
@@ -426,7 +426,7 @@ unsafe impl Ordered for bool {
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`")]
 pub unsafe trait Cast: Val {
     /// Applies it.

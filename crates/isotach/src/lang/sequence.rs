@@ -14,7 +14,7 @@ use super::value::{V, Val};
 ///
 /// # Safety
 ///
-/// It is a twin, and keeps [their rules](super::exec#safety).
+/// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot walk `{Self}`",
     note = "write the range in place, or walk an array or a slice"
