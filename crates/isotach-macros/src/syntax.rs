@@ -32,6 +32,11 @@ pub fn dispatch_name(name: &Ident) -> Ident {
     format_ident!("__call_{}", name, span = name.span())
 }
 
+/// The name of the function that finds the twin of an associated function that is called by its path.
+pub fn path_name(name: &Ident) -> Ident {
+    format_ident!("__path_{}", name, span = name.span())
+}
+
 /// The macro's refusal of some of the user's tokens.
 pub fn refuse<T>(at: impl ToTokens, message: impl Display) -> Result<T> {
     Err(Error::new_spanned(at, message))

@@ -12,7 +12,7 @@ pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 pub use crate::lang::fault::{Flow, Site};
 pub use crate::lang::identity::{
-    Absent, Callees, Searched, has_no_deref, is_absent, is_portable, standard,
+    Absent, Callees, Function, Searched, has_no_deref, is_absent, is_portable, standard,
 };
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, Table, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
@@ -21,18 +21,20 @@ pub use crate::lang::leaves::{
     unsettle, variable,
 };
 pub use crate::lang::math::intrinsic::{max, min};
-pub use crate::lang::memory::{Borrowed, Grid, Slice, after, borrow_mut, sub_slice};
+pub use crate::lang::memory::{Borrowed, Grid, Handle, Slice, after, borrow_mut, sub_slice};
 pub use crate::lang::methods::{Converted, err, expect, ok, some};
 pub use crate::lang::ops::{
     Cast, Equal, NOWHERE, Number, Op, OpAssign, Ordered, UnaryOp, also_equal, assert, branch,
     equal_variants, logic, not, proceed, short_circuit,
 };
+pub use crate::lang::order::{Order, is_left_first, order_of, tie_order};
 pub use crate::lang::prim::{
     ADD, AND, DIV, GE, GT, LE, LT, MUL, NEG, NOT, OR, REM, SHL, SHR, SUB, XOR,
 };
 pub use crate::lang::print::print;
 pub use crate::lang::reducer::Discard;
 pub use crate::lang::scalar::Scalar;
+pub use crate::lang::sealed::{Answer, Call};
 pub use crate::lang::sequence::{Sequence, element_of, sub_range};
 pub use crate::lang::team::{
     distance, for_each as team_for_each, reduce as team_reduce, scan as team_scan,
@@ -61,5 +63,6 @@ pub mod methods {
         Cloned as _, Convert as _, Converted as _, Fallible as _, OptionMethods as _,
         ResultMethods as _,
     };
+    pub use crate::lang::order::AnyOperands as _;
     pub use crate::lang::sequence::{Measured as _, Reading as _, Writing as _};
 }

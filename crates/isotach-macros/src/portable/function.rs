@@ -9,8 +9,8 @@ use syn::{
 
 use super::sequence::only_walks;
 use crate::syntax::{
-    attempt, cx, dispatch_name, hidden, inline, is_capitalised, is_condition, no_lints, private,
-    refuse, site, twin_name,
+    attempt, cx, dispatch_name, hidden, inline, is_capitalised, is_condition, no_lints, path_name,
+    private, refuse, site, twin_name,
 };
 use crate::twin::{Kind, Twin, for_checking, refuse_cfg_in_signature, simple_name};
 use crate::types::{Array, bare_type, bound_for_twin, held, named, names, shared_array, widen};
@@ -240,18 +240,20 @@ impl Function {
             .collect()
     }
 
+    /// The types of the twin's parameters, but for the executor.
+    fn types(&self) -> Vec<TokenStream> {
+        let private = private();
+        let ty = |Input { passing, ty, .. }: &Input| {
+            let mutability = passing.is_exclusive().then(|| quote!(mut));
+            quote!(&#mutability #private::V<__E, #ty>)
+        };
+        self.inputs.iter().map(ty).collect()
+    }
+
     /// The twin's parameters, but for the executor.
     pub fn parameters(&self) -> Vec<TokenStream> {
-        let private = private();
-        let parameter = |(name, Input { passing, ty, .. }): (Ident, &Input)| {
-            let mutability = passing.is_exclusive().then(|| quote!(mut));
-            quote!(#name: &#mutability #private::V<__E, #ty>)
-        };
-        self.names()
-            .into_iter()
-            .zip(&self.inputs)
-            .map(parameter)
-            .collect()
+        let named = self.names().into_iter().zip(self.types());
+        named.map(|(name, ty)| quote!(#name: #ty)).collect()
     }
 
     /// A twin's signature, with this function's generics and result.
@@ -425,35 +427,49 @@ impl Function {
         }
     }
 
-    /// For a method, the method that a twin calls to find its twin.
-    pub fn dispatcher(&self, visibility: &TokenStream) -> Option<TokenStream> {
-        let (private, cx, this) = (
-            private(),
-            cx(),
-            self.inputs
-                .first()
-                .filter(|_| self.signature.receiver().is_some())?,
+    /// The functions by which a twin finds this associated function's twin: one for a call by path,
+    /// and for a method another with its receiver. `owner` names the type, or the type as the trait.
+    pub fn dispatchers(&self, owner: &TokenStream) -> Vec<TokenStream> {
+        let (private, cx, call, names) = (private(), cx(), hidden("call"), self.names());
+        let (name, output, generics) = (
+            &self.signature.ident,
+            &self.output,
+            &self.signature.generics,
         );
-        let (mut parameters, names, name) =
-            (self.parameters(), self.names(), &self.signature.ident);
-        let (first, mut prepare) = (&names[0], TokenStream::new());
-        parameters[0] = match this.passing {
+        let (twin, turbofish) = (twin_name(name), self.turbofish());
+        let dispatcher =
+            |name: Ident, receiver: TokenStream, types: Vec<TokenStream>, prepare: TokenStream| {
+                let (parameters, bounds) = (generics.params.iter(), &generics.where_clause);
+                quote! {
+                    fn #name<'__call, #(#parameters,)* __E: #private::Exec>(
+                        #receiver #call: #private::Call<'__call, __E, (#(#types,)*)>
+                    ) -> #private::Answer<'__call, __E, #output> #bounds {
+                        let ((#(#names,)*), #cx) = unsafe { #private::Call::open(#call) };
+                        #prepare
+                        let #call = #owner::#twin #turbofish(#(#names,)* #cx);
+                        unsafe { #private::Answer::new(#call) }
+                    }
+                }
+            };
+        let by_path = dispatcher(path_name(name), quote!(), self.types(), quote!());
+        if self.signature.receiver().is_none() {
+            return vec![by_path];
+        }
+        let (first, mut types, mut prepare) = (&names[0], self.types(), TokenStream::new());
+        types[0] = quote!(&#private::V<__E, Self>);
+        let receiver = match self.inputs[0].passing {
             Passing::Exclusive | Passing::Elements => {
                 prepare = quote!(let #first = #private::Exclusive::__exclusive(#first, #cx););
-                quote!(&mut self, #first: &mut impl #private::Exclusive<__E, Self>)
+                types[0] = quote!(&mut impl #private::Exclusive<__E, Self>);
+                quote!(&mut self,)
             }
-            Passing::Shared | Passing::Array => quote!(&self, #first: &#private::V<__E, Self>),
-            Passing::Value => quote!(self, #first: &#private::V<__E, Self>),
+            Passing::Shared | Passing::Array => quote!(&self,),
+            Passing::Value => quote!(self,),
         };
-        let (head, twin, turbofish, no_lints) = (
-            self.head(&dispatch_name(name), &parameters),
-            twin_name(name),
-            self.turbofish(),
-            no_lints(),
-        );
-        Some(
-            quote!(#[doc(hidden)] #[inline(always)] #no_lints #visibility #head { #prepare Self::#twin #turbofish(#(#names,)* #cx) }),
-        )
+        vec![
+            by_path,
+            dispatcher(dispatch_name(name), receiver, types, prepare),
+        ]
     }
 }
 
@@ -560,6 +576,7 @@ pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
         &quote!(#name::twin #turbofish),
         &TokenStream::new(),
     );
+    let private = private();
     let head = function.head(&format_ident!("twin"), &function.parameters());
     let (callees, conditions) = (callees(&item)?, attrs.iter().filter(|it| is_condition(it)));
     let (host_attributes, twin_attributes, inline) = (
@@ -573,6 +590,9 @@ pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
 
         #twin_attributes
         #vis enum #name {}
+
+        #twin_attributes
+        unsafe impl #private::Function for #name {}
 
         #twin_attributes
         impl #name {

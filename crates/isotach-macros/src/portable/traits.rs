@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Block, ImplItem, ItemImpl, ItemTrait, Path, Result, Signature, TraitItem, Type,
@@ -10,9 +11,7 @@ use syn::{
 
 use super::function::{Function, host_attributes, twin_attributes};
 use super::hiding::{mark_name, refuse_hidden};
-use crate::syntax::{
-    cx, hidden, inline, is_condition, last_name, no_lints, private, refuse, twin_name,
-};
+use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse, twin_name};
 use crate::types::{arguments, bare_type, bound_for_twin, operator_twin, widen};
 
 /// Where an associated function stands.
@@ -42,6 +41,13 @@ fn associated(
     owner: &TokenStream,
     home: Home,
 ) -> Result<TokenStream> {
+    // Such a function could take the place of a provided function's twin.
+    if signature.ident.unraw().to_string().starts_with("__") {
+        return refuse(
+            &signature.ident,
+            "a kernel's twin uses the names that start with `__`; choose another name",
+        );
+    }
     let (mut function, name, twin_attributes) = (
         Function::parse(signature)?,
         twin_name(&signature.ident),
@@ -50,16 +56,12 @@ fn associated(
     if let (Home::Type, Some(block)) = (home, block) {
         function.accept_arrays(block);
     }
-    let (head, conditions) = (
-        function.head(&name, &function.parameters()),
-        attributes
-            .iter()
-            .filter(|attribute| is_condition(attribute)),
-    );
-    let dispatcher = function
-        .dispatcher(visibility)
-        .filter(|_| home != Home::Implementation)
-        .map(|dispatcher| quote!(#(#conditions)* #dispatcher));
+    let head = function.head(&name, &function.parameters());
+    let dispatchers = match home {
+        Home::Implementation => Vec::new(),
+        Home::Type | Home::Trait => function.dispatchers(owner),
+    };
+    let dispatcher = quote!(#(#twin_attributes #[inline(always)] #visibility #dispatchers)*);
     let Some(block) = block else {
         let signature = &function.signature;
         return Ok(quote!(#(#attributes)* #signature; #twin_attributes #head; #dispatcher));

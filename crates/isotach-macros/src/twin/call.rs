@@ -1,8 +1,9 @@
 //! Calls of functions and methods.
 //!
 //! A twin takes every argument by reference. A free function's twin hangs on an empty enum of the
-//! same name; an associated function's has a prefix; and a method's is found by calling a
-//! dispatcher on a blank of the receiver's plain type, so that rustc resolves it as usual.
+//! same name. An associated function's is found through a dispatcher, whose name has a prefix; a
+//! method's is called on a blank of the receiver's plain type, so that rustc resolves it as usual.
+//! Any code could declare a dispatcher, so those calls are sealed: see the library's `lang::sealed`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -13,8 +14,8 @@ use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
 use crate::syntax::{
-    attempt, bare, cx, dispatch_name, hidden, is_capitalised, is_primitive, name_of, refuse,
-    twin_name,
+    attempt, bare, cx, dispatch_name, hidden, is_capitalised, is_primitive, name_of, path_name,
+    refuse,
 };
 use crate::types::held_path;
 
@@ -31,6 +32,16 @@ fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<
         .iter()
         .filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
     Some(quote!(::<#(#arguments,)* _>))
+}
+
+/// The call of a dispatcher, which gives its twin's result.
+fn sealed(dispatcher: &TokenStream, span: Span, references: &[TokenStream]) -> TokenStream {
+    let (cx, answer) = (cx(), hidden("answer"));
+    // The `unsafe` must be the macro's, but rustc is to blame the user's token.
+    let call = quote_spanned!(span=> __iso::Call::new((#(#references,)*), #cx));
+    let call = quote!(unsafe { #call });
+    let call = quote_spanned!(span=> #dispatcher({ #call }));
+    quote!(match #call { #answer => unsafe { __iso::Answer::open(#answer) } })
 }
 
 /// A function's path as a value. A closure's body is repeated at its calls, where a local may have
@@ -119,15 +130,15 @@ impl Twin {
         &mut self,
         path: &TokenStream,
         arguments: impl IntoIterator<Item = &'a Expr>,
-        proof: impl FnOnce(&[TokenStream]) -> Option<TokenStream>,
+        proof: impl FnOnce(&[TokenStream]) -> TokenStream,
     ) -> Result<TokenStream> {
         let (cx, arguments) = (cx(), self.arguments(arguments, None)?);
         Ok(self.lend(arguments, |_, references| {
-            let proof = proof(references).into_iter();
+            let proof = proof(references);
             Lent {
                 before: TokenStream::new(),
                 reference: quote_spanned!(path.span()=> #path(#(#references,)* #cx)),
-                after: quote!(#(if false { #proof; })*),
+                after: quote!(if false { #proof; }),
             }
         }))
     }
@@ -145,8 +156,13 @@ impl Twin {
             _ => None,
         };
         if associated {
-            last.ident = twin_name(&last.ident);
-            return self.call_twin(&quote!(#function #generics), arguments, |_| None);
+            last.ident = path_name(&last.ident);
+            let (span, arguments) = (last.ident.span(), self.arguments(arguments, None)?);
+            return Ok(self.lend(arguments, |_, references| Lent {
+                before: TokenStream::new(),
+                reference: sealed(&quote!(#function #generics), span, references),
+                after: TokenStream::new(),
+            }));
         }
         let (span, result) = (last.ident.span(), hidden("result"));
         self.call_twin(
@@ -155,10 +171,10 @@ impl Twin {
             |references| {
                 // rustc blames the argument, so its name is made to stand at the user's token.
                 let callees = syn::Ident::new("__callees", span);
-                Some(quote_spanned!(span=>
+                quote_spanned!(span=>
                     let #callees = #function::__iso_callees(#named, #(#references,)* &#result, ::core::marker::PhantomData);
-                    __iso::is_portable(#callees)
-                ))
+                    __iso::is_portable::<(#function)>(#callees)
+                )
             },
         )
     }
@@ -179,7 +195,7 @@ impl Twin {
                 let borrow = (k < exclusive).then(|| quote!(&mut));
                 quote!(#borrow __iso::plain(#reference))
             });
-            Some(quote!(let _ = #function(#(#plain),*)))
+            quote!(let _ = #function(#(#plain),*))
         })
     }
 
@@ -258,22 +274,21 @@ impl Twin {
         if let Some(special) = self.special_method(call)? {
             return Ok(special);
         }
-        let mut setup = TokenStream::new();
-        let place = match name_of(&call.receiver)
-            .and_then(|name| self.find(name))
-            .map(|at| &self.locals[at])
+        if let Some(at) = name_of(&call.receiver).and_then(|name| self.find(name))
+            && matches!(self.locals[at].kind, Kind::Memory(_))
+            && call.args.is_empty()
+            && matches!(&*name, "len" | "is_empty" | "shape")
         {
-            Some(local)
-                if matches!(local.kind, Kind::Memory(_))
-                    && call.args.is_empty()
-                    && matches!(&*name, "len" | "is_empty" | "shape") =>
-            {
-                let mut handle = Place::of(local.ident());
-                handle.temporary = false;
-                handle
-            }
-            _ => self.place(&call.receiver, Intent::Receive, &mut setup)?,
-        };
+            let (handle, method) = (self.locals[at].ident(), &call.method);
+            let owner = if name == "shape" {
+                quote!(Grid)
+            } else {
+                quote!(Handle)
+            };
+            return Ok(quote_spanned!(method.span()=> __iso::#owner::#method(&#handle, #cx)));
+        }
+        let mut setup = TokenStream::new();
+        let place = self.place(&call.receiver, Intent::Receive, &mut setup)?;
         if let Some(constant) = place.constant()
             && name == "len"
             && call.args.is_empty()
@@ -301,16 +316,37 @@ impl Twin {
             hidden("this"),
         );
         Ok(self.lend(arguments, |twin, references| {
-            let Lent { mut before, reference, after } = if place.changeable { twin.open(&place) } else { twin.borrow(&place) };
+            let Lent {
+                mut before,
+                reference,
+                after,
+            } = if place.changeable {
+                twin.open(&place)
+            } else {
+                twin.borrow(&place)
+            };
             before.extend(quote!(let #this = #reference;));
             let receiver = match snapshot {
                 Some(snapshot) => quote!(&mut __iso::Receiver::place(#snapshot, #this)),
-                None if place.temporary && place.is_whole() => quote!(&mut __iso::Receiver::temporary(*#this)),
-                None if !place.changeable && twin.team_closure.is_some() => quote_spanned!(call.method.span()=> &mut __iso::Captured(#this)),
+                None if place.temporary && place.is_whole() => {
+                    quote!(&mut __iso::Receiver::temporary(*#this))
+                }
+                None if !place.changeable && twin.team_closure.is_some() => {
+                    quote_spanned!(call.method.span()=> &mut __iso::Captured(#this))
+                }
                 None => quote!(#this),
             };
-            let call = quote_spanned!(call.method.span()=> __iso::witness(#this).#method #generics(#receiver, #(#references,)* #cx));
-            Lent { before, reference: call, after }
+            // rustc blames the receiver, so its name is made to stand at the user's token.
+            let (span, witness) = (call.method.span(), hidden("witness"));
+            let lent = syn::Ident::new("__receiver", span);
+            before.extend(quote!(let mut #witness = __iso::witness(#this); let #lent = #receiver;));
+            let dispatcher = quote_spanned!(span=> #witness.#method #generics);
+            let reference = sealed(&dispatcher, span, &[&[quote!(#lent)], references].concat());
+            Lent {
+                before,
+                reference,
+                after,
+            }
         }))
     }
 

@@ -23,6 +23,7 @@ mod place;
 mod scope;
 mod statement;
 mod team;
+mod update;
 
 use proc_macro2::TokenStream;
 use quote::quote;

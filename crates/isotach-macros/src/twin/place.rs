@@ -91,6 +91,19 @@ impl Place {
         }
     }
 
+    /// The names of what has been evaluated to find it: any temporary that it is in, and its indices.
+    pub fn evaluated(&self) -> Vec<TokenStream> {
+        let root = match &self.root {
+            Root::Twin { tokens, .. } if self.temporary => Some(tokens.clone()),
+            _ => None,
+        };
+        let indices = self.steps.iter().filter_map(|step| match step {
+            Step::Index { index, .. } => Some(index.to_token_stream()),
+            Step::Field(_) => None,
+        });
+        root.into_iter().chain(indices).collect()
+    }
+
     /// Whether it is a field of an element. One call can borrow two of those.
     pub fn is_in_element(&self) -> bool {
         (self.steps.windows(2)).any(|pair| matches!(pair, [Step::Index { .. }, Step::Field(_)]))

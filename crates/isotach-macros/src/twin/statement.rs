@@ -3,17 +3,16 @@
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Block, Expr, ExprBinary, Ident, Item, Local, Pat, Result, Stmt, Type, UseTree};
+use quote::quote;
+use syn::{Block, Expr, Ident, Item, Local, Pat, Result, Stmt, Type, UseTree};
 
 use super::analysis::{block_diverges, diverges, is_panic};
-use super::expression::{assigning, operator_site};
+use super::expression::assigning;
 use super::inference::ascribe;
 use super::ownership::Intent;
 use super::place::{Lent, Place};
 use super::{Kind, Twin, unit};
-use crate::syntax::{attempt, bare, code_at, cx, refuse};
+use crate::syntax::{bare, cx, private, refuse};
 use crate::types::{bare_type, held};
 
 /// The name that a pattern is, if it is no more than that and perhaps a type.
@@ -176,7 +175,13 @@ impl Twin {
                 "a kernel can hold only `const`, `use` and `type` items; move this one out, and mark it `#[portable]`",
             ),
         };
-        statements.iter().map(rewrite).collect()
+        // No item of the user's may take this name, and no glob may hide it.
+        let has_items = (statements.iter()).any(|statement| matches!(statement, Stmt::Item(_)));
+        let private = has_items.then(private).into_iter();
+        let import = Ok(quote!(#(use #private as __iso;)*));
+        std::iter::once(import)
+            .chain(statements.iter().map(rewrite))
+            .collect()
     }
 
     fn import(&self, import: &syn::ItemUse) -> Result<TokenStream> {
@@ -308,40 +313,6 @@ impl Twin {
                 "a kernel can assign to a variable, a field, an element, or a tuple or array of those; assign the parts one by one",
             ),
         }
-    }
-
-    /// `place += value`, and its kin.
-    fn update(&mut self, binary: &ExprBinary) -> Result<TokenStream> {
-        let name = assigning(&binary.op).expect("it assigns");
-        let (cx, op, code, site) = (
-            cx(),
-            binary.op,
-            code_at(binary.op.span(), name),
-            operator_site(name, binary),
-        );
-        let (operand, value, target) = (
-            self.operand(&binary.right)?,
-            self.temporary("value"),
-            self.temporary("target"),
-        );
-        let mut setup = TokenStream::new();
-        let place = self.place(&binary.left, Intent::Update, &mut setup)?;
-        let Lent {
-            before,
-            reference,
-            after,
-        } = self.open(&place);
-        let call = attempt(
-            quote_spanned!(op.span()=> __iso::OpAssign::<#code, _>::__op_assign(#target, #value, #site, #cx)),
-        );
-        Ok(quote!({
-            let #value = #operand;
-            #setup #before
-            let #target = #reference;
-            if false { let mut #target = __iso::plain(#target); #target #op __iso::plain(#value); }
-            #call;
-            #after
-        }))
     }
 }
 

@@ -14,6 +14,7 @@ use super::prim::{
     ATOMIC_OR, ATOMIC_STORE, ATOMIC_SWAP, ATOMIC_XOR, EQ, MAX, MIN, NEG, OR, Prim, XOR,
 };
 use super::scalar::Scalar;
+use super::sealed::dispatchers;
 use super::value::{Element, V, Val, Visit, any};
 
 /// An element that any item may read and write, as in `counts: &[Atomic<u32>]`. The caller passes
@@ -95,27 +96,33 @@ impl<T: Element> Atomic<T> {
         any()
     }
 
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn __call_load<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, T>> {
-        let [memory, element] = locate(this, cx)?;
-        // SAFETY: only a checked index into atomic memory makes such a value.
-        Ok(unsafe { leaves::load::<ATOMIC, E, T>(memory, element, cx) })
+    dispatchers! {
+        pub fn __call_load[][&self,](this: &V<E, Self>; cx) -> T {
+            load(this, cx)
+        }
+        pub fn __call_store[][&self,](this: &V<E, Self>, value: &V<E, T>; cx) -> () {
+            store(this, value, cx)
+        }
     }
+}
 
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn __call_store<E: Exec>(
-        &self,
-        this: &V<E, Self>,
-        value: &V<E, T>,
-        cx: &mut E,
-    ) -> Flow<V<E, ()>> {
-        let [memory, element] = locate(this, cx)?;
-        // SAFETY: as for `load`.
-        unsafe { leaves::store::<ATOMIC, true, E, T>(memory, element, value, cx) };
-        Ok(().__lift())
-    }
+#[inline(always)]
+fn load<E: Exec, T: Element>(this: &V<E, Atomic<T>>, cx: &mut E) -> Flow<V<E, T>> {
+    let [memory, element] = locate(this, cx)?;
+    // SAFETY: only a checked index into atomic memory makes such a value.
+    Ok(unsafe { leaves::load::<ATOMIC, E, T>(memory, element, cx) })
+}
+
+#[inline(always)]
+fn store<E: Exec, T: Element>(
+    this: &V<E, Atomic<T>>,
+    value: &V<E, T>,
+    cx: &mut E,
+) -> Flow<V<E, ()>> {
+    let [memory, element] = locate(this, cx)?;
+    // SAFETY: as for `load`.
+    unsafe { leaves::store::<ATOMIC, true, E, T>(memory, element, value, cx) };
+    Ok(().__lift())
 }
 
 /// A number of 32 or 64 bits, which has every atomic operation. Only Isotach implements it.
@@ -164,12 +171,12 @@ macro_rules! operations {
                 any()
             }
 
-            #[doc(hidden)]
-            #[inline(always)]
-            pub fn $twin<E: Exec>(&self, this: &V<E, Self>, value: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
-                let value = T::__num(value);
-                $(let value = &cx.unary::<$negate, T>(value);)?
-                apply::<$op, E, T>(this, value, value, cx)
+            dispatchers! {
+                pub fn $twin[][&self,](this: &V<E, Self>, value: &V<E, T>; cx) -> T {
+                    let value = T::__num(value);
+                    $(let value = &cx.unary::<$negate, T>(value);)?
+                    apply::<$op, E, T>(this, value, value, cx)
+                }
             }
         )*}
     };
@@ -206,29 +213,32 @@ impl<T: AtomicNumber> Atomic<T> {
         any()
     }
 
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn __call_compare_exchange<E: Exec>(
-        &self,
-        this: &V<E, Self>,
-        current: &V<E, T>,
-        new: &V<E, T>,
-        cx: &mut E,
-    ) -> Flow<V<E, Result<T, T>>> {
-        let old =
-            apply::<ATOMIC_COMPARE_EXCHANGE, E, T>(this, T::__num(new), T::__num(current), cx)?;
-        let found = cx.reinterpret::<T, T::Bits>(T::__num(&old));
-        let wanted = cx.reinterpret::<T, T::Bits>(T::__num(current));
-        Ok(V {
-            __rep: (
-                V {
-                    __rep: cx.compare::<EQ, T::Bits>(&found, &wanted),
-                },
-                old,
-                old,
-            ),
-        })
+    dispatchers! {
+        pub fn __call_compare_exchange[][&self,](this: &V<E, Self>, current: &V<E, T>, new: &V<E, T>; cx) -> Result<T, T> {
+            compare_exchange(this, current, new, cx)
+        }
     }
+}
+
+#[inline(always)]
+fn compare_exchange<E: Exec, T: AtomicNumber>(
+    this: &V<E, Atomic<T>>,
+    current: &V<E, T>,
+    new: &V<E, T>,
+    cx: &mut E,
+) -> Flow<V<E, Result<T, T>>> {
+    let old = apply::<ATOMIC_COMPARE_EXCHANGE, E, T>(this, T::__num(new), T::__num(current), cx)?;
+    let found = cx.reinterpret::<T, T::Bits>(T::__num(&old));
+    let wanted = cx.reinterpret::<T, T::Bits>(T::__num(current));
+    Ok(V {
+        __rep: (
+            V {
+                __rep: cx.compare::<EQ, T::Bits>(&found, &wanted),
+            },
+            old,
+            old,
+        ),
+    })
 }
 
 /// Does an [`Rmw`](super::prim::Rmw) on the host.

@@ -6,10 +6,10 @@ use isotach_macros::portable;
 
 use super::atomic::Atomic;
 use super::exec::Exec;
-use super::fault::Flow;
 use super::math::float::Float;
-use super::memory::{Axes, Grid, Opaque};
+use super::memory::{Axes, Grid, Handle, Opaque};
 use super::scalar::Scalar;
+use super::sealed::dispatchers;
 use super::surface::View;
 use super::value::{V, Val, Visit, any};
 
@@ -82,36 +82,21 @@ impl<T: Float, const N: usize> Deposit<T, N> {
         any()
     }
 
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn __call_add<I: Axes<N>, E: Exec>(
-        &self,
-        this: &V<E, Self>,
-        index: &V<E, I>,
-        value: &V<E, T>,
-        cx: &mut E,
-    ) -> Flow<V<E, ()>> {
-        let (quanta, wraps, scale) = &this.__rep.0.__rep;
-        add::twin(quanta, wraps, scale, &I::__to_axes(index), value, cx)
+    dispatchers! {
+        pub fn __call_add[I: Axes<N>,][&self,](this: &V<E, Self>, index: &V<E, I>, value: &V<E, T>; cx) -> () {
+            let (quanta, wraps, scale) = &this.__rep.0.__rep;
+            add::twin(quanta, wraps, scale, &I::__to_axes(index), value, cx)
+        }
+        pub fn __call_shape[][&self,](this: &V<E, Self>; cx) -> [usize; N] {
+            Ok(Grid::shape(&this.__rep.0.__rep.0, cx))
+        }
+        pub fn __call_len[][&self,](this: &V<E, Self>; cx) -> usize {
+            Ok(Handle::len(&this.__rep.0.__rep.0, cx))
+        }
+        pub fn __call_is_empty[][&self,](this: &V<E, Self>; cx) -> bool {
+            Ok(Handle::is_empty(&this.__rep.0.__rep.0, cx))
+        }
     }
-}
-
-macro_rules! extents {
-    ($($twin:ident -> $result:ty;)*) => {
-        impl<T, const N: usize> Deposit<T, N> {$(
-            #[doc(hidden)]
-            #[inline(always)]
-            pub fn $twin<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, $result>> {
-                self.0.0.$twin(&this.__rep.0.__rep.0, cx)
-            }
-        )*}
-    };
-}
-
-extents! {
-    __call_shape -> [usize; N];
-    __call_len -> usize;
-    __call_is_empty -> bool;
 }
 
 /// With terms of both signs, whether a partial sum wraps depends on the schedule. Counting the

@@ -17,8 +17,19 @@ pub struct Callees<Named, Portable>(pub Named, pub Portable);
 
 impl<Named: IsPortable<Portable>, Portable> Unpin for Callees<Named, Portable> {}
 
-/// Demands that the [`Callees`] are one function.
-pub fn is_portable(_callees: impl Unpin) {}
+/// The type that a portable function's twin hangs on.
+///
+/// # Safety
+///
+/// Its inherent `twin` keeps the rules in `lang::exec`, and is as visible as the type.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call this function, which is not portable",
+    note = "mark it `#[portable]`"
+)]
+pub unsafe trait Function {}
+
+/// Demands that the twin is the macro's own work, and that the [`Callees`] are one function.
+pub fn is_portable<F: Function>(_callees: impl Unpin) {}
 
 /// Holds of a function and itself.
 #[diagnostic::on_unimplemented(

@@ -8,6 +8,7 @@ use super::index::{Indexed, IndexedMut, Spare};
 use super::leaves::{self, blank, declare};
 use super::prim::{ADD, EQ, MAX, MUL, SUB};
 use super::scalar::Scalar;
+use super::sealed::dispatchers;
 use super::sequence::{Sequence, sub_range};
 use super::surface::View;
 use super::value::{Element, V, Val, Visit};
@@ -368,25 +369,52 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
 
     /// The twin of `shape`.
     #[inline(always)]
-    pub fn __call_shape<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, [usize; N]>> {
-        Ok(leaves::read(&this.__rep.0.1[0], cx))
+    pub fn shape<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, [usize; N]> {
+        leaves::read(&this.__rep.0.1[0], cx)
     }
 
-    /// The twin of `len`.
-    #[inline(always)]
-    pub fn __call_len<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, usize>> {
-        Ok(V {
-            __rep: volume(&this.__rep.0.1[0], cx),
-        })
+    dispatchers! {
+        pub fn __call_shape[][&self,](this: &V<E, Self>; cx) -> [usize; N] {
+            Ok(Self::shape(this, cx))
+        }
+        pub fn __call_len[][&self,](this: &V<E, Self>; cx) -> usize {
+            Ok(Handle::len(this, cx))
+        }
+        pub fn __call_is_empty[][&self,](this: &V<E, Self>; cx) -> bool {
+            Ok(Handle::is_empty(this, cx))
+        }
     }
+}
+
+/// A slice or a view. A kernel measures its own arguments through this trait, so that an output never
+/// reaches a function that is found by its name.
+pub trait Handle: Val {
+    /// The twin of `len`.
+    fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize>;
 
     /// The twin of `is_empty`.
     #[inline(always)]
-    pub fn __call_is_empty<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
-        let count = volume(&this.__rep.0.1[0], cx);
-        Ok(V {
+    fn is_empty<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, bool> {
+        let count = Self::len(this, cx);
+        V {
             __rep: cx.compare::<EQ, usize>(&count, &E::constant(0)),
-        })
+        }
+    }
+}
+
+impl<T: Val, const ACCESS: u8> Handle for Slice<T, ACCESS> {
+    #[inline(always)]
+    fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
+        leaves::read(&Self::__length(this), cx)
+    }
+}
+
+impl<T: Val, const N: usize, const ACCESS: u8> Handle for Grid<T, N, ACCESS> {
+    #[inline(always)]
+    fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
+        V {
+            __rep: volume(&this.__rep.0.1[0], cx),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::exec::Exec;
 use super::fault::{Flow, Site};
 use super::leaves::{blank, read};
 use super::ops::{Cast, Equal, Number, assert};
+use super::sealed::dispatchers;
 use super::value::{V, Val};
 
 /// `Some(value)`.
@@ -141,10 +142,10 @@ unsafe impl<T: Equal + PartialEq + Copy> Equal for Option<T> {
 
 /// The twin of `clone`, for `Copy` types.
 pub trait Cloned: Val + Copy {
-    /// Its twin.
-    #[inline(always)]
-    fn __call_clone<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, Self>> {
-        Ok(read(this, cx))
+    dispatchers! {
+        fn __call_clone[][&self,](this: &V<E, Self>; cx) -> Self {
+            Ok(read(this, cx))
+        }
     }
 }
 
@@ -158,6 +159,12 @@ impl<T: Val + Copy> Cloned for T {}
 pub unsafe trait Converted<A: Val>: Val {
     /// The twin of `from`.
     fn __iso_from<E: Exec>(value: &V<E, A>, cx: &mut E) -> Flow<V<E, Self>>;
+
+    dispatchers! {
+        fn __path_from[][](value: &V<E, A>; cx) -> Self {
+            Self::__iso_from(value, cx)
+        }
+    }
 }
 
 /// A number or a `bool`, whose `From` conversions to numbers all lose nothing and are `as`.
@@ -176,14 +183,10 @@ unsafe impl<A: Primitive, B: Number + From<A>> Converted<A> for B {
 
 /// The twin of `Into`.
 pub trait Convert: Val {
-    /// The twin of `into`.
-    #[inline(always)]
-    fn __call_into<B: Converted<Self>, E: Exec>(
-        self,
-        this: &V<E, Self>,
-        cx: &mut E,
-    ) -> Flow<V<E, B>> {
-        B::__iso_from(this, cx)
+    dispatchers! {
+        fn __call_into[B: Converted<Self>,][self,](this: &V<E, Self>; cx) -> B {
+            B::__iso_from(this, cx)
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use super::fault::{Cause, Flow, Site};
 use super::index::{Indexed, IndexedMut};
 use super::ops::Equal;
 use super::prim::{LE, SUB};
+use super::sealed::dispatchers;
 use super::value::{V, Val};
 
 /// An array or a slice.
@@ -63,14 +64,15 @@ macro_rules! methods {
     ) => {
         $(#[$doc])*
         #[allow(missing_docs)]
-        pub trait $name: Sequence + $bound {$(
-            #[inline(always)]
-            fn $call<E: Exec>(&self, $this: $receiver, $($argument: &V<E, $t>,)* $cx: &mut E) -> Flow<V<E, $result>>
-            $(where Self::Item: $($item)*)?
-            {
-                $function::twin($lent, $($argument,)* $cx)
-            }
-        )*}
+        pub trait $name: Sequence + $bound {
+            dispatchers! {$(
+                fn $call[][&self,]($this: $receiver $(, $argument: &V<E, $t>)*; $cx) -> $result
+                $(where [Self::Item: $($item)*])?
+                {
+                    $function::twin($lent, $($argument,)* $cx)
+                }
+            )*}
+        }
 
         impl<S: Sequence + $bound> $name for S {}
     };
@@ -78,10 +80,10 @@ macro_rules! methods {
 
 /// The twin of `len`, which the other methods are written with.
 pub trait Measured: Sequence {
-    /// Its length.
-    #[inline(always)]
-    fn __call_len<E: Exec>(&self, this: &V<E, Self>, cx: &mut E) -> Flow<V<E, usize>> {
-        Ok(super::leaves::read(&Self::__length(this), cx))
+    dispatchers! {
+        fn __call_len[][&self,](this: &V<E, Self>; cx) -> usize {
+            Ok(super::leaves::read(&Self::__length(this), cx))
+        }
     }
 }
 

@@ -52,6 +52,7 @@ macro_rules! same_as_rust {
 mod declarations;
 mod inference;
 mod iterators;
+mod order;
 mod references;
 mod shadowing;
 mod unrun;

@@ -275,3 +275,20 @@ fn an_assignment_among_a_formats_arguments_is_kernel_code() -> Result<()> {
     assert_eq!(y, [7]);
     Ok(())
 }
+
+#[test]
+fn a_glob_cannot_hide_the_module_that_a_twin_calls() {
+    #[allow(dead_code)]
+    mod impostor {
+        pub const ONE: u32 = 1;
+        pub mod __iso {}
+    }
+
+    #[portable]
+    fn successor(n: u32) -> u32 {
+        use impostor::*;
+        n + ONE
+    }
+
+    assert_eq!(successor(1), 2);
+}

@@ -4,7 +4,7 @@
 
 use crate::lang::exec::Exec;
 use crate::lang::fault::Flow;
-use crate::lang::identity::Callees;
+use crate::lang::identity::{Callees, Function};
 use crate::lang::ops::Number;
 use crate::lang::prim;
 use crate::lang::value::V;
@@ -13,6 +13,9 @@ use crate::lang::value::V;
 macro_rules! twin_type {
     ($name:ident<$($generic:ident),*>($($x:ident: $t:ident),*) -> $result:ident) => {
         pub enum $name {}
+
+        // SAFETY: each twin in this file is public, and only hands its arguments to the executor.
+        unsafe impl Function for $name {}
 
         impl $name {
             #[allow(dead_code, reason = "some are only called by hand")]

@@ -85,3 +85,69 @@ mod user_text {
         fn index(&self, _: u8) -> &f32 { &self.0 }
     }
 }
+
+/// Code that takes the names by which twins are found is given neither values nor the executor.
+mod impostors {
+    use isotach::__private::*;
+    use isotach::portable;
+
+    #[portable]
+    #[derive(Clone, Copy)]
+    struct Plain(u32);
+
+    impl Plain {
+        fn opens(self) {}
+        fn answers(self) {}
+        fn expects_values(self) {}
+        fn make() {}
+
+        fn __call_opens<'c, E: Exec, A>(self, call: Call<'c, E, A>) -> Answer<'c, E, ()> {
+            Call::open(call);
+            //~ E0133
+            any()
+        }
+        fn __call_answers<'c, E: Exec, A>(self, _: Call<'c, E, A>) -> Answer<'c, E, ()> {
+            Answer::new(Ok(blank()))
+            //~ E0133
+        }
+        fn __call_expects_values<E: Exec>(self, _: &V<E, Self>, _: &mut E) -> Flow<V<E, ()>> { any() }
+        fn __iso_make<E: Exec>(_: &mut E) -> Flow<V<E, ()>> { any() }
+    }
+
+    #[portable]
+    //~ E0308
+    fn calls_a_method(plain: Plain) { plain.expects_values() }
+    //~ E0061
+    //~ E0308
+
+    #[portable]
+    fn calls_by_path() { Plain::make() }
+    //~ E0599
+
+    fn forged() {}
+
+    #[allow(non_camel_case_types)]
+    enum forged {}
+
+    impl forged {
+        fn twin<E: Exec>(_: &mut E) -> Flow<V<E, ()>> { any() }
+        fn __iso_callees<A, B>(_: A, _: B, _: std::marker::PhantomData<()>) {}
+    }
+
+    #[portable]
+    fn calls_a_function() { forged() }
+    //~ `forged`: a kernel cannot call this function, which is not portable
+
+    #[portable]
+    fn renames_a_module() { use std::mem as __iso; }
+    //~ E0252
+
+    #[portable]
+    trait Provided { fn value(&self) {} }
+
+    #[portable]
+    impl Provided for Plain { fn __iso_value() {} }
+    //~ `__iso_value`: a kernel's twin uses the names that start with `__`; choose another name
+    //~ E0046
+    //~ E0049
+}

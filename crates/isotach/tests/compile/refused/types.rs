@@ -38,6 +38,7 @@ impl Shape for Point {
 fn calls_an_unmarked_function(i: usize, p: Point, y: &mut [f32]) {
     y[i] = unmarked(1.0);
     //~ E0433
+    //~ E0573
 }
 
 #[kernel]
