@@ -250,6 +250,7 @@ fn launch(
         } else {
             "slice"
         };
+        let is_write_only = !memory.read;
         let (access, method, reach) = match role {
             Role::Input => ("READ_ONLY", format_ident!("{shape}"), Some(reach)),
             Role::Output => (
@@ -259,7 +260,7 @@ fn launch(
                     "WRITE_ONLY"
                 },
                 format_ident!("{shape}_mut"),
-                Some(reach),
+                Some(quote!(#reach, #is_write_only)),
             ),
             Role::Atomic => ("READ_ONLY", format_ident!("atomic_{shape}"), None),
         };

@@ -88,6 +88,7 @@ fn expect_failure(rig: &Rig, bad: &[(usize, Way, i32)], kind: ErrorKind, phrase:
         );
         rig.expect_error(launch, kind, &["`risk`", &item, &caller, phrase])?;
         // The items before it are harmless, and the stream works again.
+        stream.fill(&mut y, 0)?;
         risk(stream, bad[0].0, &ways, update_first, &x, &next, &mut y)?;
         stream.wait()?;
     }

@@ -35,6 +35,7 @@ compile_error!("Isotach needs a 64-bit target, because `usize` has 64 bits in ev
 
 mod cpu;
 mod gpu;
+mod host;
 mod ir;
 mod lang;
 mod launch;

@@ -3,6 +3,7 @@
 pub use crate::cpu::span::Compiled;
 pub use crate::gpu::convention::Target;
 pub use crate::gpu::{Counts, KernelSource};
+pub use crate::host::on_host;
 pub use crate::lang::body::{Body, Items};
 pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, vouched_for};
 pub use crate::lang::calls::{

@@ -398,7 +398,7 @@ impl Function {
         let call = quote! {
             let mut #cx = unsafe { #private::Scalar::host() };
             #lifted
-            let #result = #twin(#(#passed,)* #tail &mut #cx);
+            let #result = #private::on_host(|| #twin(#(#passed,)* #tail &mut #cx));
         };
         let lends_nothing = quote!(const { <#output as #private::Val>::STORABLE } || !#private::holds_slice::<#output>());
         let text = quote!(#patterns #[allow(unused_braces)] #block);

@@ -1,7 +1,11 @@
 //! The GPUs' names, and why a back end has none.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use super::backend::Gpu;
 use super::driver::{Found, device_error};
+use crate::host::float_mode::DefaultMode;
+use crate::host::fork;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::tune;
 
@@ -70,6 +74,9 @@ fn names(backend: &'static str, count: usize) -> impl Iterator<Item = Name> {
 
 /// A back end's devices, of which there is at least one.
 fn find(backend: &str) -> Result<Vec<Found>> {
+    refuse_inherited_driver(backend)?;
+    // A driver's threads start in the mode of the thread that spawns them.
+    let _mode = DefaultMode::enter();
     let found: Result<Vec<Found>> = match backend {
         #[cfg(feature = "cuda")]
         "cuda" => super::driver::cuda::find(),
@@ -85,6 +92,22 @@ fn find(backend: &str) -> Result<Vec<Found>> {
         found if found.is_empty() => Err(device_error("its driver has no device")),
         found => Ok(found),
     }
+}
+
+/// A driver that a parent loaded would wait in a forked child for threads that are not there.
+fn refuse_inherited_driver(backend: &str) -> Result<()> {
+    /// For each back end, the lowest generation of process that has loaded its driver.
+    static LOADED_IN: [AtomicU32; 3] = [const { AtomicU32::new(u32::MAX) }; 3];
+    let generation = fork::generation();
+    let mut backends = BACKENDS.iter().zip(&LOADED_IN);
+    if backends
+        .any(|(&name, first)| name == backend && first.fetch_min(generation, Relaxed) < generation)
+    {
+        return Err(device_error(
+            "its driver was loaded before this process was forked, and does not survive that; fork first, or use `cpu`",
+        ));
+    }
+    Ok(())
 }
 
 /// The GPUs that are there, each with whether to prefer it to the CPU. A back end is not loaded

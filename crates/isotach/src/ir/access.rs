@@ -303,6 +303,10 @@ impl Trace {
             let test = |rest, k: usize| self.select_at(index, k, values[k], rest);
             return (0..count - 1).rev().fold(values[count - 1], test).into();
         }
+        if ty == Type::Bool {
+            // Memory holds no `Bool`s.
+            return self.draft.get_copied(values, index).into();
+        }
         let constants: Option<Vec<u64>> = values.iter().map(|value| value.bits()).collect();
         let in_table = constants.map(|constants| {
             let bytes = constants

@@ -7,6 +7,7 @@ use super::program::{
     Check, Expression, Function, Leaf, Memory, Operand, Program, Reducer, Statement, Value,
 };
 use super::simplify::simplify;
+use crate::host::stack::note_depth;
 use crate::lang::fault::{Cause, Flow, Site, Stop};
 use crate::lang::prim::{Binary, Compare, Type, Unary};
 
@@ -159,6 +160,7 @@ impl Trace {
 
     /// The present value of a handle.
     pub(super) fn operand(&mut self, handle: &Handle) -> Operand {
+        note_depth();
         let Handle { kind, ty, bits } = *handle;
         match kind {
             Kind::Constant => Operand::Constant(ty, bits),
@@ -304,6 +306,7 @@ impl Trace {
 
     #[inline(never)]
     pub(super) fn enter(&mut self, function: &'static Site, instance: &'static str) -> Flow<()> {
+        note_depth();
         let Some(first) = self
             .calls
             .iter()

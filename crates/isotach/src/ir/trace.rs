@@ -5,6 +5,7 @@
 use super::builder::{Handle, Heading, Joining, Kind, Leaves, Trace, build};
 use super::draft::Branch;
 use super::program::{Leaf, Operand, Program};
+use crate::host::stack::note_depth;
 use crate::lang::body::{Body, Items};
 use crate::lang::exec::{Exec, Place};
 use crate::lang::fault::{Cause, Flow, Site};
@@ -12,6 +13,9 @@ use crate::lang::leaves::{self, Leafwise};
 use crate::lang::prim::{NOT, Prim, Type};
 use crate::lang::reducer::Reducer;
 use crate::lang::value::{Element, V, Val};
+
+/// A longer array of `bool`s becomes a local. A shorter one is indexed by a test for each element.
+const MOST_TESTED_BOOLS: usize = 1024;
 
 /// A kernel's program, or why no device may run it.
 pub fn trace<K: Body>() -> Result<Program, String> {
@@ -54,6 +58,7 @@ impl<T: Element> Items<Trace, T> for Once<'_> {
 
 #[inline(never)]
 fn all_indices(indices: &[Handle]) -> V<Trace, [usize; 4]> {
+    note_depth();
     let index = |axis| {
         indices
             .get(axis)
@@ -132,6 +137,16 @@ fn assemble<T: Val>(handles: &[Handle]) -> V<Trace, T> {
     value
 }
 
+#[inline(always)]
+fn constant(ty: Type, bits: u64) -> Handle {
+    // Unoptimised, a closure has a frame of its own, and may do nothing but make a large array.
+    if cfg!(debug_assertions) {
+        note_depth();
+    }
+    let kind = Kind::Constant;
+    Handle { kind, ty, bits }
+}
+
 /// Marks each method `#[inline(always)]`.
 macro_rules! inlined {
     ($($method:item)*) => { $(#[inline(always)] $method)* };
@@ -148,8 +163,8 @@ impl Exec for Trace {
     type Scope = usize;
 
     inlined! {
-        fn constant<P: Prim>(x: P) -> Handle { Handle { kind: Kind::Constant, ty: P::TYPE, bits: x.to_word() } }
-        fn truth(x: bool) -> Handle { Handle { kind: Kind::Constant, ty: Type::Bool, bits: x as u64 } }
+        fn constant<P: Prim>(x: P) -> Handle { constant(P::TYPE, x.to_word()) }
+        fn truth(x: bool) -> Handle { constant(Type::Bool, x as u64) }
         fn known<P: Prim>(x: &Handle) -> Option<P> {
             if let Kind::Constant = x.kind { Some(P::from_word(x.bits)) } else { None }
         }
@@ -178,6 +193,12 @@ impl Exec for Trace {
         unsafe fn put<P: Prim>(&mut self, count: usize, at: impl Fn(usize) -> *mut Handle, index: &Handle, value: &Handle) {
             // SAFETY: the caller's promise, since only elements below the count are asked for.
             self.put_element(count, &|k| unsafe { *at(k) }, index, value)
+        }
+        fn pick_bool(&mut self, count: usize, at: impl Fn(usize) -> Handle, index: &Handle) -> Option<Handle> {
+            (count > MOST_TESTED_BOOLS).then(|| self.pick_element(count, &at, index))
+        }
+        fn put_bool(&mut self, count: usize, at: impl Fn(usize) -> Handle, index: &Handle, value: &Handle) -> bool {
+            (count > MOST_TESTED_BOOLS).then(|| self.put_element(count, &at, index, value)).is_some()
         }
 
         fn branch(&mut self, condition: &Handle) -> Flow<Branch> { Ok(self.open_branch(condition)) }

@@ -145,6 +145,27 @@ pub trait Exec: Sized + 'static {
         index: &Self::Num<usize>,
         value: &Self::Num<P>,
     );
+    /// [`Exec::pick`] for a `bool`, or `None` if the caller is to test each index in turn.
+    #[inline(always)]
+    fn pick_bool(
+        &mut self,
+        _count: usize,
+        _at: impl Fn(usize) -> Self::Bool,
+        _index: &Self::Num<usize>,
+    ) -> Option<Self::Bool> {
+        None
+    }
+    /// [`Exec::put`] for a `bool`, or `false` if the caller is to test each index in turn.
+    #[inline(always)]
+    fn put_bool(
+        &mut self,
+        _count: usize,
+        _at: impl Fn(usize) -> Self::Bool,
+        _index: &Self::Num<usize>,
+        _value: &Self::Bool,
+    ) -> bool {
+        false
+    }
 
     fn branch(&mut self, condition: &Self::Bool) -> Flow<Self::Branch>;
     /// Whether to run the first arm. A `CHEAP` arm has only arithmetic and assignments to variables.

@@ -279,6 +279,10 @@ pub fn pick<E: Exec, T: Val>(array: &[V<E, T>], index: &E::Num<usize>, cx: &mut 
         }
         bool {
             let to = &mut *to.add(rep).cast::<E::Bool>();
+            if let Some(picked) = cx.pick_bool(*count, |k| *from.add(k * *size + rep).cast(), index) {
+                *to = picked;
+                return;
+            }
             for k in 0..*count {
                 let here = cx.compare::<EQ, usize>(index, &E::constant(k));
                 *to = select_bool::<E>(&here, &*from.add(k * *size + rep).cast(), to, cx);
@@ -303,6 +307,9 @@ pub fn put<E: Exec, T: Val>(
     }, |rep, host|
         num<P> { cx.put::<P>(*count, |k| to.add(k * *size + rep).cast(), index, &*from.add(rep).cast()) }
         bool {
+            if cx.put_bool(*count, |k| *to.add(k * *size + rep).cast(), index, &*from.add(rep).cast()) {
+                return;
+            }
             for k in 0..*count {
                 let to = &mut *to.add(k * *size + rep).cast::<E::Bool>();
                 let here = cx.compare::<EQ, usize>(index, &E::constant(k));

@@ -2,10 +2,11 @@
 
 use std::fmt::Arguments;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+
+use crate::host::fork::ProcessMutex;
 
 /// Keeps one item's text whole. No code of the user's runs under it.
-static WRITING: Mutex<()> = Mutex::new(());
+static WRITING: ProcessMutex<()> = ProcessMutex::new();
 
 /// Writes `text` and then `end` to standard output, or to standard error.
 ///
@@ -17,7 +18,7 @@ pub fn print(is_on_host: bool, is_error: bool, text: Arguments<'_>, end: &str) {
         (true, false) => print!("{text}"),
         (true, true) => eprint!("{text}"),
         (false, _) => {
-            let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = WRITING.lock();
             _ = unlocked(is_error).and_then(|mut stream| stream.write_all(text.as_bytes()));
         }
     }

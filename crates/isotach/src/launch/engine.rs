@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use super::backend::{Backend, Failure, Progress, Timing};
 use super::cache::PlanCache;
-use super::failures::{Failures, explain};
+use super::explain::explain;
+use super::failures::{Failures, Operand};
 use super::kernels::Kernels;
 use super::profile::{Profiler, Submission};
 use super::record::Batch;
+use crate::host::float_mode::DefaultMode;
 
 /// A back end, with all that it takes to run a batch on it.
 pub struct Engine {
@@ -86,8 +88,10 @@ impl Engine {
             );
         }
         let (plan, state) = (&cached.plan, &mut cached.state);
+        let _mode = DefaultMode::enter();
         // SAFETY: the plan is this batch's, and the caller vouches for the rest.
-        let progress = unsafe { self.backend.run(batch, plan, state, &mut self.timings)? };
+        let run = || unsafe { self.backend.run(batch, plan, state, &mut self.timings) };
+        let progress = self.kernels.room.run(run)?;
         if progress == Progress::Done {
             self.profile(batch);
         }
@@ -95,6 +99,7 @@ impl Engine {
     }
 
     fn wait(&mut self, batch: Batch<'_>) -> Result<(), Box<Failure>> {
+        let _mode = DefaultMode::enter();
         self.backend.finish(&mut self.timings)?;
         self.profile(batch);
         Ok(())
@@ -126,7 +131,7 @@ impl Engine {
     #[cold]
     unsafe fn run_singly(&mut self, batch: Batch<'_>) {
         for (index, record) in batch.records.iter().enumerate() {
-            if !self.failures.admit(record, batch.accesses_of(record)) {
+            if !self.failures.admit(record, &Operand::all_of(batch, record)) {
                 continue;
             }
             let single = batch.part(index..index + 1);
@@ -144,6 +149,7 @@ impl Engine {
     fn note(&mut self, batch: Batch<'_>, failure: Failure) {
         let record = &batch.records[failure.record];
         let error = explain(record, failure.reason, &self.kernels);
-        self.failures.add(record, batch.accesses_of(record), error);
+        self.failures
+            .add(record, &Operand::all_of(batch, record), error);
     }
 }

@@ -5,12 +5,15 @@ use std::collections::HashMap;
 use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
 use super::record::Habits;
+use super::room::{self, Room};
 use crate::ir::{Program, Statement, has_edges, visit};
 
 const RECENT: usize = 64;
 /// In lanes, a number takes up to 320 bytes of stack, and an array is copied a few times. The
 /// caller runs items too, and a spawned thread has only 2 MiB.
 const MAX_ARRAY_ELEMENTS: usize = 1024;
+/// A deeper trace has a large array, even if the IR has none.
+const MAX_DEPTH: usize = 1 << 20;
 /// A team's reduction keeps 32 accumulators of each number.
 const MAX_TEAM_LEAVES: usize = 64;
 
@@ -20,6 +23,8 @@ pub struct Kernels {
     ids: HashMap<usize, usize>,
     /// Addresses and their ids, in front of the map.
     recent: [(usize, usize); RECENT],
+    /// The stack that they run on.
+    pub room: Room,
 }
 
 /// What a kernel's first launch taught.
@@ -41,6 +46,7 @@ impl Kernels {
             known: Vec::new(),
             ids: HashMap::new(),
             recent: [(0, 0); RECENT],
+            room: Room::default(),
         }
     }
 
@@ -77,16 +83,19 @@ impl Kernels {
     #[cold]
     fn look_up(&mut self, kernel: &'static Kernel, address: usize) -> usize {
         *self.ids.entry(address).or_insert_with(|| {
-            let program = (kernel.trace)();
+            let (program, depth) = room::trace(kernel);
+            let stack_mib = self.room.provide(depth);
             self.known.push(KnownKernel {
                 kernel,
                 habits: Habits {
-                    is_bulky: program.as_ref().is_ok_and(is_bulky),
+                    is_bulky: depth > MAX_DEPTH || program.as_ref().is_ok_and(is_bulky),
                     has_edges: program.as_ref().is_ok_and(has_edges),
+                    stack_mib: stack_mib.clone().unwrap_or(0),
                 },
                 refusal: program
                     .err()
-                    .map(|why| Error::new(ErrorKind::Unsupported, why)),
+                    .map(|why| Error::new(ErrorKind::Unsupported, why))
+                    .or(stack_mib.err()),
                 arguments: None,
             });
             self.known.len() - 1

@@ -15,6 +15,7 @@ use super::planner::bytes_used;
 use super::record::{Access, Batch, Record, Use, Work};
 use super::setting;
 use super::timeline::Timeline;
+use crate::host::fork;
 
 /// A group's name lists at most this many kernels.
 const MAX_NAMES: usize = 6;
@@ -72,6 +73,9 @@ pub struct Submission<'a> {
 impl Profiler {
     /// The profiler, if the environment asked for one when this was first called.
     pub fn get() -> Result<Option<&'static Self>> {
+        if fork::is_child() {
+            return Ok(None);
+        }
         match PROFILER.get_or_init(Self::from_environment) {
             Ok(profiler) => Ok(profiler.as_ref()),
             Err(error) => Err(error.clone()),
@@ -99,7 +103,9 @@ impl Profiler {
 
     /// The track with a name, which is added if it is new.
     pub fn track(&self, name: &str) -> usize {
-        let mut profile = self.lock();
+        let Some(mut profile) = self.lock() else {
+            return 0;
+        };
         if let Some(track) = profile.tracks.iter().position(|track| track.name == name) {
             return track;
         }
@@ -117,7 +123,9 @@ impl Profiler {
 
     /// Adds one pass through a named region.
     pub fn add_region(&self, track: usize, name: &str, timing: Timing) {
-        let mut profile = self.lock();
+        let Some(mut profile) = self.lock() else {
+            return;
+        };
         let (calls, time) = profile.regions.entry(name.to_owned()).or_default();
         *calls += 1;
         *time += timing.end - timing.start;
@@ -129,7 +137,10 @@ impl Profiler {
     /// Adds a batch.
     #[cold]
     pub fn add_submission(&self, submission: &Submission<'_>) {
-        let profile = &mut *self.lock();
+        let Some(mut profile) = self.lock() else {
+            return;
+        };
+        let profile = &mut *profile;
         let batch = submission.batch;
         let track = &mut profile.tracks[submission.track];
         track.submissions += 1;
@@ -163,8 +174,9 @@ impl Profiler {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Profile> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A forked child has no profile: the lock may be held for ever, and the timeline is its parent's.
+    fn lock(&self) -> Option<MutexGuard<'_, Profile>> {
+        (!fork::is_child()).then(|| self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -172,7 +184,9 @@ extern "C" fn report_at_exit() {
     let Some(Ok(Some(profiler))) = PROFILER.get() else {
         return;
     };
-    let mut profile = profiler.lock();
+    let Some(mut profile) = profiler.lock() else {
+        return;
+    };
     let mut report = String::new();
     if profile.prints_table {
         let _ = profile.write_table(&mut report);

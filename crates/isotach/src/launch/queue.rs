@@ -10,11 +10,13 @@ use super::backend::{Backend, Memory, Progress};
 use super::cutter::{Cutter, MAX_RECORDS};
 use super::engine::Engine;
 use super::error::{Error, Result};
+use super::failures::{Failures, Operand};
 use super::kernels::Kernels;
 use super::mark::{Mark, Moment, Passed};
 use super::pool::Pool;
 use super::profile::Profiler;
 use super::record::{AllocationId, Record, Recording};
+use super::runs::Runs;
 
 /// With this much retired, running the batch is better than allocating more.
 const MAX_RETIRED_BYTES: usize = 8 << 20;
@@ -84,6 +86,17 @@ impl Queue {
     #[inline]
     pub fn is_interrupted(&self) -> bool {
         self.is_interrupted
+    }
+
+    /// Has the queue never run again.
+    pub fn interrupt(&mut self) {
+        self.is_interrupted = true;
+    }
+
+    /// Whether it has no work, and no error that a wait or a read could return.
+    pub fn is_at_rest(&self) -> bool {
+        let is_empty = |stage: &Stage| stage.recording.records.is_empty();
+        is_empty(&self.pending) && is_empty(&self.running) && self.engine.failures.is_empty()
     }
 
     /// Where the next record's words, accesses and axes go.
@@ -201,14 +214,31 @@ impl Queue {
         }
     }
 
-    /// Settles, and reports a stream's failure.
+    /// Settles, and returns what `report` makes of the failures if there are any.
     #[inline]
-    pub fn wait(&mut self, stream: u64) -> Result<()> {
+    fn settle_and(&mut self, report: impl FnOnce(&mut Failures) -> Result<()>) -> Result<()> {
         self.settle();
         if self.engine.failures.is_empty() {
             return Ok(());
         }
-        self.engine.failures.report_wait(stream, u64::MAX)
+        report(&mut self.engine.failures)
+    }
+
+    /// Settles, and reports a stream's error.
+    #[inline]
+    pub fn wait(&mut self, stream: u64) -> Result<()> {
+        self.settle_and(|failures| failures.report_wait(stream, u64::MAX))
+    }
+
+    /// Settles, and reports the failure that has stopped a stream.
+    pub fn wait_for_stop(&mut self, stream: u64) -> Result<()> {
+        self.settle_and(|failures| failures.report_stop(stream))
+    }
+
+    /// Settles, and reports why the record that a stream has just pushed failed or was skipped.
+    #[inline]
+    pub fn wait_for_latest(&mut self, stream: u64) -> Result<()> {
+        self.settle_and(|failures| failures.report_latest(stream))
     }
 
     /// Submits the pending batch, and marks its end. It waits unless the device has its own clock.
@@ -250,13 +280,13 @@ impl Queue {
         self.engine.failures.report_wait(stream, mark.failures)
     }
 
-    /// Settles, and reports a failure that has spoiled an allocation.
-    pub fn wait_for_memory(&mut self, id: AllocationId) -> Result<()> {
-        self.settle();
-        if self.engine.failures.is_empty() {
-            return Ok(());
-        }
-        self.engine.failures.report_read(id)
+    /// Settles, and reports a failure that has spoiled any of these bytes of an allocation.
+    pub fn wait_for_memory(
+        &mut self,
+        id: AllocationId,
+        bytes: impl FnOnce() -> Runs,
+    ) -> Result<()> {
+        self.settle_and(|failures| failures.report_read(id, bytes))
     }
 
     /// Waits for the batch that makes a value, and reports a failure that has spoiled it.
@@ -267,32 +297,61 @@ impl Queue {
             self.finish();
         }
         if age == 0 || !self.engine.failures.is_empty() {
-            return self.wait_for_memory(id);
+            return self.wait_for_memory(id, Runs::all);
         }
         Ok(())
     }
 
-    /// Keeps an error that its finder cannot return, for a stream's next wait or a read of `spoiled`.
-    pub fn keep_error(&mut self, stream: u64, spoiled: AllocationId, error: Error) {
+    /// Keeps an error that its finder cannot return, as a stream's failure to write some bytes.
+    pub fn keep_error(&mut self, stream: u64, id: AllocationId, bytes: Runs, error: Error) {
         self.settle();
-        self.engine.failures.keep(stream, [spoiled], error);
+        self.engine.failures.add_unqueued(stream, id, bytes, error);
     }
 
-    /// Ends a record's use of host slices: what spoiled them has been reported, or never will be.
-    pub fn forget_host(&mut self) {
-        if !self.engine.failures.is_empty() {
-            self.engine.failures.forget(AllocationId::HOST);
+    /// Spoils some bytes if `source` is known to be spoiled, in place of the work that would have
+    /// computed them and reported the error a second time. Returns whether it did.
+    pub fn pass_on(
+        &mut self,
+        source: AllocationId,
+        id: AllocationId,
+        bytes: impl FnOnce() -> Runs,
+    ) -> bool {
+        if self.engine.failures.is_empty() {
+            return false;
+        }
+        self.settle();
+        self.engine.failures.pass_on(source, id, bytes())
+    }
+
+    /// Has a launch with no items clear its outputs, as one with items would.
+    ///
+    /// The record's words and accesses are the last in [`Queue::recording`], and `withdraw` takes
+    /// them back.
+    #[cold]
+    pub fn pass_over(&mut self, record: &Record, withdraw: impl FnOnce(&mut Recording)) {
+        let operands = (!self.engine.failures.is_empty())
+            .then(|| Operand::all_of(self.pending.recording.batch(), record));
+        withdraw(&mut self.pending.recording);
+        if let Some(operands) = operands {
+            self.settle();
+            self.engine.failures.note_empty_launch(&operands);
         }
     }
 
     /// Finishes a stream's work, and returns its failure if nobody has seen that.
-    pub fn close_stream(&mut self, stream: u64) -> Option<Error> {
+    pub fn close_stream(&mut self, stream: u64) -> Vec<Error> {
         let stages = [&self.pending, &self.running];
         let mut records = stages.iter().flat_map(|stage| &stage.recording.records);
         if records.any(|record| record.stream == stream) {
             self.settle();
         }
         self.engine.failures.close_stream(stream)
+    }
+
+    /// Finishes all work, and returns the failures that nobody has seen.
+    pub fn close_streams(&mut self) -> Vec<Error> {
+        self.settle();
+        self.engine.failures.close_all()
     }
 
     /// Memory for a buffer, with one owner. It may submit the pending batch.
@@ -372,12 +431,17 @@ impl Queue {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
-        self.engine.failures.note_write(stream, id);
         if bytes == 0 {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        unsafe { self.engine.backend.write(to, from, bytes) }
+        unsafe { self.engine.backend.write(to, from, bytes)? };
+        if !self.engine.failures.is_empty() {
+            let offset = (to.address - self.pool.entry(id).memory().address) as usize;
+            let bytes = Runs::new(offset..offset + bytes);
+            self.engine.failures.note_write(stream, id, bytes);
+        }
+        Ok(())
     }
 
     /// Copies to the host, without a record.

@@ -87,6 +87,8 @@ pub struct Habits {
     pub is_bulky: bool,
     /// Whether it seems to treat the ends of a row apart.
     pub has_edges: bool,
+    /// The MiB of stack that a thread needs to run it, or 0 if any thread has enough.
+    pub stack_mib: u32,
 }
 
 impl Dispatch {
@@ -211,6 +213,8 @@ pub struct Access {
     pub rank: u16,
     /// Whether it is written.
     pub mode: Mode,
+    /// Whether it is an output that the record never reads.
+    pub is_write_only: bool,
     /// Where.
     pub usage: Use,
     /// Whether neighbouring lanes are known to be apart in memory, so that
@@ -247,11 +251,24 @@ impl<'a> Batch<'a> {
     /// A view's extents and then its strides. Empty for all else.
     #[inline]
     pub fn geometry(&self, record: &Record, access: &Access) -> &'a [u64] {
-        if access.rank == 0 {
+        self.view_words(record, access, 0..2)
+    }
+
+    /// A view's edges, which are its extents unless it is writable tiles. Empty for all else.
+    pub fn edges(&self, record: &Record, access: &Access) -> &'a [u64] {
+        let row = if access.mode == Mode::Write { 2 } else { 0 };
+        self.view_words(record, access, row..row + 1)
+    }
+
+    /// Some of the rows that follow a view's address, each of which has a word for each axis.
+    #[inline]
+    fn view_words(&self, record: &Record, access: &Access, rows: Range<usize>) -> &'a [u64] {
+        let rank = usize::from(access.rank);
+        if rank == 0 {
             return &[];
         }
         let first = record.words.start + access.word as usize + 1;
-        let words = &self.words[first..first + 2 * usize::from(access.rank)];
+        let words = &self.words[first + rows.start * rank..first + rows.end * rank];
         // SAFETY: only a value's bytes can be padding, and these words are a view's.
         unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
     }

@@ -151,7 +151,8 @@ macro_rules! reading {
 
             /// Waits for the work that is queued, and returns the elements in layout order.
             ///
-            /// It reports the error of a launch that has left them unspecified.
+            /// If a failed or skipped launch should have written any of them, or what they were
+            /// computed from, it returns that error until they are written afresh.
             #[track_caller]
             pub fn to_vec(&self) -> Result<Vec<T>> {
                 to_vec(self.elements())

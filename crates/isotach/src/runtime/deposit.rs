@@ -11,6 +11,7 @@ use super::data::Source;
 use super::invalid;
 use super::packer::Packer;
 use super::stream::Stream;
+use crate::host::float_mode::in_default_mode;
 use crate::lang::deposit::Deposit;
 use crate::lang::math::float::Float;
 use crate::launch::error::Result;
@@ -41,7 +42,7 @@ macro_rules! deposit {
             /// A power of two adds no rounding of its own.
             #[track_caller]
             pub fn deposit(&mut self, quantum: impl Into<f64>) -> Result<Depositing<'_, T, N>> {
-                Depositing::new(PartMut::of(self), quantum.into())
+                Depositing::new(PartMut::of(self), in_default_mode(quantum, Into::into))
             }
         }
     };
@@ -93,6 +94,12 @@ impl<'a, T: Float, const N: usize> Depositing<'a, T, N> {
 
     fn fold(&mut self, stream: &Stream) -> Result<()> {
         let ((quanta, wraps), len) = (self.sums.get_mut(), self.target.len());
+        let (sums, target) = (quanta.window().place.allocation, self.target.window());
+        if (stream.device().shared().lock()?)
+            .pass_on(sums, target.place.allocation, || target.bytes())
+        {
+            return Ok(());
+        }
         let (quanta, wraps) = (quanta.reshape([len])?, wraps.reshape([len])?);
         let add = |mut flat: PartMut<'_, T>| {
             add_deposit(stream, len, self.quantum, &quanta, &wraps, &mut flat)
@@ -114,7 +121,8 @@ impl<T: Float, const N: usize> Drop for Depositing<'_, T, N> {
         if let Err(error) = self.fold(&stream)
             && let Ok(mut queue) = stream.device().shared().lock()
         {
-            queue.keep_error(id, self.target.window().place.allocation, error);
+            let target = self.target.window();
+            queue.keep_error(id, target.place.allocation, target.bytes(), error);
         }
     }
 }
@@ -139,6 +147,6 @@ impl<T: Float, const N: usize> Argument<Deposit<T, N>> for &mut Depositing<'_, T
         }
         packer.atomic_view(quanta, name);
         packer.atomic_view(wraps, name);
-        packer.immediate(&self.quantum.recip(), name);
+        packer.immediate(&in_default_mode(self.quantum, f64::recip), name);
     }
 }

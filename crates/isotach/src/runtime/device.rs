@@ -3,15 +3,16 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-#[cfg(not(test))]
-use std::sync::{Mutex, MutexGuard};
 
+pub use super::lock::Locked;
+use super::lock::QueueLock;
 use super::stream::Stream;
-#[cfg(test)]
-use super::tests::lock::{Mutex, MutexGuard};
+use super::unseen;
 use super::window::Place;
 use crate::gpu::KernelSource;
 use crate::gpu::convention::Target;
+use crate::host::float_mode::DefaultMode;
+use crate::host::stack;
 use crate::launch::backend::{Backend, DeviceInfo, Memory};
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::kernel::Kernel;
@@ -31,26 +32,26 @@ pub struct Shared {
     pub(super) profiler: Option<&'static Profiler>,
     /// The only lock, held while a batch runs. No code of the user's runs under it but kernels,
     /// with the `default()` and `fmt` that they call.
-    queue: Mutex<Queue>,
+    queue: QueueLock,
     streams: AtomicU64,
     this: Weak<Shared>,
 }
-
-/// A locked queue.
-pub type Locked<'a> = MutexGuard<'a, Queue>;
 
 impl Device {
     pub(crate) fn new(backend: Box<dyn Backend>, batching: bool) -> Result<Self> {
         let info = backend.describe();
         let profiler = Profiler::get()?;
         let track = profiler.map(|profiler| (profiler, profiler.track(&info.name)));
-        Ok(Self(Arc::new_cyclic(|this| Shared {
+        let queue = Queue::new(backend, batching, track);
+        let shared = Arc::new_cyclic(|this| Shared {
+            queue: QueueLock::new(queue, info.shares_host_memory),
             info,
             profiler,
-            queue: Mutex::new(Queue::new(backend, batching, track)),
             streams: AtomicU64::new(0),
             this: this.clone(),
-        })))
+        });
+        unseen::watch(&shared);
+        Ok(Self(shared))
     }
 
     /// A new stream.
@@ -83,7 +84,8 @@ impl Device {
     /// does too, except that it sums a scan of integers in a way of its own, which is left out.
     #[doc(hidden)]
     pub fn emit(&self, target: Target) -> Result<Vec<KernelSource>> {
-        KernelSource::all(&self.kernels()?, target)
+        let (kernels, _mode) = (self.kernels()?, DefaultMode::enter());
+        stack::measure(|| KernelSource::all(&kernels, target)).0
     }
 
     /// The kernels that have been launched so far.
@@ -142,11 +144,28 @@ impl Shared {
         }
     }
 
+    /// Whether a fork has left the device behind, so that this process cannot use it.
+    pub(super) fn is_orphan(&self) -> bool {
+        self.queue.is_orphan()
+    }
+
+    /// Whether this process may have left work or errors in the queue.
+    pub(super) fn may_have_loose_ends(&self) -> bool {
+        self.queue.may_have_loose_ends()
+    }
+
     #[cold]
     fn lost(&self) -> Error {
-        let name = &self.info.name;
-        let message =
-            format!("device {name} is lost: a thread panicked while it ran the device's work");
+        let why = match (self.is_orphan(), self.info.shares_host_memory) {
+            (false, _) => "a thread panicked while it ran the device's work",
+            (true, true) => {
+                "another thread was using it when this process was forked; open the device again"
+            }
+            (true, false) => {
+                "it was opened before this process was forked, and a GPU's driver does not survive that; fork first, or use `cpu`"
+            }
+        };
+        let message = format!("device {} is lost: {why}", self.info.name);
         Error::new(ErrorKind::Device, message)
     }
 }
@@ -183,7 +202,10 @@ impl Owner {
 
     /// More owners of the same memory.
     pub fn share<const COUNT: usize>(&self) -> [Self; COUNT] {
-        self.device.0.lock_anyway().0.share(self.allocation, COUNT);
+        // A lost device releases nothing either.
+        if let Ok(mut queue) = self.device.0.lock() {
+            queue.share(self.allocation, COUNT);
+        }
         std::array::from_fn(|_| Self::new(&self.device, (self.allocation, self.memory)))
     }
 }

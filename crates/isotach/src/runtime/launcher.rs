@@ -108,6 +108,7 @@ impl<'s> Launch<'s> {
     unsafe fn queue(&mut self) -> Result<()> {
         self.check()?;
         if self.dispatch.items == 0 {
+            self.packer.recorder.pass_over(Work::Launch(self.dispatch));
             return Ok(());
         }
         // SAFETY: the caller's promise.

@@ -9,6 +9,7 @@ mod event;
 #[cfg(feature = "__interpreter")]
 mod interpreter;
 mod launcher;
+mod lock;
 mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -25,6 +26,8 @@ mod stream;
 mod tests;
 mod transfer;
 pub mod tuning;
+mod turns;
+mod unseen;
 mod value;
 mod window;
 

@@ -7,7 +7,7 @@ use super::data::{Input, Output};
 use super::device::Device;
 use super::invalid;
 use super::stream::Stream;
-use super::window::Place;
+use super::window::Window;
 use crate::gpu::{Counts, Gpu};
 use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind, Result};
@@ -47,7 +47,7 @@ impl Native<'_> {
         &self,
         data: &(impl Input<T, N> + ?Sized),
     ) -> Result<NativeMemory> {
-        self.locate(data.window().place)
+        self.locate(data.window())
     }
 
     /// Elements to read and write.
@@ -55,11 +55,11 @@ impl Native<'_> {
         &self,
         data: &mut (impl Output<T, N> + ?Sized),
     ) -> Result<NativeMemory> {
-        self.locate(data.window_mut().place)
+        self.locate(data.window_mut())
     }
 
-    fn locate(&self, place: Place<'_>) -> Result<NativeMemory> {
-        let shared = self.device.shared();
+    fn locate<T, const N: usize>(&self, window: Window<'_, T, N>) -> Result<NativeMemory> {
+        let (shared, place) = (self.device.shared(), window.place);
         if !place
             .device
             .is_some_and(|device| std::ptr::eq(device, shared))
@@ -70,7 +70,7 @@ impl Native<'_> {
             )));
         }
         let mut queue = shared.lock()?;
-        queue.wait_for_memory(place.allocation)?;
+        queue.wait_for_memory(place.allocation, || window.bytes())?;
         let (base, offset) = gpu(&mut queue)?.locate(place.memory);
         Ok(NativeMemory {
             base: base as *mut c_void,

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use super::device::Device;
 use crate::cpu::{self, Cpu};
 use crate::gpu::find::{self, Name};
+use crate::host::float_mode::DefaultMode;
+use crate::host::fork::ProcessMutex;
 use crate::launch::backend::Backend;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::setting;
@@ -18,7 +19,7 @@ use crate::tune;
 const NAMES: [&str; 2] = ["cpu", "reference"];
 
 /// The devices that `open` has opened, each with the variables that it was opened under.
-static OPEN: Mutex<Vec<(Request, Device)>> = Mutex::new(Vec::new());
+static OPEN: ProcessMutex<Vec<(Request, Device)>> = ProcessMutex::inherited();
 
 type Request = (String, BTreeMap<OsString, OsString>);
 
@@ -147,7 +148,8 @@ impl Device {
             Name::parse(name).map_or_else(|| name.to_owned(), |gpu| gpu.to_string()),
             std::env::vars_os().filter(is_ours).collect(),
         );
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = OPEN.lock();
+        open.retain(|(_, device)| !device.shared().is_orphan());
         if let Some((_, device)) = open.iter().find(|(known, _)| *known == request) {
             return Ok(device.clone());
         }
@@ -159,6 +161,8 @@ impl Device {
     /// A new device with its own threads and memory, which closes when its last handle, stream,
     /// buffer and value have been dropped.
     pub fn open_with(name: &str, options: &DeviceOptions) -> Result<Self> {
+        // A driver's threads start in the mode of the thread that spawns them.
+        let _mode = DefaultMode::enter();
         let batching = switch(options.batch, "ISOTACH_BATCH")?;
         Self::new(backend(name, options)?, batching.unwrap_or(true))
     }

@@ -67,14 +67,26 @@ struct Role {
     name: &'static str,
     mode: Mode,
     usage: Use,
+    is_write_only: bool,
 }
 
 impl Role {
+    #[inline(always)]
+    fn new(name: &'static str, mode: Mode, usage: Use) -> Self {
+        Self {
+            name,
+            mode,
+            usage,
+            is_write_only: false,
+        }
+    }
+
     #[inline]
     fn access(&self, place: &Place<'_>, word: u32, bytes: usize, element: usize) -> Access {
         Access {
             word,
             usage: self.usage,
+            is_write_only: self.is_write_only,
             ..place.access(self.mode, bytes, element)
         }
     }
@@ -106,11 +118,7 @@ impl<'s> Packer<'s> {
         name: &'static str,
         usage: Use,
     ) {
-        let role = || Role {
-            name,
-            mode: Mode::Read,
-            usage,
-        };
+        let role = || Role::new(name, Mode::Read, usage);
         if !self.try_slice(data.window(), role()) {
             self.push_slice(data.window(), role());
         }
@@ -123,11 +131,11 @@ impl<'s> Packer<'s> {
         data: &mut (impl Output<T, 1> + ?Sized),
         name: &'static str,
         usage: Use,
+        is_write_only: bool,
     ) {
         let role = || Role {
-            name,
-            mode: Mode::Write,
-            usage,
+            is_write_only,
+            ..Role::new(name, Mode::Write, usage)
         };
         if !self.try_slice(data.window_mut(), role()) {
             self.push_slice(data.window_mut(), role());
@@ -152,14 +160,7 @@ impl<'s> Packer<'s> {
         name: &'static str,
         usage: Use,
     ) {
-        self.push_view(
-            data.window(),
-            Role {
-                name,
-                mode: Mode::Read,
-                usage,
-            },
-        );
+        self.push_view(data.window(), Role::new(name, Mode::Read, usage));
     }
 
     /// A `&mut View<T, N>`.
@@ -169,13 +170,13 @@ impl<'s> Packer<'s> {
         data: &mut (impl Output<T, N> + ?Sized),
         name: &'static str,
         usage: Use,
+        is_write_only: bool,
     ) {
         self.push_view(
             data.window_mut(),
             Role {
-                name,
-                mode: Mode::Write,
-                usage,
+                is_write_only,
+                ..Role::new(name, Mode::Write, usage)
             },
         );
     }
@@ -209,11 +210,7 @@ impl<'s> Packer<'s> {
     /// A struct's slice.
     #[inline(always)]
     pub fn held_slice<T: Element, F: Field<T, 1>>(&mut self, field: F, name: &'static str) {
-        let role = || Role {
-            name,
-            mode: F::MODE,
-            usage: Use::Anywhere,
-        };
+        let role = || Role::new(name, F::MODE, Use::Anywhere);
         if !self.try_slice(field.elements(), role()) {
             self.push_slice(field.elements(), role());
         }
@@ -226,14 +223,7 @@ impl<'s> Packer<'s> {
         field: F,
         name: &'static str,
     ) {
-        self.push_view(
-            field.elements(),
-            Role {
-                name,
-                mode: F::MODE,
-                usage: Use::Anywhere,
-            },
-        );
+        self.push_view(field.elements(), Role::new(name, F::MODE, Use::Anywhere));
     }
 
     /// A value from the host.
@@ -266,11 +256,7 @@ impl<'s> Packer<'s> {
     }
 
     fn push_value(&mut self, mut place: Place<'_>, size: usize, name: &'static str) {
-        let role = Role {
-            name,
-            mode: Mode::Read,
-            usage: Use::Anywhere,
-        };
+        let role = Role::new(name, Mode::Read, Use::Anywhere);
         let mut elements = Elements {
             size,
             align: 1,

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::invalid;
 use crate::cpu::partial::Partial;
 use crate::gpu::find;
+use crate::host::on_host;
 use crate::lang::fault::Fault;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::kernel::Kernel;
@@ -93,20 +94,22 @@ pub(super) unsafe fn join(
             )));
         }
         // SAFETY: messages of this kind are shares of this type.
-        unsafe {
-            partial.append(low.clone(), left).map_err(failed)?;
-            partial.append(high.clone(), right).map_err(failed)?;
-        }
+        let append = || unsafe {
+            partial.append(low.clone(), left)?;
+            partial.append(high.clone(), right)
+        };
+        on_host(append).map_err(failed)?;
         Ok(encode(low.start..high.end, &partial.take()))
     };
     let whole = ranks.fold(kind.finish(), encode(positions, slots), &mut merge)?;
     let (positions, slots) = decode(&whole);
     assert_eq!(positions.start, 0, "no items come before the first rank's");
     // SAFETY: as above, and as the caller promises.
-    unsafe {
-        partial.append(positions, slots).map_err(failed)?;
-        partial.finish(result).map_err(failed)
-    }
+    let finish = || unsafe {
+        partial.append(positions, slots)?;
+        partial.finish(result)
+    };
+    on_host(finish).map_err(failed)
 }
 
 fn encode(positions: Range<usize>, slots: &[u8]) -> Vec<u8> {

@@ -9,7 +9,7 @@ use super::staging::HostElements;
 use super::window::Place;
 use crate::launch::backend::Memory;
 use crate::launch::error::{Error, Result};
-use crate::launch::record::{AllocationId, Mode, Record, Word, Work};
+use crate::launch::record::{AllocationId, Mode, Record, Recording, Word, Work};
 
 /// A record that is being made. Dropping it takes back what has been added.
 pub struct Recorder<'a> {
@@ -29,6 +29,14 @@ struct Start {
     words: usize,
     accesses: usize,
     axes: usize,
+}
+
+impl Start {
+    fn withdraw(self, recording: &mut Recording) {
+        recording.words.truncate(self.words);
+        recording.accesses.truncate(self.accesses);
+        recording.axes.truncate(self.axes);
+    }
 }
 
 /// A dense copy of host elements, on a device that cannot reach them.
@@ -170,20 +178,33 @@ impl<'a> Recorder<'a> {
             return Ok(());
         };
         let is_launch = matches!(work, Work::Launch(_));
-        let recording = self.queue.recording();
-        let record = Record {
-            work,
-            stream: self.stream,
-            caller: self.caller,
-            words: start.words..recording.words.len(),
-            accesses: start.accesses..recording.accesses.len(),
-        };
+        let record = self.record(start, work);
         // SAFETY: the caller's promise, and a record with a host slice is settled below.
         unsafe { self.queue.push(record) };
         if self.host.is_none() && self.queue.is_batching() {
             return Ok(());
         }
         self.end(is_launch)
+    }
+
+    /// Ends a launch that has no items, and so is not queued.
+    pub fn pass_over(&mut self, work: Work) {
+        if let Some(start) = self.start.take() {
+            let record = self.record(start, work);
+            (self.queue).pass_over(&record, |recording| start.withdraw(recording));
+        }
+    }
+
+    #[inline(always)]
+    fn record(&mut self, start: Start, work: Work) -> Record {
+        let recording = self.queue.recording();
+        Record {
+            work,
+            stream: self.stream,
+            caller: self.caller,
+            words: start.words..recording.words.len(),
+            accesses: start.accesses..recording.accesses.len(),
+        }
     }
 
     /// Waits for the record. One that has only taken data from the host is not a wait or a read,
@@ -194,18 +215,15 @@ impl<'a> Recorder<'a> {
             self.queue.settle();
             return Ok(());
         }
-        let outcome = self.queue.wait(self.stream);
-        let outcome = outcome.and_then(|()| self.queue.wait_for_memory(AllocationId::HOST));
-        self.queue.forget_host();
-        outcome?;
+        self.queue.wait_for_latest(self.stream)?;
+        if !is_launch {
+            self.queue.wait_for_stop(self.stream)?;
+        }
         for StandIn {
-            allocation,
-            memory,
-            original,
+            memory, original, ..
         } in &self.stand_ins
         {
             if let Some(original) = original {
-                self.queue.wait_for_memory(*allocation)?;
                 // SAFETY: the original is still lent for writing, and the record has ended.
                 unsafe { original.read(&mut self.queue, *memory)? };
             }
@@ -216,10 +234,7 @@ impl<'a> Recorder<'a> {
     /// Takes back what has been added, and releases the stand-ins.
     fn abandon(&mut self) {
         if let Some(start) = self.start.take() {
-            let recording = self.queue.recording();
-            recording.words.truncate(start.words);
-            recording.accesses.truncate(start.accesses);
-            recording.axes.truncate(start.axes);
+            start.withdraw(self.queue.recording());
         }
         // A release can run the queue, which a panic under the lock has made unfit for that.
         let is_fit = !std::thread::panicking() && !self.queue.is_interrupted();

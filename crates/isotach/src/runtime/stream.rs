@@ -1,7 +1,5 @@
 //! Streams: work in order, and the making of buffers and values.
 
-use std::io::Write;
-
 use super::buffer::Buffer;
 use super::data::{Input, Output, Target};
 use super::device::{Device, Owner};
@@ -9,7 +7,7 @@ use super::event::{Event, Region};
 use super::shape::{Layout, Shape, product};
 use super::value::Value;
 use super::window::Window;
-use super::{invalid, transfer};
+use super::{invalid, transfer, unseen};
 use crate::lang::Element;
 use crate::launch::error::Result;
 
@@ -21,8 +19,9 @@ use crate::launch::error::Result;
 ///
 /// A launch's error comes from the launch itself or, at the latest, from the next wait on its
 /// stream or the next read of anything written since. Until then the stream's launches are
-/// skipped; after that it works again. A dropped stream finishes its work, and prints an error
-/// that nobody saw.
+/// skipped; after that it works again. What a failed or skipped launch should have written fails
+/// every read until it is written afresh. A stream finishes its work when it is dropped or the
+/// process exits, and prints an error that nobody saw.
 #[derive(Debug)]
 pub struct Stream {
     device: Device,
@@ -189,17 +188,8 @@ impl Drop for Stream {
         if self.is_lent {
             return;
         }
-        let unseen = self
-            .device
-            .shared()
-            .lock()
-            .map(|mut queue| queue.close_stream(self.id));
-        if let Ok(Some(error)) = unseen {
-            // `eprintln!` would panic if nobody reads the pipe.
-            let _ = writeln!(
-                std::io::stderr(),
-                "isotach: a stream was dropped with an error that nobody saw: {error}"
-            );
-        }
+        let queue = self.device.shared().lock();
+        let errors = queue.map(|mut queue| queue.close_stream(self.id));
+        unseen::print("a stream was dropped", errors.unwrap_or_default());
     }
 }

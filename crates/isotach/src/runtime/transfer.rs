@@ -10,6 +10,7 @@ use super::stream::Stream;
 use super::window::{Place, Window};
 use crate::launch::error::Result;
 use crate::launch::record::{Axis, Mode, Transfer, Work};
+use crate::launch::runs::Runs;
 
 /// The stream that downloads are queued on.
 const DOWNLOADS: u64 = 0;
@@ -36,6 +37,18 @@ impl<'a> Side<'a> {
 
     fn bytes(&self) -> usize {
         self.elements.span * self.elements.size
+    }
+
+    /// Waits until the host may read it, and fails if it is spoiled.
+    fn wait(&self, queue: &mut Locked<'_>) -> Result<()> {
+        let Elements {
+            size,
+            extents,
+            strides,
+            ..
+        } = self.elements;
+        let bytes = || Runs::of_part((self.place.offset, size), extents, strides, extents);
+        queue.wait_for_memory(self.place.allocation, bytes)
     }
 }
 
@@ -92,6 +105,10 @@ unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()
     let device = stream.device().shared();
     let mut queue = device.lock()?;
     let is_here = |side: &Side<'_>| side.place.device.is_some_and(|d| std::ptr::eq(d, device));
+    if is_here(&from) && to.place.device.is_none() {
+        queue.wait_for_stop(stream.id())?;
+        from.wait(&mut queue)?;
+    }
     let is_one_run = from.is_dense && to.is_dense && from.elements.strides == to.elements.strides;
     if !device.info.shares_host_memory && is_one_run {
         let (source, target) = (from.place.memory, to.place.memory);
@@ -102,8 +119,6 @@ unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()
             return unsafe { queue.write(stream.id(), target, source.address as _, to.bytes()) };
         }
         if is_here(&from) && to.place.device.is_none() {
-            queue.wait(stream.id())?;
-            queue.wait_for_memory(from.place.allocation)?;
             // SAFETY: as above.
             return unsafe { queue.read(source, target.address as _, to.bytes()) };
         }
@@ -136,7 +151,7 @@ unsafe fn download_sides(
     from: Side<'_>,
     to: Side<'_>,
 ) -> Result<()> {
-    queue.wait_for_memory(from.place.allocation)?;
+    from.wait(&mut queue)?;
     if from.is_dense && (to.bytes() < PARALLEL_DOWNLOAD || !device.info.shares_host_memory) {
         // SAFETY: both sides are one run of these bytes, and nothing is queued.
         return unsafe { queue.read(from.place.memory, to.place.memory.address as _, to.bytes()) };

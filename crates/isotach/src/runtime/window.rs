@@ -8,6 +8,7 @@ use super::shape::{Layout, Shape};
 use crate::launch::backend::Memory;
 use crate::launch::error::Result;
 use crate::launch::record::{Access, AllocationId, Mode, Use};
+use crate::launch::runs::Runs;
 
 /// Where a first element is.
 #[derive(Clone, Copy)]
@@ -34,7 +35,8 @@ impl Place<'_> {
         }
     }
 
-    /// A use of any of the `bytes` from here on, which no word of an argument block points to.
+    /// A use of any of the `bytes` from here on, which no word of an argument block points to. If it
+    /// writes them, it does not read them.
     #[inline]
     pub fn access(&self, mode: Mode, bytes: usize, element: usize) -> Access {
         Access {
@@ -46,6 +48,7 @@ impl Place<'_> {
             element,
             rank: 0,
             mode,
+            is_write_only: mode == Mode::Write,
             usage: Use::Anywhere,
             strided: false,
         }
@@ -101,6 +104,12 @@ impl<'a, T, const N: usize> Window<'a, T, N> {
     pub(super) unsafe fn host(first: *const T, extents: [usize; N], layout: Layout) -> Self {
         // SAFETY: the caller's promise.
         unsafe { Self::new(Place::host(first), Shape::dense(extents, layout)) }
+    }
+
+    /// Its bytes in the allocation of the buffer that it is a part of.
+    pub(super) fn bytes(&self) -> Runs {
+        let (shape, first) = (&self.shape, (self.place.offset, size_of::<T>()));
+        Runs::of_part(first, &shape.extents, &shape.strides, &shape.edges)
     }
 
     pub(super) fn slice(self, ranges: [Range<usize>; N]) -> Result<Self> {

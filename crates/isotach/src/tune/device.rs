@@ -213,7 +213,7 @@ impl Tuning {
         };
         let count = |size: Option<u32>| 2f64.powi(size.unwrap_or(0) as i32);
         if let Some(row) =
-            Lookup::new(&self.names, &lock(&EMBEDDED), &self.table).cost(name, self.afresh)
+            Lookup::new(&self.names, &EMBEDDED.lock(), &self.table).cost(name, self.afresh)
         {
             let size = size_log2.map(|usual| row.size_log2().unwrap_or(usual));
             return Some(row.best_ns()? / count(size));
@@ -256,7 +256,7 @@ impl Tuning {
     ) -> Entry {
         let names: Vec<_> = kernels.iter().map(|launch| launch.kernel.name).collect();
         let name = names.join("+") + if repeats { "+..." } else { "" };
-        let embedded = lock(&EMBEDDED);
+        let embedded = EMBEDDED.lock();
         let rows = Lookup::new(&self.names, &embedded, &self.table).launch(&name, &names, size);
         let is_by_hand =
             |found: &&Found| found.row.hash().is_empty() && !found.is_for_others(tunable);

@@ -3,12 +3,14 @@
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::store::{self, Update};
 use super::study::Study;
 use super::{lock, warn};
+use crate::host::fork::ProcessMutex;
 use crate::launch::files::at_exit;
 
 /// A process that is killed loses no more than this.
@@ -17,7 +19,8 @@ const BETWEEN_SAVES: Duration = Duration::from_secs(2);
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
 const LAST_WAIT: Duration = Duration::from_secs(20);
 
-static OPEN: Mutex<Vec<Weak<Mutex<Journal>>>> = Mutex::new(Vec::new());
+/// A forked child leaves its parent's journals to the parent.
+static OPEN: ProcessMutex<Vec<Weak<Mutex<Journal>>>> = ProcessMutex::new();
 
 /// The races of one device, and what else it has to save.
 pub struct Journal {
@@ -33,8 +36,10 @@ pub struct Journal {
 impl Journal {
     /// A journal for a table's file, if there is one.
     pub fn open(path: Option<PathBuf>) -> Arc<Mutex<Self>> {
-        static REGISTERED: Once = Once::new();
-        REGISTERED.call_once(|| at_exit(close_all));
+        static REGISTERED: AtomicBool = AtomicBool::new(false);
+        if !REGISTERED.swap(true, Relaxed) {
+            at_exit(close_all);
+        }
         let journal = Arc::new(Mutex::new(Self {
             studies: Vec::new(),
             unsaved: Vec::new(),
@@ -42,7 +47,7 @@ impl Journal {
             path,
             saved: Instant::now(),
         }));
-        let mut open = lock(&OPEN);
+        let mut open = OPEN.lock();
         open.retain(|other| other.strong_count() > 0);
         open.push(Arc::downgrade(&journal));
         journal
@@ -98,6 +103,6 @@ impl Drop for Journal {
 }
 
 extern "C" fn close_all() {
-    let open = std::mem::take(&mut *lock(&OPEN));
+    let open = std::mem::take(&mut *OPEN.lock());
     (open.iter().filter_map(Weak::upgrade)).for_each(|journal| lock(&journal).close());
 }

@@ -28,10 +28,11 @@ pub(crate) use device::{Cost, Identity, Options, Subject, Tunable, Tuning};
 
 pub(crate) use shape::{Parameter, Shape};
 
+use crate::host::fork::ProcessMutex;
 use crate::launch::{files, setting};
 use table::Table;
 
-static EMBEDDED: Mutex<Vec<Table>> = Mutex::new(Vec::new());
+static EMBEDDED: ProcessMutex<Vec<Table>> = ProcessMutex::inherited();
 
 /// The table's file: `ISOTACH_TABLE`, or else `tuning.csv` in Isotach's cache folder.
 ///
@@ -53,7 +54,7 @@ pub fn table_path() -> Option<PathBuf> {
 pub fn embed(table: impl AsRef<[u8]>) {
     let table = Table::parse(table.as_ref(), "the embedded tuning table");
     table.report_damage();
-    lock(&EMBEDDED).push(table);
+    EMBEDDED.lock().push(table);
 }
 
 /// What these locks guard is whole between any two statements.
@@ -64,8 +65,8 @@ fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// Prints a warning, once in a process.
 pub(crate) fn warn(message: String) {
     use std::io::Write;
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let mut said = lock(&SAID);
+    static SAID: ProcessMutex<BTreeSet<String>> = ProcessMutex::inherited();
+    let mut said = SAID.lock();
     if !said.contains(&message) {
         // One write keeps the lines of several processes apart. A closed stream is no error.
         let _ = std::io::stderr().write_all(format!("isotach: warning: {message}\n").as_bytes());

@@ -153,6 +153,8 @@ fn the_error_is_the_first_failed_launchs_lowest_item() {
         add(stream, 2000, 1, &mut stream.zeros::<u32>(1234)?)?;
         let second = stream.wait().unwrap_err();
         assert_eq!(second.kind(), ErrorKind::OutOfRange);
+        assert_eq!(y.to_vec(), Err(first.clone()));
+        stream.fill(&mut y, 1)?;
         add(stream, 9, 1, &mut y)?;
         Ok((first, second, y.to_vec()?))
     });

@@ -95,6 +95,8 @@ fn without_batching_the_launch_itself_fails() {
         let stream = Device::best()?.stream();
         let mut y = stream.zeros::<u64>(4)?;
         assert_error(fail_from(&stream, 4, 2, &mut y), Assertion, &["item 2"]);
+        assert_error(sum(&stream, 4, &y), Assertion, &["item 2"]);
+        stream.fill(&mut y, 0)?;
         assert_error(sum(&stream, 5, &y), OutOfRange, &["item 4"]);
         stream.wait()
     });
@@ -113,6 +115,36 @@ fn a_dropped_stream_prints_only_an_error_that_nobody_saw() {
         printed.contains("nobody saw") && printed.contains("item 2"),
         "{printed}"
     );
+}
+
+#[test]
+fn an_error_that_nobody_saw_is_printed_at_exit_from_a_stream_that_is_never_dropped() {
+    for is_flushed in ["0", "1"] {
+        let printed = in_child(&[("IS_FLUSHED", is_flushed)], || {
+            for device in Device::all() {
+                let [seen, unseen] = [(); 2].map(|()| &*Box::leak(Box::new(device.stream())));
+                fail_from(seen, 4, 1, &mut seen.zeros::<u64>(4)?)?;
+                assert_error(seen.wait(), Assertion, &[]);
+                fail_from(unseen, 4, 2, &mut unseen.zeros::<u64>(4)?)?;
+                if is_flushed == "1" {
+                    unseen.flush()?;
+                }
+            }
+            Ok(())
+        });
+        let lines: Vec<_> = printed
+            .lines()
+            .filter(|it| it.contains("nobody saw"))
+            .collect();
+        assert!(
+            is_child() || lines.len() == Device::all().len(),
+            "{printed}"
+        );
+        assert!(
+            lines.iter().all(|line| line.contains("item 2")),
+            "{printed}"
+        );
+    }
 }
 
 /// Cargo builds tests to unwind whatever the profile says, so a hook does what `panic = "abort"` would.

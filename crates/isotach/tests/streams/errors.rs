@@ -71,7 +71,7 @@ fn an_error_waits_through_flushes_events_and_full_batches() {
 }
 
 #[test]
-fn a_read_of_anything_written_since_reports_it_once() {
+fn a_read_of_anything_written_since_reports_it_in_place_of_the_wait() {
     deferred(|stream| {
         let earlier = stream.upload(&counting(4))?;
         let total = sum(stream, 4, &earlier)?;
@@ -81,8 +81,9 @@ fn a_read_of_anything_written_since_reports_it_once() {
         bump(stream, 4, 1, &mut later)?;
         assert_eq!((earlier.to_vec()?, total.get()?), (counting(4), 6));
         assert_error(later.slice(1..)?.to_vec(), Assertion, &["item 2"]);
-        y.to_vec()?;
-        stream.wait()
+        stream.wait()?;
+        assert_error(y.to_vec(), Assertion, &["item 2"]);
+        Ok(())
     });
 }
 

@@ -6,6 +6,10 @@ mod checks;
 mod child;
 mod environment;
 mod errors;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod float_mode;
+#[cfg(unix)]
+mod fork;
 mod kernels;
 mod memory;
 #[cfg(feature = "ndarray")]
@@ -14,6 +18,7 @@ mod ordering;
 mod programs;
 mod shares;
 mod spellings;
+mod spoiled;
 mod stack;
 mod tuning;
 mod user_code;

@@ -9,6 +9,7 @@ use std::thread;
 use isotach::prelude::*;
 use isotach::{DeviceOptions, Error, Result};
 
+use super::checks::Random;
 use super::devices;
 use super::kernels::*;
 
@@ -18,22 +19,7 @@ const BUFFERS: usize = 4;
 /// The elements that a buffer has beyond twice the usual range.
 const SLACK: usize = 3;
 
-/// SplitMix64.
-#[derive(Clone)]
-struct Random(u64);
-
 impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        (self.next() % limit as u64) as usize
-    }
-
     /// `len` elements: mostly the same ones, so that launches fuse, and otherwise nearly the same.
     fn part(&mut self, len: usize) -> Range<usize> {
         let start = [0, 0, 0, 0, 1, SLACK, len / 2, len][self.below(8)];

@@ -16,15 +16,18 @@ use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::mpsc::channel;
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
 
 use super::machine::{Seats, os};
+use crate::host::float_mode::DefaultMode;
+use crate::host::fork as process;
 use board::{Bell, Block, Taker};
 use patience::Patience;
 
-/// Lanes keep 32 copies of each local array. Only what is touched costs memory.
+/// A worker's stack, unless a kernel needs more. Only what is touched costs memory.
 const STACK: usize = 16 << 20;
 /// The sleepers that one thread wakes. They wake the rest, since each wake is a system call.
 const FAN_OUT: usize = 3;
@@ -55,6 +58,10 @@ pub struct Pool<L> {
     seat_by_cpu: Vec<usize>,
     /// Started by the first job.
     workers: Option<Vec<JoinHandle<()>>>,
+    /// The [generation](process::generation) of the process that started them.
+    generation: u32,
+    /// The bytes of each one's stack.
+    stack: usize,
     own: L,
 }
 
@@ -101,29 +108,22 @@ struct Header<L> {
 impl<L: Default + Send + 'static> Pool<L> {
     /// A pool with a thread for each seat, the caller included. No thread starts yet.
     pub fn new(seats: Seats) -> Self {
-        let mut places = Vec::new();
-        for domain in seats.all.chunk_by(|a, b| a.domain == b.domain) {
-            let domain = places.len()..places.len() + domain.len();
-            places.extend(domain.clone().map(|_| Place {
-                block: Block::new(),
-                bell: Bell::new(),
-                thread: OnceLock::new(),
-                domain: domain.clone(),
-                local: Apart(UnsafeCell::default()),
-            }));
-        }
-        let shared = Shared {
-            places: places.into(),
-            caller: AtomicUsize::new(0),
-            closed: AtomicBool::new(false),
-            crowded: seats.crowded,
-        };
         Self {
-            shared: Arc::new(shared),
+            shared: Shared::new(&seats),
             seat_by_cpu: seats.by_cpu(),
             seats,
             workers: None,
+            generation: process::generation(),
+            stack: STACK,
             own: L::default(),
+        }
+    }
+
+    /// Has later jobs run on workers with at least so many bytes of stack.
+    pub fn provide_stack(&mut self, bytes: usize) {
+        if bytes > self.stack {
+            self.stack = bytes;
+            self.dismiss();
         }
     }
 
@@ -158,7 +158,7 @@ impl<L: Default + Send + 'static> Pool<L> {
     {
         let Fork { threads, units, .. } = fork;
         assert!((1..=self.threads()).contains(&threads) && units.cast_signed() > 0);
-        if self.workers.is_none() {
+        if self.workers.is_none() || process::has_forked_since(self.generation) {
             self.start();
         }
         let seat = self.take_seat();
@@ -214,11 +214,17 @@ impl<L: Default + Send + 'static> Pool<L> {
     /// If the system refuses a thread, the others steal its blocks.
     #[cold]
     fn start(&mut self) {
+        self.dismiss();
+        self.generation = process::generation();
         self.take_seat();
+        let (starting, started) = channel::<()>();
         let start = |index: usize| {
-            let shared = Arc::clone(&self.shared);
+            let (shared, starting) = (Arc::clone(&self.shared), starting.clone());
             let builder = thread::Builder::new().name(format!("isotach-{index}"));
-            let worker = builder.stack_size(STACK).spawn(move || shared.serve(index));
+            let worker = builder.stack_size(self.stack).spawn(move || {
+                drop(starting);
+                shared.serve(index);
+            });
             let worker = worker.ok()?;
             if self.seats.pinned {
                 os::pin(&worker, &self.seats.all[index].cpus);
@@ -228,24 +234,73 @@ impl<L: Default + Send + 'static> Pool<L> {
             Some(worker)
         };
         self.workers = Some((0..self.threads()).filter_map(start).collect());
+        // A thread that is starting holds a lock of std's, which a child forked now would wait for
+        // at its exit. In a child, that lock may be held for ever, so it waits for no worker.
+        drop(starting);
+        if !process::is_child() {
+            _ = started.recv();
+        }
+    }
+
+    /// Ends the workers, if there are any, so that the next job starts new ones.
+    fn dismiss(&mut self) {
+        if self.workers.is_some() {
+            self.stop();
+            self.shared = Shared::new(&self.seats);
+        }
+    }
+}
+
+impl<L> Pool<L> {
+    fn stop(&mut self) {
+        self.shared.closed.store(true, Relaxed);
+        let workers = self.workers.take().unwrap_or_default();
+        if process::has_forked_since(self.generation) {
+            // They are the parent's, and their handles may name other threads here.
+            return std::mem::forget(workers);
+        }
+        for worker in workers {
+            worker.thread().unpark();
+            if !process::is_child() {
+                // A worker that panics has aborted the process.
+                _ = worker.join();
+            }
+        }
     }
 }
 
 impl<L> Drop for Pool<L> {
     fn drop(&mut self) {
-        self.shared.closed.store(true, Relaxed);
-        for worker in self.workers.take().into_iter().flatten() {
-            worker.thread().unpark();
-            // A worker that panics has aborted the process.
-            let _ = worker.join();
+        self.stop();
+    }
+}
+
+impl<L: Default> Shared<L> {
+    fn new(seats: &Seats) -> Arc<Self> {
+        let mut places = Vec::new();
+        for domain in seats.all.chunk_by(|a, b| a.domain == b.domain) {
+            let domain = places.len()..places.len() + domain.len();
+            places.extend(domain.clone().map(|_| Place {
+                block: Block::new(),
+                bell: Bell::new(),
+                thread: OnceLock::new(),
+                domain: domain.clone(),
+                local: Apart(UnsafeCell::default()),
+            }));
         }
+        Arc::new(Self {
+            places: places.into(),
+            caller: AtomicUsize::new(0),
+            closed: AtomicBool::new(false),
+            crowded: seats.crowded,
+        })
     }
 }
 
 impl<L> Shared<L> {
     /// A worker's life.
     fn serve(&self, seat: usize) {
-        let guard = AbortOnUnwind;
+        let (guard, _mode) = (AbortOnUnwind, DefaultMode::enter());
         let place = &self.places[seat];
         // It must not touch a page before it has been pinned.
         while place.thread.get().is_none() {

@@ -27,7 +27,7 @@ use super::simd::Isa;
 use super::tuning::{ForkTuning, Limits, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
 use crate::launch::plan::Plan;
-use crate::launch::record::Batch;
+use crate::launch::record::{Batch, Work};
 use crate::tune::Tuning;
 use costs::Costs;
 use failures::Failures;
@@ -179,6 +179,11 @@ impl Engine {
         state: &'a mut PlanState,
         is_profiled: bool,
     ) -> &'a mut State {
+        for record in batch.records {
+            if let Work::Launch(launch) = &record.work {
+                (self.pool).provide_stack((launch.habits.stack_mib as usize) << 20);
+            }
+        }
         let known = self.tuner.classes();
         let costs =
             *(self.costs).get_or_insert_with(|| Costs::new(&mut self.pool, &mut self.tuning));

@@ -105,6 +105,7 @@ impl Gpu {
             element: 1,
             rank: 0,
             mode,
+            is_write_only: mode == Mode::Write,
             usage: Use::Anywhere,
             strided: false,
         };

@@ -79,7 +79,7 @@ fn launch<T: Element, U: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
         Some(sums) => packer.slice(sums, "sums", Use::Anywhere),
         None => packer.slice(&no_sums, "sums", Use::Anywhere),
     }
-    packer.slice_mut(output, "output", Use::Anywhere);
+    packer.slice_mut(output, "output", Use::Anywhere, !IN_PLACE);
     if let Some(input) = &input {
         packer.slice(input, "input", Use::Anywhere);
     }
@@ -102,7 +102,7 @@ fn sum_pieces<T: Element, U: Number>(
     let packer = launch.packer();
     packer.immediate(&piece, "piece");
     packer.slice(&input, "input", Use::Anywhere);
-    packer.slice_mut(&mut sums, "sums", Use::Own);
+    packer.slice_mut(&mut sums, "sums", Use::Own, true);
     // SAFETY: these are the kernel's arguments, and each item has a piece and a sum.
     unsafe { launch.run()? };
     Ok(sums)

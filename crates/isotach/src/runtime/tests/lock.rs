@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
-use std::sync::{LockResult, PoisonError};
+use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
 thread_local! {
     /// Loom runs all of a model's threads on the thread that started it.
@@ -34,6 +34,20 @@ impl<T> Mutex<T> {
                 Err(poisoned) => Err(PoisonError::new(MutexGuard::Real(poisoned.into_inner()))),
             },
             Self::Model(mutex) => Ok(MutexGuard::Model(mutex.lock().unwrap())),
+        }
+    }
+
+    /// In a model it waits, since loom itself tries every order of the threads.
+    pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
+        let Self::Real(mutex) = self else {
+            return Ok(self.lock()?);
+        };
+        match mutex.try_lock() {
+            Ok(guard) => Ok(MutexGuard::Real(guard)),
+            Err(TryLockError::WouldBlock) => Err(TryLockError::WouldBlock),
+            Err(TryLockError::Poisoned(poisoned)) => {
+                Err(PoisonError::new(MutexGuard::Real(poisoned.into_inner())).into())
+            }
         }
     }
 }

@@ -15,6 +15,8 @@ mod kernels;
 mod ndarray;
 #[path = "../../../tests/streams/programs.rs"]
 mod programs;
+#[path = "../../../tests/streams/spoiled.rs"]
+mod spoiled;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -75,18 +77,27 @@ fn the_pool_reuses_blocks_gives_them_up_when_memory_is_short_and_frees_all() -> 
     Ok(())
 }
 
+#[crate::kernel]
+fn raise(i: usize, flags: &mut [bool]) {
+    flags[i] = true;
+}
+
 #[test]
 fn a_buffer_that_the_device_failed_to_fill_is_never_read() -> Result<()> {
     let (device, log) = Remote::open();
     let stream = device.stream();
-    let flags = stream.zeros::<bool>(4)?;
+    let mut flags = stream.zeros::<bool>(4)?;
     log.get().trouble = Some(Trouble::Fail);
     assert_error(
         stream.wait(),
         ErrorKind::Device,
         &["the fill queued at", "mod.rs", "unplugged"],
     );
+    // A launch that leaves some elements as they were must not make them readable.
+    raise(&stream, 1, &mut flags)?;
     assert_error(flags.to_vec(), ErrorKind::Device, &["unplugged"]);
+    stream.fill(&mut flags, true)?;
+    assert_eq!(flags.to_vec()?, [true; 4]);
     assert_eq!(stream.zeros::<bool>(4)?.to_vec()?, [false; 4]);
     Ok(())
 }

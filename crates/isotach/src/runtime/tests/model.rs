@@ -57,7 +57,7 @@ fn memory_dropped_on_another_thread_is_not_reused_too_soon() {
 }
 
 #[test]
-fn an_error_goes_to_one_wait_on_its_own_stream() {
+fn a_read_fails_whoever_takes_the_error_and_other_streams_see_none() {
     model(|device| {
         let (failing, healthy) = (Arc::new(device.stream()), device.stream());
         let mut x = failing.upload(&[0u64; 2]).unwrap();
@@ -66,14 +66,29 @@ fn an_error_goes_to_one_wait_on_its_own_stream() {
         let other = spawn(move || {
             bump(&healthy, 2, 1, &mut y).unwrap();
             let total = sum(&healthy, 2, &y).unwrap();
-            let saw = shared.wait().is_err();
+            _ = shared.wait();
             assert_eq!((healthy.wait(), total.get()), (Ok(()), Ok(8)));
-            saw
         });
         fail_from(&failing, 2, 1, &mut x).unwrap();
         failing.flush().unwrap();
-        let saw = x.to_vec().is_err();
-        assert_ne!(saw, other.join().unwrap());
+        assert!(x.to_vec().is_err());
+        other.join().unwrap();
         failing.wait().unwrap();
+    });
+}
+
+#[test]
+fn a_launch_on_a_shared_stream_gives_its_result_or_an_error() {
+    model(|device| {
+        let stream = Arc::new(device.stream());
+        let [mut x, mut y] = [(); 2].map(|()| stream.upload(&[1u64; 2]).unwrap());
+        let shared = stream.clone();
+        let failing = spawn(move || {
+            fail_from(&shared, 2, 1, &mut x).unwrap();
+            _ = shared.wait();
+        });
+        bump(&stream, 2, 1, &mut y).unwrap();
+        assert!(y.to_vec().ok().is_none_or(|y| y == [4, 4]));
+        failing.join().unwrap();
     });
 }
