@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use isotach_testing::test_needing;
+
 use crate::{isotach, isotach_in, real_matrices};
 
 /// Each instruction set that this processor has, each thread count, and the reference device.
@@ -14,8 +16,6 @@ fn assert_one_digest(folder: &Path, problem: &str) -> String {
         let setting = format!("ISOTACH_ISA={isa}");
         if isa == "baseline" || isotach(&format!("{setting} devices")).status == 0 {
             ways.push((setting, "--device cpu".into()));
-        } else {
-            eprintln!("skipped: this processor has no {isa}");
         }
     }
     let digest = |(setting, flags): &(String, String)| {
@@ -51,11 +51,9 @@ fn a_grid_with_work_for_every_thread_has_one_digest() {
     assert_one_digest(Path::new("."), &shortened("--laplacian 47", 4));
 }
 
-#[test]
+#[test_needing(real_matrices)]
 fn real_matrices_have_one_digest_each() {
-    let Some((folder, table)) = real_matrices() else {
-        return;
-    };
+    let (folder, table) = real_matrices();
     for row in table.iter().filter(|row| row[4] == "converges") {
         assert_one_digest(&folder, &shortened(&row[0], 40));
     }

@@ -2,27 +2,20 @@
 
 use std::path::Path;
 
+use isotach_testing::test_needing;
+use serde_json::Value;
+
 use crate::{isotach, isotach_in, real_matrices};
 
 /// An exact device gives the CPU's digest and count, and any other converges.
 fn assert_solves(folder: &Path, problems: &[&str]) {
     let devices = isotach("devices --json").json();
-    for (backend, is_built) in [
-        ("cuda", false),
-        ("opencl", cfg!(feature = "opencl")),
-        ("wgpu", cfg!(feature = "wgpu")),
-    ] {
-        let mut all = devices.as_array().unwrap().iter();
-        let Some(device) = all.find(|device| device["name"].as_str().unwrap().starts_with(backend))
-        else {
-            let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-            assert!(
-                !(is_ci && is_built),
-                "{backend} is absent; run scripts/install-gpu-software"
-            );
-            eprintln!("skipped: {backend} is absent");
-            continue;
-        };
+    let name = |device: &Value| device["name"].as_str().unwrap().to_owned();
+    let mut gpus = devices.as_array().unwrap().clone();
+    gpus.retain(|device| ["cuda:0", "opencl", "wgpu"].contains(&&*name(device)));
+    assert!(!gpus.is_empty(), "{devices}");
+    for device in &gpus {
+        let backend = &*name(device);
         for problem in problems {
             let solve = |device| {
                 let run = isotach_in(folder, &format!("solve {problem} --device {device} --json"));
@@ -41,15 +34,14 @@ fn assert_solves(folder: &Path, problems: &[&str]) {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_grid_is_solved_as_on_the_cpu() {
     assert_solves(Path::new("."), &["--laplacian 23"]);
 }
 
-#[test]
+#[test_needing(real_matrices, gpu)]
 fn real_matrices_are_solved_as_on_the_cpu() {
-    if let Some((folder, table)) = real_matrices() {
-        let converging = table.iter().filter(|row| row[4] == "converges");
-        assert_solves(&folder, &converging.map(|row| &*row[0]).collect::<Vec<_>>());
-    }
+    let (folder, table) = real_matrices();
+    let converging = table.iter().filter(|row| row[4] == "converges");
+    assert_solves(&folder, &converging.map(|row| &*row[0]).collect::<Vec<_>>());
 }

@@ -64,18 +64,15 @@ fn isotach(line: &str) -> Run {
 }
 
 /// The folder that `REAL_MATRICES` names, and the rows of its `expected.csv`.
-fn real_matrices() -> Option<(PathBuf, Vec<Vec<String>>)> {
-    let Some(folder) = std::env::var_os("REAL_MATRICES").map(PathBuf::from) else {
-        eprintln!("skipped: REAL_MATRICES names no folder; see docs/checks.md");
-        return None;
-    };
+fn real_matrices() -> (PathBuf, Vec<Vec<String>>) {
+    let folder = PathBuf::from(std::env::var_os("REAL_MATRICES").expect("REAL_MATRICES is set"));
     let table = std::fs::read_to_string(folder.join("expected.csv"))
         .expect("the folder that REAL_MATRICES names has an expected.csv");
     let rows = table
         .lines()
         .skip(1)
         .map(|line| line.split(',').map(String::from).collect());
-    Some((folder, rows.collect()))
+    (folder, rows.collect())
 }
 
 #[test]

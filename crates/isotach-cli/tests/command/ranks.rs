@@ -1,15 +1,12 @@
 //! `solve` under `mpirun`, compared with `solve` alone.
 
-#[cfg_attr(
-    not(feature = "opencl"),
-    expect(dead_code, reason = "nothing skips OpenCL")
-)]
 #[path = "../../../isotach-mpi/tests/ranks/mpirun.rs"]
 mod mpirun;
 
 use std::fs;
 use std::path::Path;
 
+use isotach_testing::test_needing;
 use serde_json::Value;
 
 use crate::{Run, isotach_in, real_matrices};
@@ -64,7 +61,7 @@ fn compare(folder: &Path, arguments: &str, jobs: &[(usize, Transport)]) -> i32 {
     alone.status
 }
 
-#[test]
+#[test_needing(mpi)]
 fn the_digest_is_that_of_one_process_on_any_ranks_and_transport() {
     let transports = [SHARED_MEMORY, TCP, UCX_POSIX, UCX_TCP];
     let jobs: Vec<_> = (1..=4)
@@ -84,11 +81,9 @@ fn the_digest_is_that_of_one_process_on_any_ranks_and_transport() {
     );
 }
 
-#[test]
+#[test_needing(mpi, real_matrices)]
 fn real_matrices_end_as_in_one_process() {
-    let Some((folder, rows)) = real_matrices() else {
-        return;
-    };
+    let (folder, rows) = real_matrices();
     for (k, row) in rows.iter().enumerate() {
         let jobs = [(2 + k % 3, [SHARED_MEMORY, UCX_TCP][k % 2])];
         let status = compare(&folder, &row[0], &jobs);
@@ -96,7 +91,7 @@ fn real_matrices_end_as_in_one_process() {
     }
 }
 
-#[test]
+#[test_needing(mpi)]
 fn files_failures_and_bad_usage_are_as_in_one_process() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, n) = (folder.path(), 1500);
@@ -139,7 +134,7 @@ fn files_failures_and_bad_usage_are_as_in_one_process() {
     }
 }
 
-#[test]
+#[test_needing(mpi)]
 fn ranks_may_differ_in_their_tuning_tables() {
     let folder = tempfile::tempdir().unwrap();
     let line = "solve --json --laplacian 16";
@@ -170,12 +165,8 @@ fn ranks_may_differ_in_their_tuning_tables() {
     assert!(folder.path().join("table.csv").is_file());
 }
 
-#[cfg(feature = "opencl")]
-#[test]
+#[test_needing(mpi, opencl)]
 fn opencl_gives_the_digest_too() {
     let (here, arguments) = (Path::new("."), "--laplacian 13 --device opencl");
-    match isotach::Device::open("opencl") {
-        Ok(_) => assert_eq!(compare(here, arguments, &[(3, UCX_POSIX)]), 0),
-        Err(why) => mpirun::skip_opencl(why),
-    }
+    assert_eq!(compare(here, arguments, &[(3, UCX_POSIX)]), 0);
 }

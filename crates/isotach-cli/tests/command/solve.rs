@@ -1,5 +1,6 @@
 use std::fs;
 
+use isotach_testing::test_needing;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -184,11 +185,9 @@ fn bad_usage_exits_with_2() {
     }
 }
 
-#[test]
+#[test_needing(real_matrices)]
 fn real_matrices_have_their_expected_outcomes() {
-    let Some((folder, table)) = real_matrices() else {
-        return;
-    };
+    let (folder, table) = real_matrices();
     for row in table {
         let run = isotach_in(&folder, &format!("solve {} --json", row[0]));
         let (json, outcome) = (run.json(), row[4].as_str());

@@ -112,7 +112,7 @@ mod real {
 
     const AS_ROOT: &str = "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1";
 
-    #[test]
+    #[isotach_testing::test_needing(mpi)]
     fn what_is_measured_is_explained_and_launched() {
         let folder = folder();
         fs::write(folder.path().join("transports.json"), "{\"vers").unwrap();
@@ -127,7 +127,7 @@ mod real {
         assert_eq!(isotach_in(folder.path(), &line).stdout, expected.repeat(3));
     }
 
-    #[test]
+    #[isotach_testing::test_needing(mpi)]
     fn measure_passes_on_why_no_job_starts() {
         let folder = folder();
         transport(&folder, AS_ROOT, "measure -n 2 -- --abacus").assert_ends(1, "abacus");

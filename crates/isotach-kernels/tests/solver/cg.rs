@@ -262,14 +262,12 @@ fn symmetry_is_judged_alike_at_every_scale() {
     assert_eq!(Solver::new(&stream, &stored_zero).err(), None);
 }
 
-#[test]
+#[isotach_testing::test_needing(cuda | opencl)]
 fn a_gpu_is_waited_for_at_most_once_in_16_iterations() {
     let reads = |device: &isotach::Device| Some(isotach::__private::gpu_counts(device)?.reads);
     let mut gpus = isotach::Device::all();
     gpus.retain(|device| reads(device).is_some());
-    if gpus.is_empty() {
-        return eprintln!("skipped: there is no GPU");
-    }
+    assert!(!gpus.is_empty());
     let a = Csr::laplacian(Stencil::FivePoint, 70).unwrap();
     let b: Vec<f64> = (0..a.rows()).map(|k| (k % 11) as f64).collect();
     let (expected, expected_x, _) = solve(&a, &b);

@@ -3,6 +3,7 @@ use std::process::{self, Command};
 use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
 use isotach_mpi::{Slab, World};
+use isotach_testing::test_needing;
 
 use crate::mpirun::{SHARED_MEMORY, TCP, UCX_POSIX};
 use crate::{case, launch, text};
@@ -47,7 +48,7 @@ fn go_wrong(world: &World, case: &str) -> Result<()> {
     world.reduce(|| add(&stream, items, &[1.0])).map(drop)
 }
 
-#[test]
+#[test_needing(mpi)]
 fn whatever_goes_wrong_on_one_rank_ends_the_job_with_its_cause() {
     if let Some(case) = case() {
         return isotach_mpi::run(|world| go_wrong(world, &case));
@@ -80,7 +81,7 @@ fn whatever_goes_wrong_on_one_rank_ends_the_job_with_its_cause() {
     }
 }
 
-#[test]
+#[test_needing(mpi)]
 fn no_message_is_read_as_another_type() {
     if let Some(case) = case() {
         return isotach_mpi::run(|world| {

@@ -1,9 +1,10 @@
 use isotach::prelude::*;
 use isotach_mpi::Slab;
+use isotach_testing::test_needing;
 
 use crate::{Random, assert_refused, bits, on_ranks};
 
-#[test]
+#[test_needing(mpi)]
 fn ghosts_are_the_neighbouring_layers_however_thin_the_slabs() {
     on_ranks(|world, stream| {
         for (layers, depth) in [(0, 1), (1, 1), (3, 2), (7, 0), (7, 3), (40, 1)] {
@@ -58,7 +59,7 @@ fn total([i, j, k]: [usize; 3], u: &View<f64, 3>) -> f64 {
     u[[i, j, k]]
 }
 
-#[test]
+#[test_needing(mpi)]
 fn a_volume_steps_and_sums_as_in_one_process() {
     on_ranks(|world, stream| {
         for grid @ [planes, rows, cols] in [[6, 5, 7], [29, 11, 13]] {

@@ -2,6 +2,7 @@ use isotach::prelude::*;
 use isotach_mpi::mpi::topology::Color;
 use isotach_mpi::mpi::traits::*;
 use isotach_mpi::{Partition, mpi};
+use isotach_testing::test_needing;
 
 use crate::mpirun::SHARED_MEMORY;
 use crate::{assert_passed, case, launch};
@@ -11,7 +12,7 @@ fn count(i: usize) -> usize {
     i
 }
 
-#[test]
+#[test_needing(mpi)]
 fn a_world_can_be_the_callers_communicator() {
     if case().is_none() {
         return assert_passed(&launch(5, SHARED_MEMORY, "", |command| command), 5);
@@ -38,7 +39,7 @@ fn a_world_can_be_the_callers_communicator() {
 }
 
 #[cfg(target_os = "linux")]
-#[test]
+#[test_needing(mpi)]
 fn ranks_share_out_the_hosts_cores() {
     let Some(case) = case() else {
         let capacity = std::thread::available_parallelism().unwrap().get();

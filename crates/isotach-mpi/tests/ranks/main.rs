@@ -47,7 +47,7 @@ fn assert_passed(output: &Output, ranks: usize) {
     assert_eq!(text.matches("1 passed").count(), ranks, "{text}");
 }
 
-/// Runs `job` on 1 to 5 ranks, over each transport, and on the CPU and OpenCL.
+/// Runs `job` on 1 to 5 ranks, over each transport, and on the CPU and, if it is there, OpenCL.
 fn on_ranks(job: impl Fn(&World, &Stream) -> Result<()>) {
     if let Some(device) = case() {
         return isotach_mpi::run(|world| {
@@ -66,9 +66,8 @@ fn on_ranks(job: impl Fn(&World, &Stream) -> Result<()>) {
         (4, UCX_TCP, "cpu"),
         (5, SHARED_MEMORY, "cpu"),
     ];
-    match Device::open("opencl") {
-        Ok(_) => jobs.push((3, SHARED_MEMORY, "opencl")),
-        Err(why) => mpirun::skip_opencl(why),
+    if Device::open("opencl").is_ok() {
+        jobs.push((3, SHARED_MEMORY, "opencl"));
     }
     for (ranks, transport, device) in jobs {
         assert_passed(&launch(ranks, transport, device, |command| command), ranks);

@@ -48,10 +48,3 @@ pub fn ranks_of(ranks: usize, program: impl AsRef<OsStr>) -> [std::ffi::OsString
         program.as_ref().into(),
     ]
 }
-
-/// Says that a test goes without OpenCL, which in CI is a failure.
-pub fn skip_opencl(why: impl std::fmt::Display) {
-    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!is_ci, "{why}; run scripts/install-gpu-software");
-    eprintln!("skipped: {why}");
-}

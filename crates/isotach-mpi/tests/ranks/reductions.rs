@@ -2,6 +2,7 @@ use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
 use isotach_kernels::vector;
 use isotach_mpi::{Partition, Vector};
+use isotach_testing::test_needing;
 
 use crate::{Random, assert_refused, bits, on_ranks};
 
@@ -10,7 +11,7 @@ fn survey(i: usize, x: &[f64]) -> (f32, (f64, usize), bool) {
     (x[i] as f32, (x[i], i), x[i] == 0.0)
 }
 
-#[test]
+#[test_needing(mpi)]
 fn reductions_have_the_bits_of_one_process() {
     on_ranks(|world, stream| {
         let mut random = Random(1);
@@ -43,7 +44,7 @@ fn reductions_have_the_bits_of_one_process() {
     });
 }
 
-#[test]
+#[test_needing(mpi)]
 fn partitions_cover_their_range_and_errors_are_shared() {
     on_ranks(|world, stream| {
         let (rank, last) = (world.rank(), world.size() - 1);

@@ -4,6 +4,7 @@ use isotach::prelude::*;
 use isotach_kernels::cg::{self, Options, Outcome};
 use isotach_kernels::sparse::{self, Csr, Stencil};
 use isotach_mpi::{Halo, Matrix, Partition, Solver, Vector, scatter_rows};
+use isotach_testing::test_needing;
 
 use crate::{Random, assert_refused, bits, on_ranks};
 
@@ -13,7 +14,7 @@ fn rows_of(whole: &Csr, range: Range<usize>) -> Result<Csr> {
     Csr::from_triplets(range.len(), whole.cols(), entries)
 }
 
-#[test]
+#[test_needing(mpi)]
 fn a_halo_brings_any_elements_in_any_order() {
     on_ranks(|world, stream| {
         let whole: Vec<_> = (0..1500).map(|index| [index, -index]).collect();
@@ -39,7 +40,7 @@ fn a_halo_brings_any_elements_in_any_order() {
     });
 }
 
-#[test]
+#[test_needing(mpi)]
 fn products_have_the_bits_of_one_process() {
     on_ranks(|world, stream| {
         let mut random = Random(3);
@@ -82,7 +83,7 @@ fn products_have_the_bits_of_one_process() {
     });
 }
 
-#[test]
+#[test_needing(mpi)]
 fn solves_and_refusals_are_those_of_one_process() {
     on_ranks(|world, stream| {
         let mut random = Random(4);

@@ -3,47 +3,32 @@
 use std::process::Command;
 
 use isotach::__private::Target;
-use isotach::{Device, DeviceOptions, Error};
+use isotach::{Device, DeviceOptions};
+use isotach_testing::test_needing;
 
 use crate::{conforms, run_cases};
 
-/// The back ends that software can stand in for, and whether this build has them.
-const BUILT_IN: [(&str, bool); 2] = [
-    ("opencl", cfg!(feature = "opencl")),
-    ("wgpu", cfg!(feature = "wgpu")),
-];
-
-/// Says that a test goes without something, which in CI is a failure if this build can use it.
-fn skip(error: &Error, is_built: bool) {
-    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(
-        !(is_ci && is_built),
-        "{error}; run scripts/install-gpu-software"
-    );
-    eprintln!("skipped: {error}");
+fn back_end_conforms(name: &str) {
+    conforms(&Device::open(name).unwrap(), name, true);
 }
 
-fn open(name: &str) -> Option<Device> {
-    let is_built = BUILT_IN.contains(&(name, true));
-    Device::open(name)
-        .inspect_err(|error| skip(error, is_built))
-        .ok()
+#[test_needing(cuda)]
+fn cuda() {
+    back_end_conforms("cuda");
 }
 
-#[test]
-fn each_back_end() {
-    for name in ["cuda", "opencl", "wgpu"] {
-        if let Some(device) = open(name) {
-            conforms(&device, name, true);
-        }
-    }
+#[test_needing(opencl)]
+fn opencl() {
+    back_end_conforms("opencl");
+}
+
+#[test_needing(wgpu)]
+fn wgpu() {
+    back_end_conforms("wgpu");
 }
 
 /// Runs some groups in a process of its own, on a grid that strides as a real GPU's does.
 fn conforms_when_striding(name: &str, group_size: &str, groups: &str) {
-    if open(name).is_none() {
-        return;
-    }
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["--ignored", "--exact", "gpus::chosen_groups"])
         .env("ISOTACH_DEVICE", name)
@@ -70,29 +55,24 @@ fn chosen_groups() -> isotach::Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(opencl)]
 fn opencl_when_striding() {
     conforms_when_striding("opencl", "64", "teams errors");
 }
 
-#[test]
+#[test_needing(wgpu)]
 fn wgpu_when_striding() {
     conforms_when_striding("wgpu", "32", "ranges reductions teams errors");
     conforms_when_striding("wgpu", "128", "reductions teams atomics errors");
 }
 
-#[test]
+#[test_needing(nvrtc)]
 fn nvrtc_compiles_every_kernel_for_sm_90() -> isotach::Result<()> {
     let device = Device::open_with("reference", &DeviceOptions::new())?;
     conforms(&device, "reference", false);
     for source in device.emit(Target::Cuda)? {
-        match source.compile_with_nvrtc(90) {
-            Err(error) if !error.to_string().contains("failed to compile") => {
-                skip(&error, true);
-                break;
-            }
-            cubin => assert!(cubin?.starts_with(b"\x7fELF"), "{}", source.symbol),
-        }
+        let cubin = source.compile_with_nvrtc(90)?;
+        assert!(cubin.starts_with(b"\x7fELF"), "{}", source.symbol);
     }
     Ok(())
 }

@@ -5,7 +5,19 @@ mod gpus;
 use isotach::{Device, DeviceOptions};
 use isotach_suite::{Case, GROUPS, Group, Shortfall};
 
-/// These devices lack nothing, so only a large case may be skipped, or one that needs exact floats.
+/// Whether the device's own description gives the reason for which a case was skipped.
+fn admits(device: &Device, why: &str) -> bool {
+    let mut details = device.info().details.iter();
+    !device.is_exact() && why.contains("exact")
+        || details.any(|(what, fact)| match (*what, fact.as_str()) {
+            ("f64", "no") => why.contains("uses `f64`"),
+            ("64-bit atomics", "no") => why.contains("uses atomics of 64 bits"),
+            ("long loops", _) => why.contains("cut a loop short"),
+            _ => false,
+        })
+}
+
+/// A case may be skipped only if it is large, or needs what the device says that it lacks.
 fn run_cases(device: &Device, setting: &str, is_chosen: impl Fn(&Group, &Case) -> bool) {
     let mut failures = String::new();
     for group in GROUPS {
@@ -13,9 +25,7 @@ fn run_cases(device: &Device, setting: &str, is_chosen: impl Fn(&Group, &Case) -
             let name = format!("{setting}: {}: {}", group.name, case.name());
             match case.run(device) {
                 Ok(()) => {}
-                Err(Shortfall::Skipped(why))
-                    if case.is_large || !device.is_exact() && why.contains("exact") =>
-                {
+                Err(Shortfall::Skipped(why)) if case.is_large || admits(device, &why) => {
                     eprintln!("{name}: skipped: {why}")
                 }
                 Err(shortfall) => failures += &format!("\n{name}: {shortfall:?}"),

@@ -40,13 +40,8 @@ fn assert_documented(rows: &[String]) {
     let table = rows.join("\n");
     println!("{table}\n");
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/scaling.md");
-    match std::fs::read_to_string(&path) {
-        Ok(page) => assert!(
-            page.replace('\r', "").contains(&table),
-            "the page is out of date"
-        ),
-        Err(_) => eprintln!("skipped: there is no {}", path.display()),
-    }
+    let page = std::fs::read_to_string(path).unwrap().replace('\r', "");
+    assert!(page.contains(&table), "the page is out of date");
 }
 
 #[test]

@@ -9,7 +9,6 @@ use super::driver::{
     device_error,
 };
 use super::failure::NONE;
-use super::transfer::Form;
 use crate::launch::backend::PlanState;
 use crate::prelude::*;
 use crate::{ErrorKind, Result};
@@ -185,7 +184,8 @@ fn memory_that_runs_out_comes_back() {
     stream.zeros::<u8>(4 << 20).unwrap();
 }
 
-#[test]
+#[cfg(feature = "cuda")]
+#[isotach_testing::test_needing(nvrtc)]
 fn nvrtc_compiles_the_fills_and_copies() {
     let mut source = String::new();
     for (is_fill, unit) in [false, true]
@@ -193,7 +193,7 @@ fn nvrtc_compiles_the_fills_and_copies() {
         .flat_map(|is_fill| [1, 4, 16].map(|unit| (is_fill, unit)))
     {
         source.extend((1..=3).map(|axes| {
-            Form {
+            super::transfer::Form {
                 is_fill,
                 unit,
                 axes,
@@ -202,12 +202,6 @@ fn nvrtc_compiles_the_fills_and_copies() {
             .source
         }));
     }
-    match super::source::nvrtc(&source, 90, false) {
-        Err(error) if !error.to_string().contains("failed to compile") => {
-            let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-            assert!(!(is_ci && cfg!(feature = "cuda")), "{error}");
-            eprintln!("skipped: {error}");
-        }
-        cubin => assert!(cubin.unwrap().starts_with(b"\x7fELF")),
-    }
+    let cubin = super::source::nvrtc(&source, 90, false).unwrap();
+    assert!(cubin.starts_with(b"\x7fELF"));
 }

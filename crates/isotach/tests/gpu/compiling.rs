@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use isotach::__private::Target;
 use isotach::DeviceOptions;
 use isotach::prelude::*;
+use isotach_testing::test_needing;
 
 use crate::launches::{dot, saxpy, yax};
-use crate::{counts, gpus, run_tests, skip};
+use crate::{counts, gpus, run_tests};
 
 fn three_kernels(stream: &Stream) -> [f32; 2] {
     let [x, mut y] = [(); 2].map(|()| stream.upload(&[1.0f32; 6]).unwrap());
@@ -19,7 +20,7 @@ fn three_kernels(stream: &Stream) -> [f32; 2] {
     [dot(stream, 6, &x, &y), yax(stream, 6, &y, &a, &x)].map(|value| value.unwrap().get().unwrap())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_batchs_c_kernels_compile_together() {
     for stream in gpus() {
         assert_eq!(three_kernels(&stream), [18.0, 216.0]);
@@ -36,7 +37,7 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     entries.map(|entry| entry.unwrap().path()).collect()
 }
 
-#[test]
+#[test_needing(cuda | opencl)]
 fn the_cache_spares_a_second_compile_and_survives_damage() {
     let folder =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cache-{}", std::process::id()));
@@ -46,29 +47,26 @@ fn the_cache_spares_a_second_compile_and_survives_damage() {
         ("ISOTACH_DUMP", dump.to_str().unwrap()),
     ];
     let run = || run_tests("a_batchs_c_kernels_compile_together", &variables);
-    if run().contains("compilations: 1") {
-        assert!(!run().contains("compilations: 1"));
-        for file in files(&folder.join("gpu")) {
-            let whole = fs::read(&file).unwrap();
-            fs::write(&file, &whole[..whole.len() / 2]).unwrap();
-        }
-        assert!(run().contains("compilations: 1"));
-        let dumped = files(&dump)
-            .into_iter()
-            .map(|file| fs::read_to_string(file).unwrap());
-        assert!(
-            dumped
-                .into_iter()
-                .any(|source| source.contains("yax_items"))
-        );
-    } else {
-        eprintln!("skipped: no device's code is cached");
+    assert!(run().contains("compilations: 1"));
+    assert!(!run().contains("compilations: 1"));
+    for file in files(&folder.join("gpu")) {
+        let whole = fs::read(&file).unwrap();
+        fs::write(&file, &whole[..whole.len() / 2]).unwrap();
     }
+    assert!(run().contains("compilations: 1"));
+    let dumped = files(&dump)
+        .into_iter()
+        .map(|file| fs::read_to_string(file).unwrap());
+    assert!(
+        dumped
+            .into_iter()
+            .any(|source| source.contains("yax_items"))
+    );
     let _ = fs::remove_dir_all(folder);
 }
 
 /// Software devices would otherwise never run the strided grids of real ones.
-#[test]
+#[test_needing(gpu)]
 fn results_are_the_same_on_any_shape_of_grid() {
     for size in ["32", "128"] {
         run_tests(
@@ -79,19 +77,16 @@ fn results_are_the_same_on_any_shape_of_grid() {
     run_tests("the_groups_never_fall", &[("ISOTACH_GRID_STRIDE", "1")]);
 }
 
-#[test]
+#[cfg(feature = "cuda")]
+#[test_needing(nvrtc)]
 fn nvrtc_compiles_for_sm_90() {
     let device = Device::open_with("reference", &DeviceOptions::new()).unwrap();
     three_kernels(&device.stream());
     let sources = device.emit(Target::Cuda).unwrap();
     assert_eq!(sources.len(), 1 + 4 + 3);
     for source in sources {
-        match source.compile_with_nvrtc(90) {
-            Err(error) if !error.to_string().contains("failed to compile") => {
-                return skip(&error, cfg!(feature = "cuda"));
-            }
-            cubin => assert!(cubin.unwrap().starts_with(b"\x7fELF")),
-        }
+        let cubin = source.compile_with_nvrtc(90).unwrap();
+        assert!(cubin.starts_with(b"\x7fELF"));
         let error = source.compile_with_nvrtc(1).unwrap_err().to_string();
         assert!(
             error.contains(source.kernel) && error.contains("failed to compile"),

@@ -1,6 +1,7 @@
 //! Costs that can be counted: submissions, writes, schedules and groups.
 
 use isotach::prelude::*;
+use isotach_testing::test_needing;
 
 use crate::launches::{dot, saxpy, yax};
 use crate::{counts, detail, gpus};
@@ -39,7 +40,7 @@ const WIDE: [Wide; 4] = [
     ),
 ];
 
-#[test]
+#[test_needing(gpu)]
 fn mixed_work_is_a_few_submissions_with_one_write_each() {
     for stream in gpus() {
         let most = detail(&stream, "buffers in a kernel").unwrap_or(usize::MAX);
@@ -84,7 +85,7 @@ fn mixed_work_is_a_few_submissions_with_one_write_each() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_step_that_repeats_is_scheduled_once() {
     for stream in gpus() {
         let [mut x, mut y] = [(); 2].map(|()| stream.upload(&[1.0f32; 5000]).unwrap());
@@ -98,7 +99,7 @@ fn a_step_that_repeats_is_scheduled_once() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn the_groups_never_fall_as_the_range_grows() {
     let around = |power: u32| {
         [

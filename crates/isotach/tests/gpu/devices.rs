@@ -2,13 +2,14 @@
 
 use isotach::ErrorKind;
 use isotach::prelude::*;
+use isotach_testing::test_needing;
 
 use crate::{BACKENDS, gpus};
 
 #[test]
 fn a_back_end_is_listed_or_says_why_not() {
     let (all, absent) = (Device::all(), Device::absent());
-    for (name, is_built, _) in BACKENDS {
+    for (name, is_built) in BACKENDS {
         let why = absent.iter().find(|(backend, _)| *backend == name);
         match (Device::open(name), why) {
             (Ok(device), None) => {
@@ -43,7 +44,7 @@ fn a_back_end_is_listed_or_says_why_not() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_software_gpu_comes_after_the_cpu() {
     let is_software = |device: &Device| {
         device
@@ -62,7 +63,7 @@ fn a_software_gpu_comes_after_the_cpu() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn only_cuda_and_opencl_lend_their_stream() {
     for stream in gpus().chain([crate::reference()]) {
         let x = stream.zeros::<f32>(8).unwrap();
@@ -88,7 +89,7 @@ fn only_cuda_and_opencl_lend_their_stream() {
 }
 
 #[cfg(feature = "opencl")]
-#[test]
+#[test_needing(opencl)]
 fn native_work_runs_between_the_work_before_and_after() {
     use std::ptr::null;
     for stream in gpus().filter(|stream| stream.device().name() == "opencl") {

@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use isotach::{ErrorKind, Event, Result};
+use isotach_testing::test_needing;
 
 use crate::launches::{dot, saxpy};
 use crate::{counts, gpus, reference};
 
 const N: usize = 1 << 16;
 
-#[test]
+#[test_needing(gpu)]
 fn events_lie_between_kernels_copies_and_fills() -> Result<()> {
     for stream in gpus() {
         let (other, host) = (stream.device().stream(), reference());
@@ -45,7 +46,7 @@ fn events_lie_between_kernels_copies_and_fills() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(cuda | opencl)]
 fn recording_does_not_wait_where_the_device_has_a_clock() -> Result<()> {
     for stream in gpus().filter(|stream| stream.device().name() != "wgpu") {
         let mut x = stream.zeros::<f32>(N)?;
@@ -63,7 +64,7 @@ fn recording_does_not_wait_where_the_device_has_a_clock() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn an_event_reports_only_the_failures_before_it() -> Result<()> {
     for stream in gpus() {
         let [x, mut y] = [stream.zeros::<f32>(9)?, stream.zeros(9)?];
@@ -79,7 +80,7 @@ fn an_event_reports_only_the_failures_before_it() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn any_thread_may_launch_wait_and_drop() -> Result<()> {
     for stream in gpus() {
         let work = |scale: f32| {

@@ -2,6 +2,7 @@
 
 use isotach::prelude::*;
 use isotach::{ErrorKind, Result};
+use isotach_testing::test_needing;
 
 use crate::{gpus, reference};
 
@@ -67,14 +68,13 @@ fn add(i: usize, amount: u32, y: &mut [u32]) {
 
 /// Checks that some work gives what it gives on `reference`.
 fn agree<T: PartialEq + std::fmt::Debug>(work: impl Fn(&Stream) -> Result<T>) {
-    let mut gpus = gpus().peekable();
-    let expected = gpus.peek().map(|_| work(&reference()));
-    for stream in gpus {
-        assert_eq!(Some(work(&stream)), expected, "{}", stream.device());
+    let expected = work(&reference());
+    for stream in gpus() {
+        assert_eq!(work(&stream), expected, "{}", stream.device());
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn reductions_keep_the_fixed_order_across_passes() {
     agree(|stream| {
         let mut results = Vec::new();
@@ -90,7 +90,7 @@ fn reductions_keep_the_fixed_order_across_passes() {
     });
 }
 
-#[test]
+#[test_needing(gpu)]
 fn nodes_of_several_leaves_keep_the_fixed_order() {
     #[kernel(reduce = (Scramble, MinLoc, Any))]
     fn mixed(i: usize) -> (u32, (i16, usize), bool) {
@@ -109,7 +109,7 @@ fn nodes_of_several_leaves_keep_the_fixed_order() {
     });
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_replay_takes_its_new_scalars_values_and_buffers() {
     agree(|stream| {
         let (mut x, mut y) = (stream.zeros::<u32>(3000)?, stream.zeros::<u32>(3000)?);
@@ -125,7 +125,7 @@ fn a_replay_takes_its_new_scalars_values_and_buffers() {
     });
 }
 
-#[test]
+#[test_needing(gpu)]
 fn the_error_is_the_first_failed_launchs_lowest_item() {
     agree(|stream| {
         let shape = [300, 500];
@@ -160,7 +160,7 @@ fn the_error_is_the_first_failed_launchs_lowest_item() {
     });
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_long_loop_runs_to_its_end_or_is_an_error() {
     #[kernel(reduce = Max)]
     fn long(i: usize, turns: u32) -> u32 {

@@ -10,31 +10,18 @@ mod memory;
 mod simulated;
 mod tuning;
 
+use isotach::DeviceOptions;
 use isotach::prelude::*;
-use isotach::{DeviceOptions, Error};
 
-/// The back ends that this build has, and whether software can stand in for their hardware.
-const BACKENDS: [(&str, bool, bool); 3] = [
-    ("cuda", cfg!(feature = "cuda"), false),
-    ("opencl", cfg!(feature = "opencl"), true),
-    ("wgpu", cfg!(feature = "wgpu"), true),
+/// The back ends, and whether this build has them.
+const BACKENDS: [(&str, bool); 3] = [
+    ("cuda", cfg!(feature = "cuda")),
+    ("opencl", cfg!(feature = "opencl")),
+    ("wgpu", cfg!(feature = "wgpu")),
 ];
 
 /// The variable that keeps the tests to one back end.
 const ONLY_BACKEND: &str = "ONLY_BACKEND";
-
-fn is_ci() -> bool {
-    std::env::var("CI").is_ok_and(|value| value == "true")
-}
-
-/// Says that a test goes without something, which in CI is a failure if it can be installed.
-fn skip(error: &Error, can_be_installed: bool) {
-    assert!(
-        !(is_ci() && can_be_installed),
-        "{error}; run scripts/install-gpu-software"
-    );
-    eprintln!("skipped: {error}");
-}
 
 /// A stream on a new device of each back end, so that no other test's work is counted in.
 fn gpus() -> impl Iterator<Item = Stream> {
@@ -42,14 +29,12 @@ fn gpus() -> impl Iterator<Item = Stream> {
 }
 
 fn gpus_with(options: DeviceOptions) -> impl Iterator<Item = Stream> {
-    BACKENDS
-        .into_iter()
-        .filter(|(name, ..)| std::env::var(ONLY_BACKEND).map_or(true, |only| only == *name))
-        .filter_map(move |(name, is_built, has_software)| {
-            let device = Device::open_with(name, &options.clone().batch(true));
-            let device = device.inspect_err(|error| skip(error, is_built && has_software));
-            Some(device.ok()?.stream())
-        })
+    let is_wanted = |name: &&str| std::env::var(ONLY_BACKEND).map_or(true, |only| only == *name);
+    let names = BACKENDS.into_iter().map(|(name, _)| name).filter(is_wanted);
+    let open = |name| Device::open_with(name, &options.clone().batch(true));
+    let opened = Vec::from_iter(names.map(open));
+    assert!(opened.iter().any(Result::is_ok), "no GPU opens: {opened:?}");
+    opened.into_iter().flatten().map(|device| device.stream())
 }
 
 fn reference() -> Stream {

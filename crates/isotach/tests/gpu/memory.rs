@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use isotach::prelude::*;
 use isotach::{ErrorKind, Result};
+use isotach_testing::test_needing;
 
 use crate::launches::dot;
 use crate::{detail, gpus, reference};
@@ -61,7 +62,7 @@ fn same_as_reference<T: Element + PartialEq + Debug>(stream: &Stream, make: fn(u
     );
 }
 
-#[test]
+#[test_needing(gpu)]
 fn transfers_of_any_element_and_alignment_are_the_references() {
     for stream in gpus() {
         same_as_reference(&stream, |k| (k * 7 + 1) as u8);
@@ -74,7 +75,7 @@ fn transfers_of_any_element_and_alignment_are_the_references() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_transfer_longer_than_the_staging_ring_arrives_whole() {
     let host: Vec<u64> = (0..(20 << 17) + 3).collect();
     for stream in gpus() {
@@ -86,7 +87,7 @@ fn a_transfer_longer_than_the_staging_ring_arrives_whole() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn values_survive_the_growth_of_their_heap() {
     for stream in gpus() {
         let small = stream.value(200u8).unwrap();
@@ -98,7 +99,7 @@ fn values_survive_the_growth_of_their_heap() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_value_in_the_place_of_a_result_is_not_that_result() {
     for stream in gpus() {
         let x = stream.upload(&[3.0f32; 2]).unwrap();
@@ -111,7 +112,7 @@ fn a_value_in_the_place_of_a_result_is_not_that_result() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_team_can_take_just_the_scratch_that_its_device_lists() {
     #[kernel]
     fn last(i: usize, team: Team, len: usize, y: &mut [u64]) {
@@ -127,7 +128,7 @@ fn a_team_can_take_just_the_scratch_that_its_device_lists() {
     }
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_buffer_over_the_limit_is_refused_and_the_device_goes_on() {
     for stream in gpus() {
         let limit = detail(&stream, "largest buffer").unwrap();

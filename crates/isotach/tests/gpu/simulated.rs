@@ -6,25 +6,21 @@ use std::sync::OnceLock;
 
 use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
+use isotach_testing::test_needing;
 
 use crate::launches::{dot, saxpy};
-use crate::{ONLY_BACKEND, gpus, is_ci, run_tests};
+use crate::{ONLY_BACKEND, gpus, run_tests};
 
-/// Runs some tests on the simulator alone, and returns what they print, unless it cannot be built.
-fn simulate(filter: &str, variables: &[(&str, &str)]) -> Option<String> {
-    static FOLDER: OnceLock<Option<String>> = OnceLock::new();
+/// Runs some tests on the simulator alone, and returns what they print.
+fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
+    static FOLDER: OnceLock<String> = OnceLock::new();
     let folder = FOLDER.get_or_init(|| {
         let folder = format!("{}/simulated-cuda", env!("CARGO_TARGET_TMPDIR"));
-        if Command::new("c++").arg("--version").output().is_err() {
-            assert!(!is_ci(), "the simulator needs a C++ compiler");
-            eprintln!("skipped: there is no C++ compiler");
-            return None;
-        }
         let build = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/gpu/simulator/build");
         assert!(Command::new(build).arg(&folder).status().unwrap().success());
-        Some(folder)
+        folder
     });
-    let folder = folder.as_deref()?;
+    let folder = folder.as_str();
     let own = [
         ("LD_LIBRARY_PATH", folder),
         ("ISOTACH_CACHE", folder),
@@ -32,10 +28,10 @@ fn simulate(filter: &str, variables: &[(&str, &str)]) -> Option<String> {
     ];
     let printed = run_tests(filter, &[&own, variables].concat());
     assert!(printed.contains("simulated CUDA: "), "{printed}");
-    Some(printed)
+    printed
 }
 
-#[test]
+#[test_needing(cxx)]
 fn the_other_tests_pass_on_it() {
     for filter in [
         "counts::",
@@ -49,17 +45,16 @@ fn the_other_tests_pass_on_it() {
     }
 }
 
-#[test]
+#[test_needing(cxx)]
 fn a_plan_is_a_graph_from_its_second_run() {
-    if let Some(printed) = simulate("a_step_that_repeats_is_scheduled_once", &[]) {
-        assert!(
-            printed.contains(" 3 kernel launches and 19 graph launches"),
-            "{printed}"
-        );
-    }
+    let printed = simulate("a_step_that_repeats_is_scheduled_once", &[]);
+    assert!(
+        printed.contains(" 3 kernel launches and 19 graph launches"),
+        "{printed}"
+    );
 }
 
-#[test]
+#[test_needing(cxx)]
 fn what_goes_wrong_is_an_error_that_says_so() {
     simulate("simulated::inside::memory", &[]);
     simulate(

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use isotach::__private::tuning::{Listing, conclude, raced, shapes};
 use isotach::prelude::*;
 use isotach::{DeviceOptions, ErrorKind, Result};
+use isotach_testing::test_needing;
 
 use crate::launches::{saxpy, teams};
 use crate::{counts, detail, gpus, gpus_with, reference, run_tests};
@@ -78,7 +79,7 @@ fn assert_same(stream: &Stream, steps: usize, expected: &(Vec<u32>, Vec<u32>)) -
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
     let (table, steps) = (Table::new(""), 60);
     let expected = program(&reference(), steps)?;
@@ -128,7 +129,7 @@ fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_single_launch_is_applied_exactly_once() -> Result<()> {
     let (table, expected) = (Table::new(""), program(&reference(), 1)?);
     for _ in 0..3 {
@@ -139,7 +140,7 @@ fn a_single_launch_is_applied_exactly_once() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_failure_while_tuning_is_the_failed_launchs() -> Result<()> {
     for stream in Table::new("").gpus(true) {
         let [x, mut y, mut z] = [(); 3].map(|()| stream.upload(&[1.0f32; 9]).unwrap());
@@ -158,7 +159,7 @@ fn a_failure_while_tuning_is_the_failed_launchs() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_row_by_hand_sets_the_grid_and_changes_no_result() -> Result<()> {
     let expected = program(&reference(), 2)?;
     for stream in Table::new(
@@ -187,7 +188,7 @@ fn a_row_by_hand_sets_the_grid_and_changes_no_result() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_team_whose_scratch_only_just_fits_is_given_no_more_threads() -> Result<()> {
     #[kernel]
     fn fits(i: usize, team: Team, len: usize, y: &mut [u64]) {
@@ -203,7 +204,7 @@ fn a_team_whose_scratch_only_just_fits_is_given_no_more_threads() -> Result<()> 
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn a_value_that_the_device_cannot_run_is_a_warning_with_its_line() -> Result<()> {
     const IN_CHILD: &str = "WARNS_IN_CHILD";
     if std::env::var_os(IN_CHILD).is_some() {
@@ -213,7 +214,7 @@ fn a_value_that_the_device_cannot_run_is_a_warning_with_its_line() -> Result<()>
             assert_same(&stream, 1, &program(&reference(), 1)?)?;
             assert_eq!(shapes(stream.device())?, ["default"; 3]);
         }
-    } else if gpus().next().is_some() {
+    } else {
         let printed = run_tests("a_value_that_the_device_cannot_run", &[(IN_CHILD, "1")]);
         for words in [
             "line 2: group_size is `48`, and the choices are 32, 64, 128",
@@ -226,7 +227,7 @@ fn a_value_that_the_device_cannot_run_is_a_warning_with_its_line() -> Result<()>
     Ok(())
 }
 
-#[test]
+#[test_needing(gpu)]
 fn the_costs_in_the_table_decide_when_an_idle_device_is_given_work() -> Result<()> {
     // A byte takes a nanosecond, and a launch touches 8,000.
     for (submission, early_after) in [(100, Some(1)), (600, Some(5)), (100_000, None)] {

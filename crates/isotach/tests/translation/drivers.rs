@@ -1,10 +1,10 @@
 //! Drivers with faults or checks of their own, each of which gets some tests in a process apart.
 
-use std::path::Path;
 use std::process::Command;
 
 use isotach::ErrorKind;
 use isotach::prelude::*;
+use isotach_testing::test_needing;
 
 use crate::{ONLY, translators};
 
@@ -22,20 +22,6 @@ fn run_tests(filters: &[&str], variables: &[(&str, &str)]) -> String {
         "{variables:?}: {text}"
     );
     text
-}
-
-/// Whether a driver is there. In CI it must be, if this build can use it.
-fn is_installed(path: &str, is_built: bool) -> bool {
-    let is_usable = is_built && Path::new(path).exists();
-    if !is_usable {
-        let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-        assert!(
-            !(is_ci && is_built),
-            "{path} is missing; run scripts/install-gpu-software"
-        );
-        eprintln!("skipped: it needs {path}, and that back end's cargo feature");
-    }
-    is_usable
 }
 
 #[portable]
@@ -109,25 +95,20 @@ fn a_long_loop_is_whole_or_an_error() -> isotach::Result<()> {
 }
 
 /// Mesa 22 ends long loops early, and takes more liberties with floats than later versions do.
-#[test]
+#[test_needing(wgpu, system_lavapipe)]
 fn the_systems_lavapipe() {
     let processor = std::env::consts::ARCH;
     let driver = format!("/usr/share/vulkan/icd.d/lvp_icd.{processor}.json");
-    if is_installed(&driver, cfg!(feature = "wgpu")) {
-        let tests = ["a_long_loop", "elementary", "compensated", "run_of_checks"];
-        let text = run_tests(&tests, &[("VK_ICD_FILENAMES", &driver), (ONLY, "wgpu")]);
-        assert!(text.contains("wgpu ran long loops"), "{text}");
-    }
+    let tests = ["a_long_loop", "elementary", "compensated", "run_of_checks"];
+    let text = run_tests(&tests, &[("VK_ICD_FILENAMES", &driver), (ONLY, "wgpu")]);
+    assert!(text.contains("wgpu ran long loops"), "{text}");
 }
 
 /// Oclgrind simulates a GPU, so it runs teams and reductions with their barriers, as PoCL does not.
 /// It reports each data race, divergent barrier and access out of bounds.
-#[test]
+#[test_needing(opencl, oclgrind)]
 fn oclgrind_finds_no_fault() {
     let driver = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
-    if !is_installed(driver, cfg!(feature = "opencl")) {
-        return;
-    }
     for flattens in ["0", "1"] {
         let variables = [
             (ONLY, "opencl"),
@@ -152,12 +133,8 @@ fn oclgrind_finds_no_fault() {
     }
 }
 
-#[test]
+#[test_needing(wgpu)]
 fn all_code_can_be_flat() {
-    if cfg!(feature = "wgpu") {
-        let variables = [("ISOTACH_FLATTEN", "1"), (ONLY, "wgpu")];
-        run_tests(&["control::", "teams::"], &variables);
-    } else {
-        eprintln!("skipped: it needs the cargo feature `wgpu`");
-    }
+    let variables = [("ISOTACH_FLATTEN", "1"), (ONLY, "wgpu")];
+    run_tests(&["control::", "teams::"], &variables);
 }

@@ -4,8 +4,7 @@ mod arithmetic;
 mod memory;
 mod samples;
 
-use std::io::{Write, stderr};
-use std::sync::Once;
+use isotach_testing::test_needing;
 
 use super::{Avx2, Avx512, Baseline, Isa, Simd};
 use crate::lang::prim::Prim;
@@ -24,53 +23,41 @@ fn words<P: Prim>(lanes: &[P]) -> Vec<u64> {
 }
 
 fn run<S: Simd>(isa: Isa, test: fn()) {
-    if isa.is_available() {
-        // SAFETY: the processor has the set.
-        unsafe { S::enter(test) }
-    } else {
-        static SAID: [Once; 3] = [const { Once::new() }; 3];
-        // The test harness would hide `eprintln!`.
-        SAID[isa as usize].call_once(|| {
-            let name = isa.name();
-            writeln!(
-                stderr(),
-                "skipped the {name} tests: this processor lacks it"
-            )
-            .unwrap();
-        });
-    }
+    assert!(isa.is_available(), "this processor lacks {}", isa.name());
+    // SAFETY: the processor has the set.
+    unsafe { S::enter(test) }
 }
 
 macro_rules! suite {
-    ($name:ident, $isa:ident, $set:ty, $types:tt) => {
+    (#[$test:meta] $name:ident, $isa:ident, $set:ty, $types:tt) => {
         mod $name {
             use super::*;
 
-            suite!(@each $isa, $set, $types, $types);
+            suite!(@each $test, $isa, $set, $types, $types);
 
-            #[test]
+            #[$test]
             fn masks() {
                 run::<$set>(Isa::$isa, arithmetic::masks::<$set>);
             }
         }
     };
-    (@each $isa:ident, $set:ty, [$($lane:ident)*], $types:tt) => {
-        #[test]
+    (@each $test:meta, $isa:ident, $set:ty, [$($lane:ident)*], $types:tt) => {
+        #[$test]
         fn operations() {
             $(run::<$set>(Isa::$isa, arithmetic::operations::<$set, $lane>);)*
         }
 
-        #[test]
+        #[$test]
         fn casts() {
             $(suite!(@casts $isa, $set, $lane, $types);)*
         }
 
-        #[test]
+        #[$test]
         fn moves_between_lanes() {
             $(run::<$set>(Isa::$isa, arithmetic::moves::<$set, $lane>);)*
         }
 
-        #[test]
+        #[$test]
         fn memory_accesses() {
             $(run::<$set>(Isa::$isa, memory::accesses::<$set, $lane>);)*
         }
@@ -80,12 +67,12 @@ macro_rules! suite {
     };
 }
 
-suite!(baseline, Baseline, Baseline, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
-suite!(avx2, Avx2, Avx2, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
-suite!(avx512, Avx512, Avx512, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
+suite!(#[test] baseline, Baseline, Baseline, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
+suite!(#[test_needing(avx2)] avx2, Avx2, Avx2, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
+suite!(#[test_needing(avx512)] avx512, Avx512, Avx512, [i8 i16 i32 i64 u8 u16 u32 usize f32 f64]);
 // The other widths differ only in how registers are walked, so a type of each size is enough.
-suite!(avx2_wide, Avx2, Avx2<32>, [u8 i16 f32 i64]);
-suite!(avx512_narrow, Avx512, Avx512<16>, [u8 i16 f32 i64]);
+suite!(#[test_needing(avx2)] avx2_wide, Avx2, Avx2<32>, [u8 i16 f32 i64]);
+suite!(#[test_needing(avx512)] avx512_narrow, Avx512, Avx512<16>, [u8 i16 f32 i64]);
 
 #[test]
 fn the_sets_are_in_order_of_width() {
