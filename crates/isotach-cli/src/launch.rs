@@ -57,13 +57,18 @@ fn choose(mpirun: &Mpirun, ranks: u64) -> Option<String> {
     });
     let available = source::ucx_info(&mpirun.settings).ok();
     let measured = store.get(mpirun.has_hosts).map(Measurement::model);
-    // A home folder is shared among machines, and a login node may lack the compute nodes' network.
-    let suits =
-        |model: &Model| mpirun.has_hosts || available.iter().all(|here| model.is_within(here));
-    let model = measured.filter(suits).or_else(|| {
-        available
-            .filter(|here| (here.has_fabric() || !mpirun.has_hosts) && source::open_mpi_has_ucx())
-    })?;
+    let suited = |model: Model| match (mpirun.has_hosts, &available) {
+        // Open MPI keeps UCX to Mellanox's fabrics. A login node may lack the compute nodes'
+        // network, so TCP alone does not show that Open MPI has nothing better.
+        (true, here) => Some(model.without_other_fabrics(here.as_ref())).filter(Model::has_fabric),
+        // A home folder is shared among machines.
+        (false, here) => here
+            .iter()
+            .all(|here| model.is_within(here))
+            .then_some(model),
+    };
+    let listed = || suited(available.clone()?).filter(|_| source::open_mpi_has_ucx());
+    let model = measured.and_then(suited).or_else(listed)?;
     let mut job = Job::new(ranks);
     job.across_hosts = Some(mpirun.has_hosts);
     job.full_handshake = mpirun.settings.full_handshake().is_some();

@@ -54,7 +54,7 @@ pub use partition::Partition;
 pub use slab::Slab;
 pub use solver::Solver;
 pub use vector::Vector;
-pub use world::{World, is_launched, run, run_on};
+pub use world::{World, is_launched, run, run_on, run_with_device};
 
 #[cold]
 fn invalid(message: impl Into<String>) -> Error {

@@ -35,13 +35,22 @@ pub fn is_launched() -> bool {
 ///
 /// If MPI has ended already. It starts only once in a process.
 pub fn run<T, E: Display>(job: impl FnOnce(&World) -> Result<T, E>) -> T {
+    run_with_device(None, job)
+}
+
+/// For the command: [`run`], with a name in place of `ISOTACH_DEVICE`.
+#[doc(hidden)]
+pub fn run_with_device<T, E: Display>(
+    name: Option<&str>,
+    job: impl FnOnce(&World) -> Result<T, E>,
+) -> T {
     assert!(
         !mpi::environment::is_finalized(),
         "MPI has ended, and cannot start again; call `isotach_mpi::run` once, around all the work"
     );
     // The CPU's workers never call MPI.
     let _universe = mpi::initialize_with_threading(Threading::Funneled);
-    run_on(&SimpleCommunicator::world(), job)
+    start(&SimpleCommunicator::world(), name, job)
 }
 
 /// As [`run`], on the ranks of your own communicator, which all call it. You start and end MPI,
@@ -50,13 +59,22 @@ pub fn run_on<T, E: Display>(
     communicator: &impl Communicator,
     job: impl FnOnce(&World) -> Result<T, E>,
 ) -> T {
+    start(communicator, None, job)
+}
+
+fn start<T, E: Display>(
+    communicator: &impl Communicator,
+    device: Option<&str>,
+    job: impl FnOnce(&World) -> Result<T, E>,
+) -> T {
     assert!(
         !communicator.test_inter(),
         "a world is one group of ranks; merge the intercommunicator first"
     );
+    let wire = Wire::new(communicator);
     let world = World {
-        wire: Wire::new(communicator),
-        host: Host::new(communicator),
+        host: Host::new(&wire, communicator, device),
+        wire,
         communicator: communicator.duplicate(),
     };
     match panic::catch_unwind(AssertUnwindSafe(|| job(&world))) {
@@ -87,18 +105,20 @@ impl World {
 
     /// This rank's share of the best device, or of the one that `ISOTACH_DEVICE` names.
     ///
-    /// The ranks on a host take its GPUs in turn. Those that may run on the same cores split them,
-    /// and the calling thread is held to its rank's part, unless `ISOTACH_PIN` is 0. The name `cuda`
-    /// is each rank's turn among those GPUs, and `cuda:1` is that very one.
+    /// The ranks on a host are spread evenly over the GPUs that they see. If one rank's GPU does not
+    /// open and another's does, this is an error on every rank. The name `cuda` is each rank's turn
+    /// among those GPUs, and `cuda:1` is that very one.
+    ///
+    /// Ranks that may run on the same cores split them, and the calling thread is held to its rank's
+    /// part, unless `ISOTACH_PIN` is 0.
     pub fn device(&self) -> Result<Device> {
-        self.open_device(None, None)
+        self.host.device(None)
     }
 
-    /// For the command: [`device`](Self::device), with a name in place of `ISOTACH_DEVICE` and threads
-    /// in place of `ISOTACH_THREADS`.
+    /// For the command: [`device`](Self::device), with threads in place of `ISOTACH_THREADS`.
     #[doc(hidden)]
-    pub fn open_device(&self, name: Option<&str>, threads: Option<usize>) -> Result<Device> {
-        self.host.open(name, threads)
+    pub fn device_with_threads(&self, threads: Option<usize>) -> Result<Device> {
+        self.host.device(threads)
     }
 
     /// Runs `launches`, in which every reduction that this thread launches spans all ranks. Collective.

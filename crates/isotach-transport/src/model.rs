@@ -1,5 +1,7 @@
 //! Transports and their constants.
 
+use std::fs;
+
 use crate::names;
 
 /// The nanoseconds that a full handshake adds to DC, unless it is set.
@@ -54,6 +56,25 @@ impl Transport {
         }
     }
 
+    /// Whether it is a network better than TCP.
+    fn is_fabric(&self) -> bool {
+        self.reaches_other_hosts && self.name != "tcp"
+    }
+
+    /// Whether its device is Mellanox's. A system may rename a device, so its driver counts too.
+    fn is_mellanox(&self) -> bool {
+        let has_driver = |device: &str| {
+            let adapter = device.split(':').next().unwrap_or(device);
+            let link = fs::read_link(format!("/sys/class/infiniband/{adapter}/device/driver"));
+            let driver = link
+                .as_ref()
+                .ok()
+                .and_then(|link| link.file_name()?.to_str());
+            driver.unwrap_or(adapter).starts_with("mlx")
+        };
+        self.name.ends_with("_mlx5") || self.device.as_deref().is_some_and(has_driver)
+    }
+
     pub fn has_own_handshake(&self) -> bool {
         self.handshake != 0.0 && self.handshake != HANDSHAKE
     }
@@ -83,7 +104,21 @@ pub fn include(list: &mut Vec<String>, word: &str) {
 impl Model {
     /// Whether a network better than TCP reaches other hosts.
     pub fn has_fabric(&self) -> bool {
-        (self.transports.iter()).any(|t| t.reaches_other_hosts && t.name != "tcp")
+        self.transports.iter().any(Transport::is_fabric)
+    }
+
+    /// Drops the fabrics that are not Mellanox's, such as Omni-Path, where Open MPI has better
+    /// transports than UCX's. Measurements name no devices, so theirs are looked up in `available`.
+    #[must_use]
+    pub fn without_other_fabrics(mut self, available: Option<&Self>) -> Self {
+        let listed = available.map_or(&[][..], |model| &model.transports);
+        self.transports.retain(|transport| {
+            let mut namesakes = listed.iter().filter(|other| other.name == transport.name);
+            !transport.is_fabric()
+                || transport.is_mellanox()
+                || self.measured && namesakes.any(Transport::is_mellanox)
+        });
+        self
     }
 
     /// Whether `available`, which `ucx_info` gave, has each of this model's transports.

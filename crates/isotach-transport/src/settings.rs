@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::{names, text};
 
 const MCA_FILE: &str = ".openmpi/mca-params.conf";
+/// The file of PRRTE, which starts and places the ranks of Open MPI 5.
+const PRRTE_FILE: &str = ".prte/mca-params.conf";
 
 /// The user's `UCX_*` and `OMPI_MCA_*` settings, by their names in the environment.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +30,8 @@ impl Settings {
             Ok(list) => list.rsplit(',').map(PathBuf::from).collect(),
             Err(_) => Vec::from_iter(folder("HOME").map(|home| home.join(MCA_FILE))),
         };
-        for file in files {
+        let prrtes = folder("HOME").map(|home| home.join(PRRTE_FILE));
+        for file in prrtes.into_iter().chain(files) {
             // Here a semicolon parts the variables of `mca_base_env_list`.
             settings.read(&file, "OMPI_MCA_", &['#']);
         }
@@ -52,8 +55,11 @@ impl Settings {
     }
 
     /// Sets or replaces a setting. A name that is neither UCX's nor Open MPI's is ignored.
+    /// One of PRRTE's is kept under Open MPI's prefix.
     pub fn insert(&mut self, name: &str, value: &str) {
-        if name.starts_with("UCX_") || name.starts_with("OMPI_MCA_") {
+        if let Some(name) = name.strip_prefix("PRTE_MCA_") {
+            self.0.insert(format!("OMPI_MCA_{name}"), value.into());
+        } else if name.starts_with("UCX_") || name.starts_with("OMPI_MCA_") {
             self.0.insert(name.into(), value.into());
         }
     }

@@ -1,7 +1,9 @@
 //! What the macros' output names. It is not part of the API.
 
 pub use crate::cpu::span::Compiled;
+pub use crate::gpu::choice::Offer;
 pub use crate::gpu::convention::Target;
+pub use crate::gpu::find::BACKENDS as GPU_BACKENDS;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::host::on_host;
 pub use crate::lang::body::{Body, Items};
@@ -45,7 +47,7 @@ pub use crate::lang::value::{V, Val, Visit, any, blank_of, lit, plain, same, wit
 pub use crate::launch::files::write_whole;
 pub use crate::launch::record::Use;
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, gpu_counts};
-pub use crate::runtime::{Merge, Ranks, gpus_to_share, spanning};
+pub use crate::runtime::{Merge, Ranks, spanning};
 
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {

@@ -24,7 +24,8 @@ struct System<'w> {
 }
 
 pub fn run(arguments: &Solve) -> Result {
-    isotach_mpi::run(|world| -> isotach::Result<Result> {
+    let device = arguments.device.as_deref();
+    isotach_mpi::run_with_device(device, |world| -> isotach::Result<Result> {
         let mut summary = Summary::default();
         let result = match prepare(world, arguments, &mut summary) {
             // An error from here on may be one rank's alone, and so ends the job.
@@ -44,7 +45,7 @@ pub fn run(arguments: &Solve) -> Result {
 /// Each step here fails on all ranks or on none.
 fn prepare<'w>(world: &'w World, arguments: &Solve, summary: &mut Summary) -> Result<System<'w>> {
     let threads = arguments.threads.map(usize::from);
-    let device = world.agree(world.open_device(arguments.device.as_deref(), threads))?;
+    let device = world.agree(world.device_with_threads(threads))?;
     *summary = Summary::new(device.name(), world.size());
     on_root(world, || check_output(arguments))?;
     let (partition, rows) = match (&arguments.file, arguments.laplacian) {

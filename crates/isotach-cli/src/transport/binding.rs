@@ -5,7 +5,7 @@ use std::fs;
 
 /// The options that give each rank as many cores as any other, if that can be done.
 ///
-/// Left alone, `mpirun` binds each of one or two ranks to a single core.
+/// Left alone, `mpirun` may bind each rank to a single core.
 pub fn options(ranks: u64) -> Option<[String; 4]> {
     let (cores, packages) = cores_and_packages()?;
     let share = share(ranks, cores, packages)?;

@@ -217,10 +217,13 @@ impl Mpirun {
                 None => command.args(["--bind-to", "none"]),
             };
         }
-        let mapping = self.mca("rmaps_base_mapping_policy");
+        let mappings = ["rmaps_base_mapping_policy", "rmaps_default_mapping_policy"];
         let is_chosen = has("rmaps_base_oversubscribe")
             || has("rmaps_base_no_oversubscribe")
-            || mapping.is_some_and(mentions_oversubscription);
+            || mappings
+                .iter()
+                .filter_map(|name| self.mca(name))
+                .any(mentions_oversubscription);
         if !self.has_hosts && !self.chooses_oversubscription && !is_chosen {
             command.arg("--oversubscribe");
         }
@@ -235,8 +238,11 @@ fn has_default_hosts() -> bool {
         Some(PathBuf::from("/etc/openmpi")),
         bin.map(|bin| bin.join("../etc")),
     ];
-    folders.iter().flatten().any(|folder| {
-        let text = fs::read_to_string(folder.join("openmpi-default-hostfile")).unwrap_or_default();
+    let names = ["openmpi-default-hostfile", "prte-default-hostfile"];
+    let mut files =
+        (folders.iter().flatten()).flat_map(|folder| names.map(|name| folder.join(name)));
+    files.any(|file| {
+        let text = fs::read_to_string(file).unwrap_or_default();
         let mut hosts = text
             .lines()
             .filter_map(|line| line.split_whitespace().next());

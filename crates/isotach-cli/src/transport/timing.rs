@@ -55,7 +55,7 @@ pub fn run(arguments: &Time) -> Result {
         ));
         process::exit(1);
     });
-    let outcome = isotach_mpi::run(|world| {
+    let outcome = isotach_mpi::run_with_device(Some("cpu"), |world| {
         let outcome = take_part(world.communicator(), arguments);
         outcome.as_ref().map(serde_json::to_string).transpose()
     });

@@ -90,6 +90,57 @@ fn a_job_across_hosts_gets_the_network_for_its_size() {
 }
 
 #[test]
+fn ucx_is_forced_only_onto_the_fabrics_where_open_mpi_would_take_it() {
+    let machine = Machine::new();
+    let capture = |devices: &[(&str, u32)]| {
+        let section = |(device, latency): &(&str, u32)| {
+            let (transport, device) = device.split_once('/').unwrap();
+            format!(
+                "# Transport: {transport}\n# Device: {device}\n# bandwidth: 9000.00 MB/sec\n# latency: {latency} nsec\n"
+            )
+        };
+        let all = [("posix/memory", 80), ("tcp/eth0", 5000)]
+            .iter()
+            .chain(devices);
+        machine.script(
+            "ucx_info",
+            &format!("echo '{}'", String::from_iter(all.map(section))),
+        );
+    };
+    let measure = |name| {
+        let measured = MEASURED
+            .replace("NAME", name)
+            .replace(r#""hosts": 1"#, r#""hosts": 2"#);
+        machine.store(&measured.replace(r#"hosts": false"#, r#"hosts": true"#));
+    };
+    let (line, untouched) = ("-n 4 -- --host a,b app", ["!_pml", "!UCX_TLS"]);
+
+    // Omni-Path, True Scale, Amazon's EFA and Broadcom's RoCE.
+    for device in [
+        "rc_verbs/hfi1_0:1",
+        "ud_verbs/qib0:1",
+        "srd/efa_0:1",
+        "rc_verbs/bnxt_re0:1",
+    ] {
+        capture(&[(device, 600)]);
+        machine.assert_gives("", line, &untouched);
+    }
+    machine.assert_gives("", "-n 1 -- app", &["UCX_TLS=self,posix\n"]);
+    machine.assert_gives("UCX_TLS=rc", line, &["pml=ucx"]);
+    capture(&[("ud_verbs/hfi1_0:1", 500), ("rc_verbs/mlx4_0:1", 900)]);
+    machine.assert_gives("", line, &["pml=ucx", "UCX_TLS=self,sm,rc_v\n"]);
+
+    measure("rc_verbs");
+    machine.assert_gives("", line, &["pml=ucx", "rc_verbs"]);
+    capture(&[("rc_verbs/hfi1_0:1", 600)]);
+    machine.assert_gives("", line, &untouched);
+    measure("tcp");
+    machine.assert_gives("", line, &untouched);
+    measure("rc_mlx5");
+    machine.assert_gives("", line, &["pml=ucx", "rc_mlx5"]);
+}
+
+#[test]
 fn measurements_count_where_they_are_sound_and_of_this_machine() {
     let machine = Machine::new();
     for (text, expected) in [
@@ -183,9 +234,19 @@ fn the_binding_gives_way_to_the_users_placing_alone() {
     machine.assert_gives("", &format!("-n 1 -- --map-by {strict} app"), &bare);
     let setting = format!("OMPI_MCA_rmaps_base_mapping_policy={strict}");
     machine.assert_gives(&setting, "-n 1 -- app", &bare);
+    let setting = format!("PRTE_MCA_rmaps_default_mapping_policy={strict}");
+    machine.assert_gives(&setting, "-n 1 -- app", &bare);
     let report = "OMPI_MCA_hwloc_base_report_bindings=1";
     machine.assert_gives(report, "-n 1 -- app", &["--bind-to "]);
     machine.assert_gives("", "-n 1 -- app : -n 1 other", &["--bind-to none"]);
+    let folder = machine.0.path().join(".prte");
+    fs::create_dir(&folder).unwrap();
+    fs::write(
+        folder.join("mca-params.conf"),
+        "hwloc_default_binding_policy = numa",
+    )
+    .unwrap();
+    machine.assert_gives("", "-n 1 -- app", &["!--bind-to"]);
 }
 
 #[test]

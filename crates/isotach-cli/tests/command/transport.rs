@@ -29,7 +29,7 @@ pub const CAPTURE: &str = "
 pub fn isotach_in(folder: &Path, line: &str) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_isotach"));
     for (name, _) in env::vars_os() {
-        let prefixes = ["UCX_", "OMPI_MCA_", "SLURM_"];
+        let prefixes = ["UCX_", "OMPI_MCA_", "PRTE_MCA_", "SLURM_"];
         if prefixes
             .iter()
             .any(|p| name.to_string_lossy().starts_with(p))

@@ -1,6 +1,6 @@
 //! The CPUs that a thread may run on. Only Linux tells, so elsewhere every mask is empty.
 
-pub use system::{of_parent, own, set};
+pub use system::{of_process, set};
 
 /// A bit for each of the most CPUs that Linux can be built for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,23 +21,28 @@ impl Mask {
     }
 }
 
+/// The CPUs of the process that started this one.
+pub fn of_parent() -> Mask {
+    #[cfg(unix)]
+    return of_process(std::os::unix::process::parent_id());
+    #[cfg(not(unix))]
+    Mask::EMPTY
+}
+
+/// The calling thread's CPUs.
+pub fn own() -> Mask {
+    of_process(0)
+}
+
 #[cfg(target_os = "linux")]
 mod system {
     use super::Mask;
 
-    fn of_thread(id: libc::pid_t) -> Mask {
-        let mut mask = Mask::EMPTY;
+    pub fn of_process(id: u32) -> Mask {
+        let (mut mask, id) = (Mask::EMPTY, id as libc::pid_t);
         // SAFETY: the call writes at most the given number of bytes to the mask.
         unsafe { libc::sched_getaffinity(id, size_of::<Mask>(), mask.0.as_mut_ptr().cast()) };
         mask
-    }
-
-    pub fn own() -> Mask {
-        of_thread(0)
-    }
-
-    pub fn of_parent() -> Mask {
-        of_thread(std::os::unix::process::parent_id() as libc::pid_t)
     }
 
     /// Moves the calling thread. If that is refused, as an empty mask is, it runs where it did.
@@ -51,11 +56,7 @@ mod system {
 mod system {
     use super::Mask;
 
-    pub fn own() -> Mask {
-        Mask::EMPTY
-    }
-
-    pub fn of_parent() -> Mask {
+    pub fn of_process(_: u32) -> Mask {
         Mask::EMPTY
     }
 

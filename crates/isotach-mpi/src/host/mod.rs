@@ -3,24 +3,27 @@
 #[allow(unsafe_code)]
 mod affinity;
 mod cores;
+mod gpus;
+mod open_mpi;
+#[allow(unsafe_code)]
+mod pmix;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::{env, thread};
 
-use isotach::__private::gpus_to_share;
-use isotach::{Device, DeviceOptions, ErrorKind, Result};
+use isotach::{Device, DeviceOptions, Result};
 use mpi::topology::Communicator;
 use mpi::traits::CommunicatorCollectives;
 
+use crate::wire::Wire;
 use affinity::Mask;
+use open_mpi::Launcher;
 
 /// What a launcher calls a rank's number on its host, and the ranks there.
 const LOCAL_RANKS: [[&str; 2]; 2] = [
     ["OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"],
     ["MPI_LOCALRANKID", "MPI_LOCALNRANKS"],
 ];
-
-type Request = (Option<String>, Option<usize>);
 
 /// One of several takers.
 #[derive(Clone, Copy)]
@@ -36,12 +39,16 @@ pub struct Host {
     pool: Mask,
     in_pool: Turn,
     threads: OnceCell<usize>,
-    open: RefCell<Vec<(Request, Device)>>,
+    /// The device that the user has named.
+    name: Option<String>,
+    /// The GPU that the ranks have settled on for this one.
+    gpu: Result<Option<Device>>,
+    other_device: OnceCell<Result<Device>>,
 }
 
 impl Host {
-    /// Collective.
-    pub fn new(ranks: &impl Communicator) -> Self {
+    /// Collective. `name` stands in place of `ISOTACH_DEVICE`.
+    pub fn new(wire: &Wire, ranks: &impl Communicator, name: Option<&str>) -> Self {
         let neighbours = ranks.split_shared(ranks.rank());
         let known = Turn {
             index: neighbours.rank() as usize,
@@ -51,9 +58,21 @@ impl Host {
         let among_ranks = launchers_turn()
             .filter(|turn| turn.of > known.of)
             .unwrap_or(known);
-        let (own, launchers) = (affinity::own(), affinity::of_parent());
-        let is_default = may_pin() && has_default_binding(own, launchers, among_ranks.index);
-        let pool = if is_default { launchers } else { own };
+        let (own, launcher) = (affinity::own(), Launcher::find());
+        let launchers = (launcher.as_ref()).map_or_else(affinity::of_parent, |found| found.cpus);
+        // Only the ranks on `mpirun`'s own host see its options.
+        let is_placed = launcher.as_ref().is_some_and(Launcher::was_asked_to_place);
+        let is_default = lowest_rank(wire, is_placed).is_none()
+            && may_pin()
+            && launcher.is_some_and(|found| found.has_left_on_one_core(own, among_ranks));
+        // A rank that spread out alone would run on the others' cores.
+        let mut are_default = vec![false; known.of];
+        neighbours.all_gather_into(&is_default, &mut are_default[..]);
+        let pool = if are_default.contains(&false) {
+            own
+        } else {
+            launchers
+        };
 
         let mut pools = vec![Mask::EMPTY.0; known.of];
         neighbours.all_gather_into(&pool.0[..], pools.as_flattened_mut());
@@ -65,43 +84,37 @@ impl Host {
                 of: same(&pools),
             },
         };
-        Self {
+        let mut host = Self {
             among_ranks,
             pool,
             in_pool,
             threads: OnceCell::new(),
-            open: RefCell::default(),
-        }
-    }
-
-    /// The same request gives the same device.
-    pub fn open(&self, name: Option<&str>, threads: Option<usize>) -> Result<Device> {
-        let name = name
-            .map(str::to_owned)
-            .or_else(|| variable("ISOTACH_DEVICE"));
-        let request = (name, threads);
-        if let Some((_, device)) = self.open.borrow().iter().find(|open| open.0 == request) {
-            return Ok(device.clone());
-        }
-        let share = *self.threads.get_or_init(|| self.take_cores());
-        let options = match threads {
-            None if variable("ISOTACH_THREADS").is_some() => DeviceOptions::new(),
-            _ => DeviceOptions::new().threads(threads.unwrap_or(share)),
+            name: (name.map(str::to_owned)).or_else(|| variable("ISOTACH_DEVICE")),
+            gpu: Ok(None),
+            other_device: OnceCell::new(),
         };
-        let device = self.open_in_turn(request.0.as_deref(), &options)?;
-        self.open.borrow_mut().push((request, device.clone()));
-        Ok(device)
+        host.gpu = host.take_gpu(wire, &neighbours);
+        host
     }
 
-    fn open_in_turn(&self, name: Option<&str>, options: &DeviceOptions) -> Result<Device> {
-        for gpus in gpus_to_share(name) {
-            match Device::open_with(&gpus[self.among_ranks.index % gpus.len()], options) {
-                // As in `Device::best`, a GPU that nobody named is passed over if it does not open.
-                Err(error) if name.is_none() && error.kind() != ErrorKind::InvalidSetting => {}
-                opened => return opened,
-            }
+    /// This rank's device. The first call decides a CPU's threads.
+    pub fn device(&self, threads: Option<usize>) -> Result<Device> {
+        let open = || {
+            let share = self.share_of_threads();
+            let options = match threads {
+                None if variable("ISOTACH_THREADS").is_some() => DeviceOptions::new(),
+                _ => DeviceOptions::new().threads(threads.unwrap_or(share)),
+            };
+            Device::open_with(self.name.as_deref().unwrap_or("cpu"), &options)
+        };
+        match self.gpu.clone()? {
+            Some(gpu) => Ok(gpu),
+            None => self.other_device.get_or_init(open).clone(),
         }
-        Device::open_with(name.unwrap_or("cpu"), options)
+    }
+
+    fn share_of_threads(&self) -> usize {
+        *self.threads.get_or_init(|| self.take_cores())
     }
 
     /// Moves the calling thread to this rank's cores, and gives the threads that it can run there.
@@ -143,23 +156,8 @@ fn launchers_turn() -> Option<Turn> {
     })
 }
 
-/// Whether Open MPI, unasked, has held this rank to one core. It does so in a job of one or two
-/// ranks, which would leave the rest of the host idle.
-fn has_default_binding(own: Mask, launchers: Mask, index: usize) -> bool {
-    let places_ranks = |name: &str| {
-        let groups = [
-            "OMPI_MCA_hwloc_base_",
-            "OMPI_MCA_rmaps_",
-            "OMPI_MCA_orte_rankfile",
-        ];
-        let moves_none = ["oversubscribe", "display", "verbose"];
-        groups.iter().any(|group| name.starts_with(group))
-            && !moves_none.iter().any(|word| name.contains(word))
-    };
-    variable("OMPI_MCA_orte_bound_at_launch").is_some()
-        && number("OMPI_COMM_WORLD_SIZE").is_some_and(|size| size <= 2)
-        && !env::vars_os().any(|(name, _)| places_ranks(&name.to_string_lossy()))
-        && cores::of(launchers)
-            .get(index)
-            .is_some_and(|core| Mask::of(core) == own)
+/// The lowest rank for which something holds. Collective.
+fn lowest_rank(wire: &Wire, holds: bool) -> Option<usize> {
+    let own = Vec::from_iter(holds.then_some(wire.rank));
+    wire.first("lowest rank", own).pop()
 }

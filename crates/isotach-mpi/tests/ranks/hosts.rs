@@ -60,10 +60,10 @@ fn ranks_share_out_the_hosts_cores() {
         }
         return;
     };
-    isotach_mpi::run(|world| -> Result<()> {
+    isotach_mpi::run_with_device(Some("cpu"), |world| -> Result<()> {
         let (capacity, ranks): (usize, _) = (case.parse().unwrap(), world.size());
-        let device = world.open_device(Some("cpu"), None)?;
-        assert_eq!(device, world.open_device(Some("cpu"), None)?);
+        let device = world.device()?;
+        assert_eq!(device, world.device()?);
         let threads: usize = world.all_gather(device.info().compute_units).iter().sum();
         let fair = capacity / ranks * ranks..=capacity.max(ranks);
         assert!(

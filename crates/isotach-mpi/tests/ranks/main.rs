@@ -1,12 +1,17 @@
 //! Real jobs. Each test starts itself again under `mpirun`, and is then one of the ranks.
 
+#[cfg(target_os = "linux")]
+mod binding;
 mod endings;
+#[cfg(target_os = "linux")]
+mod gpus;
 mod grids;
 mod hosts;
 mod mpirun;
 mod reductions;
 mod sparse;
 
+use std::ffi::OsString;
 use std::process::{Command, Output};
 
 use isotach::prelude::*;
@@ -21,6 +26,13 @@ fn case() -> Option<String> {
     std::env::var(CASE).ok()
 }
 
+/// The command that runs the calling test.
+fn this_test() -> [OsString; 4] {
+    let program = std::env::current_exe().unwrap();
+    let test = std::thread::current().name().unwrap().into();
+    [program.into(), test, "--exact".into(), "--nocapture".into()]
+}
+
 /// Runs the calling test on some ranks. `options` adds what comes before the program.
 fn launch(
     ranks: usize,
@@ -28,11 +40,11 @@ fn launch(
     case: &str,
     options: impl FnOnce(&mut Command) -> &mut Command,
 ) -> Output {
-    let test = std::thread::current().name().unwrap().to_owned();
+    let [program, arguments @ ..] = this_test();
     mpirun::mpirun(transport, |command| {
         options(command.env(CASE, case))
-            .args(mpirun::ranks_of(ranks, std::env::current_exe().unwrap()))
-            .args([&test, "--exact", "--nocapture"])
+            .args(mpirun::ranks_of(ranks, program))
+            .args(arguments)
     })
 }
 
@@ -50,13 +62,10 @@ fn assert_passed(output: &Output, ranks: usize) {
 /// Runs `job` on 1 to 5 ranks, over each transport, and on the CPU and, if it is there, OpenCL.
 fn on_ranks(job: impl Fn(&World, &Stream) -> Result<()>) {
     if let Some(device) = case() {
-        return isotach_mpi::run(|world| {
+        return isotach_mpi::run_with_device(Some(&device), |world| {
             // Threads of different numbers, which must not show in any result.
             let threads = 1 + world.rank() % 2;
-            job(
-                world,
-                &world.open_device(Some(&device), Some(threads))?.stream(),
-            )
+            job(world, &world.device_with_threads(Some(threads))?.stream())
         });
     }
     let mut jobs = vec![

@@ -25,12 +25,22 @@ const SETTINGS: [(&str, &str); 8] = [
 
 /// Runs `mpirun` with the arguments that `complete` adds. A job that hangs is ended, and fails.
 pub fn mpirun(transport: Transport, complete: impl FnOnce(&mut Command) -> &mut Command) -> Output {
+    let mut command = Command::new("mpirun");
+    command.arg("--oversubscribe");
+    with_launcher(command, transport, complete)
+}
+
+/// As [`mpirun`], with a command that ends in a launcher of the caller's choice.
+pub fn with_launcher(
+    mut command: Command,
+    transport: Transport,
+    complete: impl FnOnce(&mut Command) -> &mut Command,
+) -> Output {
     // Waiting ranks spin, so jobs that run together take far longer than in turn.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let session = tempfile::tempdir().unwrap();
-    let mut command = Command::new("mpirun");
-    command.args(["--oversubscribe", "--timeout", "300"]);
+    command.args(["--timeout", "300"]);
     command.envs(SETTINGS).envs(transport.iter().copied());
     command.env("OMPI_MCA_orte_tmpdir_base", session.path());
     let output = complete(command.stdin(Stdio::null())).output();

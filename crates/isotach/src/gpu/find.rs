@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::backend::Gpu;
-use super::driver::{Found, device_error};
+use super::driver::{Found, Listing, device_error};
 use crate::host::float_mode::DefaultMode;
 use crate::host::fork;
 use crate::launch::error::{Error, ErrorKind, Result};
@@ -33,7 +33,9 @@ impl Name {
     /// Opens it.
     pub fn open(self, tuning: tune::Options) -> Result<Gpu> {
         let opened = find(self.backend).and_then(|mut found| {
-            if self.number >= found.len() {
+            if found.is_empty() {
+                return Err(device_error("its driver has no device"));
+            } else if self.number >= found.len() {
                 let names: Vec<_> = names(self.backend, found.len())
                     .map(|name| name.to_string())
                     .collect();
@@ -72,12 +74,12 @@ fn names(backend: &'static str, count: usize) -> impl Iterator<Item = Name> {
     (0..count).map(move |number| Name { backend, number })
 }
 
-/// A back end's devices, of which there is at least one.
+/// A back end's devices.
 fn find(backend: &str) -> Result<Vec<Found>> {
     refuse_inherited_driver(backend)?;
     // A driver's threads start in the mode of the thread that spawns them.
     let _mode = DefaultMode::enter();
-    let found: Result<Vec<Found>> = match backend {
+    match backend {
         #[cfg(feature = "cuda")]
         "cuda" => super::driver::cuda::find(),
         #[cfg(feature = "opencl")]
@@ -87,10 +89,6 @@ fn find(backend: &str) -> Result<Vec<Found>> {
         _ => Err(device_error(format!(
             "this program was built without Isotach's cargo feature `{backend}`"
         ))),
-    };
-    match found? {
-        found if found.is_empty() => Err(device_error("its driver has no device")),
-        found => Ok(found),
     }
 }
 
@@ -110,28 +108,25 @@ fn refuse_inherited_driver(backend: &str) -> Result<()> {
     Ok(())
 }
 
-/// The GPUs that are there, each with whether to prefer it to the CPU. A back end is not loaded
-/// until the iterator comes to it.
-pub fn all() -> impl Iterator<Item = (Name, bool)> {
-    BACKENDS.into_iter().flat_map(of_backend)
+/// A back end's devices, with their names.
+pub(super) fn list(backend: &'static str) -> Result<Vec<(Name, Listing)>> {
+    let found = find(backend)?;
+    let names = names(backend, found.len());
+    Ok(names
+        .zip(found.into_iter().map(|found| found.listing))
+        .collect())
 }
 
-/// One back end's part of [`all`].
-pub fn of_backend(backend: &'static str) -> impl Iterator<Item = (Name, bool)> {
-    let found = find(backend).unwrap_or_default();
-    names(backend, found.len()).zip(found.into_iter().map(|found| found.is_preferred))
+/// The names of the GPUs that are there.
+pub fn all() -> impl Iterator<Item = String> {
+    let listed = BACKENDS.into_iter().flat_map(list).flatten();
+    listed.map(|(name, _)| name.to_string())
 }
 
-/// Whether there can be a real GPU. Loading a software driver only to pass it over takes longer
-/// than many programs run.
-pub fn may_have_hardware() -> bool {
-    let nodes = [
-        "/dev/dri",
-        "/dev/kfd",
-        "/dev/dxg",
-        "/dev/nvidiactl",
-        "/proc/driver/nvidia",
-        "/dev/nvmap",
-    ];
-    !cfg!(target_os = "linux") || nodes.iter().any(|node| std::path::Path::new(node).exists())
+/// Whether this build has CUDA, and NVIDIA's driver library is installed.
+pub(super) fn has_cuda_driver() -> bool {
+    #[cfg(feature = "cuda")]
+    return super::driver::cuda::has_driver();
+    #[cfg(not(feature = "cuda"))]
+    false
 }

@@ -5,6 +5,7 @@
 
 mod backend;
 mod cache;
+pub mod choice;
 mod clock;
 pub mod convention;
 #[cfg_attr(

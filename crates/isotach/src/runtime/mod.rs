@@ -42,7 +42,7 @@ pub use native::{Native, NativeMemory, gpu_counts};
 pub use open::DeviceOptions;
 pub use packer::{Held, HeldAtomic, Packer};
 pub use range::{IntoRange, SliceRange};
-pub use ranks::{Merge, Ranks, gpus_to_share, spanning};
+pub use ranks::{Merge, Ranks, spanning};
 pub use shape::Layout;
 pub use stream::Stream;
 pub use value::{Split, Value};

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::device::Device;
 use crate::cpu::{self, Cpu};
+use crate::gpu::choice::Offer;
 use crate::gpu::find::{self, Name};
 use crate::host::float_mode::DefaultMode;
 use crate::host::fork::ProcessMutex;
@@ -112,10 +114,11 @@ impl DeviceOptions {
 }
 
 impl Device {
-    /// The fastest device, or the one that `ISOTACH_DEVICE` names.
+    /// The fastest exact device, or the one that `ISOTACH_DEVICE` names.
     ///
-    /// That is the first real GPU with its own memory and `f64`, by CUDA, OpenCL or wgpu in that
-    /// order, or else the CPU. A software GPU or an integrated one has to be asked for by name.
+    /// That is the first exact GPU with its own memory and `f64`, by CUDA or else OpenCL, that
+    /// `CUDA_VISIBLE_DEVICES` does not hide, or else the CPU. Any other GPU has to be asked for by
+    /// name. If a GPU is there that cannot be used, the reason is printed once on standard error.
     pub fn best() -> Result<Self> {
         match setting::text("ISOTACH_DEVICE") {
             Some(name) if !NAMES.contains(&name.as_str()) && Name::parse(&name).is_none() => {
@@ -123,18 +126,34 @@ impl Device {
             }
             Some(name) => Self::open(&name),
             None => {
-                let gpus = find::may_have_hardware()
-                    .then(find::all)
-                    .into_iter()
-                    .flatten();
-                let preferred = gpus.filter(|&(_, is_preferred)| is_preferred);
-                let mut opened = preferred.map(|(name, _)| Self::open(&name.to_string()));
-                // A variable that is set wrongly should be heard of, not passed over.
-                let is_absent = |error: &Error| error.kind() != ErrorKind::InvalidSetting;
-                let gpu = opened.find(|opened| !opened.as_ref().is_err_and(is_absent));
-                gpu.unwrap_or_else(|| Self::open(NAMES[0]))
+                let mut passed_over = None;
+                let device = Self::first_on_offer(&mut passed_over)?;
+                static IS_SAID: AtomicBool = AtomicBool::new(false);
+                if let Some(why) = passed_over.filter(|_| !IS_SAID.swap(true, Relaxed)) {
+                    let line =
+                        format!("isotach: using {device}, since a GPU cannot be used: {why}\n");
+                    let _ = std::io::stderr().write_all(line.as_bytes());
+                }
+                Ok(device)
             }
         }
+    }
+
+    /// Opens the first GPU that is taken unasked, or the CPU, and notes the first one passed over.
+    fn first_on_offer(passed_over: &mut Option<String>) -> Result<Self> {
+        for offer in find::BACKENDS.into_iter().map(Offer::unasked) {
+            for (name, _) in offer.gpus {
+                match Self::open(&name) {
+                    // A variable that is set wrongly is an error on any device.
+                    Err(error) if error.kind() != ErrorKind::InvalidSetting => {
+                        passed_over.get_or_insert(error.to_string());
+                    }
+                    opened => return opened,
+                }
+            }
+            *passed_over = passed_over.take().or(offer.passed_over);
+        }
+        Self::open(NAMES[0])
     }
 
     /// The device with a name: `cpu`; `reference`, which runs one item at a time on the caller; or
@@ -171,16 +190,15 @@ impl Device {
     ///
     /// If a variable that is set wrongly keeps a device out, that is printed on standard error.
     pub fn all() -> Vec<Self> {
-        let gpus: Vec<_> = find::all().collect();
-        let gpus = |preferred| {
-            gpus.iter()
-                .filter(move |gpu| gpu.1 == preferred)
-                .map(|gpu| gpu.0.to_string())
-        };
+        let offers = find::BACKENDS.into_iter().map(Offer::unasked);
+        let best = Vec::from_iter(offers.flat_map(|offer| offer.gpus).map(|gpu| gpu.0));
+        let others = find::all().filter(|name| !best.contains(name));
         let [cpu, reference] = NAMES.map(str::to_owned);
-        let names = gpus(true)
+        let names = best
+            .iter()
+            .cloned()
             .chain([cpu])
-            .chain(gpus(false))
+            .chain(others)
             .chain([reference]);
         let open = |name: String| match Self::open(&name) {
             Err(error) if error.kind() == ErrorKind::InvalidSetting => {

@@ -1,4 +1,4 @@
-//! What `isotach-mpi` needs of the library: reductions that span processes, and the GPUs' names.
+//! What `isotach-mpi` needs of the library: reductions that span processes.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::invalid;
 use crate::cpu::partial::Partial;
-use crate::gpu::find;
 use crate::host::on_host;
 use crate::lang::fault::Fault;
 use crate::launch::error::{Error, ErrorKind, Result};
@@ -121,22 +120,4 @@ fn decode(message: &[u8]) -> (Range<usize>, &[u8]) {
     let (ends, slots) = message.split_at(16);
     let [start, end] = [0, 1].map(|k| usize::from_le_bytes(ends.as_chunks().0[k]));
     (start..end, slots)
-}
-
-/// For each back end, the GPUs that ranks can share out, found without opening any. They are those
-/// that [`Device::best`](super::Device::best) would prefer to the CPU or, if `name` is a back end's,
-/// those of it that are like its first.
-pub fn gpus_to_share(name: Option<&str>) -> impl Iterator<Item = Vec<String>> {
-    let is_wanted = move |backend: &&str| match name {
-        Some(name) => name == *backend,
-        None => find::may_have_hardware(),
-    };
-    let alike = move |backend| {
-        let gpus: Vec<_> = find::of_backend(backend).collect();
-        let preferred = name.is_none() || gpus.first().is_some_and(|gpu| gpu.1);
-        let alike = gpus.iter().filter(|gpu| gpu.1 == preferred);
-        alike.map(|gpu| gpu.0.to_string()).collect::<Vec<_>>()
-    };
-    let backends = find::BACKENDS.into_iter().filter(is_wanted);
-    backends.map(alike).filter(|gpus| !gpus.is_empty())
 }

@@ -11,8 +11,8 @@ use isotach_testing::test_needing;
 use crate::launches::{dot, saxpy};
 use crate::{ONLY_BACKEND, gpus, run_tests};
 
-/// Runs some tests on the simulator alone, and returns what they print.
-fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
+/// Runs some tests with the simulator in place of NVIDIA's libraries, and returns what they print.
+fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
     static FOLDER: OnceLock<String> = OnceLock::new();
     let folder = FOLDER.get_or_init(|| {
         let folder = format!("{}/simulated-cuda", env!("CARGO_TARGET_TMPDIR"));
@@ -24,9 +24,15 @@ fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
     let own = [
         ("LD_LIBRARY_PATH", folder),
         ("ISOTACH_CACHE", folder),
+        ("CUDA_VISIBLE_DEVICES", "0"),
         (ONLY_BACKEND, "cuda"),
     ];
-    let printed = run_tests(filter, &[&own, variables].concat());
+    run_tests(filter, &[&own, variables].concat())
+}
+
+/// As [`run_beside_it`], for tests that must use the simulator.
+fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
+    let printed = run_beside_it(filter, variables);
     assert!(printed.contains("simulated CUDA: "), "{printed}");
     printed
 }
@@ -61,6 +67,43 @@ fn what_goes_wrong_is_an_error_that_says_so() {
         "simulated::inside::a_lost",
         &[("SIMULATED_CUDA_KERNELS", "7")],
     );
+}
+
+#[test_needing(cxx)]
+fn the_best_device_is_a_visible_gpu_that_opens_or_one_line_says_why_not() {
+    const EXPECTED: &str = "EXPECTED_DEVICE";
+    if let Ok(expected) = std::env::var(EXPECTED) {
+        return (0..2).for_each(|_| assert_eq!(Device::best().unwrap().name(), expected));
+    }
+    let busy = "cannot open device `cuda:0`: the device is busy";
+    for (mask, version, expected, why) in [
+        ("2,1", "13000", "cuda:0", None),
+        ("", "13000", "cpu", None),
+        ("-1", "11080", "cpu", None),
+        ("1", "13000", "cpu", Some(busy)),
+        ("1,2", "13000", "cuda:1", Some(busy)),
+        (
+            "0",
+            "11080",
+            "cpu",
+            Some("cannot start CUDA: NVIDIA's driver is for CUDA 11.8"),
+        ),
+    ] {
+        let variables = [
+            (EXPECTED, expected),
+            ("ISOTACH_DEVICE", ""),
+            ("CUDA_VISIBLE_DEVICES", mask),
+            ("SIMULATED_CUDA_BUSY", "1"),
+            ("SIMULATED_CUDA_VERSION", version),
+        ];
+        let printed = run_beside_it("the_best_device_is_a_visible_gpu", &variables);
+        let lines = printed.matches("isotach: ").count();
+        assert_eq!(lines, usize::from(why.is_some()), "{mask}: {printed}");
+        if let Some(why) = why {
+            let line = format!("isotach: using {expected}, since a GPU cannot be used: {why}");
+            assert!(printed.contains(&line), "{printed}");
+        }
+    }
 }
 
 /// Tests that need the simulator's own faults.

@@ -235,11 +235,30 @@ pub struct Lent {
 
 /// A device that a driver has found and not opened.
 pub struct Found {
-    /// Whether to prefer it to the CPU: it is a real GPU, with its own memory and `f64`.
-    pub is_preferred: bool,
+    /// What it is.
+    pub listing: Listing,
     /// Opens it.
     pub open: Box<dyn FnOnce() -> Result<Box<dyn Driver>>>,
 }
+
+/// What is known of a device before it is opened.
+pub struct Listing {
+    /// The hardware's name.
+    pub model: String,
+    /// Its UUID or else its address on the bus, which do not depend on what a process may see.
+    pub identity: Option<Vec<u8>>,
+    /// Whether NVIDIA made it, so that CUDA lists it too.
+    pub is_nvidia: bool,
+    /// Whether it is a real GPU with its own memory.
+    pub is_discrete: bool,
+    /// Whether it rounds as the CPU does.
+    pub is_exact: bool,
+    /// Whether it has `f64`.
+    pub has_f64: bool,
+}
+
+/// NVIDIA's number among PCI's vendors.
+pub const NVIDIA: u32 = 0x10de;
 
 /// An error of a device or its driver.
 pub fn device_error(message: impl Into<String>) -> Error {

@@ -5,6 +5,10 @@
 //
 // SIMULATED_CUDA_KERNELS=N loses the device after N kernels. When the last user releases the
 // context, it checks for leaks and prints what it has been asked to do.
+//
+// It has one GPU, or those whose numbers CUDA_VISIBLE_DEVICES lists, and a process may use one of
+// them. SIMULATED_CUDA_BUSY=N gives the GPU of that number to another process, and
+// SIMULATED_CUDA_VERSION sets the driver's version, such as 11080.
 
 #include <chrono>
 #include <cstdio>
@@ -17,6 +21,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <sstream>
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,7 +31,7 @@
 
 namespace {
 
-constexpr int SUCCESS = 0, OUT_OF_MEMORY = 2, NOT_FOUND = 500, LAUNCH_TIMEOUT = 702;
+constexpr int SUCCESS = 0, OUT_OF_MEMORY = 2, BUSY = 46, NO_DEVICE = 100, NOT_FOUND = 500, LAUNCH_TIMEOUT = 702;
 // It has less than it says, as when another process holds some.
 constexpr size_t TOTAL_BYTES = 1 << 30, FREE_BYTES = 768 << 20;
 
@@ -118,6 +123,17 @@ Launch launch_of(const KernelNode& node) {
             *(void**)p[0], *(unsigned*)p[1], *(void**)p[2], *(void**)p[3]};
 }
 
+int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+
+// The list ends at the first entry that is no GPU's number.
+std::vector<int> visible_gpus() {
+    const char* mask = getenv("CUDA_VISIBLE_DEVICES");
+    std::istringstream list(mask ? mask : "0");
+    std::vector<int> gpus;
+    for (int gpu; list >> gpu && gpu >= 0; list.ignore()) gpus.push_back(gpu);
+    return gpus;
+}
+
 }  // namespace
 
 #define ENTER std::lock_guard guard(lock); require(is_initialised, "cuInit comes first")
@@ -125,15 +141,18 @@ Launch launch_of(const KernelNode& node) {
 
 extern "C" {
 
-int cuInit(unsigned) { return is_initialised = true, SUCCESS; }
-int cuDriverGetVersion(int* version) { return *version = 13000, SUCCESS; }
-int cuDeviceGetCount(int* count) { ENTER; return *count = 1, SUCCESS; }
-int cuDeviceGet(int* device, int ordinal) { ENTER; return *device = ordinal, SUCCESS; }
+int cuInit(unsigned) { return (is_initialised = !visible_gpus().empty()) ? SUCCESS : NO_DEVICE; }
+int cuDriverGetVersion(int* version) { return *version = setting("SIMULATED_CUDA_VERSION", 13000), SUCCESS; }
+int cuDeviceGetCount(int* count) { ENTER; return *count = visible_gpus().size(), SUCCESS; }
+int cuDeviceGet(int* device, int ordinal) { ENTER; return *device = visible_gpus().at(ordinal), SUCCESS; }
+int cuDeviceGetUuid_v2(char* uuid, int device) { ENTER; return memset(uuid, 1 + device, 16), SUCCESS; }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { ENTER; return *bytes = TOTAL_BYTES, SUCCESS; }
 int cuDeviceGetName(char* name, int room, int) { ENTER; return snprintf(name, room, "Simulator " REVISION), SUCCESS; }
 
 int cuGetErrorString(int error, const char** text) {
-    *text = error == OUT_OF_MEMORY ? "out of memory" : error == LAUNCH_TIMEOUT ? "the launch timed out" : nullptr;
+    static const std::map<int, const char*> texts = {
+        {OUT_OF_MEMORY, "out of memory"}, {BUSY, "the device is busy"}, {LAUNCH_TIMEOUT, "the launch timed out"}};
+    *text = texts.count(error) ? texts.at(error) : nullptr;
     return SUCCESS;
 }
 
@@ -144,7 +163,11 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
     return *value = known.at(attribute), SUCCESS;
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int) { ENTER; return users++, *context = &users, SUCCESS; }
+int cuDevicePrimaryCtxRetain(void** context, int device) {
+    ENTER;
+    if (device == setting("SIMULATED_CUDA_BUSY", -1)) return BUSY;
+    return users++, *context = &users, SUCCESS;
+}
 
 int cuDevicePrimaryCtxRelease_v2(int) {
     ENTER;

@@ -20,7 +20,8 @@ use self::context::{Context, Staging, call};
 use self::nvrtc::{Architecture, Nvrtc};
 use super::ring::Ring;
 use super::{
-    Description, Driver, Found, Function, Handle, Lent, Report, Submission, Unit, device_error,
+    Description, Driver, Found, Function, Handle, Lent, Listing, Report, Submission, Unit,
+    device_error,
 };
 use crate::gpu::convention::{Capabilities, Target};
 use crate::launch::backend::PlanState;
@@ -30,12 +31,44 @@ use crate::launch::error::Result;
 pub fn find() -> Result<Vec<Found>> {
     static STARTED: OnceLock<Result<(i32, i32)>> = OnceLock::new();
     let (version, count) = STARTED.get_or_init(start).clone()?;
-    let found = |ordinal| Found {
-        is_preferred: true,
-        // SAFETY: the driver has been initialised.
-        open: Box::new(move || Ok(Box::new(unsafe { Cuda::open(ordinal, version)? }))),
+    let found = |ordinal| {
+        Ok(Found {
+            // SAFETY: the driver has been initialised.
+            listing: unsafe { list(ordinal)? },
+            // SAFETY: the driver has been initialised.
+            open: Box::new(move || Ok(Box::new(unsafe { Cuda::open(ordinal, version)? }))),
+        })
     };
-    Ok((0..count).map(found).collect())
+    (0..count).map(found).collect()
+}
+
+/// Whether NVIDIA's driver library is installed.
+pub fn has_driver() -> bool {
+    // SAFETY: it only loads NVIDIA's library, which any program may do.
+    unsafe { sys::is_culib_present() }
+}
+
+/// # Safety
+///
+/// The driver has been initialised.
+unsafe fn list(ordinal: i32) -> Result<Listing> {
+    let (mut device, mut name, mut uuid) = (0, [0u8; 256], [0u8; 16]);
+    // SAFETY: the driver has been initialised, and each pointer has room for what is written to it.
+    unsafe {
+        call!(cuDeviceGet(&mut device, ordinal))?;
+        call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
+        // Unlike the first version, this one tells the MIG instances of a GPU apart.
+        call!(cuDeviceGetUuid_v2(uuid.as_mut_ptr().cast(), device))?;
+    }
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    Ok(Listing {
+        model: name.to_string_lossy().into_owned(),
+        identity: Some(uuid.into()),
+        is_nvidia: true,
+        is_discrete: true,
+        is_exact: true,
+        has_f64: true,
+    })
 }
 
 /// Initialises the driver, and returns its version and the number of devices.
@@ -43,10 +76,13 @@ fn start() -> Result<(i32, i32)> {
     let (mut version, mut count) = (0, 0);
     // SAFETY: nothing is called unless the library is there and has it, since cudarc would panic.
     unsafe {
-        if !sys::is_culib_present() {
+        if !has_driver() {
             return Err(device_error("NVIDIA's driver library was not found"));
         }
-        call!(cuInit(0))?;
+        match sys::cuInit(0) {
+            sys::CUresult::CUDA_ERROR_NO_DEVICE => return Ok((version, 0)),
+            started => context::check("cuInit", started)?,
+        }
         call!(cuDriverGetVersion(&mut version))?;
         if version < 12_000 {
             let version = dotted(version);
@@ -92,12 +128,11 @@ impl Cuda {
                 "NVRTC {major}.{minor} is too new for NVIDIA's driver, which is for CUDA {version}"
             )));
         }
-        let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
+        let (mut device, mut memory) = (0, 0);
         // SAFETY: the caller's promise, and each pointer has room for what is written to it.
         unsafe {
             call!(cuDeviceGet(&mut device, ordinal))?;
             call!(cuDeviceTotalMem_v2(&mut memory, device))?;
-            call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         }
         let attribute = |attribute| {
             let mut value = 0;
@@ -106,9 +141,9 @@ impl Cuda {
         };
         let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
         let description = Description {
-            model: name.to_string_lossy().into_owned(),
+            // SAFETY: the driver has been initialised.
+            model: unsafe { list(ordinal)? }.model,
             driver: format!(
                 "CUDA {}, NVRTC {major}.{minor}, sm_{capability}",
                 dotted(version)

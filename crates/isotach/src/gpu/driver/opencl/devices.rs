@@ -8,7 +8,7 @@ use opencl3::platform::get_platforms;
 
 use super::{OpenCl, failed};
 use crate::gpu::convention::{Capabilities, Target};
-use crate::gpu::driver::{Description, Found, device_error};
+use crate::gpu::driver::{Description, Found, Listing, NVIDIA, device_error};
 use crate::launch::error::Result;
 
 /// The parameters before a kernel's own buffers.
@@ -32,9 +32,19 @@ pub fn find() -> Result<Vec<Found>> {
         })
         .map(Device::new)
         .collect();
-    devices.sort_by_cached_key(|device| (!is_preferred(device), is_software(device)));
+    devices.sort_by_cached_key(|device| {
+        let is_capable = is_discrete(device) && has_extension(device, "cl_khr_fp64");
+        (!is_capable, is_software(device))
+    });
     let found = |device: Device| Found {
-        is_preferred: is_preferred(&device),
+        listing: Listing {
+            model: device.name().unwrap_or_default().trim().to_owned(),
+            identity: identity(&device),
+            is_nvidia: device.vendor_id().is_ok_and(|vendor| vendor == NVIDIA),
+            is_discrete: is_discrete(&device),
+            is_exact: is_exact(&device),
+            has_f64: has_extension(&device, "cl_khr_fp64"),
+        },
         open: Box::new(move || Ok(Box::new(OpenCl::open(device)?))),
     };
     Ok(devices.into_iter().map(found).collect())
@@ -46,14 +56,36 @@ fn is_software(device: &Device) -> bool {
         .is_ok_and(|kind| kind & device::CL_DEVICE_TYPE_CPU != 0)
 }
 
-fn is_preferred(device: &Device) -> bool {
+fn is_discrete(device: &Device) -> bool {
     device
         .dev_type()
         .is_ok_and(|kind| kind & device::CL_DEVICE_TYPE_GPU != 0)
         && device
             .host_unified_memory()
             .is_ok_and(|is_shared| !is_shared)
-        && has_extension(device, "cl_khr_fp64")
+}
+
+fn is_exact(device: &Device) -> bool {
+    let exact = device::CL_FP_DENORM
+        | device::CL_FP_INF_NAN
+        | device::CL_FP_ROUND_TO_NEAREST
+        | device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    (device.single_fp_config()).is_ok_and(|config| config & exact == exact)
+}
+
+fn identity(device: &Device) -> Option<Vec<u8>> {
+    let queries = [
+        ("cl_khr_device_uuid", device::CL_DEVICE_UUID_KHR),
+        ("cl_khr_pci_bus_info", device::CL_DEVICE_PCI_BUS_INFO_KHR),
+    ];
+    match queries.iter().find(|query| has_extension(device, query.0)) {
+        Some(&(_, query)) => device.get_data(query).ok(),
+        None if has_extension(device, "cl_amd_device_attribute_query") => {
+            let address = device.topology_amd().ok()?;
+            Some(vec![address.bus, address.device, address.function])
+        }
+        None => None,
+    }
 }
 
 /// Whether a device has an extension.
@@ -65,10 +97,6 @@ pub fn has_extension(device: &Device, name: &str) -> bool {
 
 /// Describes a device.
 pub fn describe(device: &Device) -> opencl3::Result<Description> {
-    let exact = device::CL_FP_DENORM
-        | device::CL_FP_INF_NAN
-        | device::CL_FP_ROUND_TO_NEAREST
-        | device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     let widest = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
     let group_size = device.max_work_group_size()?.min(widest).clamp(1, 1024);
     let is_software = is_software(device);
@@ -90,7 +118,7 @@ pub fn describe(device: &Device) -> opencl3::Result<Description> {
             serial_groups: is_software && device.dev_type()? & device::CL_DEVICE_TYPE_GPU == 0,
             ..Capabilities::typical(Target::OpenCl)
         },
-        is_exact: device.single_fp_config()? & exact == exact,
+        is_exact: is_exact(device),
         is_software,
         compute_units: Some(device.max_compute_units()? as usize),
         memory: Some(device.global_mem_size()?),

@@ -6,7 +6,7 @@ use wgpu::{Adapter, DeviceType, Features};
 
 use super::{COMMON_BINDINGS, Wgpu};
 use crate::gpu::convention::{Capabilities, Target};
-use crate::gpu::driver::{Description, Found, device_error};
+use crate::gpu::driver::{Description, Found, Listing, NVIDIA, device_error};
 use crate::launch::error::Result;
 
 /// What every kernel needs.
@@ -24,7 +24,7 @@ pub fn find() -> Result<Vec<Found>> {
         ));
     }
     let found = |adapter: &'static Adapter| Found {
-        is_preferred: is_preferred(adapter),
+        listing: list(adapter),
         open: Box::new(|| Ok(Box::new(Wgpu::open(adapter)?))),
     };
     Ok(adapters.iter().map(found).collect())
@@ -43,7 +43,12 @@ fn enumerate() -> Vec<Adapter> {
     let mut adapters = pollster::block_on(instance.enumerate_adapters(backends));
     adapters.sort_by_cached_key(|adapter| {
         let is_usable = adapter.features().contains(REQUIRED);
-        (!is_usable, !is_preferred(adapter), is_software(adapter))
+        let listing = list(adapter);
+        (
+            !is_usable,
+            !(listing.is_discrete && listing.has_f64),
+            is_software(adapter),
+        )
     });
     adapters
 }
@@ -52,9 +57,16 @@ fn is_software(adapter: &Adapter) -> bool {
     adapter.get_info().device_type == DeviceType::Cpu
 }
 
-fn is_preferred(adapter: &Adapter) -> bool {
-    adapter.get_info().device_type == DeviceType::DiscreteGpu
-        && adapter.features().contains(REQUIRED | Features::SHADER_F64)
+fn list(adapter: &Adapter) -> Listing {
+    let info = adapter.get_info();
+    Listing {
+        model: info.name,
+        identity: Some(info.device_pci_bus_id.into_bytes()).filter(|address| !address.is_empty()),
+        is_nvidia: info.vendor == NVIDIA,
+        is_discrete: info.device_type == DeviceType::DiscreteGpu,
+        is_exact: false,
+        has_f64: adapter.features().contains(REQUIRED | Features::SHADER_F64),
+    }
 }
 
 /// Describes an adapter, or says what it lacks.
