@@ -128,6 +128,7 @@ fn scratch_that_is_too_large(rig: &Rig) -> Check {
         let launch = reverse(&rig.stream, 2, size, 0, &mut out);
         rig.expect_error(launch, ErrorKind::OutOfMemory, &["`reverse`", "scratch"])?;
     }
+    rig.stream.fill(&mut out, 0)?;
     let launch = scans(&rig.stream, 1 << 40..(1 << 40) + 1, &mut out);
     rig.expect_error(launch, ErrorKind::OutOfMemory, &["`scans`", "scratch"])
 }

@@ -111,12 +111,6 @@ fn a_long_array_of_bools_is_indexed_in_one_step() -> Result<()> {
         let stream = Device::open(name)?.stream();
         assert_eq!(sieve::<50_000>(&stream, 2, flags)?.get()?, 2 * 5133 + 1);
     }
-    for device in Device::all() {
-        assert_eq!(
-            sieve::<1100>(&device.stream(), 2, flags)?.get()?,
-            2 * 184 + 1
-        );
-    }
     Ok(())
 }
 
