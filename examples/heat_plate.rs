@@ -63,9 +63,7 @@ fn write_png(path: &Path, pixels: &[[u8; 3]]) -> Outcome {
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels.as_flattened())?;
     writer.finish()?;
-    let partial = path.with_added_extension("partial");
-    std::fs::write(&partial, bytes)
-        .and_then(|()| std::fs::rename(&partial, path))
+    isotach_files::write(path, &bytes)
         .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 

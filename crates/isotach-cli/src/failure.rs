@@ -25,6 +25,10 @@ impl Failure {
         Self::Usage(format!("{}: {cause}", path.display()))
     }
 
+    pub fn unwritable(path: &Path, cause: impl Display) -> Self {
+        Self::Usage(format!("cannot write {}: {cause}", path.display()))
+    }
+
     pub fn report(self) -> ExitCode {
         let (status, message) = match self {
             Self::Unmet(message) => (1, message),

@@ -1,7 +1,7 @@
 //! The file of measurements.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -59,10 +59,9 @@ impl Store {
     ///
     /// A file that is damaged, or from a later release, is copied first. The result is that copy.
     pub fn save(path: &Path, measurement: &Measurement) -> Result<Option<PathBuf>> {
-        // A link keeps pointing at the file.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        fs::create_dir_all(folder)?;
+        let Some(path) = isotach_files::prepare_update(path)? else {
+            refuse!("it is not a file");
+        };
         let (old, copy) = match Self::open(&path) {
             Ok(old) => (old, None),
             Err(_) if path.is_file() => (Self::default(), Some(keep_copy(&path)?)),
@@ -74,27 +73,17 @@ impl Store {
             measurements: [measurement].into_iter().chain(other).cloned().collect(),
         };
         let text = serde_json::to_string_pretty(&store).map_err(io::Error::from)? + "\n";
-        // Opened here, so that it has a new file's usual permissions and not a temporary file's.
-        let mut file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map_err(io::Error::from)?;
+        isotach_files::write(&path, text.as_bytes())?;
         Ok(copy)
     }
 }
 
 /// Copies a file to the first free name among `NAME.1.old`, `NAME.2.old` and so on.
 fn keep_copy(path: &Path) -> io::Result<PathBuf> {
-    let (mut original, mut number) = (File::open(path)?, 1u64);
-    loop {
-        let name = path.with_added_extension(format!("{number}.old"));
-        match File::create_new(&name) {
-            Ok(mut copy) => {
-                io::copy(&mut original, &mut copy)?;
-                return copy.sync_all().map(|()| name);
-            }
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            Err(error) => return Err(error),
-        }
-    }
+    let name = |number: u64| path.with_added_extension(format!("{number}.old"));
+    let taken = (1..).take_while(|&number| name(number).symlink_metadata().is_ok());
+    let name = name(taken.count() as u64 + 1);
+    let mut copy = isotach_files::Writer::create(&name)?;
+    io::copy(&mut File::open(path)?, &mut copy)?;
+    copy.finish().map(|()| name)
 }

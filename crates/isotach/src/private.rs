@@ -1,5 +1,6 @@
 //! What the macros' output names. It is not part of the API.
 
+pub use crate::cpu::available_memory;
 pub use crate::cpu::span::Compiled;
 pub use crate::gpu::choice::Offer;
 pub use crate::gpu::convention::Target;
@@ -44,7 +45,6 @@ pub use crate::lang::team::{
     scratch as team_scratch,
 };
 pub use crate::lang::value::{V, Val, Visit, any, blank_of, lit, plain, same, witness};
-pub use crate::launch::files::write_whole;
 pub use crate::launch::record::Use;
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, gpu_counts};
 pub use crate::runtime::{Merge, Ranks, spanning};

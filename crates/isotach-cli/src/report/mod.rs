@@ -24,16 +24,8 @@ pub struct Report {
 
 pub fn run(arguments: &Report) -> Result {
     let path = &arguments.output;
-    // The measurements take a while, so these are found first.
-    if path.is_dir() {
-        return Err(Failure::in_file(path, "it is a folder"));
-    }
-    if path
-        .parent()
-        .is_some_and(|folder| !folder.join(".").is_dir())
-    {
-        return Err(Failure::in_file(path, "its folder does not exist"));
-    }
+    let unwritable = |error| Failure::unwritable(path, error);
+    isotach_files::check(path).map_err(unwritable)?;
     let device = devices::open(arguments.device.as_deref(), None)?;
     bench::warn_if_unoptimised();
     let info = device.info();
@@ -59,7 +51,6 @@ pub fn run(arguments: &Report) -> Result {
         Survey::new(&device).sections()?,
         title = escape(&format!("Isotach on {}: {}", info.name, info.model)),
     );
-    isotach::__private::write_whole(path, page.as_bytes())
-        .map_err(|error| Failure::in_file(path, format!("cannot write it: {error}")))?;
+    isotach_files::write(path, page.as_bytes()).map_err(unwritable)?;
     output::line(format!("Wrote {}.", path.display()))
 }

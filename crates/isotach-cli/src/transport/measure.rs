@@ -1,9 +1,9 @@
 //! `isotach transport measure`.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
 use clap::{Args, value_parser};
 use isotach_transport::{Candidate, Job, Measurement, Store, Timing};
@@ -88,11 +88,11 @@ fn writable_store() -> Result<PathBuf> {
     let path = source::store_path().ok_or_else(|| {
         Failure::Usage("there is no cache folder to store the results in; set ISOTACH_TABLE".into())
     })?;
-    let path = std::path::absolute(&path).map_err(|error| Failure::in_file(&path, error))?;
-    let folder = path.parent().unwrap_or(&path);
-    (fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)))
-        .map_err(|error| Failure::in_file(folder, error))?;
-    Ok(path)
+    match isotach_files::prepare_update(&path) {
+        Ok(Some(_)) => Ok(path),
+        Ok(None) => Err(Failure::unwritable(&path, "it is not a file")),
+        Err(error) => Err(Failure::unwritable(&path, error)),
+    }
 }
 
 /// Leaves the candidates that could be timed.

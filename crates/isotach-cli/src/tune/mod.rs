@@ -74,6 +74,7 @@ pub fn run(arguments: &Tune) -> Result {
         );
     }
     let cases = bench::choose(&arguments.workloads, &arguments.sizes, false)?;
+    isotach_files::prepare_update(&table).map_err(|error| Failure::unwritable(&table, error))?;
     let device = open(arguments.device.as_deref(), table.clone())?;
     bench::warn_if_unoptimised();
     let print = |cells: [&str; 8]| match arguments.json {

@@ -14,6 +14,6 @@ pub mod span;
 mod tuning;
 
 pub use backend::Cpu;
-pub use machine::Options;
+pub use machine::{Options, available_memory};
 #[cfg(feature = "__interpreter")]
 pub use run::SCRATCH;

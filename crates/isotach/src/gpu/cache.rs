@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::convention::Target;
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::files::{cache_folder, write_whole};
+use crate::launch::files::cache_folder;
 
 const EXTENSION: &str = "isotach-code";
 /// Past this, the oldest entries go.
@@ -64,7 +64,7 @@ impl Cache {
             let _ = prune(folder, MAX_BYTES);
             self.is_pruned = true;
         }
-        let _ = write_whole(&path, &[&head, value, &hash(value).to_le_bytes()].concat());
+        let _ = write(&path, &[&head, value, &hash(value).to_le_bytes()].concat());
     }
 }
 
@@ -76,10 +76,16 @@ pub fn dump(folder: &Path, symbol: &str, target: Target, source: &str) -> Result
         target.extension()
     );
     let path = folder.join(name);
-    write_whole(&path, source.as_bytes()).map_err(|error| {
+    write(&path, source.as_bytes()).map_err(|error| {
         let message = format!("ISOTACH_DUMP: cannot write {}: {error}", path.display());
         Error::new(ErrorKind::InvalidSetting, message)
     })
+}
+
+/// Writes a file, and makes its folder if need be.
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    isotach_files::write(path, bytes)
 }
 
 /// It may change with the version of Rust, which only makes misses.

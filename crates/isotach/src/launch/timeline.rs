@@ -1,10 +1,11 @@
 //! The file that `ISOTACH_TRACE` names, in the JSON trace-event format that Perfetto opens.
 
 use std::fmt::{self, Write as _};
-use std::fs::{self, File};
 use std::io::{self, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
+
+use isotach_files::Writer;
 
 use super::backend::Timing;
 use super::error::{Error, ErrorKind, Result};
@@ -12,9 +13,7 @@ use super::error::{Error, ErrorKind, Result};
 /// A timeline. Events go to disk as they come, so a long run takes no more memory than a short one.
 pub struct Timeline {
     path: PathBuf,
-    /// Where it is written until it is whole. A pipe or a device is written directly.
-    partial: Option<PathBuf>,
-    file: BufWriter<File>,
+    file: BufWriter<Writer>,
     /// The first write that failed.
     outcome: io::Result<()>,
     origin: Instant,
@@ -28,20 +27,14 @@ impl Timeline {
     }
 
     fn try_create(path: &Path) -> io::Result<Self> {
-        // The program may change its directory before it exits, and a link should stay one.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let process = std::process::id();
-        let is_special = fs::metadata(&path).is_ok_and(|metadata| !metadata.is_file());
-        let partial =
-            (!is_special).then(|| path.with_added_extension(format!("{process}.partial")));
-        let mut file = BufWriter::new(File::create(partial.as_ref().unwrap_or(&path))?);
+        let mut file = BufWriter::new(Writer::create(path)?);
         write!(
             file,
             r#"{{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","pid":{process},"name":"process_name","args":{{"name":"isotach"}}}}"#
         )?;
         Ok(Self {
-            path,
-            partial,
+            path: path.to_owned(),
             file,
             outcome: Ok(()),
             origin: Instant::now(),
@@ -85,26 +78,17 @@ impl Timeline {
         }
     }
 
-    /// Ends the file and puts it in place.
-    pub fn finish(self) -> Result<()> {
-        let Self {
-            path,
-            partial,
-            mut file,
-            outcome,
-            ..
-        } = self;
-        let mut outcome = outcome
-            .and_then(|()| file.write_all(b"\n]}\n"))
-            .and_then(|()| file.flush());
-        drop(file);
-        if let Some(partial) = partial {
-            outcome = outcome.and_then(|()| fs::rename(&partial, &path));
-            if outcome.is_err() {
-                let _ = fs::remove_file(partial);
-            }
+    /// Ends the file and puts it in place. A forked child leaves that to its parent.
+    pub fn finish(mut self) -> Result<()> {
+        if self.process != std::process::id() {
+            // This drops the buffer unwritten.
+            _ = self.file.into_parts();
+            return Ok(());
         }
-        outcome.map_err(|error| unwritable(&path, &error))
+        (self.outcome)
+            .and_then(|()| self.file.write_all(b"\n]}\n"))
+            .and_then(|()| self.file.into_inner()?.finish())
+            .map_err(|error| unwritable(&self.path, &error))
     }
 }
 

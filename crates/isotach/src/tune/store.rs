@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use super::table::{Key, Row, Table};
 use super::warn;
 use crate::ir::print::hash;
-use crate::launch::files::{resolve, write_whole};
 
 /// The largest file that is read.
 const MOST_BYTES: u64 = 16 << 20;
@@ -41,25 +40,14 @@ pub fn read_table(path: &Path) -> io::Result<Table> {
 
 /// The progress of the race whose unfinished row this is.
 pub fn read_progress(path: &Path, row: &Row) -> Option<Progress> {
-    all_progress(&resolve(path)).remove(&number(row))
+    all_progress(&isotach_files::resolve(path)).remove(&number(row))
 }
 
 /// Merges measurements into what the file holds now. It times out if the file stays locked.
 pub fn save(path: &Path, updates: &[Update], wait: Duration) -> io::Result<()> {
-    let path = &resolve(path);
-    if path
-        .metadata()
-        .is_ok_and(|file| !file.is_file() && !file.is_dir())
-    {
+    let Some(path) = &isotach_files::prepare_update(path)? else {
         return Ok(());
-    }
-    if path
-        .metadata()
-        .is_ok_and(|file| file.permissions().readonly())
-    {
-        return Err(io::Error::other("it is read-only"));
-    }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    };
     let _lock = Lock::take(path.with_added_extension("lock"), wait)?;
     let before = read(path)?;
     let (mut table, mut races) = (Table::parse(&before, ""), all_progress(path));
@@ -86,14 +74,14 @@ pub fn save(path: &Path, updates: &[Update], wait: Duration) -> io::Result<()> {
     }
     if !table.damage.is_empty() {
         let copy = path.with_added_extension(format!("damaged-{:08x}", hash(&before) as u32));
-        write_whole(&copy, &before)?;
+        isotach_files::write(&copy, &before)?;
         let (path, copy) = (path.display(), copy.display());
         warn(format!(
             "{path} is rewritten without its damaged rows, and all that it held is in {copy}"
         ));
     }
     if text.as_bytes() != before {
-        write_whole(path, text.as_bytes())?;
+        isotach_files::write(path, text.as_bytes())?;
     }
     save_progress(path, &table, races)
 }
@@ -116,7 +104,7 @@ fn save_progress(path: &Path, table: &Table, mut races: BTreeMap<u64, Progress>)
     match text.is_empty() {
         true if path.exists() => fs::remove_file(path),
         true => Ok(()),
-        false => write_whole(&path, text.as_bytes()),
+        false => isotach_files::write(&path, text.as_bytes()),
     }
 }
 

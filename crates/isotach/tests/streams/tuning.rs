@@ -368,24 +368,6 @@ fn a_row_of_gpu_parameters_for_any_device_leaves_the_cpu_alone() -> Result<()> {
 
 #[cfg(unix)]
 #[test]
-fn writing_a_file_replaces_neither_a_link_nor_a_pipe() {
-    use isotach::__private::write_whole;
-
-    let [file, link, pipe] = ["file", "link", "pipe"].map(|name| table().with_file_name(name));
-    std::os::unix::fs::symlink("file", &link).unwrap();
-    write_whole(&link, b"page").unwrap();
-    assert!(link.is_symlink() && fs::read(file).unwrap() == b"page");
-
-    let made = std::process::Command::new("mkfifo").arg(&pipe).status();
-    assert!(made.unwrap().success());
-    let from = pipe.clone();
-    let reader = std::thread::spawn(move || fs::read(from).unwrap());
-    write_whole(&pipe, b"page").unwrap();
-    assert!(!pipe.is_file() && reader.join().unwrap() == b"page");
-}
-
-#[cfg(unix)]
-#[test]
 fn a_link_to_a_table_stays_a_link() -> Result<()> {
     let table = table();
     std::os::unix::fs::symlink("shared.csv", &table).unwrap();
