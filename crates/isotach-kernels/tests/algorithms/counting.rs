@@ -100,3 +100,54 @@ fn a_histogram_is_closed_below_and_open_above() {
         Ok(())
     });
 }
+
+#[test]
+fn whole_numbers_on_edges_are_counted_as_by_numpy() {
+    on_each_device(|stream| {
+        // The counts are those of `numpy.histogram(numpy.arange(end), bins, (0, end))`.
+        for (end, expected) in [
+            (196, &[49, 49, 49, 49][..]),
+            (98, &[49, 49]),
+            (10, &[4, 3, 3]),
+            (94, &[16, 16, 15, 16, 16, 15]),
+        ] {
+            let mut counts = vec![0; expected.len()];
+            let wide = Vec::from_iter((0..end).map(f64::from));
+            histogram(stream, &wide, 0.0..f64::from(end), &mut counts)?;
+            let narrow = Vec::from_iter(wide.iter().map(|&x| x as f32));
+            histogram(stream, &narrow, 0.0..end as f32, &mut counts)?;
+            assert_eq!(counts, Vec::from_iter(expected.iter().map(|n| 2 * n)));
+        }
+        // NumPy's edges 3, 6 and 7 lie just above these tenths.
+        let tenths = Vec::from_iter((0..10).map(|k| f64::from(k) / 10.0));
+        let mut counts = [0; 10];
+        histogram(stream, &tenths, 0.0..1.0, &mut counts)?;
+        assert_eq!(counts, [1, 1, 2, 0, 1, 2, 1, 0, 1, 1]);
+        Ok(())
+    });
+}
+
+#[test]
+fn each_edge_is_the_first_value_of_its_bin() {
+    let words = words(60);
+    on_each_device(|stream| {
+        macro_rules! check {
+            ($float:ty, $words:expr) => {
+                let low = ($words[0] % 2001) as $float / 7.0 - 100.0;
+                let high = low + (1 + $words[1] % 999) as $float / 13.0;
+                let bins = 1 + $words[2] as usize % 300;
+                let step = (f64::from(high) - f64::from(low)) / bins as f64;
+                let edges = (0..bins).map(|k| (k as f64 * step + f64::from(low)) as $float);
+                let values = Vec::from_iter(edges.chain([high]).flat_map(|x| [x.next_down(), x]));
+                let mut counts = vec![0; bins];
+                let outside = histogram(stream, &values, low..high, &mut counts)?.get()?;
+                assert_eq!((outside, counts), (2, vec![2; bins]), "{low}..{high}");
+            };
+        }
+        for words in words.chunks(3) {
+            check!(f32, words);
+            check!(f64, words);
+        }
+        Ok(())
+    });
+}
