@@ -69,17 +69,24 @@ pub fn value(field: &str, kind: Field) -> Result<f64, String> {
     Err(format!("the value {} {fault}", quoted(field)))
 }
 
-/// A number, perhaps with Fortran's `D` for `E` or a typeset minus sign.
+/// A number, perhaps with a typeset minus sign, or as Fortran spells it: with `D` or `Q` for `E`, or
+/// with no letter at all, as in `0.25-101`. That form needs its point, so that `3-4` is no number.
 fn float(field: &str) -> Option<f64> {
     let respelled = || {
-        let mut bytes = [0; 128];
-        let mut len = 0;
+        let (mut bytes, mut len) = ([0; 128], 0);
         for c in field.chars() {
-            *bytes.get_mut(len)? = match c {
-                'd' | 'D' => b'e',
+            let byte = match c {
+                'd' | 'D' | 'q' | 'Q' => b'e',
                 '−' => b'-',
                 _ => u8::try_from(c).ok()?,
             };
+            if let (b'+' | b'-', before @ [.., b'0'..=b'9' | b'.']) = (byte, &bytes[..len])
+                && before.contains(&b'.')
+            {
+                *bytes.get_mut(len)? = b'e';
+                len += 1;
+            }
+            *bytes.get_mut(len)? = byte;
             len += 1;
         }
         fast_float2::parse(&bytes[..len]).ok()

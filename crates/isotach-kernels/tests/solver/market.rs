@@ -53,6 +53,8 @@ fn other_spellings_give_the_clean_matrix() {
         ("12", "12."),
         ("3 3 1", "+3 +3 +1"),
         ("1000", "1.0D+03"),
+        ("1000", "0.1q4"),
+        ("1000", "0.1+004"),
         ("1000", "1d3"),
         ("-2", "−2"),
         ("2 1 ", "2.0e+00 1.0 "),
@@ -228,6 +230,27 @@ fn vectors_come_in_several_forms() {
     assert_malformed(read("1\n2\n3\n4\n"), 4, "more than the 3");
     assert_malformed(read("1 2\n3\n"), 2, "one number to a line");
     assert_malformed(read("1\n2,5\n3\n"), 2, "decimal point");
+}
+
+#[test]
+fn an_exponent_needs_no_letter_after_a_point() {
+    let read = |text: &str| market::read_vector(text.as_bytes(), 1);
+    for (text, value) in [
+        ("0.25-101", 0.25e-101),
+        ("-0.2500000-101", -0.25e-101),
+        ("+.1+101", 0.1e101),
+        ("3.-300", 3e-300),
+        ("−1.5−100", -1.5e-100),
+    ] {
+        assert_eq!(read(text).unwrap(), [value]);
+        let matrix = format!("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {text}\n");
+        let matrix = market::read_matrix(matrix.as_bytes()).unwrap();
+        assert_eq!(matrix.get(0, 0), value);
+    }
+    for text in ["3-4", "1.0-2.0", "1.0-", "1.0e5-3", "1.0--3", ".-3"] {
+        assert_malformed(read(text), 1, "not a number");
+    }
+    assert_malformed(read("0.1+400"), 1, "not a finite number");
 }
 
 #[test]
