@@ -82,7 +82,7 @@ pub struct Solve {
     /// Write x as a Matrix Market array
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Stop when the recurrence has ‖r‖ ≤ TOL ‖b‖
+    /// Stop when the recurrence has ‖r‖ ≤ TOL ‖b‖; 0 asks for all that rounding allows
     #[arg(long, default_value = "1e-8", value_parser = tolerance, allow_hyphen_values = true)]
     pub tol: f64,
     /// Give up after N iterations [default: 10 for each row, and at least 10000]

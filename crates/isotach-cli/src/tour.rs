@@ -81,7 +81,7 @@ fn solve(stream: &Stream) -> Result<(Row, String)> {
     let start = Instant::now();
     let report = solver.solve(stream, &b, &mut x, Options::default())?;
     let seconds = start.elapsed().as_secs_f64();
-    let (iterations, residual) = (report.iterations, solver.residual(stream, &b, &x)?);
+    let (iterations, residual) = (report.iterations, report.true_residual);
     let row = Row {
         baseline: None,
         work: Work::Bytes(iterations * solver.bytes_per_iteration()),

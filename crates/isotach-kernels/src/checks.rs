@@ -16,6 +16,20 @@ pub fn check_length(name: &str, len: usize, needed: usize) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the host cannot spare so many bytes. Linux would grant them, and kill the process later.
+pub fn check_memory(what: &str, bytes: usize) -> Result<()> {
+    // Asking costs more than filling a small array.
+    const ASKED_FROM: usize = 64 << 20;
+    let available = (bytes >= ASKED_FROM).then(isotach::__private::available_memory);
+    match available.flatten().filter(|&free| free < bytes) {
+        None => Ok(()),
+        Some(free) => Err(Error::new(
+            ErrorKind::OutOfMemory,
+            format!("{what} needs {bytes} bytes of the host's memory, and only {free} are free"),
+        )),
+    }
+}
+
 /// Makes room for `more` elements.
 #[inline]
 pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {

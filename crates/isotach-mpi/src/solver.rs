@@ -70,7 +70,7 @@ impl<'w> Solver<'w> {
         partition.reduce(|| local.solve_with_border(stream, Some(edge), b, x, options, &mut watch))
     }
 
-    /// The true relative residual ‖b − A x‖ / ‖b‖, or 0 if there is none. Collective.
+    /// The true relative residual ‖b − A x‖ / ‖b‖ of any x, or 0 if there is none. Collective.
     pub fn residual(&mut self, stream: &Stream, b: &Vector<f64>, x: &Vector<f64>) -> Result<f64> {
         let Self {
             partition,
@@ -103,20 +103,13 @@ fn checked_diagonal(partition: &Partition, rows: &Csr) -> Result<Vec<f64>, Refus
     // Each entry in another rank's columns goes to the rank with its mirror image.
     let foreign = rows.entries().filter(|(_, col, _)| !own.contains(col));
     let with_diagonal = |(row, col, value)| {
-        (
-            [col, own.start + row],
-            value,
-            rows.get(row, own.start + row),
-        )
+        let diagonal = rows.get(row, own.start + row);
+        ([own.start + row, col], value, diagonal)
     };
-    let mut outgoing: Vec<([usize; 2], f64, f64)> = foreign.map(with_diagonal).collect();
-    outgoing.sort_unstable_by_key(|entry| entry.0);
-    let (_, mut mirrors) = wire.deliver(&partition.by_owner(&outgoing, |entry| entry.0[0]));
-    mirrors.sort_unstable_by_key(|entry| entry.0);
-    let checked = cg::checked_diagonal(rows, own.start, |row, col| {
-        let found = mirrors.binary_search_by_key(&[col, row], |entry| entry.0);
-        found.ok().map(|k| (mirrors[k].1, mirrors[k].2))
-    });
+    let mut outgoing: Vec<cg::Entry> = foreign.map(with_diagonal).collect();
+    outgoing.sort_unstable_by_key(|entry| entry.0[1]);
+    let (_, incoming) = wire.deliver(&partition.by_owner(&outgoing, |entry| entry.0[1]));
+    let checked = cg::checked_diagonal(rows, own.start, &incoming);
 
     let own = checked.as_ref().err().and_then(Refusal::to_words);
     let earliest = |a: &[[u64; 5]], b: &[[u64; 5]]| {

@@ -98,6 +98,12 @@ impl World {
         self.wire.size
     }
 
+    /// For the command: the number of ranks that share this one's memory, itself included. Collective.
+    #[doc(hidden)]
+    pub fn ranks_on_host(&self) -> usize {
+        self.communicator.split_shared(0).size() as usize
+    }
+
     /// The same ranks, for your own messages. Isotach's never meet them.
     pub fn communicator(&self) -> &SimpleCommunicator {
         &self.communicator

@@ -1,6 +1,7 @@
 //! `isotach solve`.
 
 mod launcher;
+mod memory;
 mod progress;
 #[cfg(feature = "mpi")]
 mod ranks;
@@ -25,7 +26,6 @@ use summary::{Outcome, Summary};
 /// What a solve has found.
 struct Solution {
     report: Report,
-    residual: f64,
     seconds: f64,
     x: Vec<f64>,
 }
@@ -37,8 +37,8 @@ pub fn run(arguments: &Solve) -> Result {
     }
     #[cfg(not(feature = "mpi"))]
     launcher::warn_of_ranks();
-    let device = devices::open(arguments.device.as_deref(), arguments.threads)?;
     check_output(arguments)?;
+    let device = devices::open(arguments.device.as_deref(), arguments.threads)?;
     let mut summary = Summary::new(device.name(), 1);
     let result = solve(arguments, &device.stream(), &mut summary)
         .and_then(|solution| conclude(arguments, &solution, &mut summary));
@@ -49,8 +49,11 @@ pub fn run(arguments: &Solve) -> Result {
 fn solve(arguments: &Solve, stream: &Stream, summary: &mut Summary) -> Result<Solution> {
     let matrix = match (&arguments.file, arguments.laplacian) {
         (Some(path), _) => read_matrix(path, summary)?,
-        (None, side) => Csr::laplacian(Stencil::SevenPoint, side.map_or(0, usize::from))
-            .inspect(|matrix| summary.set_shape_of(matrix))?,
+        (None, side) => {
+            let side = side.map_or(0, usize::from);
+            memory::check_laplacian(side, stream.device(), None)?;
+            Csr::laplacian(Stencil::SevenPoint, side).inspect(|a| summary.set_shape_of(a))?
+        }
     };
     let b = match &arguments.rhs {
         Some(path) => read_rhs(path, matrix.rows(), summary)?,
@@ -68,7 +71,6 @@ fn solve(arguments: &Solve, stream: &Stream, summary: &mut Summary) -> Result<So
     let seconds = start.elapsed().as_secs_f64();
     Ok(Solution {
         report,
-        residual: solver.residual(stream, &b, &x)?,
         seconds,
         x: x.to_vec()?,
     })
@@ -83,17 +85,14 @@ fn options(arguments: &Solve) -> Options {
 
 /// Notes the solution, and writes it if it is of use.
 fn conclude(arguments: &Solve, solution: &Solution, summary: &mut Summary) -> Result {
-    let Solution {
-        report,
-        residual,
-        seconds,
-        x,
-    } = solution;
-    let (outcome, verdict) = judge(report, arguments.tol);
-    summary.set_result(outcome, report.iterations, *residual, *seconds, x);
-    if let (Some(path), Outcome::Converges | Outcome::IterationLimit) = (&arguments.output, outcome)
-    {
-        market::write_vector(path, x).map_err(|error| Failure::in_file(path, error))?;
+    let Solution { report, seconds, x } = solution;
+    let options = options(arguments);
+    let (outcome, verdict) = judge(report, options);
+    summary.set_result(outcome, report, options.tolerance, *seconds, x);
+    let is_of_use = outcome == Outcome::Converges
+        || outcome == Outcome::IterationLimit && !has_failed_to_approach(report, options);
+    if let (Some(path), true) = (&arguments.output, is_of_use) {
+        market::write_vector(path, x).map_err(|error| Failure::unwritable(path, error))?;
     }
     verdict
 }
@@ -146,25 +145,47 @@ fn read<T>(
         })
 }
 
-fn judge(report: &Report, tolerance: f64) -> (Outcome, Result) {
+/// Whether x is far from a solution, although nobody asked for the solve to be cut short.
+fn has_failed_to_approach(report: &Report, options: Options) -> bool {
+    let acceptable = options.acceptable_residual();
+    let is_near = report.true_residual <= acceptable && report.residual <= acceptable;
+    options.max_iterations.is_none() && !is_near
+}
+
+fn judge(report: &Report, options: Options) -> (Outcome, Result) {
+    const SINGULAR: &str = "the matrix is probably singular, or nearly so, and has no solution for this b; is a boundary condition missing?";
     let Report {
         iterations,
         residual,
+        true_residual,
         ..
     } = *report;
+    let tolerance = options.tolerance;
     let (outcome, message) = match report.outcome {
         cg::Outcome::Converged => return (Outcome::Converges, Ok(())),
+        cg::Outcome::IterationLimit if has_failed_to_approach(report, options) => (
+            Outcome::IterationLimit,
+            format!("the iteration limit of {iterations} was reached with a residual of {:.2e}. Unless it only needs a higher --max-iterations, {SINGULAR}", residual.max(true_residual)),
+        ),
         cg::Outcome::IterationLimit => (
             Outcome::IterationLimit,
             format!("the iteration limit of {iterations} was reached with a residual of {residual:.2e}, above {tolerance:e}; raise --max-iterations or --tol"),
         ),
         cg::Outcome::NotPositiveDefinite => (
             Outcome::NotPositiveDefinite,
-            format!("the matrix is not positive definite: pᵀAp is not positive in iteration {}", iterations + 1),
+            format!("the matrix is not positive definite: pᵀAp is not positive in iteration {}, so it is indefinite or singular", iterations + 1),
+        ),
+        cg::Outcome::Inaccurate if true_residual > options.acceptable_residual() => (
+            Outcome::Inaccurate,
+            format!("x does not solve the system: its true residual is {true_residual:.2e}, so {SINGULAR}"),
+        ),
+        cg::Outcome::Inaccurate => (
+            Outcome::Inaccurate,
+            format!("x cannot be trusted, since rounding or the largest rows hide its true residual: {SINGULAR}"),
         ),
         _ => (
             Outcome::OutOfRange,
-            "b, x or the residual is out of the range of double precision; rescale the system, or raise --tol".into(),
+            "b, x or the residual is out of the range of double precision; rescale the system, and check that the matrix is not singular".into(),
         ),
     };
     (outcome, Err(Failure::Unmet(message)))
@@ -175,25 +196,10 @@ fn check_output(arguments: &Solve) -> Result {
     let Some(path) = &arguments.output else {
         return Ok(());
     };
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
     let same =
         |input| path.is_file() && fs::canonicalize(input).ok() == fs::canonicalize(path).ok();
     if arguments.file.iter().chain(&arguments.rhs).any(same) {
-        Err(Failure::in_file(path, "--output would overwrite an input"))
-    } else if path.is_dir() {
-        Err(Failure::in_file(
-            path,
-            "--output needs a file, and this is a folder",
-        ))
-    } else if !folder.is_dir() {
-        Err(Failure::in_file(
-            path,
-            "the folder for --output does not exist",
-        ))
-    } else {
-        Ok(())
+        return Err(Failure::in_file(path, "--output would overwrite an input"));
     }
+    isotach_files::check(path).map_err(|error| Failure::unwritable(path, error))
 }

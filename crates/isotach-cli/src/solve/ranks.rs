@@ -9,6 +9,7 @@ use isotach::{Error, ErrorKind};
 use isotach_kernels::sparse::{Csr, Stencil};
 use isotach_mpi::{Partition, Solver, Vector, World, scatter_rows};
 
+use super::memory::{Ranks, check_laplacian};
 use super::progress::Meter;
 use super::summary::Summary;
 use super::{Solution, check_output, conclude, options, print, read_matrix, read_rhs};
@@ -53,7 +54,7 @@ fn prepare<'w>(world: &'w World, arguments: &Solve, summary: &mut Summary) -> Re
             let whole = on_root(world, || read_matrix(path, summary))?;
             scatter_rows(world, whole.as_ref())?
         }
-        (None, side) => laplacian(world, side.map_or(0, usize::from), summary)?,
+        (None, side) => laplacian(world, &device, side.map_or(0, usize::from), summary)?,
     };
     let stream = device.stream();
     let b = match &arguments.rhs {
@@ -82,10 +83,16 @@ fn prepare<'w>(world: &'w World, arguments: &Solve, summary: &mut Summary) -> Re
 /// Each rank makes its own rows.
 fn laplacian<'w>(
     world: &'w World,
+    device: &Device,
     side: usize,
     summary: &mut Summary,
 ) -> Result<(Partition<'w>, Csr)> {
-    let points = world.agree(Stencil::SevenPoint.points(side))?;
+    let ranks = Ranks {
+        all: world.size(),
+        on_this_host: world.ranks_on_host(),
+    };
+    world.agree(check_laplacian(side, device, Some(ranks)))?;
+    let points = Stencil::SevenPoint.points(side)?;
     let partition = Partition::new(world, points);
     let rows = world.agree(Csr::laplacian_rows(
         Stencil::SevenPoint,
@@ -121,11 +128,5 @@ fn solve(world: &World, arguments: &Solve, system: System) -> isotach::Result<Op
     let start = Instant::now();
     let report = solver.solve_watched(&stream, &b, &mut x, options(arguments), watch)?;
     let seconds = start.elapsed().as_secs_f64();
-    let residual = solver.residual(&stream, &b, &x)?;
-    Ok(x.gather()?.map(|x| Solution {
-        report,
-        residual,
-        seconds,
-        x,
-    }))
+    Ok(x.gather()?.map(|x| Solution { report, seconds, x }))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isotach_kernels::cg::Refusal;
+use isotach_kernels::cg::{Refusal, Report};
 use isotach_kernels::sparse::Csr;
 use serde::Serialize;
 
@@ -13,6 +13,7 @@ use crate::output::duration;
 pub enum Outcome {
     Converges,
     IterationLimit,
+    Inaccurate,
     OutOfRange,
     NotPositiveDefinite,
     NotSymmetric,
@@ -31,6 +32,8 @@ pub struct Summary {
     pub iterations: Option<usize>,
     converged: bool,
     residual: Option<f64>,
+    #[serde(skip)]
+    tolerance: f64,
     seconds: Option<f64>,
     device: String,
     #[serde(skip)]
@@ -67,15 +70,16 @@ impl Summary {
     pub fn set_result(
         &mut self,
         outcome: Outcome,
-        iterations: usize,
-        residual: f64,
+        report: &Report,
+        tolerance: f64,
         seconds: f64,
         x: &[f64],
     ) {
         self.outcome = Some(outcome);
         self.converged = outcome == Outcome::Converges;
-        self.iterations = Some(iterations);
-        self.residual = Some(residual);
+        self.iterations = Some(report.iterations);
+        self.residual = Some(report.true_residual);
+        self.tolerance = tolerance;
         self.seconds = Some(seconds);
         self.digest = Some(format!("{:016x}", digest(x)));
     }
@@ -96,7 +100,15 @@ impl fmt::Display for Summary {
             "outcome   {verdict} {iterations} iteration{}",
             if iterations == 1 { "" } else { "s" }
         )?;
-        writeln!(f, "residual  {:.2e}", self.residual.unwrap_or(f64::NAN))?;
+        let (residual, tolerance) = (self.residual.unwrap_or(f64::NAN), self.tolerance);
+        write!(f, "residual  {residual:.2e}")?;
+        if self.converged && residual > tolerance {
+            write!(
+                f,
+                " (it fell short of --tol {tolerance:e}, because of rounding)"
+            )?;
+        }
+        writeln!(f)?;
         let ranks = match self.ranks {
             0 | 1 => String::new(),
             ranks => format!(", across {ranks} ranks"),

@@ -2,6 +2,8 @@
 
 mod bench;
 mod digests;
+#[cfg(target_os = "linux")]
+mod files;
 mod gpus;
 #[cfg(unix)]
 mod launch;

@@ -9,6 +9,7 @@ use std::path::Path;
 use isotach_testing::test_needing;
 use serde_json::Value;
 
+use crate::solve::springs;
 use crate::{Run, isotach_in, real_matrices};
 use mpirun::{SHARED_MEMORY, TCP, Transport, UCX_POSIX, UCX_TCP, mpirun, ranks_of};
 
@@ -106,6 +107,10 @@ fn files_failures_and_bad_usage_are_as_in_one_process() {
     write("a.mtx", format!("{header}\n1 1 2\n{entries}"));
     write("bad.mtx", format!("{header}\n1 1 two\n{entries}"));
     write("negative.mtx", format!("{header}\n1 1 -2\n{entries}"));
+    let banner = "%%MatrixMarket matrix coordinate";
+    write("penalty.mtx", format!("{header}\n1 1 0.1+031\n{entries}"));
+    write("floating.mtx", format!("{banner} {}", springs(3, 0, 0.0)));
+    write("push.txt", "1 0 0 0 0 0 0 0 0".into());
     write("b.txt", (0..n).map(|i| format!("{}\n", i % 7)).collect());
 
     let line = "solve a.mtx --rhs b.txt --output";
@@ -117,6 +122,9 @@ fn files_failures_and_bad_usage_are_as_in_one_process() {
 
     for (arguments, status) in [
         ("a.mtx --max-iterations 1", 1),
+        ("penalty.mtx", 0),
+        ("a.mtx --tol 0", 0),
+        ("floating.mtx --rhs push.txt", 1),
         ("negative.mtx", 1),
         ("bad.mtx", 2),
         ("absent.mtx", 2),

@@ -159,6 +159,88 @@ fn a_right_hand_side_goes_in_and_x_comes_out() {
     assert_eq!((read("x.mtx"), read("b.txt")), (written, "7\n0\n".into()));
 }
 
+/// A square of springs. The first `held` points have a penalty on their diagonal, and no other is held.
+pub fn springs(side: usize, held: usize, penalty: f64) -> String {
+    let n = side * side;
+    let across = (1..n).filter(|i| i % side != 0).map(|i| (i, i + 1));
+    let down = (1..=n - side).map(|i| (i, i + side));
+    let springs =
+        (across.chain(down)).map(|(i, j)| format!("{i} {i} .1\n{j} {j} .1\n{j} {i} -.1\n"));
+    let penalties = (1..=held).map(|i| format!("{i} {i} {penalty:e}\n"));
+    let entries: String = springs.chain(penalties).collect();
+    format!(
+        "real symmetric\n{n} {n} {}\n{entries}",
+        entries.lines().count()
+    )
+}
+
+fn numbers(text: &str) -> Vec<f64> {
+    Vec::from_iter(text.lines().skip(2).map(|line| line.parse().unwrap()))
+}
+
+#[test]
+fn a_system_without_a_solution_fails_and_writes_nothing() {
+    let mut outcomes = Vec::new();
+    for side in 2..7 {
+        let folder = folder_with(&springs(side, 0, 0.0));
+        fs::write(
+            folder.path().join("b"),
+            "1 ".to_owned() + &"0 ".repeat(side * side - 1),
+        )
+        .unwrap();
+        let run = isotach_in(folder.path(), "solve a.mtx --rhs b --output x --json");
+        run.assert_ends(1, "singular");
+        assert!(run.json()["converged"] == false && !folder.path().join("x").exists());
+        outcomes.push(run.json()["outcome"].clone());
+    }
+    assert!(outcomes.contains(&json!("inaccurate")), "{outcomes:?}");
+}
+
+#[test]
+fn hard_systems_get_the_right_x() {
+    let assembled = "real general\n2 2 4\n1 1 2e3\n1 2 3e-14\n2 1 -1e-14\n2 2 0.1+101\n";
+    for (matrix, flags) in [
+        (&*springs(4, 1, 1e30), ""),
+        (&springs(4, 2, 1e10), ""),
+        (&springs(4, 1, 1.0), "--tol 0"),
+        (assembled, ""),
+    ] {
+        let folder = folder_with(matrix);
+        isotach_in(folder.path(), &format!("solve a.mtx --output x {flags}")).assert_ends(0, "");
+        let x = numbers(&fs::read_to_string(folder.path().join("x")).unwrap());
+        assert!(
+            x.len() > 1 && x.iter().all(|x| (x - 1.0).abs() < 1e-7),
+            "{x:?}"
+        );
+    }
+}
+
+#[test]
+fn a_solve_that_is_cut_short_or_falls_short_says_so_and_keeps_x() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |flags| isotach_in(folder.path(), &format!("solve --laplacian 5 {flags}"));
+    run("--max-iterations 1 --output x").assert_ends(1, "iteration limit");
+    assert!(folder.path().join("x").is_file());
+    let short = run("--tol 1e-20");
+    assert!(short.status == 0 && short.stdout.contains("fell short of --tol 1e-20"));
+    assert!(!run("").stdout.contains("short"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_grid_that_cannot_fit_is_refused() {
+    // The limit keeps a machine that does have 480 GB from solving it.
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"ulimit -v 16000000 && exec "$0" "$@""#]);
+    limited.arg(env!("CARGO_BIN_EXE_isotach"));
+    let line = "solve --laplacian 1290 --device cpu --threads 1";
+    let run = crate::run(limited, ".".as_ref(), line);
+    match isotach::__private::available_memory().unwrap() < 480_000_000_000 {
+        true => run.assert_ends(2, "needs about 480.86 GB of memory"),
+        false => run.assert_ends(1, "no memory"),
+    }
+}
+
 #[test]
 fn bad_usage_exits_with_2() {
     for (line, words) in [

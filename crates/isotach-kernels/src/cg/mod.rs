@@ -17,7 +17,9 @@
 
 mod passes;
 mod report;
+mod round;
 mod suitability;
+mod verdict;
 
 use isotach::Result;
 use isotach::prelude::*;
@@ -27,12 +29,10 @@ use crate::sparse::{Border, Csr, Matrix};
 use crate::vector;
 use passes::Record;
 pub use report::{Options, Outcome, Progress, Report};
+use round::Job;
 pub use suitability::Refusal;
 #[doc(hidden)]
-pub use suitability::{check_square, checked_diagonal};
-
-/// The iterations queued between two waits for the device.
-const BURST: usize = 32;
+pub use suitability::{Entry, check_square, checked_diagonal};
 
 /// A matrix, its preconditioner and the work space, ready for any number of right-hand sides.
 #[derive(Debug)]
@@ -47,12 +47,6 @@ pub struct Solver {
     record: Buffer<Record>,
 }
 
-/// The sums that one iteration hands to the next, without leaving the device.
-struct Sums {
-    rz: Value<f64>,
-    rr: Value<f64>,
-}
-
 impl Solver {
     /// Copies a matrix to the stream's device.
     ///
@@ -60,7 +54,7 @@ impl Solver {
     /// that shows it is not positive definite.
     pub fn new(stream: &Stream, matrix: &Csr) -> Result<Self, Refusal> {
         check_square(matrix.rows(), matrix.cols())?;
-        let diagonal = checked_diagonal(matrix, 0, |_, _| None)?;
+        let diagonal = checked_diagonal(matrix, 0, &[])?;
         Ok(Self::unchecked(stream, diagonal, || {
             Matrix::new(stream, matrix)
         })?)
@@ -99,7 +93,8 @@ impl Solver {
         self.matrix.bytes() + 12 * size_of::<f64>() * self.matrix.rows()
     }
 
-    /// Solves `A x = b`, starting from zero. `x` is left as it was after the reported iteration.
+    /// Solves `A x = b`, starting from zero. `x` is left as it was after the reported iteration,
+    /// and is a solution only if the outcome is [`Outcome::Converged`].
     pub fn solve(
         &mut self,
         stream: &Stream,
@@ -128,7 +123,7 @@ impl Solver {
     pub fn solve_with_border(
         &mut self,
         stream: &Stream,
-        mut border: Option<&mut (dyn Border + '_)>,
+        border: Option<&mut (dyn Border + '_)>,
         b: &Buffer<f64>,
         x: &mut Buffer<f64>,
         options: Options,
@@ -143,138 +138,18 @@ impl Solver {
                 "the tolerance must be finite and not negative, not {tolerance}"
             )));
         }
-
-        let (plain, weighted) = passes::cg_sizes(stream, n, b, &self.inverse)?;
-        let (plain, weighted) = (plain.get()?, weighted.get()?);
-        if plain <= 0.0 || !plain.is_finite() {
-            stream.fill(x, 0.0)?;
-            let (outcome, residual) = if plain <= 0.0 {
-                (Outcome::Converged, 0.0)
-            } else {
-                (Outcome::OutOfRange, f64::NAN)
-            };
-            return Ok(Report {
-                outcome,
-                iterations: 0,
-                residual,
-            });
-        }
-        // Puts r · r and r · z equally far from 1, so that neither overflows nor underflows.
-        // A power of two changes no digit of the result.
-        let scale = vector::reciprocal_power_of_two(plain.sqrt() * weighted.sqrt());
-        let (rz, rr) = passes::cg_start(
+        let mut job = Job {
             stream,
-            n,
-            scale,
-            b,
-            &self.inverse,
-            x,
-            &mut self.r,
-            &mut self.p,
-        )?;
-        if let Some(border) = &mut border {
-            border.pack(stream, &self.p)?;
-            border.exchange(stream, &mut || Ok(()))?;
-        }
-        let bb = rr.get()?;
-        let goal = tolerance * (tolerance * bb);
-        let progress = |record: &Record| Progress {
-            iterations: record.iterations,
-            residual: record.rr.sqrt() / bb.sqrt(),
-        };
-
-        let mut record = Record {
+            border,
+            watch,
+            options,
+            limit,
             iterations: 0,
-            rr: bb,
-            rz: 0.0,
-            pq: 0.0,
         };
-        stream.fill(&mut self.record, record)?;
-        let (mut sums, mut queued) = (Sums { rz, rr }, 0);
-        let mut outcome = loop {
-            if !bb.is_normal() || !record.rr.is_finite() {
-                break Outcome::OutOfRange;
-            } else if record.rr <= goal {
-                break Outcome::Converged;
-            } else if record.iterations < queued {
-                break breakdown(&record);
-            } else if queued == limit {
-                break Outcome::IterationLimit;
-            }
-            for _ in 0..BURST.min(limit - queued) {
-                sums = self.iterate(stream, border.as_deref_mut(), queued, &sums, goal, x)?;
-                queued += 1;
-            }
-            record = self.record.to_vec()?[0];
-            watch(progress(&record));
-        };
-
-        let lost = passes::cg_finish(stream, n, scale, 1.0 / scale, &self.inverse, x)?.get()?;
-        if outcome != Outcome::NotPositiveDefinite
-            && (lost.is_nan() || lost > tolerance.max(f64::EPSILON) * bb.sqrt())
-        {
-            outcome = Outcome::OutOfRange;
-        }
-        let Progress {
-            iterations,
-            residual,
-        } = progress(&record);
-        Ok(Report {
-            outcome,
-            iterations,
-            residual,
-        })
+        self.run(&mut job, b, x)
     }
 
-    fn iterate(
-        &mut self,
-        stream: &Stream,
-        mut border: Option<&mut (dyn Border + '_)>,
-        iteration: usize,
-        sums: &Sums,
-        goal: f64,
-        x: &mut Buffer<f64>,
-    ) -> Result<Sums> {
-        let Self {
-            matrix,
-            inverse,
-            r,
-            p,
-            q,
-            apart,
-            record,
-        } = self;
-        let n = matrix.rows();
-        matrix.multiply_loose(stream, p, apart)?;
-        if let Some(border) = &mut border {
-            border.multiply(stream, p, apart)?;
-        }
-        let pq = passes::cg_curvature(stream, n, &sums.rr, goal, matrix.slices(), p, apart, q)?;
-        let (rz, rr) = passes::cg_descend(stream, n, &sums.rz, &pq, q, inverse, r)?;
-        if let Some(border) = &mut border {
-            let (rows, outbox) = border.outbox();
-            passes::cg_turn_ahead(
-                stream,
-                rows.len(),
-                &sums.rz,
-                &rz,
-                rows,
-                r,
-                inverse,
-                p,
-                outbox,
-            )?;
-        }
-        let mut turn = || passes::cg_turn(stream, n, &sums.rz, &pq, &rz, r, inverse, x, p);
-        match border {
-            Some(border) => border.exchange(stream, &mut turn)?,
-            None => turn()?,
-        }
-        passes::cg_note(stream, 1, iteration, &sums.rz, &pq, &rr, record)?;
-        Ok(Sums { rz, rr })
-    }
-
-    /// The true relative residual ‖b − A x‖ / ‖b‖, or 0 if there is none. It can exceed that of the recurrence.
+    /// The true relative residual ‖b − A x‖ / ‖b‖ of any x, or 0 if there is none.
     pub fn residual(&mut self, stream: &Stream, b: &Buffer<f64>, x: &Buffer<f64>) -> Result<f64> {
         self.residual_with_border(stream, None, b, x)
     }
@@ -289,12 +164,7 @@ impl Solver {
         x: &Buffer<f64>,
     ) -> Result<f64> {
         check_length("b", b.len(), self.matrix.rows())?;
-        match border {
-            Some(border) => self
-                .matrix
-                .multiply_with_border(stream, border, x, &mut self.q)?,
-            None => self.matrix.multiply(stream, x, &mut self.q)?,
-        }
+        self.multiply(stream, border, x)?;
         vector::axpy(stream, -1.0, b, &mut self.q)?;
         let (error, size) = (
             vector::Norm::of(stream, &self.q)?,
@@ -302,15 +172,18 @@ impl Solver {
         );
         Ok(error.over(size))
     }
-}
 
-/// Why a step could not be taken.
-fn breakdown(record: &Record) -> Outcome {
-    // p · A p is r · z over the step length. Far below this, it can vanish by underflow alone.
-    const SMALLEST_TRUSTED: f64 = 1e-270;
-    if record.pq < f64::MIN_POSITIVE && record.rz > SMALLEST_TRUSTED {
-        Outcome::NotPositiveDefinite
-    } else {
-        Outcome::OutOfRange
+    /// Queues `q = A x`.
+    fn multiply(
+        &mut self,
+        stream: &Stream,
+        border: Option<&mut (dyn Border + '_)>,
+        x: &Buffer<f64>,
+    ) -> Result<()> {
+        let Self { matrix, q, .. } = self;
+        match border {
+            Some(border) => matrix.multiply_with_border(stream, border, x, q),
+            None => matrix.multiply(stream, x, q),
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::sparse::Slices;
 pub struct Record {
     /// The steps taken.
     pub iterations: usize,
-    /// r · r after them.
+    /// The square of the residual after them, by the [`Gauge`].
     pub rr: f64,
     /// r · z and p · A p of the last step that was tried.
     pub rz: f64,
@@ -27,16 +27,59 @@ fn is_usable(pq: f64) -> bool {
     pq >= f64::MIN_POSITIVE && pq.is_finite()
 }
 
-/// The largest |b|, and the largest in the preconditioner's norm.
-#[kernel(reduce = (Max, Max))]
-pub fn cg_sizes(i: usize, b: &[f64], inverse: &[f64]) -> (f64, f64) {
-    (b[i].abs(), b[i].abs() * inverse[i].sqrt())
+/// How a round measures the residual that it compares with its goal.
+#[portable]
+pub trait Gauge: Element {
+    /// Whether the measure is already relative to the system's right-hand side.
+    const IS_RELATIVE: bool;
+
+    /// One row's part, from its residual and from that over its diagonal entry.
+    fn measure(self, r: f64, z: f64) -> f64;
 }
 
-/// Starts from x = 0, and gives r · z and r · r.
+/// The residual itself.
+#[portable]
+#[derive(Clone, Copy)]
+pub struct Plain;
+
+#[portable]
+impl Gauge for Plain {
+    const IS_RELATIVE: bool = false;
+
+    fn measure(self, r: f64, _: f64) -> f64 {
+        r
+    }
+}
+
+/// The larger of the relative residual and the diagonally scaled one, so that both meet the goal.
+#[portable]
+#[derive(Clone, Copy)]
+pub struct Weighted {
+    pub plain: f64,
+    pub scaled: f64,
+}
+
+#[portable]
+impl Gauge for Weighted {
+    const IS_RELATIVE: bool = true;
+
+    fn measure(self, r: f64, z: f64) -> f64 {
+        (self.plain * r).abs().max((self.scaled * z).abs())
+    }
+}
+
+/// The largest |b|: as it is, over the root of the diagonal, and over the diagonal.
+#[kernel(reduce = Max)]
+pub fn cg_sizes(i: usize, b: &[f64], inverse: &[f64]) -> [f64; 3] {
+    let size = b[i].abs();
+    [size, size * inverse[i].sqrt(), size * inverse[i]]
+}
+
+/// Starts from x = 0, and gives r · z and the gauge's r · r.
 #[kernel(reduce = (Sum, Sum))]
-pub fn cg_start(
+pub fn cg_start<G: Gauge>(
     i: usize,
+    gauge: G,
     scale: f64,
     b: &[f64],
     inverse: &[f64],
@@ -49,7 +92,8 @@ pub fn cg_start(
     x[i] = 0.0;
     r[i] = residual;
     p[i] = z;
-    (residual * z, residual * residual)
+    let measure = gauge.measure(residual, z);
+    (residual * z, measure * measure)
 }
 
 /// q = A p, giving p · q. It never reads q, so that a long one can bypass the cache.
@@ -72,10 +116,11 @@ pub fn cg_curvature(
     }
 }
 
-/// r −= α q, giving r · z and r · r.
+/// r −= α q, giving r · z and the gauge's r · r.
 #[kernel(reduce = (Sum, Sum))]
-pub fn cg_descend(
+pub fn cg_descend<G: Gauge>(
     i: usize,
+    gauge: G,
     rz: f64,
     pq: f64,
     q: &[f64],
@@ -87,7 +132,8 @@ pub fn cg_descend(
         let residual = r[i] - alpha * q[i];
         let z = inverse[i] * residual;
         r[i] = residual;
-        (residual * z, residual * residual)
+        let measure = gauge.measure(residual, z);
+        (residual * z, measure * measure)
     } else {
         (0.0, 0.0)
     }
@@ -158,10 +204,57 @@ pub fn cg_note(i: usize, iteration: usize, rz: f64, pq: f64, rr: f64, record: &m
     }
 }
 
-/// Undoes the scaling of x, and gives the most that overflow or underflow there adds to a residual.
-#[kernel(reduce = Max)]
-pub fn cg_finish(i: usize, scale: f64, unscale: f64, inverse: &[f64], x: &mut [f64]) -> f64 {
+/// Undoes the scaling of x. Gives the squares of two norms: of what overflow or underflow there adds
+/// to the residual, over `size`, and of √D x over that of b / √D, where D is the diagonal.
+#[kernel(reduce = Sum)]
+pub fn cg_finish(
+    i: usize,
+    scale: f64,
+    size: f64,
+    first_rz: f64,
+    inverse: &[f64],
+    x: &mut [f64],
+) -> [f64; 2] {
     let scaled = x[i];
-    x[i] = scaled * unscale;
-    (x[i] * scale - scaled).abs() / inverse[i]
+    x[i] = scaled * (1.0 / scale);
+    let lost = (x[i] * scale - scaled) / inverse[i];
+    [
+        square(lost / size),
+        scaled * (scaled / inverse[i]) / first_rz,
+    ]
+}
+
+/// With t = b − A x, the squares of b and t times `plain`, and of D⁻¹ b, D⁻¹ t and x times `scaled`.
+#[kernel(reduce = Sum)]
+pub fn cg_audit(
+    i: usize,
+    plain: f64,
+    scaled: f64,
+    b: &[f64],
+    product: &[f64],
+    inverse: &[f64],
+    x: &[f64],
+) -> [f64; 5] {
+    let t = b[i] - product[i];
+    [
+        square(plain * b[i]),
+        square(plain * t),
+        square(scaled * (inverse[i] * b[i])),
+        square(scaled * (inverse[i] * t)),
+        square(scaled * x[i]),
+    ]
+}
+
+#[portable]
+fn square(x: f64) -> f64 {
+    x * x
+}
+
+/// b − A x, with 0 in the rows where that is only b's rounding. In a penalty row even the rounding
+/// would dwarf all the other rows.
+#[kernel]
+pub fn cg_rest(i: usize, b: &[f64], product: &[f64], rest: &mut [f64]) {
+    let t = b[i] - product[i];
+    let is_rounding = t.abs() <= 256.0 * f64::EPSILON * b[i].abs();
+    rest[i] = if is_rounding { 0.0 } else { t };
 }

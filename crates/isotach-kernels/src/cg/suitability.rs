@@ -19,7 +19,7 @@ pub enum Refusal {
         /// Its columns.
         cols: usize,
     },
-    /// An entry differs from its mirror image by more than a relative 10⁻¹⁴.
+    /// An entry aᵢⱼ differs from its mirror image by more than 10⁻¹³ √(aᵢᵢ aⱼⱼ).
     #[non_exhaustive]
     NotSymmetric {
         /// The entry's row.
@@ -150,82 +150,66 @@ pub fn check_square(rows: usize, cols: usize) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// An entry as `([row, column], value, the diagonal entry of its row)`.
+pub type Entry = ([usize; 2], f64, f64);
+
 /// The diagonal of a square matrix's `rows`, from row `first` on, if they pass the other checks.
 ///
-/// `foreign` looks up a stored entry of any other row, and gives it with that row's diagonal entry.
-pub fn checked_diagonal(
-    rows: &Csr,
-    first: usize,
-    foreign: impl Fn(usize, usize) -> Option<(f64, f64)>,
-) -> Result<Vec<f64>, Refusal> {
-    let own = |row: usize| row.checked_sub(first).filter(|&row| row < rows.rows());
-    let entries = || {
-        rows.entries()
-            .map(|(row, col, value)| (first + row, col, value))
-    };
-    check_symmetry(entries(), |row, col| match own(row) {
-        Some(row) => rows.get(row, col),
-        None => foreign(row, col).map_or(0.0, |(value, _)| value),
-    })?;
+/// An entry is checked where its mirror image is. So `foreign` has the other rows' entries in the
+/// columns that match these rows, and entries in any other column are left to others.
+pub fn checked_diagonal(rows: &Csr, first: usize, foreign: &[Entry]) -> Result<Vec<f64>, Refusal> {
     let mut diagonal = reserved(rows.rows())?;
     diagonal.extend((0..rows.rows()).map(|row| rows.get(row, first + row)));
-    if let Some(row) = diagonal
-        .iter()
-        .position(|&value| value <= 0.0 || value.is_nan())
-    {
-        return Err(Refusal::NotPositiveDefinite {
-            row: first + row,
-            col: first + row,
-            value: diagonal[row],
+    let own = first..first + rows.rows();
+    let entries = || {
+        (rows.entries())
+            .filter(|&(row, col, _)| first + row != col && own.contains(&col))
+            .map(|(row, col, value)| ([first + row, col], value, diagonal[row]))
+            .chain(foreign.iter().copied())
+    };
+    let mirror = |[row, col]: [usize; 2]| rows.get(col - first, row);
+    let diagonals = |[_, col]: [usize; 2], of_row| [of_row, diagonal[col - first]];
+
+    let asymmetric = entries()
+        .filter(|&(at, value, of_row)| differ(value, mirror(at), diagonals(at, of_row)))
+        .min_by_key(|entry| entry.0);
+    if let Some(([row, col], value, _)) = asymmetric {
+        return Err(Refusal::NotSymmetric {
+            row,
+            col,
+            value,
+            mirror: mirror([row, col]),
         });
     }
-    // An entry with no mirror image is zero by now, and passes with any diagonal.
-    check_minors(entries(), |row, col| match own(row) {
-        Some(row) => diagonal[row],
-        None => foreign(row, col).map_or(1.0, |(_, diagonal)| diagonal),
-    })?;
-    Ok(diagonal)
+    let not_positive = (own.clone().zip(&diagonal))
+        .find(|(_, value)| **value <= 0.0 || value.is_nan())
+        .map(|(row, &value)| ([row, row], value, value));
+    let too_large = || {
+        entries()
+            .filter(|&(at, value, of_row)| has_negative_minor(value, diagonals(at, of_row)))
+            .min_by_key(|entry| entry.0)
+    };
+    match not_positive.or_else(too_large) {
+        Some(([row, col], value, _)) => Err(Refusal::NotPositiveDefinite { row, col, value }),
+        None => Ok(diagonal),
+    }
 }
 
-fn check_symmetry(
-    entries: impl Iterator<Item = (usize, usize, f64)>,
-    get: impl Fn(usize, usize) -> f64,
-) -> Result<(), Refusal> {
-    // Lets through a last digit that an assembly or a printer rounded differently.
-    const ROUNDING: f64 = 1e-14;
-    entries
-        .filter(|(row, col, _)| row != col)
-        .try_for_each(|(row, col, value)| {
-            let mirror = get(col, row);
-            if value == mirror || ((value - mirror) / value).abs() <= ROUNDING {
-                return Ok(());
-            }
-            Err(Refusal::NotSymmetric {
-                row,
-                col,
-                value,
-                mirror,
-            })
-        })
+/// Whether an entry and its mirror image differ by more than an assembly's rounding. An entry is a
+/// sum of terms as large as the diagonal, so where they cancel it may be nothing but rounding.
+fn differ(value: f64, mirror: f64, [a, b]: [f64; 2]) -> bool {
+    const ROUNDING: f64 = 1e-13;
+    if value == mirror {
+        return false;
+    }
+    let size = (a.abs().sqrt() * b.abs().sqrt()).max(value.abs());
+    let asymmetry = (value - mirror).abs() / size;
+    asymmetry > ROUNDING || asymmetry.is_nan()
 }
 
-/// Finds a negative 2 × 2 minor, which the iteration would miss if b lacked that direction.
-/// `diagonal_beside` gives the diagonal entry in the row of an entry.
-fn check_minors(
-    mut entries: impl Iterator<Item = (usize, usize, f64)>,
-    diagonal_beside: impl Fn(usize, usize) -> f64,
-) -> Result<(), Refusal> {
+/// Whether an entry makes a 2 × 2 minor negative, which the iteration would miss if b lacked that direction.
+fn has_negative_minor(value: f64, [a, b]: [f64; 2]) -> bool {
     // Roots keep the product in range, and the margin covers their rounding.
     const MARGIN: f64 = 1.0 + 8.0 * f64::EPSILON;
-    entries.try_for_each(|(row, col, value)| {
-        let (a, b, size) = (
-            diagonal_beside(row, col),
-            diagonal_beside(col, row),
-            value.abs(),
-        );
-        if size > a.min(b) && size / a.sqrt() > MARGIN * b.sqrt() {
-            return Err(Refusal::NotPositiveDefinite { row, col, value });
-        }
-        Ok(())
-    })
+    value.abs() > a.min(b) && value.abs() / a.sqrt() > MARGIN * b.sqrt()
 }

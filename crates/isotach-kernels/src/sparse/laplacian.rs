@@ -5,7 +5,7 @@ use std::ops::Range;
 use isotach::Result;
 
 use super::Csr;
-use crate::checks::{invalid, reserved};
+use crate::checks::{check_memory, invalid, reserved};
 
 /// The neighbours of a grid point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,8 @@ impl Stencil {
 impl Csr {
     /// The negative Laplacian on a grid with `side` points along each edge, and zero beyond them.
     ///
-    /// The diagonal is 4, 6 or 26, and each neighbour inside the grid is −1.
+    /// The diagonal is 4, 6 or 26, and each neighbour inside the grid is −1. A matrix that the host
+    /// has no memory for is refused before any of it is made.
     pub fn laplacian(stencil: Stencil, side: usize) -> Result<Self> {
         Self::laplacian_rows(stencil, side, 0..stencil.points(side)?)
     }
@@ -68,6 +69,7 @@ impl Csr {
         }
         let steps = stencil.steps();
         let diagonal = (steps.len() - 1) as f64;
+        check_memory("the matrix", rows.len() * (12 * steps.len() + 8))?;
         let mut values = reserved(rows.len() * steps.len())?;
         let mut columns = reserved(rows.len() * steps.len())?;
         let mut starts = reserved(rows.len() + 1)?;

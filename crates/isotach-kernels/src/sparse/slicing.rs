@@ -12,7 +12,7 @@ use std::iter::repeat_n;
 use isotach::{Result, portable};
 
 use super::Csr;
-use crate::checks::{append, invalid, reserve};
+use crate::checks::{append, check_memory, invalid, reserve};
 
 /// The rows in a slice: a multiple of every lane count, and a GPU's usual subgroup.
 pub const HEIGHT: usize = 32;
@@ -99,6 +99,7 @@ struct Layout {
 
 impl Slicing {
     pub fn new(matrix: &Csr) -> Result<Self> {
+        check_memory("rearranging the matrix", 9 * matrix.nonzeros())?;
         let mut slicing = Self {
             starts: vec![0],
             loose_starts: vec![0],

@@ -4,14 +4,14 @@ use isotach_kernels::sparse::{Csr, Stencil};
 
 use crate::{Random, bits, streams};
 
-fn options(tolerance: f64, max_iterations: Option<usize>) -> Options {
+pub fn options(tolerance: f64, max_iterations: Option<usize>) -> Options {
     let mut options = Options::default();
     (options.tolerance, options.max_iterations) = (tolerance, max_iterations);
     options
 }
 
 /// The report, x and the true residual, on which the devices must agree.
-fn solve_with(a: &Csr, b: &[f64], options: Options) -> (Report, Vec<f64>, f64) {
+pub fn solve_with(a: &Csr, b: &[f64], options: Options) -> (Report, Vec<f64>, f64) {
     let [cpu, reference] = streams().map(|stream| {
         let mut solver = Solver::new(&stream, a).unwrap();
         let (b, mut x) = (
@@ -36,15 +36,15 @@ fn solve_with(a: &Csr, b: &[f64], options: Options) -> (Report, Vec<f64>, f64) {
     cpu
 }
 
-fn solve(a: &Csr, b: &[f64]) -> (Report, Vec<f64>, f64) {
+pub fn solve(a: &Csr, b: &[f64]) -> (Report, Vec<f64>, f64) {
     solve_with(a, b, Options::default())
 }
 
-fn dense<const N: usize>(rows: [[f64; N]; N]) -> Csr {
+pub fn dense<const N: usize>(rows: [[f64; N]; N]) -> Csr {
     Csr::from_triplets(N, N, (0..N * N).map(|k| (k / N, k % N, rows[k / N][k % N]))).unwrap()
 }
 
-fn scaled(a: &Csr, factor: f64) -> Csr {
+pub fn scaled(a: &Csr, factor: f64) -> Csr {
     Csr::from_triplets(
         a.rows(),
         a.cols(),
@@ -233,10 +233,6 @@ fn what_f64_cannot_hold_is_neither_convergence_nor_a_verdict() {
         let (report, ..) = solve(&dense([[diagonal[0], 0.0], [0.0, diagonal[1]]]), &b);
         assert_eq!(report.outcome, Outcome::OutOfRange, "{diagonal:?} {b:?}");
     }
-    // With no tolerance the residual shrinks until it underflows.
-    let (a, b) = grid(3);
-    let (report, _, residual) = solve_with(&a, &b, options(0.0, None));
-    assert!(matches!(report.outcome, Outcome::Converged | Outcome::OutOfRange) && residual < 1e-15);
 }
 
 #[test]
@@ -250,7 +246,15 @@ fn symmetry_is_judged_alike_at_every_scale() {
             )
             .err()
         };
-        assert_eq!(refusal(0.1 + 0.2, 0.3), None);
+        // The last three are what an assembly leaves where its terms cancel.
+        for (upper, lower) in [
+            (0.1 + 0.2, 0.3),
+            (3e-17, -1e-16),
+            (2e-15, 0.0),
+            (0.0, 2e-15),
+        ] {
+            assert_eq!(refusal(upper, lower), None, "{scale} {upper} {lower}");
+        }
         for (upper, lower) in [(0.5, 0.5 + 1e-12), (9.0, -9.0), (0.0, 0.5), (0.5, 0.0)] {
             assert!(
                 matches!(refusal(upper, lower), Some(Refusal::NotSymmetric { .. })),
@@ -260,6 +264,10 @@ fn symmetry_is_judged_alike_at_every_scale() {
     }
     let stored_zero = Csr::from_triplets(2, 2, [(0, 0, 1.0), (0, 1, 0.0), (1, 1, 1.0)]).unwrap();
     assert_eq!(Solver::new(&stream, &stored_zero).err(), None);
+    // Small rows are held to their own diagonal, whatever else the matrix has.
+    let small = dense([[1e30, 0.0, 0.0], [0.0, 1e-20, 1e-22], [0.0, 2e-22, 1e-20]]);
+    let refusal = Solver::new(&stream, &small).err().unwrap().to_string();
+    assert!(refusal.contains("not symmetric: entry (2, 3)"), "{refusal}");
 }
 
 #[isotach_testing::test_needing(cuda | opencl)]

@@ -5,6 +5,7 @@ mod csr;
 mod market;
 mod product;
 mod vector;
+mod verdicts;
 
 /// A seeded source of test data: SplitMix64.
 struct Random(u64);

@@ -105,6 +105,12 @@ fn solves_and_refusals_are_those_of_one_process() {
                 .concat(),
                 Some(Outcome::NotPositiveDefinite),
             ),
+            // Rounding with no mirror image, by the diagonal of one row, and then of the other.
+            (
+                vec![(4, 1299, 1e-9), (1298, 4, 1e-9), (4, 4, 1e10)],
+                Some(Outcome::Converged),
+            ),
+            (vec![(4, 1299, 1e-9), (1298, 3, 1e-9)], None),
             (vec![(1300, 2, 1.0), (5, 5, -30.0)], None),
             (
                 [&both(1, 1200, 99.0)[..], &[(1100, 1100, -26.0)]].concat(),
@@ -146,6 +152,42 @@ fn solves_and_refusals_are_those_of_one_process() {
                 across.residual(stream, &own_b, &own_x)?,
                 alone.residual(stream, &b, &x)?
             );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn verdicts_and_further_rounds_are_those_of_one_process() {
+    on_ranks(|world, stream| {
+        let mut random = Random(5);
+        let grid = Csr::laplacian(Stencil::TwentySevenPoint, 9)?;
+        let n = grid.rows();
+        let springs = (grid.entries().filter(|(row, col, _)| row != col))
+            .flat_map(|(row, col, _)| [(row, col, -0.1), (row, row, 0.1)]);
+        let springs = Vec::from_iter(springs);
+        for (penalty, tolerance) in [(1e30, 1e-8), (1e300, 1e-12), (0.0, 1e-8)] {
+            let held = (0..n).step_by(7).map(|row| (row, row, penalty));
+            let whole = Csr::from_triplets(n, n, springs.iter().copied().chain(held))?;
+            let mut b = whole.row_sums()?;
+            b[0] += 1.0;
+            let mut options = Options::default();
+            (options.tolerance, options.max_iterations) = (tolerance, Some(100));
+
+            let partition = Partition::from_count(world, random.count(world, n))?;
+            let mut across = Solver::new(stream, &partition, &rows_of(&whole, partition.range())?)?;
+            let own_b = Vector::scatter(stream, &partition, Some(&b))?;
+            let (mut own_x, mut x) = (Vector::zeros(stream, &partition)?, stream.zeros(n)?);
+            let report = across.solve(stream, &own_b, &mut own_x, options)?;
+            let mut alone = cg::Solver::new(stream, &whole)?;
+            assert_eq!(
+                report,
+                alone.solve(stream, &stream.upload(&b)?, &mut x, options)?
+            );
+            let x = x.to_vec()?;
+            assert_eq!(bits(&own_x.local().to_vec()?), bits(&x[partition.range()]));
+            assert_eq!(report.outcome == Outcome::Converged, penalty > 0.0);
+            assert!(penalty == 0.0 || x.iter().all(|x| (x - 1.0).abs() < 1e-6));
         }
         Ok(())
     });
