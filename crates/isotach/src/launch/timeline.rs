@@ -78,13 +78,8 @@ impl Timeline {
         }
     }
 
-    /// Ends the file and puts it in place. A forked child leaves that to its parent.
+    /// Ends the file and puts it in place.
     pub fn finish(mut self) -> Result<()> {
-        if self.process != std::process::id() {
-            // This drops the buffer unwritten.
-            _ = self.file.into_parts();
-            return Ok(());
-        }
         (self.outcome)
             .and_then(|()| self.file.write_all(b"\n]}\n"))
             .and_then(|()| self.file.into_inner()?.finish())
