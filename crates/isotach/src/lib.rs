@@ -36,10 +36,10 @@ compile_error!("Isotach needs a 64-bit target, because `usize` has 64 bits in ev
 mod cpu;
 mod gpu;
 mod host;
-mod ir;
 mod lang;
 mod launch;
 mod runtime;
+mod trace;
 pub mod tune;
 
 #[doc(hidden)]

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::convention::Capabilities;
 use super::shape::{LOCAL, Shapes, group_sizes};
-use crate::ir::{Statement, visit};
 use crate::launch::error::{Error, ErrorKind};
 use crate::launch::record::Dispatch;
 use crate::tune::{self, Parameter, Shape, Subject, Tunable, Tuning};
+use isotach_compiler::ir::{Statement, visit};
 
 /// The groups for each compute unit that are tried with the default size. The last gives most
 /// ranges a group for each tile.

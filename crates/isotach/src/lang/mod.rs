@@ -57,7 +57,6 @@ pub mod memory;
 pub mod methods;
 pub mod ops;
 pub mod order;
-pub mod prim;
 pub mod print;
 pub mod reducer;
 pub mod scalar;
@@ -68,4 +67,5 @@ pub mod surface;
 pub mod team;
 pub mod value;
 
+pub use isotach_compiler::ir::prim;
 pub use value::Element;

@@ -5,10 +5,7 @@ use isotach_macros::portable;
 use super::math::intrinsic::{self, neg};
 use super::ops::Number;
 
-/// The positions in one block of a reduction.
-pub const BLOCK: usize = 512;
-/// The running accumulators of a block.
-pub const ACCUMULATORS: usize = 32;
+pub use isotach_compiler::ir::{ACCUMULATORS, BLOCK};
 
 /// How to join values of `T`. Implement it, under `#[portable]`, for a portable unit struct.
 ///

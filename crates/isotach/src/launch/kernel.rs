@@ -21,9 +21,9 @@
 //! [`BLOCK`] slots in `BLOCK * size_of::<T>()` bytes. Each primitive leaf of `T` has an array of its
 //! own there: the leaf at byte `o` of `T`, of size `s`, is at `o * BLOCK + slot * s`.
 
-use crate::ir::Program;
 use crate::lang::fault::Fault;
 pub use crate::lang::reducer::{ACCUMULATORS, BLOCK};
+use isotach_compiler::ir::Program;
 
 /// The highest rank of a range.
 pub const MAX_RANK: usize = 4;

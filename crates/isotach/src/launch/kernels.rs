@@ -6,7 +6,8 @@ use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
 use super::record::Habits;
 use super::room::{self, Room};
-use crate::ir::{Program, Statement, has_edges, visit};
+use crate::trace::has_edges;
+use isotach_compiler::ir::{Program, Statement, visit};
 
 const RECENT: usize = 64;
 /// In lanes, a number takes up to 320 bytes of stack, and an array is copied a few times. The

@@ -7,7 +7,7 @@ use super::error::{Error, ErrorKind, Result};
 use super::kernel::{ACCUMULATORS, Kernel};
 use crate::host::float_mode::DefaultMode;
 use crate::host::stack::{self, Stack};
-use crate::ir::{Program, Statement, visit};
+use isotach_compiler::ir::{Program, Statement, visit};
 
 /// A kernel that is no deeper than this runs on its caller's own stack.
 const SHALLOW: usize = 128 << 10;

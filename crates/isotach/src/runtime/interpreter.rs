@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use crate::cpu::{Cpu, SCRATCH};
-use crate::ir::Program;
-use crate::ir::interpret::{Interpreter, advance};
 use crate::launch::backend::{
     Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Reason, Timing,
 };
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::plan::{Group, Plan};
 use crate::launch::record::{Batch, Dispatch, Work};
+use isotach_compiler::ir::Program;
+use isotach_compiler::ir::interpret::{Interpreter, advance};
 
 /// The name that opens it.
 pub const NAME: &str = "interpreter";

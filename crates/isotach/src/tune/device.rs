@@ -12,10 +12,10 @@ use super::store::{self, Update};
 use super::study::Study;
 use super::table::{Key, Row, Table};
 use super::{EMBEDDED, lock, table_path, warn};
-use crate::ir::print::hash;
 use crate::launch::error::Result;
 use crate::launch::record::Dispatch;
 use crate::launch::setting;
+use isotach_compiler::ir::print::hash;
 
 /// What a program asks for. Each goes before its environment variable.
 #[derive(Clone, Copy, Default)]

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use super::table::{Key, Row, Table};
 use super::warn;
-use crate::ir::print::hash;
+use isotach_compiler::ir::print::hash;
 
 /// The largest file that is read.
 const MOST_BYTES: u64 = 16 << 20;

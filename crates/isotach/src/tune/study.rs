@@ -8,7 +8,7 @@ use super::race::Race;
 use super::shape::Shape;
 use super::store::{Progress, Update};
 use super::table::{Key, Row};
-use crate::ir::print::hash;
+use isotach_compiler::ir::print::hash;
 
 /// Nanoseconds: for a turn to warm up, for it to be timed, and of a launch that needs no warming.
 const WARM_UP: f64 = 100e3;

@@ -56,7 +56,7 @@ impl<K: Body> Compiled for K {
         } else {
             None
         },
-        trace: crate::ir::trace::<K>,
+        trace: crate::trace::trace::<K>,
     };
 }
 

@@ -3,10 +3,10 @@
 use super::Emitter;
 use super::spelling::{bare, held, unsigned};
 use crate::gpu::convention::Target;
-use crate::ir::fold::ones;
-use crate::ir::print::{list, lower};
-use crate::ir::{Expression, Operand};
 use crate::lang::prim::{Binary, Compare, Type, Unary};
+use isotach_compiler::ir::fold::ones;
+use isotach_compiler::ir::print::{list, lower};
+use isotach_compiler::ir::{Expression, Operand};
 
 fn symbol(op: Binary) -> &'static str {
     match op {

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use crate::gpu::convention::{Assumption, MAX_COUNT};
-use crate::ir::visit::walk;
-use crate::ir::{Block, Expression, Operand, Program, Statement, Value, sweep};
 use crate::lang::prim::{Binary, Compare};
+use isotach_compiler::ir::visit::walk;
+use isotach_compiler::ir::{Block, Expression, Operand, Program, Statement, Value};
+use isotach_compiler::opt::remove_dead_code;
 
 /// Removes the item's checks of an index plus a constant against an argument's length, and those of
 /// a loop's counter that stays below another length.
@@ -26,7 +27,7 @@ pub fn remove_checks(program: &mut Program) -> Vec<Assumption> {
     });
     finder.block(&mut region.body);
     let assumed = finder.assumed;
-    sweep(&mut program.item, &program.functions);
+    remove_dead_code(&mut program.item.region, &program.functions);
     assumed
 }
 

@@ -4,8 +4,8 @@ use super::Emitter;
 use super::memory::Cells;
 use super::spelling::{bare, unsigned};
 use crate::gpu::convention::Target;
-use crate::ir::{Operand, Place};
 use crate::lang::prim::{Binary, Rmw, Type};
+use isotach_compiler::ir::{Operand, Place};
 
 /// CUDA's atomic addition of `f32` flushes subnormals. From this size on, an addend hides any
 /// subnormal and leaves none.

@@ -6,9 +6,9 @@ use super::Emitter;
 use super::flat::Flat;
 use super::spelling::bare;
 use super::team::Unsettled;
-use crate::ir::visit::can_fail;
-use crate::ir::{Expression, Function, Local, Operand, Region, Slot, Statement, Value};
 use crate::lang::prim::{Binary, Type};
+use isotach_compiler::ir::visit::can_fail;
+use isotach_compiler::ir::{Expression, Function, Local, Operand, Region, Slot, Statement, Value};
 
 /// The longest expression that is written where it is used, and not given a name.
 const LONGEST_INLINE: usize = 60;
@@ -362,6 +362,7 @@ impl Emitter<'_> {
                 self.reduce_serially(*count, region, reducer, results);
                 self.stop_if_failed(statement);
             }
+            _ => unreachable!("only the CPU's routines have the other statements"),
         }
     }
 

@@ -4,10 +4,10 @@ use super::Emitter;
 use super::entry::coordinates;
 use super::reduce::Joining;
 use super::spelling::bare;
-use crate::ir::visit::join_can_fail;
-use crate::ir::{Operand, Reducer, Region};
 use crate::lang::prim::Type;
 use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
+use isotach_compiler::ir::visit::join_can_fail;
+use isotach_compiler::ir::{Operand, Reducer, Region};
 
 /// The levels of a tree of blocks, if their number is not known. No device could fill it.
 const LEVELS: usize = 40;

@@ -3,10 +3,10 @@
 use super::Emitter;
 use super::spelling::{bare, held, unsigned};
 use crate::gpu::convention::Target;
-use crate::ir::Operand;
-use crate::ir::fold::ones;
-use crate::ir::print::lower;
 use crate::lang::prim::Type;
+use isotach_compiler::ir::Operand;
+use isotach_compiler::ir::fold::ones;
+use isotach_compiler::ir::print::lower;
 
 impl Emitter<'_> {
     /// The language's own conversion between two held types.

@@ -6,9 +6,9 @@ use super::function::Item;
 use super::spelling::bare;
 use super::team::ALARM;
 use crate::gpu::convention::{Entry, Target, header};
-use crate::ir::print::list;
-use crate::ir::{Statement, visit};
 use crate::lang::prim::Type;
+use isotach_compiler::ir::print::list;
+use isotach_compiler::ir::{Statement, visit};
 
 /// The light items that a thread of a CPU runs.
 const RUN: usize = 32;

@@ -15,8 +15,8 @@
 use std::collections::HashMap;
 
 use super::Emitter;
-use crate::ir::visit::can_fail;
-use crate::ir::{Operand, Statement};
+use isotach_compiler::ir::visit::can_fail;
+use isotach_compiler::ir::{Operand, Statement};
 
 /// The point that a failure skips to, which is past all others.
 const END: u32 = u32::MAX;

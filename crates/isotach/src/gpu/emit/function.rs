@@ -7,10 +7,10 @@ use super::body::Body;
 use super::memory::access;
 use super::spelling::bare;
 use crate::gpu::convention::Target;
-use crate::ir::print::list;
-use crate::ir::visit::{can_fail, walk};
-use crate::ir::{Expression, Function, Operand, Origin, Statement, Value, intern};
 use crate::lang::prim::Type;
+use isotach_compiler::ir::print::list;
+use isotach_compiler::ir::visit::{can_fail, walk};
+use isotach_compiler::ir::{Expression, Function, Operand, Origin, Statement, Value, intern};
 
 /// The most numbers from value arguments that are read once for all of a thread's items.
 const MOST_HOISTED: usize = 64;

@@ -9,11 +9,15 @@ use std::cell::RefCell;
 use super::Emitter;
 use super::spelling::{bare, unsigned};
 use crate::gpu::convention::Target;
-use crate::ir::fold::ones;
-use crate::ir::visit::walk;
-use crate::ir::{Access, Expression, Operand, Origin, Place, Program, Statement, intern};
 use crate::lang::fault::Cause;
 use crate::lang::prim::Type;
+use isotach_compiler::ir::fold::ones;
+use isotach_compiler::ir::visit::walk;
+use isotach_compiler::ir::{
+    Access, Expression, Operand, Origin, Place, Program, Statement, intern,
+};
+
+const ROUTINES_ONLY: &str = "only the CPU's routines have such memories";
 
 /// Marks, in WGSL, the offset of a value that lies among the arguments and not in the heap.
 const INLINE: u32 = 1 << 31;
@@ -227,6 +231,7 @@ impl Emitter<'_> {
                     self.memory_type(memory)
                 ));
             }
+            Origin::Parameter(_) | Origin::Frame { .. } => unreachable!("{ROUTINES_ONLY}"),
         };
         let start = if self.is_wgsl() {
             start
@@ -327,6 +332,7 @@ impl Emitter<'_> {
             Origin::Value(_) => words("", false),
             Origin::Table(_) => words("heap", false),
             Origin::Scratch => words("scratch", self.scratch_shares_words()),
+            Origin::Parameter(_) | Origin::Frame { .. } => unreachable!("{ROUTINES_ONLY}"),
         }
     }
 

@@ -30,10 +30,10 @@ use self::body::Body;
 use self::memory::Memories;
 pub use self::scratch::most_scratch;
 use super::convention::{Capabilities, Emitted, Request, Target};
-use crate::ir::{Program, Statement, visit};
 use crate::lang::prim::Type;
 use crate::launch::kernel::Kernel;
 use crate::launch::setting;
+use isotach_compiler::ir::{Program, Statement, visit};
 
 /// Traces a kernel and writes one of its entry points, or says what the device lacks for it.
 /// The caller adds the kernel's name to that.

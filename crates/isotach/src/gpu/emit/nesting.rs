@@ -4,8 +4,8 @@
 //! silently ignores conditions past 80, and to it all that follows an early exit is a level deeper.
 
 use super::Emitter;
-use crate::ir::visit::can_fail;
-use crate::ir::{Program, Statement};
+use isotach_compiler::ir::visit::can_fail;
+use isotach_compiler::ir::{Program, Statement};
 
 /// The deepest WGSL that keeps its structure. The entry and the helpers add up to 16 levels, and
 /// lavapipe 32 more when it unrolls a loop that has a check.

@@ -6,9 +6,9 @@ use super::Emitter;
 use super::function::field;
 use super::spelling::{bare, held};
 use crate::gpu::convention::Target;
-use crate::ir::{Leaf, Reducer};
 use crate::lang::prim::Type;
 use crate::lang::reducer::ACCUMULATORS as LANES;
+use isotach_compiler::ir::{Leaf, Reducer};
 
 /// The words of a slot. Each leaf has one, or two.
 pub fn slot_words(reducer: &Reducer) -> usize {

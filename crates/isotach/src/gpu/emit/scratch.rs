@@ -4,10 +4,10 @@ use super::Emitter;
 use super::reduce::tuple_bytes;
 use super::team::MAILBOX;
 use crate::gpu::convention::{Capabilities, Entry, Request};
-use crate::ir::visit::{any, walk};
-use crate::ir::{Operand, Program, Reducer, Statement};
 use crate::lang::prim::Type;
 use crate::lang::reducer::ACCUMULATORS as LANES;
+use isotach_compiler::ir::visit::{any, walk};
+use isotach_compiler::ir::{Operand, Program, Reducer, Statement};
 
 /// The local memory for a team's mailbox and its alarm.
 const RESERVED: usize = 8 * MAILBOX + 16;

@@ -8,8 +8,8 @@ use super::collective::levels;
 use super::reduce::{Joining, tuple_bytes};
 use super::spelling::bare;
 use crate::gpu::convention::{Capabilities, Entry};
-use crate::ir::{Operand, Program, Reducer, Region, Value};
 use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
+use isotach_compiler::ir::{Operand, Program, Reducer, Region, Value};
 
 /// The most bytes of accumulators that a reduction keeps on a thread's stack.
 const MOST_ON_STACK: usize = 1 << 20;

@@ -5,10 +5,10 @@ use super::function::Item;
 use super::reduce::{Joining, slot_words};
 use super::spelling::bare;
 use crate::gpu::convention::{Entry, Target, header, status};
-use crate::ir::Reducer;
-use crate::ir::visit::join_can_fail;
 use crate::lang::prim::Type;
 use crate::lang::reducer::{ACCUMULATORS as LANES, BLOCK};
+use isotach_compiler::ir::Reducer;
+use isotach_compiler::ir::visit::join_can_fail;
 
 /// The operands that a thread joins.
 const TURNS: usize = BLOCK / LANES;

@@ -8,9 +8,9 @@ use std::fmt::Write;
 
 use super::Emitter;
 use crate::gpu::convention::Target;
-use crate::ir::fold::literal;
-use crate::ir::print::{list, lower};
 use crate::lang::prim::Type;
+use isotach_compiler::ir::fold::literal;
+use isotach_compiler::ir::print::{list, lower};
 
 /// The type that holds a number. Small integers are kept extended to 32 bits.
 pub fn held(ty: Type) -> Type {

@@ -9,9 +9,11 @@ use super::failure::ANOTHERS;
 use super::memory::access;
 use super::spelling::bare;
 use crate::gpu::convention::Target;
-use crate::ir::visit::{any, can_fail, walk};
-use crate::ir::{Access, Expression, Memory, Origin, Place, Reducer, Statement, Value, intern};
 use crate::lang::prim::Type;
+use isotach_compiler::ir::visit::{any, can_fail, walk};
+use isotach_compiler::ir::{
+    Access, Expression, Memory, Origin, Place, Reducer, Statement, Value, intern,
+};
 
 /// The most numbers that the first thread passes to the others at once.
 pub const MAILBOX: usize = 32;

@@ -1,0 +1,6 @@
+//! What the passes and the vectoriser find out about code, without changing it.
+
+pub mod affine;
+pub mod effects;
+pub mod lock_step;
+pub mod shapes;

@@ -1,0 +1,25 @@
+//! The compiler of Isotach's kernels. It has no stable API, and knows nothing of threads or devices.
+//!
+//! ```text
+//! traced IR ─► opt, lower ─► a routine's IR ─► vector ─► instructions ─► native ─► machine code
+//! ```
+//!
+//! [`pipeline`] lists the passes. Kernels are compiled at their first launch, in debug builds too,
+//! so the innermost loops here avoid std's adapters and maps, which are slow without optimisation.
+
+mod analysis;
+mod frame;
+pub mod ir;
+mod lower;
+mod native;
+pub mod opt;
+mod options;
+pub mod pipeline;
+mod routine;
+mod table;
+mod vector;
+
+pub use lower::parameters;
+pub use native::Image;
+pub use options::{Assumption, Form, Isa, Options};
+pub use routine::{Compiled, Kernel, Outcome, Routine};

@@ -1,0 +1,141 @@
+//! Turns a team's loops and reductions into plain loops.
+//!
+//! One thread runs a whole team. In [`Form::TeamLanes`] the team's loops are the parallel ones.
+
+use super::sheet::Sheet;
+use crate::ir::prim::Unary;
+use crate::ir::visit::join_can_fail;
+use crate::ir::{
+    ACCUMULATORS, BLOCK, Builder, Expression, Operand, Origin, Reducer, Region, Statement,
+};
+use crate::options::{Form, Options};
+
+/// The most rows of accumulators that wait at once: one for each bit of a number of blocks, and the latest.
+const ROWS: usize = 64 - BLOCK.ilog2() as usize + 1;
+
+/// Turns each team's loop into a nest of `For`s.
+pub fn loops(builder: &mut Builder, region: &mut Region, options: &Options) {
+    if !builder.program.has_team {
+        return;
+    }
+    builder.rewrite_all(&mut region.body, &mut |builder, statement| {
+        let Statement::TeamLoop { extent, region } = statement else {
+            return builder.push(statement);
+        };
+        let (mut body, mut is_parallel) = (region.body, options.form == Form::TeamLanes);
+        // An empty inner axis must not leave a long outer loop to run for nothing.
+        let (mut has_turns, from) = (Operand::truth(true), Operand::size(0));
+        for (axis, (&counter, &to)) in region.parameters.iter().zip(&extent).enumerate().rev() {
+            if axis > 0 {
+                let has_turn = builder.lt(from, to);
+                has_turns = builder.and(has_turns, has_turn);
+            }
+            body = vec![Statement::For {
+                counter,
+                from,
+                to,
+                step: 1,
+                is_parallel,
+                body,
+            }];
+            is_parallel = false;
+        }
+        builder.when(has_turns, |builder| builder.block.append(&mut body));
+    });
+}
+
+/// Turns each team's reduction into loops that fill and join rows of accumulators.
+pub fn reductions(builder: &mut Builder, region: &mut Region, options: &Options) {
+    if !builder.program.has_team {
+        return;
+    }
+    builder.rewrite_all(&mut region.body, &mut |builder, statement| {
+        let Statement::TeamReduce {
+            count,
+            region,
+            reducer,
+            results,
+        } = statement
+        else {
+            return builder.push(statement);
+        };
+        let total = reduce(builder, count, region, &reducer, options.form);
+        results
+            .iter()
+            .zip(total)
+            .for_each(|(&result, leaf)| builder.define(result, leaf));
+    });
+}
+
+fn reduce(
+    builder: &mut Builder,
+    count: Operand,
+    mut region: Region,
+    reducer: &Reducer,
+    form: Form,
+) -> Vec<Operand> {
+    // Which of its joins fails first would depend on the width.
+    let is_parallel =
+        form == Form::TeamLanes && !join_can_fail(reducer, &builder.program.functions);
+    let origin = Origin::Frame {
+        length: 1,
+        is_private: form == Form::Lanes,
+    };
+    let sheet = Sheet {
+        memory: builder.memory(origin, ROWS * ACCUMULATORS * reducer.size),
+        reducer,
+    };
+    let [zero, one, row, block] = [0, 1, ACCUMULATORS, BLOCK].map(Operand::size);
+    // A block's accumulators wait behind one row for each bit that is set in its number.
+    let row_of = |b: &mut Builder, number: Operand| {
+        let waiting = b.compute(Expression::Unary(Unary::CountOnes, number));
+        b.mul(waiting, row)
+    };
+    let (whole, rest) = (builder.div(count, block), builder.rem(count, block));
+    let rest = builder.min(rest, one);
+    let blocks = builder.add(whole, rest);
+    builder.count((zero, blocks), 1, false, |b, number| {
+        let (from, first) = (b.mul(number, block), row_of(b, number));
+        let (left, shift) = (b.sub(count, from), b.sub(zero, from));
+        let length = b.min(left, block);
+        let to = b.add(from, length);
+        let (reducer, values) = (reducer.clone(), std::mem::take(&mut region.results));
+        region.body.push(Statement::Accumulate {
+            sheet: sheet.memory,
+            first,
+            shift,
+            width: row,
+            reducer,
+            values,
+        });
+        let (counter, body) = (region.parameters[0], std::mem::take(&mut region.body));
+        b.push(Statement::For {
+            counter,
+            from,
+            to,
+            step: 1,
+            is_parallel,
+            body,
+        });
+
+        // The block completes a pair for each bit that its number carries out of, and the last completes all.
+        let finished = b.add(number, one);
+        let (is_last, kept) = (b.eq(finished, blocks), b.and(number, finished));
+        let unpaired = b.select(is_last, zero, kept);
+        let right = b.variable(number);
+        let has_left = |b: &mut Builder| {
+            let now = b.get(right);
+            (b.lt(unpaired, now), now)
+        };
+        b.repeat(has_left, |b, now| {
+            let (from, start) = (row_of(b, now), b.mul(now, block));
+            let (into, positions) = (b.sub(from, row), b.sub(count, start));
+            let filled = b.min(positions, row);
+            sheet.absorb(b, into, (sheet, from), filled, is_parallel);
+            let below = b.sub(now, one);
+            let joined = b.and(now, below);
+            b.set(right, joined);
+        });
+    });
+    sheet.finish(builder, count, is_parallel)
+}

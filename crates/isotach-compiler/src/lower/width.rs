@@ -1,0 +1,184 @@
+//! Chooses how many turns of a parallel loop run at once.
+//!
+//! Several registers for each value hide latency and share a turn's overhead, until the registers run out.
+
+use crate::analysis::shapes::{Shape, Shapes};
+use crate::ir::prim::Type;
+use crate::ir::visit::{any, size};
+use crate::ir::{ACCUMULATORS, Builder, Expression, Operand, Origin, Statement};
+use crate::options::Isa;
+use crate::table::ByNumber;
+use crate::vector::MOST_PARTS;
+
+/// The most operations in a body, counting each register. More would only take longer to compile.
+const MOST_OPERATIONS: usize = 600;
+/// The most bytes of arrays that all lanes together should have, and that they may.
+const CACHED_BYTES: usize = 32 << 10;
+const MOST_BYTES: usize = 32 << 20;
+
+/// The lanes of a loop's groups.
+#[derive(Clone, Copy)]
+pub struct Widths {
+    /// Those of a whole group.
+    pub whole: usize,
+    /// Those of a masked group, at a ragged end.
+    pub ragged: usize,
+}
+
+/// When a number that takes registers is first and last needed, and its size.
+#[derive(Clone, Copy)]
+struct Life {
+    first: usize,
+    last: usize,
+    bytes: usize,
+}
+
+struct Census<'a> {
+    shapes: &'a Shapes<'a>,
+    lives: Vec<Life>,
+    values: ByNumber<Option<usize>>,
+    locals: ByNumber<Option<usize>>,
+    /// The first and last statement of each open loop.
+    loops: Vec<(usize, usize)>,
+    number: usize,
+    /// The operations on 32 bits or fewer, and on 64.
+    operations: [usize; 2],
+}
+
+impl Census<'_> {
+    fn begin(&mut self, ty: Type) -> Option<usize> {
+        let bytes = if ty == Type::Bool {
+            0
+        } else {
+            ty.size().max(4)
+        };
+        self.lives.push(Life {
+            first: self.number,
+            last: self.number,
+            bytes,
+        });
+        Some(self.lives.len() - 1)
+    }
+
+    fn need(&mut self, life: Option<usize>) {
+        if let Some(life) = life.map(|life| &mut self.lives[life]) {
+            let around = self.loops.iter().find(|(start, _)| *start > life.first);
+            life.last = life.last.max(around.map_or(self.number, |(_, end)| *end));
+        }
+    }
+
+    fn block(&mut self, block: &[Statement]) {
+        for statement in block {
+            self.number += 1;
+            statement.operands(&mut |operand| {
+                if let Operand::Value(value) = operand {
+                    self.need(self.values.get(value.id));
+                }
+            });
+            match *statement {
+                // What a local holds mostly stays in the local's own register.
+                Statement::Let(value, Expression::Get(slot)) => {
+                    self.values.set(value.id, self.locals.get(slot.local));
+                    self.need(self.locals.get(slot.local));
+                }
+                Statement::Let(value, _) if self.shapes.shape(value.into()) == Shape::Varying => {
+                    let life = self.begin(value.ty);
+                    self.values.set(value.id, life);
+                    self.operations[value.ty.size() / 8] += usize::from(value.ty != Type::Bool);
+                }
+                Statement::Store(_, value) => self.operations[value.ty().size() / 8] += 1,
+                Statement::Set(slot, value)
+                    if self.shapes.local(slot.local) == Shape::Varying
+                        && self.locals.get(slot.local).is_none() =>
+                {
+                    let life = self.begin(value.ty());
+                    self.locals.set(slot.local, life);
+                }
+                _ if statement.is_loop() => {
+                    self.loops.push((
+                        self.number,
+                        self.number + size(std::slice::from_ref(statement)),
+                    ));
+                    statement.blocks().for_each(|block| self.block(block));
+                    self.loops.pop();
+                }
+                _ => statement.blocks().for_each(|block| self.block(block)),
+            }
+        }
+    }
+
+    /// The most bytes that a lane needs at once.
+    fn pressure(&self) -> usize {
+        let mut changes = vec![0isize; self.number + 2];
+        for life in &self.lives {
+            changes[life.first] += life.bytes as isize;
+            changes[life.last.min(self.number + 1)] -= life.bytes as isize;
+        }
+        let (mut now, mut most) = (0, 0);
+        for change in changes {
+            now += change;
+            most = most.max(now);
+        }
+        most as usize
+    }
+}
+
+/// The bytes of the arrays that each lane has to itself, without a team's rows of accumulators, and with.
+fn private_bytes(builder: &Builder) -> (usize, usize) {
+    let (mut arrays, mut all) = (0, 0);
+    for memory in &builder.program.memories {
+        if let Origin::Frame {
+            length,
+            is_private: true,
+        } = memory.origin
+        {
+            arrays += if length > 1 {
+                length * memory.element
+            } else {
+                0
+            };
+            all += length * memory.element;
+        }
+    }
+    (arrays, all)
+}
+
+/// The widths for a loop's body, unless its arrays are too large for lanes.
+pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) -> Option<Widths> {
+    let mut census = Census {
+        shapes,
+        lives: Vec::new(),
+        values: ByNumber::new(None),
+        locals: ByNumber::new(None),
+        loops: Vec::new(),
+        number: 0,
+        operations: [0; 2],
+    };
+    census.block(body);
+    let [narrow, wide] = census.operations;
+    let least = (isa.vector_bytes() / if narrow > wide { 4 } else { 8 }).max(4);
+    let (arrays, all) = private_bytes(builder);
+    let (pressure, has_loops) = (census.pressure(), any(body, &Statement::is_loop));
+    let reduces = matches!(body.last(), Some(Statement::Accumulate { .. }));
+    let most = (MOST_PARTS * isa.vector_bytes() / 8).min(if reduces { ACCUMULATORS } else { 64 });
+    let registers = isa.vector_registers() - 3;
+    let fits = |width: usize| {
+        let parts = |bytes: usize| (width * bytes).div_ceil(isa.vector_bytes());
+        // A short reduction keeps all its accumulators in registers, and the scheduler makes room.
+        let is_short_sum = reduces && width == ACCUMULATORS && !has_loops && narrow + wide <= 12;
+        width <= most
+            && width * arrays <= CACHED_BYTES
+            && width * all <= MOST_BYTES
+            && (is_short_sum
+                || width <= 4 * least
+                    && parts(pressure) <= registers
+                    && parts(4) * narrow + parts(8) * wide <= MOST_OPERATIONS)
+    };
+    let whole = [64, 32, 16, 8]
+        .into_iter()
+        .find(|&width| width > least && fits(width))
+        .unwrap_or(least);
+    // A narrow group would wait as long for an inner loop's latencies as a whole one does.
+    let ragged = if has_loops { whole } else { least };
+    (least * all <= MOST_BYTES).then_some(Widths { whole, ragged })
+}

@@ -1,0 +1,239 @@
+//! Compiles a traced kernel, and calls what comes of it.
+
+use std::io;
+
+use crate::analysis::lock_step::may_wait;
+use crate::frame;
+use crate::ir::fault::Fault;
+use crate::ir::visit::join_can_fail;
+use crate::ir::{Builder, Check, Origin, Program, Reducer, Region};
+use crate::lower::{joins, parameters};
+use crate::native::code::Label;
+use crate::native::executable::Executable;
+use crate::native::{self, Image};
+use crate::options::{Form, Isa, Options};
+use crate::pipeline::{self, Unit};
+use crate::vector;
+
+/// The most bytes that a frame may have, so that every offset in it fits an instruction.
+const LARGEST_FRAME: usize = 1 << 30;
+
+/// A traced kernel, ready to be compiled in any of its forms.
+pub struct Kernel {
+    program: Program,
+    may_wait: bool,
+}
+
+impl Kernel {
+    /// Takes a program that has been verified.
+    pub fn new(mut program: Program) -> Self {
+        pipeline::prepare_functions(&mut program);
+        Self {
+            may_wait: may_wait(&program),
+            program,
+        }
+    }
+
+    /// Its program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Whether it can run in a form. Items that may wait for each other have no lanes, and teams
+    /// that have scratch cannot share them.
+    pub fn has(&self, form: Form) -> bool {
+        match form {
+            Form::Scalar => true,
+            Form::Lanes => {
+                !self.may_wait
+                    && self
+                        .program
+                        .memories
+                        .iter()
+                        .all(|memory| memory.origin != Origin::Scratch)
+            }
+            Form::TeamLanes => !self.may_wait && self.program.has_team,
+        }
+    }
+
+    /// Compiles the routine that runs a span of its items. Its parameters are those of [`parameters`].
+    ///
+    /// # Panics
+    ///
+    /// If it does not [have](Self::has) the form.
+    pub fn span(&self, options: &Options) -> Compiled {
+        assert!(self.has(options.form), "the kernel has no such form");
+        let mut unit = Unit::new(self.program.clone(), options);
+        unit.span();
+        Compiled::new(unit, options)
+    }
+
+    /// Compiles the routines that join its reduction's sheets and finish them, if it has a
+    /// reduction that cannot fail. [`joins::join`] and [`joins::finish`] say what each takes.
+    pub fn joins(&self, isa: Isa) -> Option<[Compiled; 2]> {
+        let reducer = self
+            .program
+            .reducer
+            .as_ref()
+            .filter(|reducer| !join_can_fail(reducer, &self.program.functions))?;
+        let options = Options::new(isa, Form::Lanes);
+        let writers: [fn(&mut Builder, &mut Region, &Reducer); 2] = [joins::join, joins::finish];
+        Some(writers.map(|write| {
+            let mut unit = Unit::new(pipeline::without_item(&self.program), &options);
+            unit.write(|builder, region| write(builder, region, reducer));
+            Compiled::new(unit, &options)
+        }))
+    }
+}
+
+/// A routine's machine code, before it is mapped.
+pub struct Compiled {
+    /// The IR that it was made from.
+    pub program: Program,
+    /// The code.
+    pub image: Image,
+    /// Whether [`Options::cuts`] has made a difference.
+    pub has_segments: bool,
+    frame: usize,
+    options: Options,
+}
+
+impl Compiled {
+    fn new(unit: Unit, options: &Options) -> Self {
+        let (has_segments, program, target) = (
+            unit.has_segments,
+            unit.finish(),
+            native::target(options.isa),
+        );
+        let (image, frame) = native::assemble(vector::emit(&program, options, target), target);
+        Self {
+            program,
+            image,
+            has_segments,
+            frame,
+            options: options.clone(),
+        }
+    }
+
+    /// Makes it executable, unless this processor or this system cannot run it.
+    pub fn load(&self) -> io::Result<Routine> {
+        if !self.options.isa.is_available() {
+            return Err(io::Error::other(format!(
+                "the processor lacks {}",
+                self.options.isa.name()
+            )));
+        } else if self.frame > LARGEST_FRAME {
+            return Err(io::Error::other("its local arrays take over 1 GiB"));
+        }
+        Ok(Routine {
+            code: Executable::new(&self.image)?,
+            frame: self.frame,
+            checks: self.program.checks.clone(),
+            lanes_are_items: self.options.form == Form::Lanes,
+            streams: self.options.streams,
+        })
+    }
+}
+
+/// Code that this processor can run.
+pub struct Routine {
+    code: Executable,
+    frame: usize,
+    checks: Vec<Check>,
+    lanes_are_items: bool,
+    streams: bool,
+}
+
+/// How a call of a [`Routine`] ended. Positions count a span's items row by row, from 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// All is done.
+    Done,
+    /// The items before this position are done, and the rest are the caller's to run. That is nearly
+    /// always because one of them fails.
+    GaveUp(usize),
+    /// The item at this position is the first that fails.
+    Failed(usize, Fault),
+}
+
+impl Routine {
+    /// The size of the frame that a call needs.
+    #[inline(always)]
+    pub fn frame_bytes(&self) -> usize {
+        self.frame
+    }
+
+    /// Its instructions, where they are in memory.
+    pub fn instructions(&self) -> &[u8] {
+        self.code.instructions()
+    }
+
+    /// Runs it.
+    ///
+    /// # Safety
+    ///
+    /// The frame has [`frame_bytes`](Self::frame_bytes), is aligned to 64, and is this call's alone.
+    /// The argument block is the kernel's. All that it and the parameters point to is live, and
+    /// is as large as they say. No other thread runs the same items.
+    #[inline(always)]
+    pub unsafe fn call(
+        &self,
+        frame: *mut u8,
+        arguments: *const u64,
+        parameters: &[usize; parameters::TOTAL],
+    ) -> Outcome {
+        #[repr(C)]
+        struct Inputs(usize, [usize; parameters::TOTAL], usize, u64);
+        const { assert!(size_of::<Inputs>() == 8 * (frame::LANE + 1)) };
+
+        // SAFETY: the frame starts with its header, and the code stays within what the caller vouches for.
+        let exit = unsafe {
+            *frame.cast() = Inputs(
+                arguments.expose_provenance(),
+                *parameters,
+                0,
+                frame::NO_LANE,
+            );
+            self.code.run(frame.cast())
+        };
+        if self.streams {
+            fence_streams();
+        }
+        match exit == Label::DONE.0 {
+            true => Outcome::Done,
+            // SAFETY: the routine has just left by another exit.
+            false => unsafe { self.report(frame.cast(), exit) },
+        }
+    }
+
+    /// # Safety
+    ///
+    /// A call with this frame has left by this exit.
+    #[cold]
+    unsafe fn report(&self, frame: *const u64, exit: u32) -> Outcome {
+        // SAFETY: each word that is read is one that the call has written.
+        let word = |word: usize| unsafe { *frame.add(word) };
+        let position = word(frame::POSITION) as usize;
+        if exit == Label::GIVE_UP.0 {
+            return Outcome::GaveUp(position);
+        }
+        let lane = if self.lanes_are_items {
+            word(frame::LANE) as usize
+        } else {
+            0
+        };
+        Outcome::Failed(
+            position + lane,
+            self.checks[word(frame::CHECK) as usize].fault(word(frame::VALUE), word(frame::LIMIT)),
+        )
+    }
+}
+
+/// Waits until other threads can see the stores that have bypassed the cache.
+fn fence_streams() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence()
+    };
+}

@@ -1,0 +1,313 @@
+//! Where each lane's element of a memory is.
+
+use super::held::{Held, Parts};
+use super::serial::LaidOut;
+use super::{Emitter, FIRST_MEMORY};
+use crate::frame;
+use crate::ir::prim::{Compare, Type};
+use crate::ir::{Access, Origin, Place};
+use crate::native::code::{Instruction, Kind, Op, Reg};
+use crate::native::writer::Address;
+
+/// Lanes that do not run are aimed at so many spare bytes, plus an offset below this.
+const SPARE_BYTES: i64 = 1024;
+
+/// The addresses of all lanes.
+#[derive(Clone, Copy)]
+pub struct Site {
+    /// The first lane's, but for `offsets`.
+    pub address: Address,
+    /// The bytes from each lane's to the next's.
+    pub step: Reg,
+    /// What else each lane adds, and its factor: 1, 2, 4 or 8. The step is then 0.
+    pub offsets: Option<(Parts, u8)>,
+}
+
+/// Gives the address of one lane after another.
+pub enum Cursor {
+    /// They are a constant number of bytes apart.
+    Even(Address, i64),
+    /// They are so many bytes apart, and twice so many. The address is that of the latest even lane.
+    Stepping(Address, Reg, Reg),
+    /// The second address is that of a word for each lane: the first's index or, if that has no base, its base.
+    Listed(Address, Address),
+}
+
+impl Emitter<'_> {
+    /// The address of a memory's start.
+    fn start_of(&mut self, memory: usize) -> Address {
+        let known = &self.program.memories[memory];
+        let class = if known.access == Access::Read {
+            0
+        } else {
+            FIRST_MEMORY + memory as u32
+        };
+        let writer = &mut *self.writer;
+        let base = match known.origin {
+            Origin::Parameter(parameter) => {
+                writer.fixed_word(Reg::FRAME, frame::PARAMETERS + parameter)
+            }
+            Origin::Buffer(word) | Origin::Value(word) => {
+                let arguments = writer.fixed_word(Reg::FRAME, frame::ARGUMENTS);
+                let address = writer.fixed_word(arguments, word);
+                if let Origin::Buffer(_) = known.origin {
+                    address
+                } else {
+                    let (inline, zero) = (
+                        writer.with_constant(Op::Add, Kind::WORD, arguments, 8 * word as u64 + 8),
+                        writer.word(0),
+                    );
+                    writer.choose(
+                        super::numbers::Test(Compare::Eq, Kind::WORD, address, zero),
+                        Kind::WORD,
+                        inline,
+                        address,
+                    )
+                }
+            }
+            Origin::Table(ref bytes) => {
+                let immediate = *self.offsets[memory].get_or_insert_with(|| {
+                    let start = writer.code.data.len().next_multiple_of(64);
+                    writer.code.data.resize(start, 0);
+                    writer.code.data.extend_from_slice(bytes);
+                    start
+                }) as i64;
+                writer.compute(
+                    Kind::WORD,
+                    Instruction {
+                        immediate,
+                        ..Instruction::new(Op::Data, Kind::WORD, Reg::NONE, Reg::NONE)
+                    },
+                )
+            }
+            Origin::Frame { length, is_private } => {
+                let bytes = length * known.element * if is_private { self.widest } else { 1 };
+                let offset = *self.offsets[memory].get_or_insert_with(|| writer.reserve(bytes));
+                return Address::new(class, Reg::FRAME, offset);
+            }
+            Origin::Scratch => unreachable!("scratch has been lowered"),
+        };
+        Address::new(class, base, 0)
+    }
+
+    /// The addresses of a place that holds this type.
+    pub(super) fn locate(&mut self, place: &Place, ty: Type) -> Site {
+        let (mut address, element) = (
+            self.start_of(place.memory),
+            self.definitions.affine(place.element),
+        );
+        // In a private memory the lanes' copies of each number lie side by side.
+        let is_private = self.width > 1
+            && matches!(
+                self.program.memories[place.memory].origin,
+                Origin::Frame {
+                    is_private: true,
+                    ..
+                }
+            );
+        let (copies, own) = if is_private {
+            (self.width, ty.size())
+        } else {
+            (1, 0)
+        };
+        let (size, mut step) = ((place.size * copies) as u64, self.writer.word(own as u64));
+        address = address.plus(
+            element
+                .constant
+                .wrapping_mul(size)
+                .wrapping_add((place.leaf * copies) as u64) as i64,
+        );
+
+        let (mut scalars, mut vectors) = (Vec::new(), Vec::new());
+        for &(value, factor) in &element.terms {
+            let bytes = factor.wrapping_mul(size);
+            match self.values.get(value.id) {
+                Held::Varying(parts) => vectors.push((parts, bytes)),
+                Held::Uniform(scalar) => scalars.push((self.writer.depth(scalar), scalar, bytes)),
+                Held::Linear(first, more) => {
+                    let more = self.writer.with_constant(Op::Mul, Kind::WORD, more, bytes);
+                    step = self.writer.binary(Op::Add, Kind::WORD, step, more);
+                    scalars.push((self.writer.depth(first), first, bytes));
+                }
+            }
+        }
+        // Adding the outermost terms first leaves sums that move out of the inner loops.
+        scalars.retain(|term| self.writer.bits(Kind::WORD, term.1) != Some(0));
+        if scalars.len() > 1 {
+            scalars.sort_unstable();
+        }
+        if let Some((_, index, scale)) =
+            scalars.pop_if(|last| vectors.is_empty() && matches!(last.2, 1 | 2 | 4 | 8))
+        {
+            (address.index, address.scale) = (index, scale as u8);
+        }
+        for (_, scalar, bytes) in scalars {
+            let term = self
+                .writer
+                .with_constant(Op::Mul, Kind::WORD, scalar, bytes);
+            address.base = self.writer.binary(Op::Add, Kind::WORD, address.base, term);
+        }
+        if vectors.is_empty() {
+            return Site {
+                address,
+                step,
+                offsets: None,
+            };
+        }
+
+        let (kind, zero) = (self.kind(Type::U64), self.writer.word(0));
+        let shift = if step == zero {
+            vectors
+                .iter()
+                .fold(8, |all, term| all | term.1)
+                .trailing_zeros()
+        } else {
+            0
+        };
+        let mut sum = self.spread(
+            kind,
+            if step == zero {
+                Held::Uniform(zero)
+            } else {
+                Held::Linear(zero, step)
+            },
+        );
+        for (parts, bytes) in vectors {
+            let factor = self.writer.constant(kind, (bytes as i64 >> shift) as u64);
+            sum = sum.map(|k, before| {
+                let term = self.writer.multiply(kind, parts.regs[k], factor);
+                self.writer.binary(Op::Add, kind, before, term)
+            });
+        }
+        Site {
+            address,
+            step: zero,
+            offsets: Some((sum, 1 << shift)),
+        }
+    }
+
+    /// Each lane's address, without the constant part.
+    pub(super) fn addresses(&mut self, site: &Site) -> Held {
+        let (first, kind) = (
+            self.writer.flatten(Address {
+                offset: 0,
+                ..site.address
+            }),
+            self.kind(Type::U64),
+        );
+        let Some((offsets, scale)) = site.offsets else {
+            return Held::Linear(first, site.step);
+        };
+        let first = self.splat(kind, first);
+        Held::Varying(offsets.map(|_, part| {
+            let bytes = self.writer.with_constant(Op::Mul, kind, part, scale.into());
+            self.writer.binary(Op::Add, kind, bytes, first)
+        }))
+    }
+
+    /// A cursor over a site's addresses, for accesses of up to 16 bytes. Those of the lanes that do
+    /// not run are spare bytes of the frame.
+    pub(super) fn cursor(&mut self, mut site: Site) -> Cursor {
+        let (listed, address) = match (
+            self.active_as(true),
+            site.offsets,
+            self.writer.bits(Kind::WORD, site.step),
+        ) {
+            (None, None, Some(step)) => return Cursor::Even(site.address, step as i64),
+            (None, None, None) => {
+                let base = self.writer.flatten(Address {
+                    offset: 0,
+                    ..site.address
+                });
+                let twice = self
+                    .writer
+                    .binary(Op::Add, Kind::WORD, site.step, site.step);
+                return Cursor::Stepping(
+                    Address {
+                        base,
+                        index: Reg::NONE,
+                        scale: 1,
+                        ..site.address
+                    },
+                    site.step,
+                    twice,
+                );
+            }
+            (None, Some((offsets, scale)), _) => (
+                offsets,
+                Address {
+                    scale,
+                    ..site.address
+                },
+            ),
+            (Some(active), ..) => {
+                let Address { base, offset, .. } = &mut site.address;
+                if !(0..SPARE_BYTES).contains(offset) {
+                    *base = self.writer.with_constant(
+                        Op::Add,
+                        Kind::WORD,
+                        *base,
+                        std::mem::take(offset) as u64,
+                    );
+                }
+                let (kind, addresses) = (self.kind(Type::U64), self.addresses(&site));
+                let spare = *self
+                    .spare
+                    .get_or_insert_with(|| self.writer.reserve(SPARE_BYTES as usize + 16));
+                let spare =
+                    self.writer
+                        .with_constant(Op::Add, Kind::WORD, Reg::FRAME, spare as u64);
+                let (own, spare) = (
+                    self.spread(kind, addresses),
+                    self.spread(kind, Held::Uniform(spare)),
+                );
+                (
+                    self.blend(kind, active, own, spare),
+                    Address {
+                        base: Reg::NONE,
+                        index: Reg::NONE,
+                        scale: 1,
+                        ..site.address
+                    },
+                )
+            }
+        };
+        match self.lay_out(Type::U64, Held::Varying(listed)) {
+            LaidOut::At(list) => Cursor::Listed(address, list),
+            LaidOut::Held(_) => unreachable!("it varies"),
+        }
+    }
+
+    /// The address of a lane. The lanes are asked for in order.
+    pub(super) fn lane_address(&mut self, cursor: &mut Cursor, lane: usize) -> Address {
+        match cursor {
+            Cursor::Even(first, step) => first.plus(step.wrapping_mul(lane as i64)),
+            Cursor::Stepping(even, step, _) if lane % 2 == 1 => Address {
+                index: *step,
+                ..*even
+            },
+            Cursor::Stepping(even, _, twice) => {
+                if lane > 0 {
+                    even.base = self.writer.perform(
+                        Kind::WORD,
+                        Instruction::new(Op::Add, Kind::WORD, even.base, *twice),
+                    );
+                }
+                *even
+            }
+            Cursor::Listed(address, list) => {
+                let word = self.writer.load(Kind::WORD, list.plus(8 * lane as i64));
+                match address.base {
+                    Reg::NONE => Address {
+                        base: word,
+                        ..*address
+                    },
+                    _ => Address {
+                        index: word,
+                        ..*address
+                    },
+                }
+            }
+        }
+    }
+}

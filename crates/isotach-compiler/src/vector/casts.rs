@@ -1,0 +1,210 @@
+//! Rust's `as`, in whatever instructions a target has.
+
+use super::Emitter;
+use super::held::Parts;
+use super::numbers::{Test, sign_bit};
+use crate::ir::fold::ones;
+use crate::ir::prim::{Compare, Type};
+use crate::native::code::{Instruction, Kind, Op, Reg};
+use crate::native::writer::Writer;
+
+const TWO_TO_31: f64 = (1u64 << 31) as f64;
+const TWO_TO_32: f64 = (1u64 << 32) as f64;
+/// From here up to twice this, an `f64` counts in ones, and its lower bits are that count.
+const TWO_TO_52: f64 = (1u64 << 52) as f64;
+
+impl Writer<'_> {
+    /// Converts so many lanes, which fit one register in both types.
+    pub fn convert(&mut self, from: Type, to: Type, lanes: usize, a: Reg) -> Reg {
+        let (source, target) = (Kind::of(from, lanes), Kind::of(to, lanes));
+        match (from.is_float(), to.is_float()) {
+            _ if from == to => a,
+            (true, true) => self.unary(Op::Convert(from), target, a),
+            (false, true) => self.to_float(source, target, a),
+            (true, false) => self.saturate(source, to, a),
+            (false, false) => {
+                let is_resized =
+                    source.is_wide() != target.is_wide() && (target.is_wide() || lanes > 1);
+                let resized = if is_resized {
+                    self.unary(Op::Convert(source.ty), target.unsigned(), a)
+                } else {
+                    a
+                };
+                let fits = from.size() < to.size() && (to.is_signed() || !from.is_signed());
+                if fits {
+                    resized
+                } else {
+                    self.wrap(to, lanes, resized)
+                }
+            }
+        }
+    }
+
+    fn to_float(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
+        let lanes = source.lanes();
+        if self.target.has(Op::Convert(source.ty), target) {
+            return self.unary(Op::Convert(source.ty), target, a);
+        } else if !source.is_wide()
+            && self.target.has(Op::Convert(Type::I64), target)
+            && (lanes == 1 || target.is_wide())
+        {
+            let wide = self.convert(source.ty, Type::I64, lanes, a);
+            return self.to_float(source.with(Type::I64), target, wide);
+        }
+        match (source.is_wide(), target.is_wide()) {
+            (false, false) => {
+                let (upper, lower) = (
+                    self.with_constant(Op::Shr, source, a, 16),
+                    self.with_constant(Op::And, source, a, 0xffff),
+                );
+                let [upper, lower] =
+                    [upper, lower].map(|half| self.to_float(source.signed(), target, half));
+                let weight = self.float(target, 65536.0);
+                self.fused(target, upper, weight, lower)
+            }
+            (false, true) => {
+                let lowered = self.with_constant(Op::Xor, source, a, sign_bit(source));
+                let (lowered, lost) = (
+                    self.to_float(source.signed(), target, lowered),
+                    self.float(target, TWO_TO_31),
+                );
+                self.binary(Op::Add, target, lowered, lost)
+            }
+            (true, true) => {
+                // Each half goes into the fraction of a float, and only their sum is rounded.
+                let (bits, upper_base) = (source.unsigned(), TWO_TO_52 * TWO_TO_32);
+                let bias = if source.ty.is_signed() { 1 << 31 } else { 0 };
+                let (upper, lower) = (
+                    self.upper_half(bits, a),
+                    self.with_constant(Op::And, bits, a, u32::MAX.into()),
+                );
+                let upper = self.with_constant(Op::Xor, bits, upper, upper_base.to_bits() | bias);
+                let lower = self.with_constant(Op::Or, bits, lower, TWO_TO_52.to_bits());
+                let [upper, lower] = [upper, lower].map(|half| self.reinterpret(target, half));
+                let bases = self.float(target, upper_base + bias as f64 * TWO_TO_32 + TWO_TO_52);
+                let upper = self.binary(Op::Sub, target, upper, bases);
+                self.binary(Op::Add, target, upper, lower)
+            }
+            (true, false) => {
+                // A number that an `f64` would round has its last 11 bits gathered into one, so that it is rounded once.
+                let bits = source.unsigned();
+                let last = self.with_constant(Op::And, bits, a, 0x7ff);
+                let carried = self.with_constant(Op::Add, bits, last, 0x7ff);
+                let sticky = self.binary(Op::Or, bits, a, carried);
+                let sticky = self.with_constant(Op::And, bits, sticky, !0x7ff);
+                let offset = if source.ty.is_signed() { 1 << 53 } else { 0 };
+                let (raised, limit) = (
+                    self.with_constant(Op::Add, bits, a, offset),
+                    self.constant(bits, (1 << 53) + offset),
+                );
+                let exact = self.choose(Test(Compare::Lt, bits, raised, limit), source, a, sticky);
+                let double = self.to_float(source, source.with(Type::F64), exact);
+                self.convert(Type::F64, Type::F32, lanes, double)
+            }
+        }
+    }
+
+    /// `a * b + c`.
+    pub fn fused(&mut self, kind: Kind, a: Reg, b: Reg, c: Reg) -> Reg {
+        self.compute(
+            kind,
+            Instruction {
+                ins: [a, b, c, Reg::NONE],
+                ..Instruction::new(Op::Fused, kind, a, b)
+            },
+        )
+    }
+
+    /// A float as an integer: the nearest in range, or 0 for a NaN.
+    fn saturate(&mut self, source: Kind, to: Type, mut a: Reg) -> Reg {
+        let (lanes, zero) = (source.lanes(), self.float(source, 0.0));
+        let (target, highest) = (Kind::of(to, lanes), ones(to) >> u32::from(to.is_signed()));
+        if target.is_wide() && !source.is_wide() {
+            let double = self.convert(Type::F32, Type::F64, lanes, a);
+            return self.saturate(source.with(Type::F64), to, double);
+        }
+        let mut lowest = zero;
+        if to.is_signed() {
+            (a, lowest) = (
+                self.choose(Test(Compare::Eq, source, a, a), source, a, zero),
+                self.float(source, -(highest as f64) - 1.0),
+            );
+        }
+        let (raised, top) = (
+            self.extreme(Op::Max, source, a, lowest),
+            self.float(source, highest as f64),
+        );
+        if to.size() < source.ty.size() {
+            let clamped = self.extreme(Op::Min, source, raised, top);
+            return self.truncate(
+                source,
+                if to.size() < 4 {
+                    target.signed()
+                } else {
+                    target
+                },
+                clamped,
+            );
+        }
+        // The highest integer has been rounded up, to the first float that is out of range.
+        let (within, highest) = (
+            self.truncate(source, target, raised),
+            self.constant(target, highest),
+        );
+        self.choose(
+            Test(Compare::Lt, source, raised, top),
+            target,
+            within,
+            highest,
+        )
+    }
+
+    /// A float that is in range, as an integer.
+    fn truncate(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
+        let (lanes, convert) = (source.lanes(), Op::Convert(source.ty));
+        if self.target.has(convert, target) {
+            self.unary(convert, target, a)
+        } else if source.is_wide() && !target.is_wide() {
+            let wide = self.truncate(source, target.with(Type::I64), a);
+            self.convert(Type::I64, target.ty, lanes, wide)
+        } else if self.target.has(convert, target.signed()) {
+            let (middle, top) = (
+                self.float(source, sign_bit(target) as f64),
+                self.constant(target, sign_bit(target)),
+            );
+            let lowered = self.binary(Op::Sub, source, a, middle);
+            let [low, high] = [a, lowered].map(|x| self.unary(convert, target.signed(), x));
+            let high = self.binary(Op::Xor, target, high, top);
+            self.choose(Test(Compare::Lt, source, a, middle), target, low, high)
+        } else {
+            // Each half is a whole number that a sum leaves in the lower bits of a float.
+            let [scale, weight, base] =
+                [1.0 / TWO_TO_32, -TWO_TO_32, 1.5 * TWO_TO_52].map(|x| self.float(source, x));
+            let whole = self.unary(Op::Trunc, source, a);
+            let scaled = self.binary(Op::Mul, source, whole, scale);
+            let upper = self.unary(Op::Floor, source, scaled);
+            let lower = self.fused(source, upper, weight, whole);
+            let [upper, lower] =
+                [upper, lower].map(|half| self.binary(Op::Add, source, half, base));
+            let (upper, lower) = (
+                self.with_constant(Op::Shl, target, upper, 32),
+                self.with_constant(Op::And, target, lower, u32::MAX.into()),
+            );
+            self.binary(Op::Or, target, upper, lower)
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// Converts all the lanes.
+    pub(super) fn cast(&mut self, from: Type, to: Type, parts: Parts) -> Parts {
+        let (source, target) = (self.kind(from), self.kind(to));
+        let lanes = source.lanes().min(target.lanes());
+        let pieces = self.split(parts, source, lanes);
+        let converted = pieces.map(|_, piece| self.writer.convert(from, to, lanes, piece));
+        Parts {
+            is_wide: target.is_wide(),
+            ..self.merge(converted, target, lanes)
+        }
+    }
+}

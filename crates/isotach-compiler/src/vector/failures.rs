@@ -1,0 +1,202 @@
+//! Guards, checks and checkpoints.
+
+use super::held::{Held, Parts};
+use super::numbers::Test;
+use super::{Emitter, REPORT};
+use crate::analysis::shapes::Shape;
+use crate::frame;
+use crate::ir::prim::{Compare, Type};
+use crate::ir::{Expression, Operand};
+use crate::native::code::{Kind, Label, Op, Reg};
+use crate::native::writer::{Address, Stretch};
+
+fn report(word: usize) -> Address {
+    Address::new(REPORT, Reg::FRAME, 8 * word)
+}
+
+impl Emitter<'_> {
+    /// Writes a `Checkpoint`.
+    pub(super) fn checkpoint(&mut self, position: Operand) {
+        let position = self.scalar(position);
+        self.writer
+            .store(Kind::WORD, report(frame::POSITION), position);
+    }
+
+    /// For a condition that an affine index is below a uniform limit, a test of scalars that holds
+    /// just if the condition does in every lane.
+    fn for_all_lanes(&mut self, holds: Operand) -> Option<Test> {
+        let Expression::Compare(Compare::Lt, index, limit) = self.definitions.of(holds)? else {
+            return None;
+        };
+        let (Shape::Affine(step), Shape::Uniform, Type::U64) =
+            (self.shape(index), self.shape(limit), index.ty())
+        else {
+            return None;
+        };
+        let spread =
+            u64::from(i32::try_from(step as i64).ok()?.unsigned_abs()) * (self.width as u64 - 1);
+        let (first, limit, least) = (
+            self.scalar(index),
+            self.scalar(limit),
+            self.writer.word(spread),
+        );
+        let lowest = self.writer.with_constant(
+            Op::Sub,
+            Kind::WORD,
+            first,
+            if (step as i64) < 0 { spread } else { 0 },
+        );
+        let limit = self.writer.extreme(Op::Max, Kind::WORD, limit, least);
+        Some(Test(
+            Compare::Lt,
+            Kind::WORD,
+            lowest,
+            self.writer.binary(Op::Sub, Kind::WORD, limit, least),
+        ))
+    }
+
+    /// Goes to `passed` if a condition holds in every active lane. Otherwise goes on in a cold
+    /// stretch, for the caller to close, and gives the lanes in which it does not.
+    fn skip_if_all(&mut self, holds: Operand, passed: Label) -> Parts {
+        let quick = self.for_all_lanes(holds);
+        let Some((test, expression)) = quick.zip(self.definitions.of(holds)) else {
+            let masks = self.native_masks(holds);
+            let failing = self.active_without(masks);
+            self.branch_if_any(failing, false, passed);
+            self.writer.open(Stretch::Cold);
+            return failing;
+        };
+        self.writer.branch_on(test, true, passed);
+        self.writer.open(Stretch::Cold);
+        let masks = self.condition(&expression);
+        let failing = self.active_without(masks);
+        self.branch_if_any(failing, false, passed);
+        failing
+    }
+
+    /// A condition as masks of whichever width it has.
+    fn native_masks(&mut self, condition: Operand) -> Parts {
+        match self.held(condition) {
+            Held::Varying(masks) => masks,
+            _ => self.mask(condition, self.is_wide),
+        }
+    }
+
+    /// Writes a `Guard`.
+    pub(super) fn guard(&mut self, holds: Operand) {
+        match (self.held(holds), self.for_all_lanes(holds)) {
+            (Held::Uniform(truth), _) => self.writer.branch(truth, false, Label::GIVE_UP),
+            (_, Some(test)) if self.active.is_none() => {
+                self.writer.branch_on(test, false, Label::GIVE_UP)
+            }
+            (_, Some(_)) => {
+                let passed = self.writer.label();
+                self.skip_if_all(holds, passed);
+                self.writer.mark(Op::Jump(Label::GIVE_UP));
+                self.writer.mark(Op::Label(passed));
+                self.writer.close();
+            }
+            (_, None) => {
+                let failing = self.failing(holds);
+                self.branch_if_any(failing, true, Label::GIVE_UP);
+            }
+        }
+    }
+
+    /// The active lanes in which a condition does not hold.
+    fn failing(&mut self, holds: Operand) -> Parts {
+        // With mask registers, the opposite comparison takes one instruction and its negation two.
+        if let Some(Expression::Compare(Compare::Lt, index, limit)) = self.definitions.of(holds)
+            && index.ty().is_integer()
+            && self.writer.has_mask_registers()
+        {
+            let masks = self.condition(&Expression::Compare(Compare::Le, limit, index));
+            return if self.active.is_some() {
+                self.active_within(masks)
+            } else {
+                masks
+            };
+        }
+        let masks = self.native_masks(holds);
+        self.active_without(masks)
+    }
+
+    /// Writes a `Check`. Its lanes that fail leave every scope, and `end` is where to go if no others are active.
+    pub(super) fn check(
+        &mut self,
+        holds: Operand,
+        check: usize,
+        numbers: [Operand; 2],
+        end: Label,
+    ) {
+        let passed = self.writer.label();
+        if !self.is_partial() {
+            let truth = self.scalar(holds);
+            self.writer.branch(truth, true, passed);
+            self.writer.open(Stretch::Cold);
+            self.note_failure(self.active, check, numbers);
+            self.writer.mark(Op::Jump(Label::FAILED));
+            self.writer.mark(Op::Label(passed));
+            return self.writer.close();
+        }
+        let (staying, active) = (
+            self.variables(self.mask_kind(self.is_wide)),
+            self.active_masks(),
+        );
+        self.set_all(staying, active);
+        let failing = self.skip_if_all(holds, passed);
+        self.note_failure(Some(failing), check, numbers);
+        self.withdraw(failing, 0..self.scopes.len());
+        let rest = self.active_without(failing);
+        let rest = self.resize(rest, self.is_wide);
+        self.set_all(staying, rest);
+        self.branch_if_any(rest, false, end);
+        self.writer.mark(Op::Label(passed));
+        self.writer.close();
+        self.active = Some(self.get_all(staying));
+    }
+
+    /// Reports the lowest of some lanes, or with `None` the first, unless a lower one has failed already.
+    fn note_failure(&mut self, lanes: Option<Parts>, check: usize, [value, limit]: [Operand; 2]) {
+        let lane = match lanes.map(|lanes| self.lane_bits(lanes)) {
+            Some(bits) => self.writer.unary(Op::TrailingZeros, Kind::WORD, bits),
+            None => self.writer.word(0),
+        };
+        let (lowest, noted) = (
+            self.writer.load(Kind::WORD, report(frame::LANE)),
+            self.writer.label(),
+        );
+        self.writer.open(Stretch::Arm);
+        self.writer
+            .branch_on(Test(Compare::Le, Kind::WORD, lowest, lane), true, noted);
+        let [value, limit] = [value, limit].map(|number| {
+            let held = self.held(number);
+            let stored = self.lay_out(Type::U64, held);
+            self.lane_of(Type::U64, stored, lane)
+        });
+        let check = self.writer.word(check as u64);
+        for (word, number) in [
+            (frame::LANE, lane),
+            (frame::CHECK, check),
+            (frame::VALUE, value),
+            (frame::LIMIT, limit),
+        ] {
+            self.writer.store(Kind::WORD, report(word), number);
+        }
+        self.writer.mark(Op::Label(noted));
+        self.writer.close();
+    }
+
+    /// Ends the routine if some lane has failed.
+    pub(super) fn stop_if_failed(&mut self) {
+        let (lane, none) = (
+            self.writer.load(Kind::WORD, report(frame::LANE)),
+            self.writer.word(frame::NO_LANE),
+        );
+        self.writer.branch_on(
+            Test(Compare::Ne, Kind::WORD, lane, none),
+            true,
+            Label::FAILED,
+        );
+    }
+}

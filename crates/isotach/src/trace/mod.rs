@@ -1,0 +1,17 @@
+//! The tracer, which turns a kernel into the compiler's IR.
+//!
+//! [`trace`] runs a kernel's twin once, with numbers that stand for those of a real item. Helpers
+//! are inlined, structs fall apart into their leaves, and constants are folded on the way.
+
+mod access;
+mod builder;
+mod draft;
+mod edges;
+mod executor;
+mod simplify;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+pub use edges::has_edges;
+pub use executor::trace;
