@@ -67,18 +67,18 @@ kernel sample: rank 1, 2 words
 m0: read, 4 bytes each, buffer at word 0
 reduce (f32 at 0) of 4 bytes from f0 by f1
 f0 identity()
-  give 0.0
+  give 0.0_f32
 f1 join(v0: f32, v1: f32)
   v2: f32 = add v0, v1
   give v2
 item(v0: u64) with l0: f32, l1: f32, l2: u64
   v1: u64 = word 1
-  l0 = 0.0
+  l0 = 0.0_f32
   v2: bool = ge v0, v1
   if v2
-    l0 = 1.5
+    l0 = 1.5_f32
   else
-    l1 = 0.0
+    l1 = 0.0_f32
     l2 = 0
     loop b0
       v3: u64 = l2

@@ -55,6 +55,7 @@ impl Emitter<'_> {
             Expression::Reinterpret(to, a) => self.reinterpret(a.ty(), to, &text(a)),
             Expression::Select(c, a, b) => self.choose(&text(c), &text(a), &text(b)),
             Expression::Word(_)
+            | Expression::Lane
             | Expression::Get(_)
             | Expression::Load(..)
             | Expression::Atomic(..) => return None,
