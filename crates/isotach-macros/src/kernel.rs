@@ -3,11 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::parse::Parser;
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, ItemFn, Lit, Pat, PatType, Result, ReturnType, Type};
 
 use crate::parameter::{Parameter, Role, bound_as_elements};
 use crate::portable::function::{name_anonymous_types, refuse_qualifiers};
+use crate::proof::{self, Setting};
 use crate::syntax::{attempt, cx, hidden, inline, no_lints, private, refuse};
 use crate::twin::{Kind, Reach, Twin, for_checking, simple_name};
 use crate::types::{Static, bare_type, bound_for_twin, held, named, names, without_lifetimes};
@@ -212,7 +214,10 @@ fn launch(
     let unpacked: Vec<Ident> = (0..kernel.arguments.len())
         .map(|k| hidden(format!("unpacked{k}")))
         .collect();
-    let (body, twin) = Twin::of(&function.block, |twin| kernel.declare(twin, &unpacked))?;
+    let setting = Setting::default().with(|it| it.visit_signature(&function.sig));
+    let (body, twin) = Twin::of(&function.block, setting, |twin| {
+        kernel.declare(twin, &unpacked)
+    })?;
 
     let (mut types, mut packing, mut expected, mut memories) =
         (Vec::new(), Vec::new(), Vec::new(), twin.memories.iter());
@@ -284,6 +289,11 @@ fn launch(
         syn::Visibility::Inherited,
         format_ident!("__as_written"),
     );
+    let mut proved = check.sig.clone();
+    proved.ident = format_ident!("__proof");
+    bound_for_twin(&mut proved.generics)?;
+    let proof = proof::of(&function.sig, &function.block, setting, twin.uncalled());
+    let proof = (!proof.is_empty()).then(|| quote!(#no_lints #proved { loop {}; #proof }));
     *check.block = for_checking(&check.block, kernel.team);
     let (name, rank, team, scratch) = (
         function.sig.ident.to_string(),
@@ -312,6 +322,8 @@ fn launch(
     Ok(quote! {
         #[allow(dead_code)]
         #check
+
+        #proof
 
         #no_lints
         struct __Twin<#parameters>(::core::marker::PhantomData<(#(#markers,)*)>) #bounds;

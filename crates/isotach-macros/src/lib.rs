@@ -7,6 +7,7 @@ mod kernel;
 mod parameter;
 mod portable;
 mod precedence;
+mod proof;
 mod syntax;
 mod twin;
 mod types;
@@ -30,5 +31,19 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// kernel's item would fail.
 #[proc_macro_attribute]
 pub fn portable(options: TokenStream, item: TokenStream) -> TokenStream {
-    portable::expand(options.into(), item.into()).into()
+    portable::expand(options.into(), item.into(), false).into()
+}
+
+/// `#[portable]` for Isotach's own stand-ins for std, which are meant to share its names.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn standard(options: TokenStream, item: TokenStream) -> TokenStream {
+    portable::expand(options.into(), item.into(), true).into()
+}
+
+/// Searches a type for functions that hide a portable trait's. The trait's own macro calls it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn search(request: TokenStream) -> TokenStream {
+    portable::hiding::search(request.into()).into()
 }

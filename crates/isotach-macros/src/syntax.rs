@@ -1,6 +1,7 @@
 //! Small questions about syntax, and the tokens that all output shares.
 
 use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -35,6 +36,25 @@ pub fn dispatch_name(name: &Ident) -> Ident {
 /// The name of the function that finds the twin of an associated function that is called by its path.
 pub fn path_name(name: &Ident) -> Ident {
     format_ident!("__path_{}", name, span = name.span())
+}
+
+/// The name of a method's marker, which says where Rust finds the method.
+pub fn marker_name(name: &Ident) -> Ident {
+    format_ident!("__find_{}", name, span = name.span())
+}
+
+/// A number that stands for a text in a type or a name.
+pub fn hash(text: impl Display) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.to_string().hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Whether a path surely names an associated function, and not a free one.
+pub fn is_associated(function: &syn::ExprPath) -> bool {
+    let owner = function.path.segments.iter().nth_back(1);
+    function.qself.is_some()
+        || owner.is_some_and(|owner| is_capitalised(&owner.ident) || is_primitive(&owner.ident))
 }
 
 /// The macro's refusal of some of the user's tokens.

@@ -8,25 +8,34 @@ pub use crate::gpu::find::BACKENDS as GPU_BACKENDS;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::host::on_host;
 pub use crate::lang::body::{Body, Items};
-pub use crate::lang::borrows::{cannot_repeat, holds_slice, once, only_narrows, vouched_for};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
 };
 pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 pub use crate::lang::fault::{Flow, Site};
-pub use crate::lang::identity::{
-    Absent, Callees, Function, Searched, has_no_deref, is_absent, is_portable, standard,
+pub use crate::lang::hiding::{
+    Absent, InBlanket, InStd, IsUnhidden, Nominal, Origin, Searched, Unsearched, is_function,
+    is_trusted, is_unhidden,
 };
+pub use crate::lang::host::{FloatInAConstFn, holds_borrow, run_text};
+pub use crate::lang::identity::{Callees, Function, has_no_deref, is_portable, standard};
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, Table, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
 pub use crate::lang::leaves::{
     adopt, assign, blank, declare, foresee, identical, keep_count, lane, read, restore_count,
     unsettle, variable,
 };
+pub use crate::lang::lookup::{
+    ByValue, Decoy, FloatMustBeInScope, Found, Level, Shared, Unique, either, found_on, is_decoy,
+    iterator, steps,
+};
 pub use crate::lang::math::intrinsic::{max, min};
 pub use crate::lang::memory::{Borrowed, Grid, Handle, Slice, after, borrow_mut, sub_slice};
-pub use crate::lang::methods::{Converted, err, expect, ok, some};
+pub use crate::lang::methods::{Converted, cloned, err, expect, ok, some};
+pub use crate::lang::operands::{
+    are_alike, are_operands, converts_values, indexes_values, is_value,
+};
 pub use crate::lang::ops::{
     Cast, Equal, NOWHERE, Number, Op, OpAssign, Ordered, UnaryOp, also_equal, assert, branch,
     equal_variants, logic, not, proceed, short_circuit,
@@ -44,10 +53,13 @@ pub use crate::lang::team::{
     distance, for_each as team_for_each, reduce as team_reduce, scan as team_scan,
     scratch as team_scratch,
 };
-pub use crate::lang::value::{V, Val, Visit, any, blank_of, lit, plain, same, witness};
+pub use crate::lang::value::{
+    V, Val, Visit, any, blank_of, first_error, lit, plain, same, witness,
+};
 pub use crate::launch::record::Use;
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, gpu_counts};
 pub use crate::runtime::{Merge, Ranks, spanning};
+pub use isotach_macros::search;
 
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
@@ -55,13 +67,26 @@ pub mod tuning {
     pub use crate::tune::outcome::{Listing, Outcome, Trial};
 }
 
-/// The traits that hold the twins of the methods of Rust's own types.
-pub mod methods {
+/// The portable traits of numbers.
+pub mod numbers {
     #[cfg(feature = "num-complex")]
     pub use crate::lang::complex::{ComplexFloatMethods as _, ComplexMethods as _};
+    pub use crate::lang::host::OrderedReference as _;
     pub use crate::lang::math::float::Float as _;
     pub use crate::lang::math::integer::{Boolean as _, Integer as _};
     pub use crate::lang::math::overflow::Overflow as _;
+}
+
+/// The traits that hold the markers of the methods of Rust's own types.
+pub mod markers {
+    pub use super::numbers::*;
+    pub use crate::lang::lookup::markers::*;
+}
+
+/// The traits that hold the twins of the methods of Rust's own types.
+pub mod methods {
+    pub use super::numbers::*;
+    pub use crate::lang::hiding::ThroughType as _;
     pub use crate::lang::methods::{
         Cloned as _, Convert as _, Converted as _, Fallible as _, OptionMethods as _,
         ResultMethods as _,

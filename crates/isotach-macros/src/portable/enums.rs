@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Expr, Fields, Ident, ItemEnum, Lit, Result, UnOp};
 
-use super::structs::refuse_drop;
+use super::structs::{cloning, refuse_drop};
 use crate::syntax::{bare, cx, is_condition, is_primitive, no_lints, private, refuse};
 
 fn literal(expr: &Expr) -> Option<i128> {
@@ -95,7 +95,8 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
     let (private, cx, no_lints, no_drop, name) =
         (private(), cx(), no_lints(), refuse_drop(), &item.ident);
     let variants: Vec<&Ident> = item.variants.iter().map(|variant| &variant.ident).collect();
-    let first = variants[0];
+    let (first, (clone_error, search)) =
+        (variants[0], cloning(&item.attrs, name, &item.generics, &[]));
     Ok(quote! {
         #item
 
@@ -105,6 +106,8 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
                 type Rep<__E: #private::Exec> = #private::Discriminant<__E, #number>;
                 const IS_MARKED: bool = true;
                 const STORABLE: bool = true;
+                const HOLDS_BORROW: bool = false;
+                #clone_error
                 const BLANK_IS_ZEROS: bool = false #(|| Self::#variants as #number == 0)*;
 
                 #[inline(always)]
@@ -126,6 +129,8 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
                     }
                 }
             }
+
+            #search
 
             unsafe impl ::isotach::Element for #name where for<'any> Self: ::core::marker::Copy {}
 

@@ -1,18 +1,20 @@
-//! A portable function: its twin, and the host's version, which runs the twin on one item.
+//! A portable function: its twin, and the functions by which other twins find that.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Block, FnArg, Ident, ItemFn, Pat, Result, ReturnType, Signature, Type, parse_quote,
 };
 
 use super::sequence::only_walks;
+use crate::proof::{self, Setting};
 use crate::syntax::{
-    attempt, cx, dispatch_name, hidden, inline, is_capitalised, is_condition, no_lints, path_name,
-    private, refuse, site, twin_name,
+    attempt, cx, dispatch_name, hidden, inline, is_capitalised, is_condition, marker_name,
+    no_lints, path_name, private, refuse, site, twin_name,
 };
-use crate::twin::{Kind, Twin, for_checking, refuse_cfg_in_signature, simple_name};
+use crate::twin::{Kind, Twin, refuse_cfg_in_signature, simple_name};
 use crate::types::{Array, bare_type, bound_for_twin, held, named, names, shared_array, widen};
 
 pub fn refuse_qualifiers(signature: &Signature) -> Result<()> {
@@ -72,7 +74,7 @@ impl VisitMut for Anonymous {
 }
 
 #[derive(PartialEq)]
-enum Passing {
+pub enum Passing {
     Value,
     Shared,
     Exclusive,
@@ -82,19 +84,26 @@ enum Passing {
     Elements,
 }
 
-struct Input {
+pub struct Input {
     /// Its name in the host's version.
-    host: Ident,
-    pattern: Pat,
-    passing: Passing,
+    pub host: Ident,
+    pub pattern: Pat,
+    pub passing: Passing,
     /// The twin's type.
-    ty: Type,
+    pub ty: Type,
 }
 
 impl Passing {
     fn is_exclusive(&self) -> bool {
         matches!(self, Self::Exclusive | Self::Elements)
     }
+}
+
+/// A function's body, rewritten.
+pub struct Body {
+    pub twin: TokenStream,
+    /// The statements of [`proof::of`], or `None` if the twin is only the macro's refusal.
+    pub proof: Option<TokenStream>,
 }
 
 impl Input {
@@ -169,7 +178,7 @@ fn plain(ty: &Type) -> Result<Type> {
 }
 
 /// Whether a result is a reference to a value, or an `Option` of one.
-fn lends(ty: &Type) -> bool {
+pub fn lends(ty: &Type) -> bool {
     match named(ty, "Option").as_deref() {
         Some([syn::GenericArgument::Type(payload)]) => lends(payload),
         _ => matches!(bare_type(ty), Type::Reference(_)) && shared_array(ty).is_none(),
@@ -179,7 +188,7 @@ fn lends(ty: &Type) -> bool {
 /// A function whose signature has the bounds that its twin needs.
 pub struct Function {
     pub signature: Signature,
-    inputs: Vec<Input>,
+    pub inputs: Vec<Input>,
     /// The twin's.
     pub output: Type,
 }
@@ -234,7 +243,7 @@ impl Function {
         }
     }
 
-    fn names(&self) -> Vec<Ident> {
+    pub fn names(&self) -> Vec<Ident> {
         (0..self.inputs.len())
             .map(|k| hidden(format!("parameter{k}")))
             .collect()
@@ -266,8 +275,8 @@ impl Function {
         quote!(fn #name<#(#generics,)* __E: #private::Exec>(#(#parameters,)* #cx: &mut __E) -> #private::Flow<#private::V<__E, #output>> #bounds)
     }
 
-    /// The twin's body, and whether it is only the macro's refusal.
-    pub fn body(&self, block: &Block, outline: bool) -> (TokenStream, bool) {
+    pub fn body(&self, block: &Block, outline: bool, setting: Setting) -> Body {
+        let setting = setting.with(|it| it.visit_signature(&self.signature));
         let (cx, names, imports, result, output) = (
             cx(),
             self.names(),
@@ -294,9 +303,17 @@ impl Function {
             };
             self.inputs.iter().zip(&names).map(bind).collect()
         };
-        let mut value = match Twin::of(block, declare) {
-            Ok((value, _)) => value,
-            Err(error) => return (error.into_compile_error(), true),
+        let (mut value, proof) = match Twin::of(block, setting, declare) {
+            Ok((value, twin)) => (
+                value,
+                proof::of(&self.signature, block, setting, twin.uncalled()),
+            ),
+            Err(error) => {
+                return Body {
+                    twin: error.into_compile_error(),
+                    proof: None,
+                };
+            }
         };
         if outline {
             let (arguments, parts, inline) = (
@@ -313,7 +330,10 @@ impl Function {
         let site = site(name.span(), &name.to_string());
         let call = attempt(quote!(__iso::Exec::call(#cx, #site, || ())));
         let body = quote!(#imports #call; let #result: __iso::V<__E, #output> = #value; __iso::Exec::returned(#cx); ::core::result::Result::Ok(#result));
-        (body, false)
+        Body {
+            twin: body,
+            proof: Some(proof),
+        }
     }
 
     /// `::<…>` for calling the twin.
@@ -322,114 +342,10 @@ impl Function {
         quote!(::<#(#names,)* _>)
     }
 
-    /// The host's version. `twin` is called with the arguments and then `tail`. With no `block`,
-    /// the body was refused, and is not shown to rustc either.
-    pub fn host(
-        &self,
-        block: Option<&Block>,
-        twin: &TokenStream,
-        tail: &TokenStream,
-    ) -> TokenStream {
-        let (private, cx, result, mut signature) =
-            (private(), cx(), hidden("result"), self.signature.clone());
-        let no_lints = no_lints();
-        let Some(block) = block else {
-            return quote!(#signature { #private::any() });
-        };
-        let block = for_checking(block, None);
-        // A `const fn` cannot call its twin, nor any of the methods whose bits would differ.
-        // And a twin returns values, so it cannot make the reference that a getter returns.
-        let is_getter = matches!(&signature.output, ReturnType::Type(_, ty) if lends(ty) || shared_array(ty).is_some());
-        if signature.constness.is_some() || is_getter {
-            return quote!(#signature #block);
-        }
-        let (mut patterns, mut lifted, mut passed, mut lowered) = (
-            TokenStream::new(),
-            TokenStream::new(),
-            Vec::new(),
-            TokenStream::new(),
-        );
-        let mut narrowed = Vec::new();
-        for ((input, name), original) in self
-            .inputs
-            .iter()
-            .zip(self.names())
-            .zip(&mut signature.inputs)
-        {
-            let Input {
-                host,
-                pattern,
-                passing,
-                ..
-            } = input;
-            if let FnArg::Typed(original) = original
-                && simple_name(pattern).is_none()
-            {
-                *original.pat = parse_quote!(#host);
-                patterns.extend(quote!(let #pattern = #host;));
-            }
-            let lift = match passing {
-                Passing::Value => quote!(#private::Val::__lift(&#host)),
-                Passing::Shared | Passing::Exclusive => quote!(#private::Val::__lift(&*#host)),
-                Passing::Array => quote!(#private::Borrowed::__borrow(#host)),
-                Passing::Elements => quote!(#private::borrow_mut(#host)),
-            };
-            lifted.extend(quote!(let mut #name = #lift;));
-            passed.push(quote!(&mut #name));
-            if matches!(passing, Passing::Exclusive) {
-                let old = hidden(format!("old{}", narrowed.len()));
-                lifted.extend(quote!(let #old = #name;));
-                narrowed.push(quote!(#private::only_narrows(&#old, &#name)));
-                lowered.extend(quote!(*#host = unsafe { #private::Val::__lower(&#name) };));
-            }
-        }
-        let (output, name) = (&self.output, signature.ident.to_string());
-        let mut finish = quote! {
-            #lowered
-            let #result = #private::Scalar::expect(&#cx, #result);
-            return unsafe { #private::Val::__lower(&#result) };
-        };
-        if !narrowed.is_empty() {
-            // The twin has changed only copies, unless it was lent elements.
-            let has_elements = (self.inputs.iter()).any(|input| input.passing == Passing::Elements);
-            let otherwise = has_elements.then(|| quote!(#private::cannot_repeat(#name);));
-            finish = quote!(if #(#narrowed)&&* { #finish } #otherwise);
-        }
-        let call = quote! {
-            let mut #cx = unsafe { #private::Scalar::host() };
-            #lifted
-            let #result = #private::on_host(|| #twin(#(#passed,)* #tail &mut #cx));
-        };
-        let lends_nothing = quote!(const { <#output as #private::Val>::STORABLE } || !#private::holds_slice::<#output>());
-        let text = quote!(#patterns #[allow(unused_braces)] #block);
-        // Only the text can give the host a new borrow: see the library's `lang::borrows`.
-        let changes =
-            |input: &Input| matches!(input.passing, Passing::Exclusive | Passing::Elements);
-        match &signature.output {
-            ReturnType::Type(_, ty) if !self.inputs.iter().any(changes) && !is_primitive(ty) => {
-                let plain = hidden("plain");
-                // Captured whole, so that rustc's lints see the parameters as they would in plain Rust.
-                let hosts = self.inputs.iter().map(|input| &input.host);
-                quote!(#signature {
-                    #no_lints
-                    let #result = { #call #private::Scalar::expect(&#cx, #result) };
-                    #no_lints
-                    if #lends_nothing {
-                        return unsafe { #private::Val::__lower(&#result) };
-                    }
-                    // rustc skips these lints in the text of every other kind of kernel code.
-                    #[allow(arithmetic_overflow, unconditional_panic)]
-                    let #plain = #private::once(move || -> #ty { let _ = (#(&#hosts,)*); #text });
-                    unsafe { #private::vouched_for(&#result, #plain) }
-                })
-            }
-            _ => quote!(#signature { #no_lints if #lends_nothing { #call #finish } #text }),
-        }
-    }
-
     /// The functions by which a twin finds this associated function's twin: one for a call by path,
     /// and for a method another with its receiver. `owner` names the type, or the type as the trait.
-    pub fn dispatchers(&self, owner: &TokenStream) -> Vec<TokenStream> {
+    /// A method also has a marker. `origin` is the function's, as the library's `lang::hiding` has it.
+    pub fn dispatchers(&self, owner: &TokenStream, origin: &TokenStream) -> Vec<TokenStream> {
         let (private, cx, call, names) = (private(), cx(), hidden("call"), self.names());
         let (name, output, generics) = (
             &self.signature.ident,
@@ -443,7 +359,7 @@ impl Function {
                 quote! {
                     fn #name<'__call, #(#parameters,)* __E: #private::Exec>(
                         #receiver #call: #private::Call<'__call, __E, (#(#types,)*)>
-                    ) -> #private::Answer<'__call, __E, #output> #bounds {
+                    ) -> #private::Answer<'__call, __E, #output, #origin> #bounds {
                         let ((#(#names,)*), #cx) = unsafe { #private::Call::open(#call) };
                         #prepare
                         let #call = #owner::#twin #turbofish(#(#names,)* #cx);
@@ -457,26 +373,22 @@ impl Function {
         }
         let (first, mut types, mut prepare) = (&names[0], self.types(), TokenStream::new());
         types[0] = quote!(&#private::V<__E, Self>);
-        let receiver = match self.inputs[0].passing {
+        let (receiver, kind) = match self.inputs[0].passing {
             Passing::Exclusive | Passing::Elements => {
                 prepare = quote!(let #first = #private::Exclusive::__exclusive(#first, #cx););
                 types[0] = quote!(&mut impl #private::Exclusive<__E, Self>);
-                quote!(&mut self,)
+                (quote!(&mut self,), quote!(Unique))
             }
-            Passing::Shared | Passing::Array => quote!(&self,),
-            Passing::Value => quote!(self,),
+            Passing::Shared | Passing::Array => (quote!(&self,), quote!(Shared)),
+            Passing::Value => (quote!(self,), quote!(ByValue)),
         };
+        let marker = marker_name(name);
         vec![
             by_path,
+            quote!(fn #marker(#receiver) -> #private::Found<Self, #private::#kind, #origin> { loop {} }),
             dispatcher(dispatch_name(name), receiver, types, prepare),
         ]
     }
-}
-
-/// Whether a type is surely a number or a `bool`.
-fn is_primitive(ty: &Type) -> bool {
-    let names = "bool f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
-    names.split(' ').any(|name| named(ty, name).is_some())
 }
 
 /// A twin's result borrows nothing, so its elided lifetimes can be any.
@@ -554,7 +466,7 @@ fn callees(item: &ItemFn) -> Result<TokenStream> {
 }
 
 /// A function outside any `impl` block.
-pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
+pub fn free(item: ItemFn, outline: bool, setting: Setting) -> Result<TokenStream> {
     let ItemFn {
         attrs, vis, block, ..
     } = &item;
@@ -566,13 +478,11 @@ pub fn free(item: ItemFn, outline: bool) -> Result<TokenStream> {
     }
     let mut function = Function::parse(&item.sig)?;
     function.accept_arrays(block);
-    let (name, turbofish, (body, refused)) = (
-        &item.sig.ident,
-        function.turbofish(),
-        function.body(block, outline),
-    );
+    let (name, turbofish) = (&item.sig.ident, function.turbofish());
+    let Body { twin: body, proof } = function.body(block, outline, setting);
+    let refused = proof.is_none();
     let host = function.host(
-        (!refused).then_some(block),
+        proof.map(|proof| (&**block, proof)),
         &quote!(#name::twin #turbofish),
         &TokenStream::new(),
     );

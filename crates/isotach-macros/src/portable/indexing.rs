@@ -2,12 +2,13 @@
 //! writes one with the same body turned into an assignment.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Block, Expr, FnArg, ImplItem, ItemImpl, Path, Result, Stmt, parse_quote};
 
 use super::function::Function;
+use super::host::{exact_text, in_kernels_mode};
+use crate::proof::{self, Setting};
 use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse};
-use crate::twin::for_checking;
 use crate::types::{arguments, held};
 
 /// Replaces each `&mut place` that an expression can end in.
@@ -48,7 +49,7 @@ fn replace_tail(block: &mut Block, with: &dyn Fn(&Expr) -> Expr) -> Result<()> {
 }
 
 /// The `impl` as it is, for the host, and its twin.
-pub fn expand(item: &ItemImpl, path: &Path) -> Result<TokenStream> {
+pub fn expand(item: &ItemImpl, path: &Path, setting: Setting) -> Result<TokenStream> {
     let (private, cx, inline, no_lints) = (private(), cx(), inline(), no_lints());
     let function = item.items.iter().find_map(|member| match member {
         ImplItem::Fn(function) => Some(function),
@@ -72,7 +73,9 @@ pub fn expand(item: &ItemImpl, path: &Path) -> Result<TokenStream> {
     let receiver = function.sig.receiver().map(|it| it.self_token);
     let element = quote!(<Self as #private::Indexed<#index>>::Item);
     let body = |signature, block: &Block| -> Result<TokenStream> {
-        let (body, _) = Function::parse(&signature)?.body(block, false);
+        let body = Function::parse(&signature)?
+            .body(block, false, setting)
+            .twin;
         Ok(quote!(#inline |#cx| { #body }))
     };
     let reading = parse_quote!(fn index(&#receiver, #subscript) -> #element);
@@ -129,7 +132,20 @@ pub fn expand(item: &ItemImpl, path: &Path) -> Result<TokenStream> {
     let mut item = item.clone();
     for member in &mut item.items {
         if let ImplItem::Fn(function) = member {
-            function.block = for_checking(&function.block, None);
+            let search = quote_spanned!(function.sig.ident.span()=> #private::indexes_values::<Self, #index, _>(););
+            let (search, proof) = (
+                search.into_iter().filter(|_| function.sig.ident == "index"),
+                proof::of(&function.sig, &function.block, setting, &[]),
+            );
+            let (proof, text) = (
+                proof::unreached(&quote!(#(#search)* #proof)),
+                exact_text(&function.block, false),
+            );
+            let text = in_kernels_mode(
+                &function.sig.output,
+                &quote!(#proof #[allow(unused_braces)] #text),
+            );
+            function.block = parse_quote!({ #text });
         }
     }
     let ((generics, _, bounds), ty) = (item.generics.split_for_impl(), &item.self_ty);

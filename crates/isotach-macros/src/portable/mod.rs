@@ -2,7 +2,8 @@
 
 mod enums;
 pub mod function;
-mod hiding;
+pub mod hiding;
+mod host;
 mod indexing;
 mod sequence;
 mod structs;
@@ -12,6 +13,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Item, Result};
 
+use crate::proof::Setting;
 use crate::syntax::refuse;
 
 /// Whether the options ask for the library's own `outline`.
@@ -26,14 +28,14 @@ fn outline(options: TokenStream) -> Result<bool> {
     }
 }
 
-fn rewrite(options: TokenStream, item: Item) -> Result<TokenStream> {
+fn rewrite(options: TokenStream, item: Item, setting: Setting) -> Result<TokenStream> {
     let outline = outline(options)?;
     match item {
-        Item::Fn(item) => function::free(item, outline),
-        Item::Struct(item) => structs::expand(&item),
+        Item::Fn(item) => function::free(item, outline, setting),
+        Item::Struct(item) => structs::expand(&item, setting),
         Item::Enum(item) => enums::expand(item),
-        Item::Trait(item) => traits::definition(item),
-        Item::Impl(item) => traits::implementation(item),
+        Item::Trait(item) => traits::definition(item, setting),
+        Item::Impl(item) => traits::implementation(item, setting),
         // Kernels can use these as they are.
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
         other => refuse(
@@ -43,8 +45,13 @@ fn rewrite(options: TokenStream, item: Item) -> Result<TokenStream> {
     }
 }
 
-pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
-    let rewritten = crate::precedence::parse(item.clone()).and_then(|item| rewrite(options, item));
+pub fn expand(options: TokenStream, item: TokenStream, is_standard: bool) -> TokenStream {
+    let setting = Setting {
+        is_standard,
+        ..Setting::default()
+    };
+    let rewritten =
+        crate::precedence::parse(item.clone()).and_then(|item| rewrite(options, item, setting));
     rewritten.unwrap_or_else(|error| {
         let error = error.into_compile_error();
         quote!(#error #item)

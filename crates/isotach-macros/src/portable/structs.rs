@@ -7,6 +7,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Attribute, Fields, ItemStruct, Member, Path, Result, Token, Type};
 
 use crate::parameter::{Parameter, Role, bound_as_elements, rank};
+use crate::proof::Setting;
 use crate::syntax::{
     attempt, cx, hidden, is_condition, last_name, no_lints, private, refuse, text,
 };
@@ -25,6 +26,28 @@ fn derives(attributes: &[Attribute], name: &str) -> bool {
         })
         .flatten();
     paths.any(|path| last_name(&path) == name)
+}
+
+/// A type's `CLONE_ERROR`, given the types of its fields, and the search for what hides its `clone`.
+pub fn cloning(
+    attributes: &[Attribute],
+    name: &syn::Ident,
+    generics: &syn::Generics,
+    fields: &[Type],
+) -> (TokenStream, TokenStream) {
+    let (private, is_derived) = (private(), derives(attributes, "Clone"));
+    let message = format!(
+        "a kernel cannot clone `{name}`, as `clone`, `cloned` and `fill` do, since its `Clone` may be hand-written; \
+         put `#[portable]` above `#[derive(Clone)]`, or copy the value"
+    );
+    let error = match is_derived {
+        true => quote!(#private::first_error(&[#(<#fields as #private::Val>::CLONE_ERROR),*])),
+        false => quote!(::core::option::Option::Some(#message)),
+    };
+    (
+        quote!(const CLONE_ERROR: ::core::option::Option<&'static ::core::primitive::str> = #error;),
+        super::hiding::of_type(name, generics, is_derived),
+    )
 }
 
 /// A twin drops nothing.
@@ -118,7 +141,7 @@ fn field_type(ty: &Type) -> Result<Type> {
     }
 }
 
-pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
+pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
     let (private, cx, no_lints, no_drop) = (private(), cx(), no_lints(), refuse_drop());
     let (
         ItemStruct {
@@ -199,6 +222,8 @@ pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
     let lifted = whole(quote!(#(#members: #lift(#borrows self.#members),)*));
 
     let (mut unpack, mut extra) = (TokenStream::new(), TokenStream::new());
+    let (clone_error, search) = cloning(&item.attrs, ident, &generics, &types);
+    extra.extend((!setting.is_standard).then_some(search));
     if lifetimes.is_empty() {
         // `for<'any>` keeps a bound that is false from being an error.
         extra.extend(quote! {
@@ -246,6 +271,8 @@ pub fn expand(item: &ItemStruct) -> Result<TokenStream> {
                 const IS_MARKED: bool = true;
                 const STORABLE: bool = true #(&& <#types as #private::Val>::STORABLE)*;
                 const BLANK_IS_ZEROS: bool = true #(&& <#types as #private::Val>::BLANK_IS_ZEROS)*;
+                const HOLDS_BORROW: bool = false #(|| <#types as #private::Val>::HOLDS_BORROW)*;
+                #clone_error
 
                 #[inline(always)]
                 fn __leaves<__E: #private::Exec, __F: #private::Visit<__E>>(__visit: &mut __F, __rep: usize, __host: usize) {

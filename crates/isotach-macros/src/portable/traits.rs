@@ -1,26 +1,29 @@
 //! Portable traits and `impl` blocks.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Block, ImplItem, ItemImpl, ItemTrait, Path, Result, Signature, TraitItem, Type,
     parse_quote,
 };
 
-use super::function::{Function, host_attributes, twin_attributes};
-use super::hiding::{mark_name, refuse_hidden};
+use super::function::{Body, Function, host_attributes, twin_attributes};
+use super::hiding::{self, Subject};
+use crate::proof::Setting;
 use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse, twin_name};
-use crate::types::{arguments, bare_type, bound_for_twin, operator_twin, widen};
+use crate::types::{arguments, bare_type, bound_for_twin, names, operator_twin, widen};
 
 /// Where an associated function stands.
-#[derive(Clone, Copy, PartialEq)]
-enum Home {
-    Type,
-    Trait,
-    /// In an `impl` of a trait, which already has its dispatcher.
-    Implementation,
+enum Home<'a> {
+    /// In an inherent `impl` of that type.
+    Type(&'a Subject, &'a Type),
+    /// In a trait, with that origin.
+    Trait(TokenStream),
+    /// In an `impl` of a trait, which already has its dispatchers.
+    Implementation(&'a Subject),
 }
 
 /// An item that every portable `impl` of a trait has. Without it, an unmarked `impl` could override
@@ -31,7 +34,22 @@ fn mark() -> TokenStream {
     quote!(#[doc(hidden)] #no_lints unsafe fn __MARK_THIS_IMPL_PORTABLE())
 }
 
-/// The host's version of an associated function, its twin, and its dispatcher.
+/// For a generic type, the proof that nothing hides a function of a trait's `impl`.
+fn is_unhidden(subject: &Subject, function: &Function, owner: &TokenStream) -> TokenStream {
+    let (name, expected) = (&function.signature.ident, hidden("expected"));
+    let (generics, search) = (
+        names(&function.signature.generics),
+        subject.compare(name, &quote!(#expected)),
+    );
+    if search.is_empty() {
+        return search;
+    }
+    // The call gives rustc the types that are written as `impl Trait`.
+    let call = function.forward(&quote!(#expected));
+    quote!(let #expected = #owner::#name::<#(#generics),*>; let _ = #call; #search)
+}
+
+/// The host's version of an associated function, its twin, and its dispatchers.
 /// `owner` names the type, or the type as the trait.
 fn associated(
     attributes: &[Attribute],
@@ -39,7 +57,8 @@ fn associated(
     signature: &Signature,
     block: Option<&Block>,
     owner: &TokenStream,
-    home: Home,
+    home: &Home,
+    setting: Setting,
 ) -> Result<TokenStream> {
     // Such a function could take the place of a provided function's twin.
     if signature.ident.unraw().to_string().starts_with("__") {
@@ -53,39 +72,60 @@ fn associated(
         twin_name(&signature.ident),
         twin_attributes(attributes),
     );
-    if let (Home::Type, Some(block)) = (home, block) {
+    if let (Home::Type(..), Some(block)) = (home, block) {
         function.accept_arrays(block);
     }
     let head = function.head(&name, &function.parameters());
-    let dispatchers = match home {
-        Home::Implementation => Vec::new(),
-        Home::Type | Home::Trait => function.dispatchers(owner),
-    };
-    let dispatcher = quote!(#(#twin_attributes #[inline(always)] #visibility #dispatchers)*);
+    let (private, mut hidden) = (private(), Vec::new());
+    match home {
+        Home::Implementation(_) => {}
+        Home::Trait(origin) => hidden.extend(function.dispatchers(owner, origin)),
+        Home::Type(..) => hidden.extend(function.dispatchers(owner, &quote!(#private::Origin))),
+    }
+    hidden.extend(function.alias(owner).filter(|_| !hidden.is_empty()));
+    let mut hidden = quote!(#(#twin_attributes #[inline(always)] #visibility #hidden)*);
+    if let Home::Type(subject, ty) = home {
+        let marks = subject.marks(signature, ty);
+        hidden.extend(quote!(#(#twin_attributes #visibility #marks)*));
+    }
     let Some(block) = block else {
         let signature = &function.signature;
-        return Ok(quote!(#(#attributes)* #signature; #twin_attributes #head; #dispatcher));
+        return Ok(quote!(#(#attributes)* #signature; #twin_attributes #head; #hidden));
     };
-    let ((body, refused), turbofish, inline) =
-        (function.body(block, false), function.turbofish(), inline());
+    let (Body { twin, proof }, turbofish, inline) = (
+        function.body(block, false, setting),
+        function.turbofish(),
+        inline(),
+    );
+    let search = match home {
+        Home::Implementation(subject) if !setting.is_standard => {
+            is_unhidden(subject, &function, owner)
+        }
+        _ => TokenStream::new(),
+    };
+    let host_attributes = host_attributes(attributes, proof.is_none());
     let host = function.host(
-        (!refused).then_some(block),
+        proof.map(|proof| (block, quote!(#search #proof))),
         &quote!(#owner::#name #turbofish),
         &TokenStream::new(),
     );
-    let (host_attributes, mark) = (
-        host_attributes(attributes, refused),
-        mark_name(&signature.ident),
-    );
-    let mark = (home == Home::Type)
-        .then(|| quote!(#twin_attributes #visibility const #mark: bool = true;));
     Ok(
-        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #body } #dispatcher #mark),
+        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #twin } #hidden),
     )
 }
 
-pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
-    let private = private();
+pub fn definition(mut item: ItemTrait, setting: Setting) -> Result<TokenStream> {
+    let (private, no_lints, functions) = (private(), no_lints(), hiding::functions(&item));
+    let names = (!setting.is_standard).then(|| hiding::trait_macro(&item));
+    let setting = setting.with(|it| {
+        it.visit_generics(&item.generics);
+        let types = item.items.iter().filter_map(|member| match member {
+            TraitItem::Type(ty) => Some(&ty.bounds),
+            _ => None,
+        });
+        (types.flatten().chain(&item.supertraits))
+            .for_each(|bound| it.visit_type_param_bound(bound));
+    });
     bound_for_twin(&mut item.generics)?;
     widen(&mut item.supertraits, &quote!(Self))?;
     item.supertraits.push(parse_quote!(#private::Val));
@@ -95,13 +135,18 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
     for member in &mut item.items {
         match member {
             TraitItem::Fn(function) => {
+                let position = functions
+                    .iter()
+                    .take_while(|it| **it != function.sig.ident)
+                    .count();
                 *member = TraitItem::Verbatim(associated(
                     &function.attrs,
                     &TokenStream::new(),
                     &function.sig,
                     function.default.as_ref(),
                     &owner,
-                    Home::Trait,
+                    &Home::Trait(hiding::origin(name, &owner, position)),
+                    setting,
                 )?);
             }
             TraitItem::Type(ty) => {
@@ -120,8 +165,14 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
         }
     }
     let mark = mark();
-    item.items.push(TraitItem::Verbatim(quote!(#mark;)));
-    Ok(quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)] #item))
+    item.items.push(TraitItem::Verbatim(quote! {
+        #mark;
+        #[doc(hidden)] type __Verdicts;
+        #[doc(hidden)] #no_lints fn __search() {}
+    }));
+    Ok(
+        quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)] #item #names),
+    )
 }
 
 /// Spells `Self::Output` out, for use in another trait's `impl`.
@@ -144,7 +195,9 @@ fn operator(
     path: &Path,
     twin_trait: &TokenStream,
     output: Option<&Type>,
+    setting: Setting,
 ) -> Result<TokenStream> {
+    let subject = Subject::of(&item.self_ty, &item.generics);
     let operands = arguments(path).into_iter().filter_map(|argument| {
         if let syn::GenericArgument::Type(ty) = argument {
             Some(ty)
@@ -182,9 +235,9 @@ fn operator(
         Function::parse(&spelt.sig)?,
         last_name(path),
     );
-    let (mut parameters, (body, refused), mut site) = (
+    let (mut parameters, Body { twin: body, proof }, mut site) = (
         function.parameters(),
-        function.body(&spelt.block, false),
+        function.body(&spelt.block, false, setting),
         TokenStream::new(),
     );
     let name = match trait_name.as_str() {
@@ -205,8 +258,18 @@ fn operator(
             )
         }
     };
+    // Of these traits' functions, only `from` has a twin that is found by its name.
+    let (mut search, mut searching) = (TokenStream::new(), TokenStream::new());
+    if let ("From", [source]) = (&*trait_name, &arguments(path)[..]) {
+        let name = &function.signature.ident;
+        search = subject.refuse(std::slice::from_ref(name));
+        searching = is_unhidden(&subject, &function, &quote!(<Self as #path>));
+        searching
+            .extend(quote_spanned!(name.span()=> #private::converts_values::<Self, #source, _>();));
+    }
+    let refused = proof.is_none();
     let host = function.host(
-        (!refused).then_some(&written.block),
+        proof.map(|proof| (&written.block, quote!(#searching #proof))),
         &quote!(<Self as #twin_trait>::#name),
         &site,
     );
@@ -218,8 +281,6 @@ fn operator(
     );
     *written = parse_quote!(#attributes #host);
     let ((generics, _, bounds), ty) = (item.generics.split_for_impl(), &item.self_ty);
-    // Of these traits' functions, only `from` has a twin that is found by its name.
-    let search = (trait_name == "From").then(|| refuse_hidden(&item));
     Ok(quote! {
         #item
         #search
@@ -237,17 +298,22 @@ fn operator(
     })
 }
 
-pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
+pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStream> {
+    let setting = setting.with(|it| it.visit_generics(&item.generics));
+    let (subject, ty) = (
+        Subject::of(&item.self_ty, &item.generics),
+        item.self_ty.clone(),
+    );
     bound_for_twin(&mut item.generics)?;
     item.attrs.push(
         parse_quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)]),
     );
-    let (mut owner, mut home, mut search) = (quote!(Self), Home::Type, TokenStream::new());
+    let (mut owner, mut home) = (quote!(Self), Home::Type(&subject, &ty));
     if let Some((_, path, _)) = item.trait_.clone() {
         match last_name(&path).as_str() {
             // A twin takes `default()` from the host, and needs nothing of these markers.
             "Default" | "Copy" | "Eq" => return Ok(item.into_token_stream()),
-            "Index" | "IndexMut" => return super::indexing::expand(&item, &path),
+            "Index" | "IndexMut" => return super::indexing::expand(&item, &path, setting),
             "PartialOrd" | "Ord" => {
                 return refuse(
                     path,
@@ -269,12 +335,22 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
         if let Some(twin_trait) =
             operator_twin(&path, &item.self_ty.to_token_stream(), output.as_ref())
         {
-            return operator(item, &path, &twin_trait, output.as_ref());
+            return operator(item, &path, &twin_trait, output.as_ref(), setting);
         }
-        (owner, home) = (quote!(<Self as #path>), Home::Implementation);
-        search = refuse_hidden(&item);
+        (owner, home) = (quote!(<Self as #path>), Home::Implementation(&subject));
+        let own = item.items.iter().filter_map(|member| match member {
+            ImplItem::Fn(function) => Some(function.sig.ident.clone()),
+            _ => None,
+        });
+        let search = match setting.is_standard {
+            true => quote!(
+                type __Verdicts = ();
+            ),
+            false => hiding::of_implementation(&item, &path, &own.collect::<Vec<_>>()),
+        };
         let mark = mark();
-        item.items.push(ImplItem::Verbatim(quote!(#mark {})));
+        item.items
+            .push(ImplItem::Verbatim(quote!(#mark {} #search)));
     }
     for member in &mut item.items {
         match member {
@@ -286,7 +362,8 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
                     &function.sig,
                     Some(&function.block),
                     &owner,
-                    home,
+                    &home,
+                    setting,
                 )?);
             }
             ImplItem::Macro(call) => {
@@ -298,5 +375,5 @@ pub fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
             _ => {}
         }
     }
-    Ok(quote!(#item #search))
+    Ok(item.into_token_stream())
 }

@@ -14,8 +14,7 @@ use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
 use crate::syntax::{
-    attempt, bare, cx, dispatch_name, hidden, is_capitalised, is_primitive, name_of, path_name,
-    refuse,
+    attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse,
 };
 use crate::types::held_path;
 
@@ -34,14 +33,19 @@ fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<
     Some(quote!(::<#(#arguments,)* _>))
 }
 
-/// The call of a dispatcher, which gives its twin's result.
-fn sealed(dispatcher: &TokenStream, span: Span, references: &[TokenStream]) -> TokenStream {
+/// The call of a dispatcher, which gives its twin's result. `proof` is dead code that names the answer.
+fn sealed(
+    dispatcher: &TokenStream,
+    span: Span,
+    references: &[TokenStream],
+    proof: Option<TokenStream>,
+) -> TokenStream {
     let (cx, answer) = (cx(), hidden("answer"));
     // The `unsafe` must be the macro's, but rustc is to blame the user's token.
     let call = quote_spanned!(span=> __iso::Call::new((#(#references,)*), #cx));
     let call = quote!(unsafe { #call });
     let call = quote_spanned!(span=> #dispatcher({ #call }));
-    quote!(match #call { #answer => unsafe { __iso::Answer::open(#answer) } })
+    quote!(match #call { #answer => { #proof unsafe { __iso::Answer::open(#answer) } } })
 }
 
 /// A function's path as a value. A closure's body is repeated at its calls, where a local may have
@@ -146,10 +150,14 @@ impl Twin {
     /// Calls a portable function by its path.
     fn call_portable(&mut self, function: &ExprPath, arguments: Vec<&Expr>) -> Result<TokenStream> {
         let (named, mut function) = (as_value(function)?, function.clone());
+        let associated = is_associated(&function);
+        // Nothing can hide a function in `<T as Trait>::f`.
+        let names_trait = (function.qself.as_ref()).is_some_and(|qself| qself.position > 0);
         let segments = &mut function.path.segments;
-        let owner = segments.iter().nth_back(1).map(|owner| &owner.ident);
-        let associated = function.qself.is_some()
-            || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner));
+        let owner = segments
+            .iter()
+            .nth_back(1)
+            .map_or(0, |owner| hash(&owner.ident));
         let last = segments.last_mut().expect("a path has a name");
         let generics = match std::mem::take(&mut last.arguments) {
             PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
@@ -158,9 +166,16 @@ impl Twin {
         if associated {
             last.ident = path_name(&last.ident);
             let (span, arguments) = (last.ident.span(), self.arguments(arguments, None)?);
+            let (answer, is_doubtful) = (hidden("answer"), self.setting.is_doubtful);
+            let proof = (!names_trait && !self.setting.is_standard).then(|| {
+                let origin = quote!(__iso::Answer::through::<#owner>(&#answer).__origin());
+                let trust =
+                    quote_spanned!(span=> __iso::is_trusted::<#is_doubtful, _, _, _>(#origin));
+                quote!(if false { #trust; })
+            });
             return Ok(self.lend(arguments, |_, references| Lent {
                 before: TokenStream::new(),
-                reference: sealed(&quote!(#function #generics), span, references),
+                reference: sealed(&quote!(#function #generics), span, references, proof),
                 after: TokenStream::new(),
             }));
         }
@@ -341,7 +356,12 @@ impl Twin {
             let lent = syn::Ident::new("__receiver", span);
             before.extend(quote!(let mut #witness = __iso::witness(#this); let #lent = #receiver;));
             let dispatcher = quote_spanned!(span=> #witness.#method #generics);
-            let reference = sealed(&dispatcher, span, &[&[quote!(#lent)], references].concat());
+            let reference = sealed(
+                &dispatcher,
+                span,
+                &[&[quote!(#lent)], references].concat(),
+                None,
+            );
             Lent {
                 before,
                 reference,

@@ -22,6 +22,29 @@ fn arguments(call: &Macro) -> Vec<Expr> {
     }
 }
 
+/// Lets `visit` change each of a macro's arguments that a kernel evaluates.
+pub fn visit_run_arguments(call: &mut Macro, mut visit: impl FnMut(&mut Expr)) {
+    let count = match last_name(&call.path).as_str() {
+        "matches" => {
+            if let Ok((mut value, pattern, mut guard)) = parts_of_matches(call) {
+                visit(&mut value);
+                guard.iter_mut().for_each(visit);
+                let guard = guard.iter();
+                call.tokens = quote!(#value, #pattern #(if #guard)*);
+            }
+            return;
+        }
+        "assert" => 1,
+        "assert_eq" | "assert_ne" => 2,
+        name if is_print(name) => usize::MAX,
+        _ => return,
+    };
+    if let Ok(mut arguments) = expressions(call) {
+        arguments.iter_mut().take(count).for_each(visit);
+        call.tokens = quote!(#(#arguments),*);
+    }
+}
+
 /// Finds a `cfg`, which has not been applied when the macro runs.
 struct Conditions(Result<()>);
 

@@ -131,7 +131,7 @@ impl Twin {
                 Ok(replayed(
                     quote!(let #a = #operand;),
                     &call,
-                    &quote!(#op __iso::plain(#a)),
+                    &quote!({ let #a = __iso::plain(#a); #op #a }),
                 ))
             }
             Expr::Binary(binary) if assigning(&binary.op).is_none() => self.binary(binary),

@@ -28,7 +28,10 @@ fn peel(iterator: &Expr) -> (&Expr, TokenStream) {
         match (adapter.method.to_string().as_str(), applied) {
             ("map", Some(mapped)) => return (source, quote!(#before let #item = #mapped;)),
             ("filter", Some(kept)) => return (source, quote!(#before if !#kept { continue; })),
-            ("copied" | "cloned", None) => return (source, before),
+            ("copied", None) => return (source, before),
+            ("cloned", None) if !before.is_empty() => {
+                return (source, quote!(#before let #item = __iso::cloned(#item);));
+            }
             _ => {}
         }
     }
@@ -60,22 +63,23 @@ impl Twin {
         let arguments: Vec<&Expr> = method.args.iter().collect();
         let stated = (method.method == "fold").then(|| quote!(: #ty));
         let holds = arguments.last().map(|f| call(f, quote!(#item)));
+        // Only numbers are summed and compared: Rust would call a struct's `Sum` or `Ord`, and not its `+=` or `min`.
         let (start, turn) = match (method.method.to_string().as_str(), &arguments[..]) {
             ("sum", []) => (
                 quote!(<#ty as __iso::Number>::EMPTY_SUM),
-                quote!(#total += #item;),
+                quote!(let _ = [#total, #item]; #total += #item;),
             ),
             ("product", []) => (
                 quote!(<#ty as __iso::Number>::EMPTY_PRODUCT),
-                quote!(#total *= #item;),
+                quote!(let _ = [#total, #item]; #total *= #item;),
             ),
             ("count", []) => (quote!(0usize), quote!(#total += 1;)),
             ("fold", [start, function]) => {
                 let joined = call(function, quote!(#total, #item));
                 (quote!(#start), quote!(#total = #joined;))
             }
-            ("min", []) => (none, join(quote!(#item.min(#last)))),
-            ("max", []) => (none, join(quote!(#item.max(#last)))),
+            ("min", []) => (none, join(quote!(::core::cmp::min(#item, #last)))),
+            ("max", []) => (none, join(quote!(::core::cmp::max(#item, #last)))),
             ("reduce", [function]) => (none, join(call(function, quote!(#last, #item)))),
             ("any", [_]) => (quote!(false), quote!(if #holds { #total = true; break; })),
             ("all", [_]) => (quote!(true), quote!(if !#holds { #total = false; break; })),

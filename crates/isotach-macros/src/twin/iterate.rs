@@ -35,6 +35,7 @@ enum Item {
         inner: Box<Item>,
     },
     Step,
+    Cloned(Box<Item>),
     Pair(Box<Item>, Box<Item>),
 }
 
@@ -43,7 +44,7 @@ impl Item {
     fn is_exclusive(&self) -> bool {
         match self {
             Self::Element { exclusive, .. } => *exclusive,
-            Self::Moved { inner, .. } => inner.is_exclusive(),
+            Self::Moved { inner, .. } | Self::Cloned(inner) => inner.is_exclusive(),
             Self::Pair(first, second) => first.is_exclusive() || second.is_exclusive(),
             Self::Number(_) | Self::Step => false,
         }
@@ -242,7 +243,8 @@ impl Twin {
         let inner = Box::new(inner);
         Ok(
             match (call.method.to_string().as_str(), call.args.first()) {
-                ("copied" | "cloned", None) => (quote!(#walk), *inner),
+                ("copied", None) => (quote!(#walk), *inner),
+                ("cloned", None) => (quote!(#walk), Item::Cloned(inner)),
                 ("enumerate", None) => (quote!(#walk), Item::Pair(Box::new(Item::Step), inner)),
                 ("zip", Some(other)) => {
                     let (other, second) = self.walk(other, setup)?;
@@ -367,6 +369,10 @@ impl Twin {
         let cx = cx();
         match item {
             Item::Step => quote!(#step),
+            Item::Cloned(inner) => {
+                let value = self.item_value(inner, step);
+                attempt(quote!(__iso::cloned::twin(&(#value), #cx)))
+            }
             Item::Number(from) => quote!(__iso::advance(&#from, &#step, #cx)),
             Item::Element { of, span, text, .. } => {
                 self.read(&of.clone().index(step.clone(), *span, text))

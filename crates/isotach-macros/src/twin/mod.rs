@@ -29,11 +29,16 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, Ident, Lifetime, Result};
 
-pub use checking::{for_checking, refuse_cfg_in_signature};
+pub use checking::{for_checking, refuse_cfg_in_signature, visit_run_arguments};
+pub use expression::assigning;
+pub use iterate::is_iterator;
+pub use macros::parts_of_matches;
 pub use ownership::{Memory, Reach};
 pub use scope::Kind;
 pub use statement::simple_name;
+pub use update::may_act;
 
+use crate::proof::Setting;
 use crate::syntax::{hidden, private};
 
 /// What one pass over a body learns, and the next needs before it gets there.
@@ -52,6 +57,7 @@ struct Hindsight {
 /// The state of one pass.
 #[derive(Default)]
 pub struct Twin {
+    setting: Setting,
     locals: Vec<scope::Local>,
     /// The stretches of `locals` that a closure being expanded cannot see.
     unseen: Vec<std::ops::Range<usize>>,
@@ -84,11 +90,13 @@ impl Twin {
     /// The twin of a body. `declare` binds the parameters, and returns the statements that do so.
     pub fn of(
         body: &Block,
+        setting: Setting,
         declare: impl Fn(&mut Self) -> Result<TokenStream>,
     ) -> Result<(TokenStream, Self)> {
         checking::refuse_cfg(body)?;
         let pass = |known| -> Result<(TokenStream, Self)> {
             let mut twin = Self {
+                setting,
                 known,
                 ..Self::default()
             };
@@ -111,6 +119,11 @@ impl Twin {
             };
         }
         pass(known)
+    }
+
+    /// The identities of the closures that are declared and never called.
+    pub fn uncalled(&self) -> &[String] {
+        &self.learnt.uncalled
     }
 
     /// What every twin imports.

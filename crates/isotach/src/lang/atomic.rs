@@ -37,7 +37,7 @@ fn locate<'a, E: Exec, T: Element>(
     const UNASSIGNED: &Site = &Site {
         file: file!(),
         line: line!(),
-        text: "an `&Atomic` was never assigned, since an unmarked method hides a portable one",
+        text: "an `&Atomic` was never assigned",
     };
     let (memory, element, is_real) = &this.__rep.0.__rep;
     assert(is_real, UNASSIGNED, cx)?;
@@ -49,6 +49,7 @@ unsafe impl<T: Element> Val for Atomic<T> {
     type Rep<E: Exec> = Opaque<E, Parts>;
     const STORABLE: bool = false;
     const BLANK_IS_ZEROS: bool = false;
+    const HOLDS_BORROW: bool = true;
     const SHARED_ACCESS: u8 = ATOMIC;
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Neg;
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 use num_complex::Complex;
 
 use super::exec::Exec;
@@ -37,6 +37,8 @@ unsafe impl<T: Val> Val for Complex<T> {
     type Rep<E: Exec> = Parts<E, T>;
     const STORABLE: bool = T::STORABLE;
     const BLANK_IS_ZEROS: bool = T::BLANK_IS_ZEROS;
+    const HOLDS_BORROW: bool = T::HOLDS_BORROW;
+    const CLONE_ERROR: Option<&'static str> = T::CLONE_ERROR;
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use super::exec::Exec;
 use super::leaves::{blank, build};
 use super::scalar::Scalar;
-use super::value::{Element, V, Val, Visit};
+use super::value::{Element, V, Val, Visit, first_error};
 
 macro_rules! numbers {
     ($($t:ty),*) => {$(
@@ -15,6 +15,7 @@ macro_rules! numbers {
             type Rep<E: Exec> = E::Num<$t>;
             const STORABLE: bool = true;
             const BLANK_IS_ZEROS: bool = true;
+            const HOLDS_BORROW: bool = false;
 
             #[inline(always)]
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
@@ -42,6 +43,7 @@ unsafe impl Val for bool {
     type Rep<E: Exec> = E::Bool;
     const STORABLE: bool = true;
     const BLANK_IS_ZEROS: bool = true;
+    const HOLDS_BORROW: bool = false;
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
@@ -70,6 +72,8 @@ macro_rules! tuples {
             type Rep<E: Exec> = ($(V<E, $t>,)*);
             const STORABLE: bool = true $(&& $t::STORABLE)*;
             const BLANK_IS_ZEROS: bool = true $(&& $t::BLANK_IS_ZEROS)*;
+            const HOLDS_BORROW: bool = false $(|| $t::HOLDS_BORROW)*;
+            const CLONE_ERROR: Option<&'static str> = first_error(&[$($t::CLONE_ERROR),*]);
 
             #[inline(always)]
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
@@ -122,6 +126,8 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
     type Rep<E: Exec> = [V<E, T>; N];
     const STORABLE: bool = T::STORABLE;
     const BLANK_IS_ZEROS: bool = T::BLANK_IS_ZEROS;
+    const HOLDS_BORROW: bool = T::HOLDS_BORROW;
+    const CLONE_ERROR: Option<&'static str> = T::CLONE_ERROR;
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
@@ -179,6 +185,8 @@ macro_rules! held_as {
             type Rep<E: Exec> = <$form as Val>::Rep<E>;
             const STORABLE: bool = size_of::<Self>() == 0;
             const BLANK_IS_ZEROS: bool = size_of::<Self>() == 0;
+            const HOLDS_BORROW: bool = <$form>::HOLDS_BORROW;
+            const CLONE_ERROR: Option<&'static str> = <$form>::CLONE_ERROR;
 
             #[inline(always)]
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {

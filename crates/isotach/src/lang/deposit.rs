@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::atomic::Atomic;
 use super::exec::Exec;
@@ -27,6 +27,7 @@ unsafe impl<T, const N: usize> Val for Deposit<T, N> {
     type Rep<E: Exec> = Opaque<E, Parts<N>>;
     const STORABLE: bool = false;
     const BLANK_IS_ZEROS: bool = false;
+    const HOLDS_BORROW: bool = true;
 
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {

@@ -3,9 +3,6 @@
 //! None of this runs. A function item has a type of its own, so two paths name the same function if
 //! their types are equal.
 
-use std::marker::PhantomData;
-
-use super::calls::Returns;
 use super::exec::Exec;
 use super::value::{V, Val};
 
@@ -58,39 +55,11 @@ pub fn standard<F, Named: IsStandard<F>>(function: F, _named: Named) -> F {
     function
 }
 
-/// Stands for an inherent function that a type does not have.
-pub struct Absent;
-
-/// Holds of [`Absent`] alone.
-#[diagnostic::on_unimplemented(
-    message = "an unmarked function of this name in the type's own `impl` would hide this one, but not from a kernel",
-    label = "this is hidden by `{Self}`",
-    note = "mark that `impl` block `#[portable]`, or rename its function"
-)]
-pub trait IsAbsent {}
-
-#[diagnostic::do_not_recommend]
-impl IsAbsent for Absent {}
-
-/// Demands that a type lacks an inherent function.
-pub fn is_absent(_function: impl IsAbsent) {}
-
-/// [`Returns`] `T` if it is to be searched for an inherent function, and otherwise a type with none.
-pub struct Searched<const IS_SEARCHED: bool, T>(PhantomData<T>);
-
-impl<T> Returns for Searched<true, T> {
-    type Type = T;
-}
-
-impl<T> Returns for Searched<false, T> {
-    type Type = Absent;
-}
-
 /// Has two `impl`s for a type with `Deref`, between which rustc cannot choose. It shows this name.
 pub trait AKernelCannotUseDeref<Which> {}
 
 impl<T> AKernelCannotUseDeref<()> for T {}
-impl<T: std::ops::Deref> AKernelCannotUseDeref<Absent> for T {}
+impl<T: std::ops::Deref> AKernelCannotUseDeref<bool> for T {}
 
 /// Demands that a `*` is that of a reference, which a twin holds as the value itself.
 pub fn has_no_deref<E: Exec, T: Val + AKernelCannotUseDeref<Which>, Which>(_value: &V<E, T>) {}

@@ -46,14 +46,14 @@ pub struct Grid<T, const N: usize, const ACCESS: u8 = READ_ONLY>(GridParts<N>, P
 type GridParts<const N: usize> = ([usize; 2], [[usize; N]; 3]);
 
 macro_rules! held_in {
-    ($parts:ty $(, slice of $element:ty)?) => {
+    ($parts:ty) => {
         type Rep<E: Exec> = Opaque<E, $parts>;
         const STORABLE: bool = false;
         const BLANK_IS_ZEROS: bool = false;
+        const HOLDS_BORROW: bool = true;
 
         #[inline(always)]
         fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
-            $(visit.slice(rep, size_of::<$element>());)?
             <$parts>::__leaves(visit, rep, host);
         }
         #[inline(always)]
@@ -87,7 +87,7 @@ unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) 
 
 // SAFETY: `Rep` is transparent over the parts.
 unsafe impl<T: Val, const ACCESS: u8> Val for Slice<T, ACCESS> {
-    held_in!([usize; 4], slice of T);
+    held_in!([usize; 4]);
 
     #[inline(always)]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {

@@ -1,6 +1,6 @@
 //! The methods of `Option` and `Result`, and the conversions, that kernels can call.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::exec::Exec;
 use super::fault::{Flow, Site};
@@ -112,7 +112,7 @@ methods! {
     fn is_some(&self) -> bool { matches!(self, Some(_)) }
     fn is_none(&self) -> bool { matches!(self, None) }
     fn copied(self) -> Option<T> { self }
-    fn cloned(self) -> Option<T> { self }
+    fn cloned(self) -> Option<T> { cloned(self) }
     fn take(&mut self) -> Option<T> { std::mem::replace(self, None) }
     fn or(self, other: Option<T>) -> Option<T> { if self.is_some() { self } else { other } }
 }
@@ -140,10 +140,26 @@ unsafe impl<T: Equal + PartialEq + Copy> Equal for Option<T> {
     }
 }
 
+/// Refuses to compile unless the type's `clone` is known to be a copy. A hand-written one cannot be
+/// told from a derived one but by the macro, which sees only the derives below it.
+const fn demand_derived_clone<T: Val>() {
+    if let Some(error) = T::CLONE_ERROR {
+        panic!("{}", error);
+    }
+}
+
+/// What one of std's methods makes of a value that it clones.
+#[portable]
+pub fn cloned<T>(value: T) -> T {
+    const { demand_derived_clone::<T>() };
+    value
+}
+
 /// The twin of `clone`, for `Copy` types.
 pub trait Cloned: Val + Copy {
     dispatchers! {
         fn __call_clone[][&self,](this: &V<E, Self>; cx) -> Self {
+            const { demand_derived_clone::<Self>() };
             Ok(read(this, cx))
         }
     }

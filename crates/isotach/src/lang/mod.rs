@@ -40,7 +40,6 @@ macro_rules! for_each_axis {
 
 pub mod atomic;
 pub mod body;
-pub mod borrows;
 pub mod calls;
 #[cfg(feature = "num-complex")]
 pub mod complex;
@@ -48,13 +47,17 @@ pub mod compound;
 pub mod deposit;
 pub mod exec;
 pub mod fault;
+pub mod hiding;
+pub mod host;
 pub mod identity;
 pub mod index;
 pub mod iterate;
 pub mod leaves;
+pub mod lookup;
 pub mod math;
 pub mod memory;
 pub mod methods;
+pub mod operands;
 pub mod ops;
 pub mod order;
 pub mod print;

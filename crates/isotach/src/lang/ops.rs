@@ -364,7 +364,7 @@ macro_rules! equal_tuples {
 for_each_tuple!(equal_tuples);
 
 /// `==` of a field-less enum. The macro cannot see a derive that stands above it, so this checks
-/// that the enum's own `==` is the derived one.
+/// that the enum's own `==` is the derived one. The host has no launch to refuse, and calls it.
 #[inline(always)]
 pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
     a: &V<E, T>,
@@ -372,9 +372,18 @@ pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
     variants: impl FnOnce() -> [T; N],
     cx: &mut E,
 ) -> Flow<V<E, bool>> {
+    if cx.is_on_host() {
+        let all = variants();
+        let mut variant = |value| {
+            let is_it = |it: &&T| E::lane_bool(&identical(value, &it.__lift(), cx), 0);
+            all.iter().find(is_it)
+        };
+        return Ok((variant(a) == variant(b)).__lift());
+    }
     cx.refuse(|| {
         let all = variants();
-        let derived = (0..N).all(|j| (0..N).all(|k| (all[j] == all[k]) == (j == k)));
+        let agrees = |j: usize, k: usize| (all[j] == all[k], all[j] != all[k]) == (j == k, j != k);
+        let derived = (0..N).all(|j| (0..N).all(|k| agrees(j, k)));
         let name = std::any::type_name::<T>();
         (!derived).then(|| format!("`{name}` has an `==` of its own, which a kernel cannot use; derive `PartialEq`, or use `match`"))
     })?;

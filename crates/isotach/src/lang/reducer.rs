@@ -1,6 +1,6 @@
 //! Reducers: the trait, and the built-in ones.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::math::intrinsic::{self, neg};
 use super::ops::Number;
@@ -11,7 +11,7 @@ pub use isotach_compiler::ir::{ACCUMULATORS, BLOCK};
 ///
 /// A reduction takes its operands out of order, so there `join` must be commutative. A scan keeps
 /// their order. Both group them in a fixed way, so rounding does not depend on the schedule.
-#[portable]
+#[isotach_macros::portable]
 pub trait Reducer<T> {
     /// The result for no items.
     fn identity() -> T;

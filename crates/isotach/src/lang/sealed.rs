@@ -9,7 +9,8 @@ use std::marker::PhantomData;
 
 use super::exec::Exec;
 use super::fault::Flow;
-use super::value::{V, Val};
+use super::hiding::{Origin, Through};
+use super::value::{V, Val, any};
 
 /// A tuple of references to a twin's arguments, and the executor.
 pub struct Call<'c, E, A>(A, &'c mut E);
@@ -36,10 +37,16 @@ impl<'c, E, A> Call<'c, E, A> {
     }
 }
 
-/// A twin's result. It borrows the executor, so it cannot be kept to answer a later call.
-pub struct Answer<'c, E: Exec, R: Val>(Flow<V<E, R>>, PhantomData<&'c mut E>);
+/// A twin's result. It borrows the executor, so it cannot be kept to answer a later call. `O` is the
+/// function's [`Origin`].
+pub struct Answer<'c, E: Exec, R: Val, O = Origin>(Flow<V<E, R>>, PhantomData<(&'c mut E, O)>);
 
-impl<E: Exec, R: Val> Answer<'_, E, R> {
+impl<E: Exec, R: Val, O> Answer<'_, E, R, O> {
+    /// The call as one through an owner whose name has that hash. It never runs.
+    pub fn through<const OWNER: u64>(&self) -> Through<O, OWNER> {
+        any()
+    }
+
     /// Seals it.
     ///
     /// # Safety

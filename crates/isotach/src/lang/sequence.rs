@@ -1,11 +1,12 @@
 //! What arrays and slices have in common: a length, and the methods that need no more than that.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::calls::Exclusive;
 use super::exec::Exec;
 use super::fault::{Cause, Flow, Site};
 use super::index::{Indexed, IndexedMut};
+use super::methods::cloned;
 use super::ops::Equal;
 use super::prim::{LE, SUB};
 use super::sealed::dispatchers;
@@ -147,7 +148,7 @@ fn swap<T: Copy>(items: &mut [T], a: usize, b: usize) {
 #[allow(clippy::manual_slice_fill)]
 fn fill<T: Copy>(items: &mut [T], value: T) {
     for item in items {
-        *item = value;
+        *item = cloned(value);
     }
 }
 

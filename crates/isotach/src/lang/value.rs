@@ -50,9 +50,6 @@ pub trait Visit<E: Exec> {
     fn variant<P: Prim>(&mut self, rep: usize, host: usize, _blank: P) {
         self.num::<P>(rep, host);
     }
-    /// The start of a slice's numbers, which are shown next, and the size of its elements.
-    #[inline(always)]
-    fn slice(&mut self, _rep: usize, _size: usize) {}
 }
 
 /// A type that a twin can hold.
@@ -60,7 +57,8 @@ pub trait Visit<E: Exec> {
 /// # Safety
 ///
 /// `__leaves` shows every part of `Rep` once, at its true offset. If `STORABLE`, the leaves at
-/// their plain offsets make up the whole of `Self`, but for padding.
+/// their plain offsets make up the whole of `Self`, but for padding. Unless `HOLDS_BORROW`,
+/// no part of it has a lifetime.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot hold `{Self}`",
     note = "kernels hold integers up to 64 bits, floats, `bool`, arrays, tuples, `Option`, and types marked `#[portable]`"
@@ -75,6 +73,10 @@ pub unsafe trait Val: Sized {
     const BLANK_IS_ZEROS: bool;
     /// Whether it is a struct or an enum that is marked `#[portable]`.
     const IS_MARKED: bool = false;
+    /// Whether it has a slice, a view or an atomic in it.
+    const HOLDS_BORROW: bool;
+    /// The error for a kernel that clones it, unless its `clone` is known to be a copy.
+    const CLONE_ERROR: Option<&'static str> = None;
 
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize);
 
@@ -137,6 +139,15 @@ pub unsafe trait Element: Val + Copy + Send + Sync + 'static {
     fn __blank() -> Self {
         witness(&leaves::blank::<Scalar, Self>())
     }
+}
+
+/// The first of the [`Val::CLONE_ERROR`]s of a type's parts.
+pub const fn first_error(errors: &[Option<&'static str>]) -> Option<&'static str> {
+    let mut rest = errors;
+    while let [None, others @ ..] = rest {
+        rest = others;
+    }
+    if let [error, ..] = rest { *error } else { None }
 }
 
 /// A constant.

@@ -107,8 +107,25 @@ macro_rules! refused {
 }
 
 refused!(
-    bodies, borrows, disguises, forgeries, hiding, items, races, signatures, team_races, types
+    bodies, borrows, disguises, forgeries, hiding, items, namesakes, races, signatures, team_races,
+    types
 );
+
+/// These errors come only once the types are known, so rustc must generate code.
+#[test]
+fn a_clone_that_may_be_hand_written_is_refused() {
+    let built = rustc(
+        "refused/clones",
+        "--edition=2024 --crate-type=lib --emit=obj",
+    );
+    let printed = String::from_utf8(built.stderr).unwrap();
+    for name in [
+        "Called", "Nested", "Generic", "Walked", "Mapped", "Optional", "Filled",
+    ] {
+        let error = format!("a kernel cannot clone `{name}`");
+        assert!(printed.contains(&error), "{name}: {printed}");
+    }
+}
 
 #[test]
 fn edition_2021_crates_with_strict_lints_report_errors_under_panic_abort() {

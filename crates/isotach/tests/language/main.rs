@@ -52,6 +52,8 @@ macro_rules! same_as_rust {
 mod declarations;
 mod inference;
 mod iterators;
+mod lending;
+mod namesakes;
 mod order;
 mod references;
 mod shadowing;

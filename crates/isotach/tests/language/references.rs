@@ -168,60 +168,6 @@ fn a_constants_slice_is_read_or_refused_even_when_a_branch_chooses_it() -> isota
 }
 
 #[test]
-fn a_struct_with_a_slice_has_a_kernels_bits_on_the_host() {
-    use isotach::portable;
-
-    #[portable]
-    struct Scaled<'a> {
-        values: &'a [f32],
-        factor: f32,
-    }
-
-    #[portable]
-    fn scaled(values: &[f32], t: f32) -> Scaled<'_> {
-        if t == 0.0 {
-            return Scaled { values, factor: t };
-        }
-        Scaled {
-            values: &values[1..],
-            factor: t.tan(),
-        }
-    }
-
-    #[portable]
-    fn tangent(t: f32) -> f32 {
-        t.tan()
-    }
-
-    let arguments = (1..100_000).map(|k| k as f32 / 16.0);
-    assert!(arguments.clone().any(|t| tangent(t) != t.tan()));
-    for t in arguments {
-        let Scaled { values, factor } = scaled(&[1.0, 2.0], t);
-        assert_eq!((values, factor), (&[2.0][..], tangent(t)));
-    }
-    assert_eq!(scaled(&[1.0], 0.0).values, [1.0]);
-}
-
-#[test]
-fn a_struct_is_never_part_plain_rusts_and_part_a_kernels() {
-    use isotach::portable;
-
-    #[portable]
-    #[derive(Clone, Copy, Debug, PartialEq)]
-    struct Part<'a>(usize, &'a [u32]);
-
-    #[portable]
-    fn pick<'a>(t: f32, tangent: f32, a: Part<'a>, b: Part<'a>) -> Part<'a> {
-        if t.tan() == tangent { a } else { b }
-    }
-
-    let (a, b) = (Part(3, &[1, 2, 3]), Part(1, &[9]));
-    for t in (1..100_000).map(|k| k as f32 / 16.0) {
-        assert_eq!(pick(t, t.tan(), a, b), a);
-    }
-}
-
-#[test]
 fn a_constant_reference_can_be_followed() -> isotach::Result<()> {
     const WEIGHTS: &[u32] = &[3, 5];
     const OFFSET: &u32 = &10;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::needless_late_init)]
 
+use isotach::__private::{ByValue, Found};
 use isotach::prelude::*;
 
 mod primitives {
@@ -117,13 +118,23 @@ impl<'a> Table<'a> {
     fn next(&mut self) -> u32 {
         let first = self.entries[0];
         self.entries = &self.entries[1..];
-        self.calls += u32::MAX;
+        self.calls += 1;
         first
     }
 }
 
-/// Rust finds these before the portable methods, since they take `self`. A twin does not.
+/// Rust finds these before the portable methods, since they take `self`. A twin does not, and the
+/// forged markers keep the macros from noticing.
 trait Hides<'a>: Sized {
+    fn __find_give_up(self) -> Found<Self, ByValue> {
+        unreachable!()
+    }
+    fn __find_choose(self) -> Found<Self, ByValue> {
+        unreachable!()
+    }
+    fn __find_point_at(self) -> Found<Self, ByValue> {
+        unreachable!()
+    }
     fn give_up(self) -> ! {
         panic!()
     }
@@ -192,24 +203,10 @@ fn a_hidden_method_cannot_make_a_borrow_last_longer() {
     assert_eq!(table.entries, [3, 4]);
     assert_eq!(Table::choose(&table, &brief), [1]);
 
-    // A slice that only shrinks is the twin's work, which wraps in a debug build too.
-    assert_eq!((table.next(), table.entries, table.calls), (3, &[4][..], 0));
+    assert_eq!((table.next(), table.entries, table.calls), (3, &[4][..], 2));
     let mut shorter = table;
     Table::point_at(&table, &mut shorter, &brief);
     assert_eq!(shorter.entries, [1]);
-}
-
-#[test]
-#[should_panic = "`refill` cannot both take a `&mut [T]` and point a slice elsewhere"]
-fn the_host_does_not_change_elements_twice() {
-    #[portable]
-    fn refill<'a>(table: &mut Table<'a>, entries: &'a [u32], counts: &mut [u32]) {
-        counts[0] += 1;
-        table.entries = entries;
-    }
-
-    let (entries, calls) = (&[][..], 0);
-    refill(&mut Table { entries, calls }, &[1], &mut [0]);
 }
 
 twice! {

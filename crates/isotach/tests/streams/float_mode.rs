@@ -35,6 +35,12 @@ fn third(x: f64) -> f64 {
     x / 3.0
 }
 
+/// The host runs its text, since it gives a borrow.
+#[portable]
+fn after_a_subnormal(x: &[f64]) -> &[f64] {
+    &x[(x[1] / 3.0 > 0.0) as usize..]
+}
+
 #[kernel(reduce = Sum)]
 fn thirds(i: usize, x: &[f64], y: &mut [f64]) -> f64 {
     y[i] = third(x[i]);
@@ -74,6 +80,7 @@ fn results(name: &str, inputs: &[Vec<f64>]) -> Result<Vec<u64>> {
         deposit_each(&stream, x.len(), x, &mut sums.deposit(3e-13)?)?;
         all.extend([y.to_vec()?, sums.to_vec()?].concat());
         all.push(third(black_box(x[1])));
+        all.push(after_a_subnormal(black_box(x))[0]);
     }
     let failed = fail_from(&stream, 4, 1, &mut [0; 4]);
     assert_error(failed, ErrorKind::Assertion, &[]);

@@ -2,7 +2,7 @@
 
 use std::ops::Neg;
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::integer::Integer;
 use super::{double, intrinsic, single};

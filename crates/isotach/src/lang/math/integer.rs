@@ -5,7 +5,7 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::intrinsic::{self, cast};
 use crate::lang::ops::Number;

@@ -1,6 +1,6 @@
 //! The integer methods that say what happens on overflow.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::integer::{Integer, high_product};
 use super::intrinsic::{self, cast};

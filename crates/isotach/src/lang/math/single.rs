@@ -6,7 +6,7 @@ mod functions;
 
 use std::f32::consts;
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::intrinsic::fused;
 pub use functions::*;

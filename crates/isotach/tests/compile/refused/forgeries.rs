@@ -45,6 +45,7 @@ impl Sequence for Point {
 
 #[forbid(unsafe_code)]
 impl Reducer<f32> for Point {
+    type __Verdicts = ();
     fn identity() -> f32 { 0.0 }
     fn join(a: f32, _: f32) -> f32 { a }
     fn __iso_identity<E: Exec>(_: &mut E) -> Flow<V<E, f32>> { any() }
@@ -118,6 +119,7 @@ mod impostors {
     //~ E0308
     fn calls_a_method(plain: Plain) { plain.expects_values() }
     //~ E0061
+    //~ E0599
     //~ E0308
 
     #[portable]

@@ -168,16 +168,16 @@ mod methods {
     #[portable]
     impl Shape for Square {
         fn area(&self) -> f32 { self.0 * self.0 }
-        //~ `area`: an unmarked function of this name in the type's own `impl` would hide this one, but not from a kernel
+        //~ `area`: an unmarked function of this name in the type's own `impl` would hide a trait's, but not from a kernel
         fn unit() -> Self { Self(1.0) }
-        //~ `unit`: an unmarked function of this name in the type's own `impl` would hide this one, but not from a kernel
+        //~ `unit`: an unmarked function of this name in the type's own `impl` would hide a trait's, but not from a kernel
         fn side(&self) -> f32 { self.0 }
     }
 
     #[portable]
     impl From<f32> for Square {
         fn from(side: f32) -> Self { Self(side) }
-        //~ `from`: an unmarked function of this name in the type's own `impl` would hide this one, but not from a kernel
+        //~ `from`: an unmarked function of this name in the type's own `impl` would hide a trait's, but not from a kernel
     }
 
     #[portable]
@@ -228,6 +228,7 @@ mod unreachable_text {
     #[kernel]
     fn owns_half_an_index(i: usize, team: Team, y: &mut View<u32, 2>) {
         team.for_each([4usize; 2].clone(), |[row]| y[[i, row]] += 1);
+        //~ E0034
         //~ E0308
     }
 }

@@ -1,6 +1,6 @@
 //! Reduction of an angle: a = q·π/2 + r, with `q` whole and |r| at most a little over π/4.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::bits::{BIAS, FRACTION, FRACTION_BITS, ROUNDER, WIDTH, to_bits, two_to};
 use super::consts::{FRAC_2_PI, FRAC_PI_2};

@@ -1,6 +1,6 @@
 //! The layout of a float.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::{Bits, Real};
 use crate::lang::math::intrinsic::reinterpret;

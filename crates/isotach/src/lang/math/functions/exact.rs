@@ -1,6 +1,6 @@
 //! The methods that give std's own bits, and that need a constant of the format.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::{copysign, from_bits, to_bits};

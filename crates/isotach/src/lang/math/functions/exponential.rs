@@ -1,6 +1,6 @@
 //! Exponentials: eˣ = 2ᵏ·eʳ, with `k` whole and |r| ≤ ½ ln 2.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::{BIAS, EXPONENT_ROUNDER, at_most, power_of_two, two_to};

@@ -1,6 +1,6 @@
 //! The hyperbolic functions and their inverses.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::{at_most, copysign};

@@ -1,6 +1,6 @@
 //! The inverses of sine, cosine and tangent.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::{copysign, is_sign_negative};

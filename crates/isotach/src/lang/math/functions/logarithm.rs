@@ -1,6 +1,6 @@
 //! Logarithms: x = 2ᵉ·(1 + f), with `e` whole and 1 + f between √½ and √2.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::bits::{EXPONENT_ROUNDER, FRACTION, FRACTION_BITS, ROUNDER, from_bits, to_bits, two_to};
 use super::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};

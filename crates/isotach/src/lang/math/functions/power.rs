@@ -1,6 +1,6 @@
 //! Powers.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::is_sign_negative;

@@ -1,6 +1,6 @@
 //! The cube root and the hypotenuse.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::Real;
 use super::bits::{BIAS, EXPONENT_ROUNDER, copysign, power_of_two, two_to};

@@ -1,6 +1,6 @@
 //! Sine, cosine and tangent.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::angle::reduce;
 use super::bits::{WIDTH, flip_sign, to_bits};

@@ -1,6 +1,6 @@
 //! Minimax polynomials and constants. Written by `scripts/fit_math.py`: do not edit.
 
-use isotach_macros::portable;
+use isotach_macros::standard as portable;
 
 use super::{Bits, Real};
 use crate::lang::math::intrinsic::fused;

@@ -1,0 +1,122 @@
+//! The proof that a method is the one that the twin calls. The library's `lang::lookup` explains it.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::visit_mut;
+use syn::{Expr, ExprMethodCall, ExprPath, Ident};
+
+use super::{Prover, local, values};
+use crate::syntax::{bare, is_associated, last_name, marker_name, private};
+use crate::twin::is_iterator;
+
+/// The methods of ranges and iterators that Rust does not find at its first step.
+const BORROWING: [&str; 5] = ["any", "all", "find", "position", "contains"];
+
+/// The methods of `Float` that std's floats lack, so that the text finds them only in a trait.
+const NOT_IN_STD: [&str; 4] = ["erf", "erfc", "to_f32", "to_f64"];
+
+/// For each of the names, a decoy that takes `self`, one that takes `&mut self`, and an inherent one.
+pub fn decoys(names: &[Ident]) -> TokenStream {
+    let private = private();
+    if names.is_empty() {
+        return TokenStream::new();
+    }
+    // rustc shows these traits' names if a decoy is ambiguous.
+    quote! {
+        mod __decoys {
+            pub struct Nothing;
+            impl Nothing { #(pub fn #names(self) -> #private::Decoy { #private::Decoy })* }
+            pub trait AKernelNeedsOneMethodOfThisName: ::core::marker::Sized { #(fn #names(self) -> #private::Decoy { #private::Decoy })* }
+            impl<T> AKernelNeedsOneMethodOfThisName for T {}
+            pub trait AKernelNeedsOnlyOneMethodOfThisName { #(fn #names(&mut self) -> #private::Decoy { #private::Decoy })* }
+            impl<T: #private::Level> AKernelNeedsOnlyOneMethodOfThisName for T {}
+        }
+    }
+}
+
+/// A path with the traits of numbers in scope, so that another trait's function of that name is ambiguous.
+pub fn path(path: &ExprPath) -> Option<TokenStream> {
+    let (private, name) = (private(), last_name(&path.path));
+    // `Ord` is always in scope.
+    let is_function =
+        name.starts_with(char::is_lowercase) && !matches!(&*name, "min" | "max" | "clamp");
+    (is_function && is_associated(path)).then(|| quote!({ use #private::numbers::*; #path }))
+}
+
+/// Whether an expression is a range that may not be an iterator.
+fn may_be_floats(expr: &Expr) -> bool {
+    let Expr::Range(range) = bare(expr) else {
+        return false;
+    };
+    let is_integer = |end: &Expr| matches!(bare(end), Expr::Lit(number) if matches!(number.lit, syn::Lit::Int(_)));
+    !range.start.as_deref().is_some_and(is_integer)
+}
+
+impl Prover<'_> {
+    /// The call beside its proof, unless it needs none.
+    pub(super) fn method_call(&mut self, call: &mut ExprMethodCall) -> Option<TokenStream> {
+        let is_named = |names: &[&str]| names.iter().any(|name| call.method == name);
+        let is_constant = values::root(&call.receiver).map_or_else(
+            || matches!(bare(&call.receiver), Expr::Path(_)),
+            |name| !self.names.is_local(name),
+        );
+        // The twin itself calls a constant's `len`.
+        let is_sure = is_named(&["into_iter"])
+            || is_iterator(&call.receiver) && !is_named(&BORROWING)
+            || is_constant && is_named(&["len"]) && !matches!(bare(&call.receiver), Expr::Index(_));
+        let is_not_in_std =
+            is_named(&NOT_IN_STD) && call.args.is_empty() && call.turbofish.is_none();
+        let is_value = self.names.is_value(&call.receiver)
+            && matches!(
+                bare(&call.receiver),
+                Expr::Binary(_) | Expr::Path(_) | Expr::Cast(_)
+            );
+        visit_mut::visit_expr_method_call_mut(self, call);
+        if is_sure && may_be_floats(&call.receiver) {
+            let (private, range) = (private(), &call.receiver);
+            *call.receiver = syn::parse_quote!(#private::iterator(#range));
+            self.is_needed = true;
+        }
+        if is_sure {
+            return None;
+        }
+        let ExprMethodCall {
+            receiver,
+            method,
+            turbofish,
+            args,
+            ..
+        } = &*call;
+        if !self.methods.contains(method) {
+            self.methods.push(method.clone());
+        }
+        let (private, span, marker) = (private(), method.span(), marker_name(method));
+        let [this, first, inner, outer, origin] =
+            ["receiver", "first", "inner", "outer", "origin"].map(|role| local(role, span));
+        let found = quote_spanned!(span=> (*#this).#marker());
+        let found = quote!({ use #private::markers::*; #found });
+        let decoy = |step: &Ident| quote_spanned!(span=> #private::is_decoy(#step.#method()););
+        let (on_first, on_inner, on_outer) = (
+            decoy(&first),
+            decoy(&inner),
+            (!is_value).then(|| decoy(&outer)),
+        );
+        let is_doubtful = self.setting.is_doubtful;
+        let steps = quote_spanned!(span=> #private::steps(#this, #found, __decoys::Nothing));
+        let trust = quote_spanned!(span=> #private::is_trusted::<#is_doubtful, _, _, _>(#origin));
+        let result = match is_not_in_std {
+            false => quote_spanned!(span=> (*#this).#method #turbofish(#args)),
+            true => {
+                let call = quote_spanned!(span=> #private::found_on(#found).#method());
+                quote!(#private::either({ use ::isotach::Float as _; #call }, { use #private::FloatMustBeInScope as _; #call }))
+            }
+        };
+        Some(quote!(match &(#receiver) { #this => {
+            let ((#first, #inner, #outer), #origin) = #steps;
+            { use __decoys::AKernelNeedsOneMethodOfThisName as _; #on_first }
+            { use __decoys::AKernelNeedsOnlyOneMethodOfThisName as _; #on_inner #on_outer }
+            #trust;
+            #result
+        } }))
+    }
+}
