@@ -7,10 +7,16 @@ use std::fs;
 ///
 /// Left alone, `mpirun` may bind each rank to a single core.
 pub fn options(ranks: u64) -> Option<[String; 4]> {
-    let (cores, packages) = cores_and_packages()?;
-    let share = share(ranks, cores, packages)?;
+    // `mpirun` would bind outside a `taskset`.
+    let host = Allowed::read().filter(|host| host.is_whole_host)?;
+    let share = share(ranks, host.cores, host.packages)?;
     let mapping = format!("slot:PE={share}");
     Some(["--map-by", &mapping, "--bind-to", "core"].map(String::from))
+}
+
+/// Whether each rank is known to have a core of its own here.
+pub fn fits(ranks: u64) -> bool {
+    Allowed::read().is_some_and(|host| ranks <= host.cores)
 }
 
 /// Open MPI 5 refuses a share that spans packages.
@@ -19,23 +25,31 @@ fn share(ranks: u64, cores: u64, packages: u64) -> Option<u64> {
         .filter(|&share| share > 0 && (packages == 1 || (cores / packages).is_multiple_of(share)))
 }
 
-/// It is `None` off Linux, and where this process is confined: `mpirun` would bind outside a `taskset`.
-fn cores_and_packages() -> Option<(u64, u64)> {
-    let read = |name: &str| fs::read_to_string(format!("/sys/devices/system/cpu/{name}")).ok();
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let allowed = (status.lines()).find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
-    let (allowed, online) = (list(allowed?)?, list(&read("online")?)?);
-    if !online.is_subset(&allowed) {
-        return None;
+/// The part of the host that this process may run on.
+struct Allowed {
+    cores: u64,
+    packages: u64,
+    is_whole_host: bool,
+}
+
+impl Allowed {
+    /// It is `None` off Linux.
+    fn read() -> Option<Self> {
+        let read = |name: &str| fs::read_to_string(format!("/sys/devices/system/cpu/{name}")).ok();
+        let status = fs::read_to_string("/proc/self/status").ok()?;
+        let allowed = (status.lines()).find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+        let (allowed, online) = (list(allowed?)?, list(&read("online")?)?);
+        let count = |name: &str| {
+            let cpus = online.intersection(&allowed);
+            let each = cpus.map(|cpu| read(&format!("cpu{cpu}/topology/{name}")));
+            Some(each.collect::<Option<HashSet<_>>>()?.len() as u64)
+        };
+        Some(Self {
+            cores: count("thread_siblings_list")?,
+            packages: count("physical_package_id")?,
+            is_whole_host: online.is_subset(&allowed),
+        })
     }
-    let count = |name: &str| {
-        let each = (online.iter()).map(|cpu| read(&format!("cpu{cpu}/topology/{name}")));
-        Some(each.collect::<Option<HashSet<_>>>()?.len() as u64)
-    };
-    Some((
-        count("thread_siblings_list")?,
-        count("physical_package_id")?,
-    ))
 }
 
 /// Linux's `0-3,8`.

@@ -203,11 +203,15 @@ impl Mpirun {
         }
     }
 
+    fn has_more_programs(&self) -> bool {
+        self.arguments.iter().any(|word| word == ":")
+    }
+
     fn place(&self, command: &mut Command) {
         let has = |prefix: &str| self.settings.has_any(&format!("OMPI_MCA_{prefix}"));
         if !self.is_placed && !PLACING_SETTINGS.split_whitespace().any(has) {
-            // A colon starts another program, whose ranks a share would leave no cores.
-            let can_share = !self.has_hosts && self.arguments.iter().all(|word| word != ":");
+            // A share would leave no cores for another program's ranks.
+            let can_share = !self.has_hosts && !self.has_more_programs();
             // Unbound ranks of Isotach's share out their host's cores themselves.
             match binding::options(self.ranks).filter(|_| can_share) {
                 Some(options) => {
@@ -224,7 +228,9 @@ impl Mpirun {
                 .iter()
                 .filter_map(|name| self.mca(name))
                 .any(mentions_oversubscription);
-        if !self.has_hosts && !self.chooses_oversubscription && !is_chosen {
+        // Under Open MPI 5 the option cancels the user's binding, so it is given only where needed.
+        let is_needed = !self.has_hosts && (self.has_more_programs() || !binding::fits(self.ranks));
+        if is_needed && !self.chooses_oversubscription && !is_chosen {
             command.arg("--oversubscribe");
         }
     }

@@ -231,11 +231,17 @@ fn the_users_files_for_open_mpi_win() {
 fn the_binding_gives_way_to_the_users_placing_alone() {
     let machine = Machine::new();
     let (strict, bare) = ("core:NOOVERSUBSCRIBE", ["!--oversubscribe", "!--bind-to"]);
-    machine.assert_gives("", &format!("-n 1 -- --map-by {strict} app"), &bare);
+    machine.assert_gives("", &format!("-n 99999 -- --map-by {strict} app"), &bare);
+    if cfg!(target_os = "linux") {
+        machine.assert_gives("", "-n 1 -- --map-by core app", &bare);
+        let setting = "PRTE_MCA_hwloc_default_binding_policy=core";
+        machine.assert_gives(setting, "-n 1 -- app", &bare);
+    }
+    machine.assert_gives("", "-n 99999 -- --map-by core app", &["--oversubscribe"]);
     let setting = format!("OMPI_MCA_rmaps_base_mapping_policy={strict}");
-    machine.assert_gives(&setting, "-n 1 -- app", &bare);
+    machine.assert_gives(&setting, "-n 99999 -- app", &bare);
     let setting = format!("PRTE_MCA_rmaps_default_mapping_policy={strict}");
-    machine.assert_gives(&setting, "-n 1 -- app", &bare);
+    machine.assert_gives(&setting, "-n 99999 -- app", &bare);
     let report = "OMPI_MCA_hwloc_base_report_bindings=1";
     machine.assert_gives(report, "-n 1 -- app", &["--bind-to "]);
     machine.assert_gives("", "-n 1 -- app : -n 1 other", &["--bind-to none"]);
