@@ -464,6 +464,7 @@ impl<'a> Parser<'a> {
         let words = self.after(",", Self::number)?;
         self.expect("words")?;
         let (has_team, fast_math) = (self.skip(", team"), self.skip(", fast_math"));
+        let prints = self.skip(", prints");
         let (mut memories, mut functions) = (Vec::new(), Vec::new());
         while self.line(0, "m") {
             memories.push(self.memory()?);
@@ -486,6 +487,7 @@ impl<'a> Parser<'a> {
             rank,
             has_team,
             fast_math,
+            prints,
             words,
             memories,
             checks: std::mem::take(&mut self.checks),

@@ -1,10 +1,12 @@
 //! The `cpu` and `reference` devices.
 
-use super::machine::{self, Options, Seats, Settings, Topology};
+use isotach_compiler::Form;
+
+use super::code::Compiler;
+use super::machine::{self, InstructionSet, Options, Seats, Settings, Topology};
 use super::memory::Allocator;
 use super::run::{Engine, SCRATCH};
-use super::simd::Isa;
-use super::tuning::{Form, Limits};
+use super::tuning::Limits;
 use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Timing};
 use crate::launch::error::Result;
 use crate::launch::plan::Plan;
@@ -22,6 +24,15 @@ impl Cpu {
     /// The `cpu` device.
     pub fn open(options: Options, tuning: tune::Options) -> Result<Self> {
         let settings = Settings::new(options)?;
+        if InstructionSet::ALL
+            .iter()
+            .all(|set| set.isa().is_none() || !set.is_available())
+        {
+            tune::warn(
+                "this processor has neither AVX2 nor NEON, so kernels run slowly, without SIMD"
+                    .to_owned(),
+            );
+        }
         let mut cpu = Self::new(settings, false);
         let threads = cpu.info.compute_units;
         let mut traits = vec![settings.isa.name().to_owned(), format!("{threads} threads")];
@@ -47,7 +58,7 @@ impl Cpu {
     pub fn reference() -> Self {
         let settings = Settings {
             threads: Some(1),
-            isa: Isa::Baseline,
+            isa: InstructionSet::Baseline,
             pin: false,
             form: Some(Form::Scalar),
         };
@@ -71,6 +82,7 @@ impl Cpu {
             in_order: is_reference,
             cache: topology.cache,
         };
+        let compiler = Compiler::new(settings.isa.isa().filter(|_| !is_reference));
         Self {
             info: DeviceInfo {
                 name: if is_reference { "reference" } else { "cpu" }.to_owned(),
@@ -82,7 +94,7 @@ impl Cpu {
                 details,
             },
             allocator: Allocator::new(&seats),
-            engine: Engine::new(seats, settings.isa, limits, Tuning::default()),
+            engine: Engine::new(seats, compiler, limits, Tuning::default()),
         }
     }
 }
@@ -147,7 +159,7 @@ mod tests {
             for threads in [None, Some(2)] {
                 let settings = Settings {
                     threads,
-                    isa: Isa::Baseline,
+                    isa: InstructionSet::Baseline,
                     pin: true,
                     form: None,
                 };

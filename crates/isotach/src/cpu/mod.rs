@@ -1,7 +1,7 @@
 //! The CPU back end.
 
 mod backend;
-mod lanes;
+mod code;
 mod machine;
 mod memory;
 pub mod partial;
@@ -9,7 +9,6 @@ mod pool;
 pub mod prefix;
 mod run;
 mod sheet;
-pub mod simd;
 pub mod span;
 mod tuning;
 

@@ -94,11 +94,10 @@ impl<'a> Partial<'a> {
         );
         let (packed, sheet) = (self.slots[start..].as_mut_ptr(), self.sheet.start());
         let [into, from] = [0, ACCUMULATORS].map(|index| Slot { sheet, index });
-        // SAFETY: the slots are of the reduction's type and fit a sheet. Any processor runs the
-        // first instruction set.
+        // SAFETY: the slots are of the reduction's type and fit a sheet.
         unsafe {
             (self.reduction.unpack)(into, packed, count);
-            self.reduction.join[0](into, from, count - filled, 1)?;
+            (self.reduction.join)(into, from, count - filled, 1)?;
             (self.reduction.pack)(into, packed, filled);
         }
         self.slots.truncate(start + filled * self.slot_bytes);

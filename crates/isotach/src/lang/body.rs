@@ -43,11 +43,6 @@ pub unsafe trait Body {
     unsafe fn run<E: Exec, I: Items<E, Self::Out>>(cx: &mut E, items: I) -> I::Done;
 }
 
-/// The code of one item, which is given its indices in the first [`Body::RANK`] entries.
-pub trait Item<E: Exec, T: Element>: Fn(&V<E, [usize; 4]>, &mut E) -> Flow<V<E, T>> {}
-
-impl<E: Exec, T: Element, F: Fn(&V<E, [usize; 4]>, &mut E) -> Flow<V<E, T>>> Item<E, T> for F {}
-
 /// Drives the code of one item over many.
 pub trait Items<E: Exec, T: Element> {
     /// What comes of it.

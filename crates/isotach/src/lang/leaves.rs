@@ -230,18 +230,6 @@ fn select_bool<E: Exec>(c: &E::Bool, a: &E::Bool, b: &E::Bool, cx: &mut E) -> E:
     cx.logic::<OR>(&a, &b)
 }
 
-/// `a` where the condition holds, and `b` elsewhere.
-#[inline(always)]
-pub fn select<E: Exec, T: Val>(c: &E::Bool, a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, T> {
-    let mut value = *b;
-    let (to, from) = (bytes_mut(&mut value), bytes(a));
-    visit!([] T, { to: *mut u8, from: *const u8, c: &'a E::Bool, cx: &'a mut E }, |rep, host|
-        num<P> { *to.add(rep).cast() = cx.select::<P>(c, &*from.add(rep).cast(), &*to.add(rep).cast()) }
-        bool { *to.add(rep).cast() = select_bool::<E>(c, &*from.add(rep).cast(), &*to.add(rep).cast(), cx) }
-    );
-    value
-}
-
 /// Whether all the leaves are equal, as when a constant is a pattern.
 #[inline(always)]
 pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, bool> {

@@ -38,24 +38,12 @@ pub struct Kernel {
     pub has_team: bool,
     /// Whether it is plain Rust for the CPU, whose IR says nothing of what it does.
     pub is_cpu_only: bool,
-    /// Its code for the CPU, by instruction set: baseline, AVX2 and AVX-512. A set that the target
-    /// lacks repeats the baseline.
-    pub cpu: [CpuCode; 3],
+    /// Its code under the `Scalar` executor.
+    pub scalar: SpanFn,
     /// What it reduces, if anything.
     pub reduction: Option<Reduction>,
     /// Its IR, or why no device can run it, such as recursion. Call it before the first launch.
     pub trace: fn() -> Result<Program, String>,
-}
-
-/// A kernel's code for one instruction set. All forms give the same bits, and each takes any span.
-#[derive(Clone, Copy)]
-pub struct CpuCode {
-    /// One item at a time.
-    pub scalar: SpanFn,
-    /// An item in each lane. Absent from debug builds, and from some kernels with teams.
-    pub lanes: Option<SpanFn>,
-    /// One team across the lanes. Absent from debug builds, and from kernels without teams.
-    pub team_lanes: Option<SpanFn>,
 }
 
 /// Runs a span's items in order. On failure, sets [`Span::failure`] for the lowest item that
@@ -63,13 +51,12 @@ pub struct CpuCode {
 ///
 /// # Safety
 ///
-/// The processor has the instruction set, the argument block is the kernel's and all that it points
+/// The argument block is the kernel's and all that it points
 /// to is live, no other thread runs these items, and the sheet and the scratch are valid.
 pub type SpanFn = unsafe fn(&mut Span) -> bool;
 
 /// A rectangle of items: `rows` steps along the axis before the last, and `count` along the last.
-///
-/// Lanes work best on runs whose length, and for rank 1 whose first index, is a multiple of 32.
+#[derive(Clone, Copy)]
 pub struct Span {
     /// The argument block.
     pub arguments: *const u64,
@@ -81,10 +68,6 @@ pub struct Span {
     pub rows: usize,
     /// Where a reduction's values go.
     pub sink: Sink,
-    /// Whether outputs that are never read should bypass the cache. The span fences its own stores.
-    pub streaming: bool,
-    /// Whether lanes should ask for their inputs some way ahead.
-    pub prefetching: bool,
     /// This thread's team scratch, 64-byte aligned. Unused without a team.
     pub scratch: *mut [u8],
     /// The item that failed, and why.
@@ -98,12 +81,11 @@ pub struct Sink {
     pub sheet: *mut u8,
     /// The position of the span's first item, counted from the sheet's first block.
     pub position: usize,
-    /// If `false`, position `p < BLOCK` is stored in slot `p`.
+    /// How many accumulators a block has: 32, or [`BLOCK`] to keep the values of one block apart.
     ///
-    /// If `true`, position `p < 16 * BLOCK` goes to slot `p / BLOCK * 32 + p % 32`: stored if
-    /// `p % BLOCK < 32`, and joined on the right otherwise. That is faster, but uses lanes only
-    /// where the last index and the position are equal modulo 32.
-    pub accumulate: bool,
+    /// Position `p` goes to slot `p / BLOCK * 32 + p % accumulators`. It is stored there if
+    /// `p % BLOCK < accumulators`, and joined on the right otherwise.
+    pub accumulators: usize,
 }
 
 /// A slot of a sheet.
@@ -120,13 +102,10 @@ pub struct Slot {
 pub struct Reduction {
     /// The size of the type.
     pub size: usize,
-    /// By instruction set: for each `k < count` in order, `into[k % 32] = join(into[k % 32], from[k])`.
+    /// For each `k < count` in order, `into[k % 32] = join(into[k % 32], from[k])`.
     /// The two sets of slots must not overlap. That is done for `pairs` pairs, each twice as far on
     /// from the last as `from` is from `into`.
-    pub join: [JoinFn; 3],
-    /// By instruction set, if the type is small: joins 4, 8, 12 or 16 full blocks' accumulators
-    /// pairwise, each four into its first and then all 16 likewise, with a third of `join`'s stores.
-    pub join_fours: [Option<FoursFn>; 3],
+    pub join: unsafe fn(into: Slot, from: Slot, count: usize, pairs: usize) -> Result<(), Fault>,
     /// Copies `count` slots that do not overlap.
     pub copy: unsafe fn(into: Slot, from: Slot, count: usize),
     /// The size of a packed slot.
@@ -140,10 +119,3 @@ pub struct Reduction {
     /// the result, or for none the identity, as a plain value that need not be aligned.
     pub finish: unsafe fn(sheet: *mut u8, filled: usize, result: *mut u8) -> Result<(), Fault>,
 }
-
-/// See [`Reduction::join`].
-pub type JoinFn =
-    unsafe fn(into: Slot, from: Slot, count: usize, pairs: usize) -> Result<(), Fault>;
-
-/// See [`Reduction::join_fours`].
-pub type FoursFn = unsafe fn(first: Slot, blocks: usize) -> Result<(), Fault>;

@@ -4,19 +4,9 @@ use std::collections::HashMap;
 
 use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
-use super::record::Habits;
 use super::room::{self, Room};
-use crate::trace::has_edges;
-use isotach_compiler::ir::{Program, Statement, visit};
 
 const RECENT: usize = 64;
-/// In lanes, a number takes up to 320 bytes of stack, and an array is copied a few times. The
-/// caller runs items too, and a spawned thread has only 2 MiB.
-const MAX_ARRAY_ELEMENTS: usize = 1024;
-/// A deeper trace has a large array, even if the IR has none.
-const MAX_DEPTH: usize = 1 << 20;
-/// A team's reduction keeps 32 accumulators of each number.
-const MAX_TEAM_LEAVES: usize = 64;
 
 /// A device's kernels, by [`Dispatch::id`](super::record::Dispatch::id).
 pub struct Kernels {
@@ -34,8 +24,8 @@ pub struct KnownKernel {
     pub kernel: &'static Kernel,
     /// Why it cannot run, if it cannot.
     pub refusal: Option<Error>,
-    /// What its IR shows.
-    pub habits: Habits,
+    /// See [`Dispatch::stack_mib`](super::record::Dispatch::stack_mib).
+    pub stack_mib: u32,
     /// Each argument's first word and its name. Absent until a launch has packed them all.
     pub arguments: Option<Vec<(u32, String)>>,
 }
@@ -88,11 +78,7 @@ impl Kernels {
             let stack_mib = self.room.provide(depth);
             self.known.push(KnownKernel {
                 kernel,
-                habits: Habits {
-                    is_bulky: depth > MAX_DEPTH || program.as_ref().is_ok_and(is_bulky),
-                    has_edges: program.as_ref().is_ok_and(has_edges),
-                    stack_mib: stack_mib.clone().unwrap_or(0),
-                },
+                stack_mib: stack_mib.clone().unwrap_or(0),
                 refusal: program
                     .err()
                     .map(|why| Error::new(ErrorKind::Unsupported, why))
@@ -101,44 +87,5 @@ impl Kernels {
             });
             self.known.len() - 1
         })
-    }
-}
-
-fn is_bulky(program: &Program) -> bool {
-    let locals = program.all_functions().flat_map(|f| &f.locals);
-    let lengths = locals.map(|local| local.length).filter(|&n| n > 1);
-    let item = &program.item.region;
-    let has_large_row = |statement: &Statement| matches!(statement, Statement::TeamReduce { results, .. } if results.len() > MAX_TEAM_LEAVES);
-    lengths.sum::<usize>().max(item.results.len()) > MAX_ARRAY_ELEMENTS
-        || visit::any(&item.body, &has_large_row)
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::prelude::*;
-
-    #[kernel]
-    fn tally<const N: usize>(i: usize, y: &mut [usize]) {
-        let mut counts = [0usize; N];
-        counts[i % N] += 1;
-        y[i] = counts[y[i]];
-    }
-
-    #[kernel]
-    fn team_tally<const N: usize>(i: usize, team: Team, y: &mut [usize]) {
-        y[i] = team.reduce(Sum, 3, |j| [j; N])[0];
-    }
-
-    #[test]
-    fn only_large_arrays_make_a_kernel_bulky() -> Result<()> {
-        let stream = Device::open_with("reference", &Default::default())?.stream();
-        tally::<100>(&stream, 1, &mut [0])?;
-        tally::<1100>(&stream, 1, &mut [0])?;
-        team_tally::<9>(&stream, 1, &mut [0])?;
-        team_tally::<70>(&stream, 1, &mut [0])?;
-        let kernels = stream.device().kernels()?.into_iter();
-        let bulky = kernels.map(|kernel| super::is_bulky(&(kernel.trace)().unwrap()));
-        assert!(bulky.eq([false, true, false, true]));
-        Ok(())
     }
 }

@@ -74,21 +74,10 @@ pub struct Dispatch {
     pub items: usize,
     /// The address of a reduction's result, which is also its last access. Otherwise 0.
     pub result: u64,
-    /// What the kernel's IR shows.
-    pub habits: Habits,
+    /// The MiB of stack that a thread needs to run its scalar copy, or 0 if any thread has enough.
+    pub stack_mib: u32,
     /// For a [share](super::share) of a reduction, the position there after its last item.
     pub share_end: Option<NonZeroUsize>,
-}
-
-/// What a kernel's IR says of how to run it.
-#[derive(Clone, Copy, Default)]
-pub struct Habits {
-    /// Whether its local arrays are too large to keep a copy in each SIMD lane.
-    pub is_bulky: bool,
-    /// Whether it seems to treat the ends of a row apart.
-    pub has_edges: bool,
-    /// The MiB of stack that a thread needs to run it, or 0 if any thread has enough.
-    pub stack_mib: u32,
 }
 
 impl Dispatch {

@@ -19,7 +19,7 @@ use crate::launch::backend::Memory;
 use crate::launch::error::{Error, Result};
 use crate::launch::kernel::{Kernel, MAX_RANK};
 use crate::launch::kernels::Kernels;
-use crate::launch::record::{AllocationId, Dispatch, Habits, Mode, Word, Work};
+use crate::launch::record::{AllocationId, Dispatch, Mode, Word, Work};
 use crate::launch::share;
 
 /// A launch that is being recorded. It holds its device's lock, so that its arguments go straight
@@ -50,7 +50,7 @@ impl<'s> Launch<'s> {
             problem = Some(too_many(&extent[..N]));
             0
         });
-        let (id, is_new, habits) = identify(queue.kernels(), kernel, &mut problem);
+        let (id, is_new, stack_mib) = identify(queue.kernels(), kernel, &mut problem);
         let recorder = Recorder::new(device.shared(), queue, stream.id(), Location::caller());
         // Built last and inlined, since a copy of it would cost as much as the rest of this.
         Self {
@@ -63,7 +63,7 @@ impl<'s> Launch<'s> {
                 extent,
                 items,
                 result: 0,
-                habits,
+                stack_mib,
                 share_end: None,
             },
         }
@@ -197,19 +197,19 @@ impl<'s> Launch<'s> {
     }
 }
 
-/// A kernel's number, whether its arguments' names are still to be learnt, and its habits.
+/// A kernel's number, whether its arguments' names are still to be learnt, and the stack that it needs.
 #[inline(always)]
 fn identify(
     kernels: &mut Kernels,
     kernel: &'static Kernel,
     problem: &mut Option<Error>,
-) -> (usize, bool, Habits) {
+) -> (usize, bool, u32) {
     let id = kernels.id(kernel);
     let known = kernels.entry(id);
     if let Some(refusal) = &known.refusal {
         *problem = Some(refusal.clone());
     }
-    (id, known.arguments.is_none(), known.habits)
+    (id, known.arguments.is_none(), known.stack_mib)
 }
 
 #[cold]

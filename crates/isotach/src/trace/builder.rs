@@ -81,6 +81,8 @@ pub struct Trace {
     functions: Vec<Function>,
     /// The portable functions that are running, and the names of their instantiations.
     calls: Vec<(&'static Site, &'static str)>,
+    /// Whether an item may print.
+    pub(super) prints: bool,
     /// Why no device may run the kernel.
     refusal: Option<String>,
 }
@@ -117,6 +119,7 @@ pub(super) fn build(heading: Heading, item: Code) -> Result<Program, String> {
         memories,
         checks,
         functions,
+        prints,
         refusal,
         ..
     } = trace;
@@ -131,6 +134,7 @@ pub(super) fn build(heading: Heading, item: Code) -> Result<Program, String> {
         rank,
         has_team,
         fast_math,
+        prints,
         words,
         memories,
         checks,

@@ -266,7 +266,10 @@ impl Exec for Trace {
             Ok(assemble(&self.add_team_reduce(count, joining::<T, R>, size_of::<T>(), &mut value)?))
         }
 
-        fn printing_lanes(&mut self) -> u32 { 0 }
+        fn printing_lanes(&mut self) -> u32 {
+            self.prints |= self.draft.is_reached();
+            0
+        }
         fn lane<P: Prim>(_: &Handle, _: usize) -> P { P::NIL }
         fn lane_bool(_: &Handle, _: usize) -> bool { false }
     }

@@ -6,12 +6,10 @@
 mod access;
 mod builder;
 mod draft;
-mod edges;
 mod executor;
 mod simplify;
 #[cfg(test)]
 mod tests;
 mod variables;
 
-pub use edges::has_edges;
 pub use executor::trace;

@@ -1,11 +1,13 @@
 //! What the machine offers, and which part of it this process uses.
 
 mod cgroup;
+mod instruction_set;
 pub mod os;
 mod seats;
 mod settings;
 mod topology;
 
+pub use instruction_set::InstructionSet;
 pub use seats::Seats;
 pub use settings::{Options, Settings};
 pub use topology::Topology;

@@ -1,7 +1,8 @@
 //! The options and environment variables that steer the CPU.
 
-use crate::cpu::simd::Isa;
-use crate::cpu::tuning::Form;
+use isotach_compiler::Form;
+
+use super::InstructionSet;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::setting;
 
@@ -26,7 +27,7 @@ pub struct Settings {
     /// With `None`, as many as can run at once.
     pub threads: Option<usize>,
     /// A set that the processor has.
-    pub isa: Isa,
+    pub isa: InstructionSet,
     /// Whether to pin threads.
     pub pin: bool,
     /// `ISOTACH_CPU_FORM`, with which tests force a form on the kernels that have it.
@@ -39,28 +40,37 @@ type Given = (&'static str, String);
 impl Settings {
     /// Checks the options, and fills their gaps from the environment.
     pub fn new(options: Options) -> Result<Self> {
-        Self::parse(options, &setting::text, Isa::is_available)
+        Self::parse(options, &setting::text, InstructionSet::is_available)
     }
 
     fn parse(
         options: Options,
         environment: &dyn Fn(&str) -> Option<String>,
-        is_available: fn(Isa) -> bool,
+        is_available: fn(InstructionSet) -> bool,
     ) -> Result<Self> {
         let variable = |name| Some((name, environment(name)?));
         let threads = options.threads.map(|n| ("the thread count", n.to_string()));
         let threads = threads.or_else(|| variable("ISOTACH_THREADS"));
         let isa = (options.instruction_set).map(|name| ("the instruction set", name.to_owned()));
         let isa = isa.or_else(|| variable("ISOTACH_ISA"));
-        let sets: Vec<_> = Isa::ALL.into_iter().filter(|&s| is_available(s)).collect();
-        let isa = isa.map(|given| choose(given, &sets, Isa::name, " on this processor"));
+        let sets: Vec<_> = InstructionSet::ALL
+            .into_iter()
+            .filter(|&s| is_available(s))
+            .collect();
+        let isa = isa.map(|given| choose(given, &sets, InstructionSet::name, " on this processor"));
         let form = options.form.map(|name| ("the form", name.to_owned()));
         let form = form.or_else(|| variable("ISOTACH_CPU_FORM"));
+        let isa = isa.transpose()?.unwrap_or(sets[sets.len() - 1]);
+        // A test that forces lanes must not pass on scalar code.
+        let (forms, scope) = match isa.isa() {
+            Some(_) => (&Form::ALL[..], ""),
+            None => (&[Form::Scalar][..], " with this instruction set"),
+        };
         Ok(Self {
             threads: threads.map(thread_count).transpose()?,
-            isa: isa.transpose()?.unwrap_or(sets[sets.len() - 1]),
+            isa,
             pin: options.pin.unwrap_or(true),
-            form: (form.map(|given| choose(given, &Form::ALL, Form::name, ""))).transpose()?,
+            form: (form.map(|given| choose(given, forms, Form::name, scope))).transpose()?,
         })
     }
 }
@@ -91,13 +101,16 @@ mod tests {
 
     fn parse(options: Options, variables: &[(&str, &str)]) -> Result<Settings> {
         let get = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
-        Settings::parse(options, &get, |isa| isa != Isa::Avx512)
+        Settings::parse(options, &get, |isa| isa != InstructionSet::Avx512)
     }
 
     #[test]
     fn options_go_before_variables_and_those_before_defaults() {
         let defaults = parse(Options::default(), &[]).unwrap();
-        assert_eq!((defaults.threads, defaults.isa), (None, Isa::Avx2));
+        assert_eq!(
+            (defaults.threads, defaults.isa),
+            (None, InstructionSet::Avx2)
+        );
         assert!(defaults.pin);
         let options = Options {
             threads: Some(7),
@@ -112,7 +125,7 @@ mod tests {
         ];
         let expected = Settings {
             threads: Some(7),
-            isa: Isa::Baseline,
+            isa: InstructionSet::Baseline,
             pin: false,
             form: Some(Form::TeamLanes),
         };

@@ -10,14 +10,12 @@ mod x86;
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance_mut;
 
-use super::span::Compiled;
 use crate::lang::body::{Body, Items};
 use crate::lang::exec::Exec;
 use crate::lang::ops::Number;
 use crate::lang::prim::{ADD, SUB};
 use crate::lang::reducer::{Discard, Sum};
 use crate::lang::value::Val;
-use crate::launch::kernel::Kernel;
 #[cfg(target_arch = "x86_64")]
 use x86::in_vectors;
 
@@ -30,18 +28,6 @@ pub struct PieceSums<T>(PhantomData<T>);
 /// Takes the length of a run, the pieces' sums, the output and, unless `IN_PLACE`, the input.
 /// Reduces to the total.
 pub struct PrefixSums<T, const INCLUSIVE: bool, const IN_PLACE: bool>(PhantomData<T>);
-
-impl<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool> PrefixSums<T, INCLUSIVE, IN_PLACE> {
-    /// It has AVX2 code only in the places of the instruction sets that include that.
-    pub const KERNEL: &'static Kernel = &{
-        let narrow = Runs::<T, INCLUSIVE, IN_PLACE, false>::KERNEL;
-        let wide = Runs::<T, INCLUSIVE, IN_PLACE, true>::KERNEL;
-        let cpu = [narrow.cpu[0], wide.cpu[1], wide.cpu[2]];
-        Kernel { cpu, ..*narrow }
-    };
-}
-
-struct Runs<T, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool>(PhantomData<T>);
 
 /// Defines a kernel that runs plain Rust, given the item and the first words of the argument block.
 macro_rules! by_hand {
@@ -56,7 +42,6 @@ macro_rules! by_hand {
             const TEAM: bool = false;
             const SCRATCH: bool = false;
             const FAST_MATH: bool = false;
-            // So that no form with lanes is compiled.
             const OPTIMISED: bool = false;
             const REDUCES: bool = $reduces;
             const CPU_ONLY: bool = true;
@@ -89,10 +74,10 @@ by_hand!(
     6, add_piece::<T>
 );
 by_hand!(
-    [T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool]
-    Runs<T, INCLUSIVE, IN_PLACE, AVX2>,
+    [T: Number, const INCLUSIVE: bool, const IN_PLACE: bool]
+    PrefixSums<T, INCLUSIVE, IN_PLACE>,
     "scan_integers", true, T, Sum,
-    if IN_PLACE { 6 } else { 8 }, write_run::<T, INCLUSIVE, IN_PLACE, AVX2>
+    if IN_PLACE { 6 } else { 8 }, write_run::<T, INCLUSIVE, IN_PLACE>
 );
 
 /// # Safety
@@ -122,8 +107,7 @@ unsafe fn add_piece<T: Number>(item: usize, [_, piece, input, _, sums, ..]: [usi
 /// # Safety
 ///
 /// The words are those of [`PrefixSums`], the input is as long as the output, and the item has a run.
-/// With `AVX2`, the processor has that.
-unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, const AVX2: bool>(
+unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
     item: usize,
     [_, run, sums, _, output, len, input, _]: [usize; 8],
 ) -> T {
@@ -133,7 +117,7 @@ unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, cons
     unsafe {
         let [from, to] = [input, output].map(|at| with_exposed_provenance_mut::<T>(at).add(first));
         let before = sum::<T>(sums, 0, item * PIECES);
-        let (done, mut total) = in_vectors::<T, INCLUSIVE, AVX2>(from, to, count, before);
+        let (done, mut total) = in_vectors::<T, INCLUSIVE>(from, to, count, before);
         for k in done..count {
             let next = T::binary::<ADD>(total, *from.add(k));
             *to.add(k) = if INCLUSIVE { next } else { total };
@@ -144,7 +128,7 @@ unsafe fn write_run<T: Number, const INCLUSIVE: bool, const IN_PLACE: bool, cons
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-unsafe fn in_vectors<T: Number, const INCLUSIVE: bool, const AVX2: bool>(
+unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
     _from: *const T,
     _to: *mut T,
     _count: usize,

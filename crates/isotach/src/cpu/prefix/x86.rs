@@ -8,65 +8,30 @@ use crate::lang::ops::Number;
 ///
 /// # Safety
 ///
-/// Both sides have `count` elements, and are the same or apart. With `AVX2`, the processor has that.
-pub unsafe fn in_vectors<T: Number, const INCLUSIVE: bool, const AVX2: bool>(
+/// Both sides have `count` elements, and are the same or apart.
+pub unsafe fn in_vectors<T: Number, const INCLUSIVE: bool>(
     from: *const T,
     to: *mut T,
     count: usize,
     before: T,
 ) -> (usize, T) {
     let (size, start) = (size_of::<T>(), before.to_word() as i64);
-    // SAFETY: the caller's promise.
+    let has_avx2 = std::is_x86_feature_detected!("avx2");
+    // SAFETY: both sides have so many whole vectors, and the processor has been asked.
     let (done, total) = unsafe {
         match size {
-            4 if AVX2 => (
+            4 if has_avx2 => (
                 count / 8 * 8,
                 avx2::<INCLUSIVE, false>(from.cast(), to.cast(), count / 8, start),
             ),
-            8 if AVX2 => (
+            8 if has_avx2 => (
                 count / 4 * 4,
                 avx2::<INCLUSIVE, true>(from.cast(), to.cast(), count / 4, start),
-            ),
-            4 => (
-                count / 4 * 4,
-                sse2::<INCLUSIVE>(from.cast(), to.cast(), count / 4, start),
             ),
             _ => (0, start),
         }
     };
     (done, T::from_word(total as u64))
-}
-
-/// Scans vectors of 32-bit integers.
-///
-/// # Safety
-///
-/// Both sides have that many vectors.
-unsafe fn sse2<const INCLUSIVE: bool>(
-    from: *const __m128i,
-    to: *mut __m128i,
-    vectors: usize,
-    before: i64,
-) -> i64 {
-    // SAFETY: the caller's promise, and every x86-64 processor has SSE2.
-    unsafe {
-        let mut carry = _mm_set1_epi32(before as i32);
-        for k in 0..vectors {
-            let values = _mm_loadu_si128(from.add(k));
-            let pairs = _mm_add_epi32(values, _mm_slli_si128::<4>(values));
-            let own = _mm_add_epi32(pairs, _mm_slli_si128::<8>(pairs));
-            let sums = _mm_add_epi32(own, carry);
-            let result = if INCLUSIVE {
-                sums
-            } else {
-                _mm_sub_epi32(sums, values)
-            };
-            _mm_storeu_si128(to.add(k), result);
-            // Taken from `own`, so that one addition is all that the next turn waits for.
-            carry = _mm_add_epi32(carry, _mm_shuffle_epi32::<0xff>(own));
-        }
-        _mm_cvtsi128_si64(carry)
-    }
 }
 
 /// Scans vectors of 32-bit integers, or of `LONG` ones. Each half of a vector has its own carry,

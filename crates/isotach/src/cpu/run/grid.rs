@@ -62,19 +62,6 @@ impl Grid {
 }
 
 impl Rectangle {
-    /// Its parts before, in and after some columns of the grid. Any may have no columns.
-    #[inline]
-    pub fn cut(self, middle: Range<usize>) -> [Self; 3] {
-        let end = self.column + self.columns;
-        let low = middle.start.clamp(self.column, end);
-        let high = middle.end.clamp(low, end);
-        [self.column..low, low..high, high..end].map(|part| Self {
-            column: part.start,
-            columns: part.len(),
-            ..self
-        })
-    }
-
     /// Itself in strips of at most `width` columns, from the left.
     #[inline]
     pub fn strips(self, width: usize) -> impl Iterator<Item = Self> {

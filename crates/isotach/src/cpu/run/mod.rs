@@ -20,10 +20,10 @@ use std::time::Instant;
 
 pub use unit::SCRATCH;
 
+use super::code::Compiler;
 use super::machine::Seats;
 use super::memory::Arena;
 use super::pool::{Fork, Pool};
-use super::simd::Isa;
 use super::tuning::{ForkTuning, Limits, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
 use crate::launch::plan::Plan;
@@ -45,7 +45,7 @@ const BETWEEN_COUNTS: f32 = 1e6;
 /// The threads of a device, and what they have learned.
 pub struct Engine {
     pool: Pool<Local>,
-    isa: usize,
+    compiler: Compiler,
     tuner: Tuner,
     /// The shapes that the table or `ISOTACH_TUNE` fixes.
     pub tuning: Tuning,
@@ -79,12 +79,11 @@ struct Pace {
 }
 
 impl Engine {
-    /// An engine for an instruction set that the processor has.
-    pub fn new(seats: Seats, isa: Isa, limits: Limits, tuning: Tuning) -> Self {
-        assert!(isa.is_available());
+    /// An engine whose threads have not started.
+    pub fn new(seats: Seats, compiler: Compiler, limits: Limits, tuning: Tuning) -> Self {
         Self {
             pool: Pool::new(seats),
-            isa: isa as usize,
+            compiler,
             tuner: Tuner::new(limits),
             tuning,
             costs: None,
@@ -124,7 +123,7 @@ impl Engine {
         // SAFETY: as the caller promises, and the program is the batch's.
         unsafe {
             if pace.serial.is_current(epoch, threshold, words) {
-                pace.serial.run((batch, words), self.isa, self.pool.own())?;
+                pace.serial.run((batch, words), self.pool.own())?;
             } else {
                 let outcome = self.run_phases(program, batch, threshold, timings);
                 pace.serial.follow(program, self.tuner.epoch(), threshold);
@@ -181,14 +180,14 @@ impl Engine {
     ) -> &'a mut State {
         for record in batch.records {
             if let Work::Launch(launch) = &record.work {
-                (self.pool).provide_stack((launch.habits.stack_mib as usize) << 20);
+                (self.pool).provide_stack((launch.stack_mib as usize) << 20);
             }
         }
         let known = self.tuner.classes();
         let costs =
             *(self.costs).get_or_insert_with(|| Costs::new(&mut self.pool, &mut self.tuning));
         let planner = Planner {
-            isa: self.isa,
+            compiler: &mut self.compiler,
             threads: self.pool.threads(),
             costs,
             tuner: &mut self.tuner,
@@ -217,10 +216,16 @@ impl Engine {
     fn refresh(&mut self, program: &mut Program, index: usize, batch: &Batch) {
         if program.phases[index].has_scalars {
             let words = &batch.words[batch.records[0].words.start..];
-            program.reclassify(index, words, self.isa, &mut self.tuner);
+            program.reclassify(index, words, &mut self.compiler, &mut self.tuner);
         }
         if program.phases[index].epoch != self.tuner.epoch() {
-            program.schedule(index, batch, self.isa, &self.tuner, self.pool.seats());
+            program.schedule(
+                index,
+                batch,
+                &mut self.compiler,
+                &self.tuner,
+                self.pool.seats(),
+            );
         }
     }
 
@@ -242,7 +247,6 @@ impl Engine {
                 .flatten(),
             failures: &self.failures,
             stamp: self.stamp,
-            isa: self.isa,
         };
         // SAFETY: as the caller promises, and each task runs once, whole or in its split's units.
         unsafe {

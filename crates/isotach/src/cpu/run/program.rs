@@ -2,7 +2,10 @@
 //! core reads it from its own cache.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
+
+use isotach_compiler::Form;
 
 use super::costs::Costs;
 use super::grid::TILE_ROWS;
@@ -11,10 +14,11 @@ use super::share::Place;
 use super::split::{Load, Split, UNIT_TIME};
 use super::transfer;
 use super::tree::SHEET_BLOCKS;
+use crate::cpu::code::{Code, Compiler, Joins};
 use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{Choice, Class, Form, Options, Pins, Probe, Scalars, Tuner};
-use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK, SpanFn};
+use crate::cpu::tuning::{Choice, Class, Options, Pins, Probe, Scalars, Tuner};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK};
 use crate::launch::plan::{Group, Plan};
 use crate::launch::record::{Batch, Word, Work};
 use crate::tune::{Subject, Tuning};
@@ -45,7 +49,7 @@ pub struct Program {
 
 /// What a program is made with.
 pub struct Planner<'a> {
-    pub isa: usize,
+    pub compiler: &'a mut Compiler,
     pub threads: usize,
     pub costs: Costs,
     pub tuner: &'a mut Tuner,
@@ -113,11 +117,12 @@ pub struct Stage {
     pub scalars: Scalars,
     pub tuning: usize,
     pub choice: Choice,
-    pub run: SpanFn,
+    /// The code for that choice, and for each of the probe's other forms.
+    pub code: Code,
+    pub rivals: [Option<Code>; Form::ALL.len()],
+    pub joins: Option<Arc<Joins>>,
     pub is_timed: bool,
     pub probe: Option<Probe>,
-    /// Whether spans join a reduction's values themselves.
-    pub accumulates: bool,
     /// Where in the phase's room its values go, if units cut its blocks.
     pub values: Option<usize>,
 }
@@ -149,13 +154,6 @@ impl Task {
     fn has_outgrown(&self, work: f32, threads: usize) -> bool {
         let most = |time| (OUTGROWN * time as f32 * threads as f32).max(LEAST_OUTGROWN);
         self.measured.is_some_and(|time: f64| work > most(time))
-    }
-
-    /// Whether every item's last index equals its position, modulo the accumulators.
-    fn is_aligned(&self) -> bool {
-        let last = self.rank - 1;
-        self.start[last] % ACCUMULATORS == self.place.skipped % ACCUMULATORS
-            && (last == 0 || self.extent[last].is_multiple_of(ACCUMULATORS))
     }
 }
 
@@ -210,7 +208,10 @@ impl Program {
     /// Returns the task's subject, if that is racing.
     fn add_task(&mut self, batch: &Batch, group: &Group, planner: &mut Planner) -> Option<Subject> {
         let Planner {
-            isa, tuner, tuning, ..
+            compiler,
+            tuner,
+            tuning,
+            ..
         } = planner;
         let mut task = Task {
             record: group.records.start,
@@ -223,14 +224,13 @@ impl Program {
         for record in records {
             if let Work::Launch(launch) = &record.work {
                 launches.push(launch);
-                stages.push((
-                    Class::new(batch, record, launch, group),
-                    &launch.kernel.cpu[*isa],
-                ));
+                let instance = compiler.instance(batch, record, launch);
+                stages.push(Class::new(batch, record, launch, group, instance));
             }
         }
         let options = Options {
             stages,
+            is_native: compiler.is_native(),
             threads: planner.threads as u32,
             limits: &{ *tuner.limits() },
         };
@@ -238,7 +238,7 @@ impl Program {
         let subject = has_items.then(|| tuning.subject(&launches, &options));
         let pins = subject.map_or_else(Pins::default, |subject| tuning.shape(subject).into());
         task.measured = subject.and_then(|subject| tuning.measured(subject));
-        for (k, (launch, (class, code))) in launches.into_iter().zip(options.stages).enumerate() {
+        for (k, (launch, class)) in launches.into_iter().zip(options.stages).enumerate() {
             let (record, first_word) = (&records[k], batch.records[0].words.start);
             let kernel = launch.kernel;
             (task.rank, task.items) = (kernel.rank, launch.items);
@@ -253,7 +253,7 @@ impl Program {
                 pins,
                 ..class
             };
-            let tuning = tuner.find(class, code);
+            let tuning = tuner.find(class, compiler);
             self.stages.push(Stage {
                 record: task.record + k,
                 kernel,
@@ -263,10 +263,11 @@ impl Program {
                 scalars,
                 tuning,
                 choice: tuner.get(tuning).choice,
-                run: code.scalar,
+                code: Code::new(kernel, None),
+                rivals: Default::default(),
+                joins: compiler.joins(class.instance),
                 is_timed: false,
                 probe: None,
-                accumulates: true,
                 values: None,
             });
         }
@@ -276,11 +277,11 @@ impl Program {
     }
 
     /// Moves a phase's stages to the tunings for other pins.
-    pub fn pin(&mut self, phase: usize, pins: Pins, isa: usize, tuner: &mut Tuner) {
+    pub fn pin(&mut self, phase: usize, pins: Pins, compiler: &mut Compiler, tuner: &mut Tuner) {
         let phase = &mut self.phases[phase];
         for stage in &mut self.stages[phase.stages.clone()] {
             if std::mem::replace(&mut stage.class.pins, pins) != pins {
-                stage.tuning = tuner.find(stage.class, &stage.kernel.cpu[isa]);
+                stage.tuning = tuner.find(stage.class, compiler);
                 phase.epoch = 0;
             }
         }
@@ -289,13 +290,19 @@ impl Program {
     /// Moves a phase's stages to the tunings for their present scalars. `words` start with the
     /// first record's.
     #[inline]
-    pub fn reclassify(&mut self, phase: usize, words: &[Word], isa: usize, tuner: &mut Tuner) {
+    pub fn reclassify(
+        &mut self,
+        phase: usize,
+        words: &[Word],
+        compiler: &mut Compiler,
+        tuner: &mut Tuner,
+    ) {
         let phase = &mut self.phases[phase];
         for stage in &mut self.stages[phase.stages.clone()] {
             let now = stage.scalars.magnitudes(&words[stage.words.clone()]);
             if now != stage.class.magnitudes {
                 stage.class.magnitudes = now;
-                stage.tuning = tuner.find(stage.class, &stage.kernel.cpu[isa]);
+                stage.tuning = tuner.find(stage.class, compiler);
                 phase.epoch = 0;
             }
         }
@@ -307,13 +314,13 @@ impl Program {
         &mut self,
         phase: usize,
         batch: &Batch,
-        isa: usize,
+        compiler: &mut Compiler,
         tuner: &Tuner,
         seats: &Seats,
     ) {
         let phase = &mut self.phases[phase];
         let stages = &mut self.stages[phase.stages.clone()];
-        let timed = choose(stages, batch, isa, tuner);
+        let timed = choose(stages, batch, compiler, tuner);
         let forced = stages.iter().filter_map(|s| s.choice.threads).max();
         let has_outgrown = |task: &Task| {
             let costs = self.stages[task.stages.clone()].iter();
@@ -351,7 +358,6 @@ impl Program {
             };
             task.split = Split::new(load, threads);
             for stage in &mut *stages {
-                stage.accumulates = task.is_aligned() || !may_use_lanes(stage);
                 let reduction = stage.kernel.reduction.as_ref();
                 stage.values = reduction.filter(|_| task.split.cuts_blocks()).map(|r| {
                     let bytes = task.items.next_multiple_of(BLOCK) * r.size;
@@ -391,7 +397,7 @@ impl Program {
 }
 
 /// Sets the stages' choices, and says whether any is a trial. A tuning has at most one trial a phase.
-fn choose(stages: &mut [Stage], batch: &Batch, isa: usize, tuner: &Tuner) -> bool {
+fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &Tuner) -> bool {
     let (mut on_trial, mut trials) = ([0; MOST_TRIALS], 0);
     for stage in stages {
         let tuning = tuner.get(stage.tuning);
@@ -407,14 +413,29 @@ fn choose(stages: &mut [Stage], batch: &Batch, isa: usize, tuner: &Tuner) -> boo
         stage.is_timed = trial.is_some();
         stage.probe = trial.and_then(|trial| trial.probe);
         stage.choice = trial.map_or(tuning.choice, |trial| trial.choice);
-        let code = &stage.kernel.cpu[isa];
-        stage.run = stage.choice.form.of(code).unwrap_or(code.scalar);
+        let mut code = |form| {
+            compiler.code(
+                stage.kernel,
+                stage.class.instance,
+                Choice {
+                    form,
+                    ..stage.choice
+                },
+            )
+        };
+        stage.code = code(stage.choice.form);
+        for &form in stage.probe.iter().flat_map(Probe::forms) {
+            stage.rivals[form as usize] = Some(code(form));
+        }
     }
     trials > 0
 }
 
 fn may_use_lanes(stage: &Stage) -> bool {
-    stage.choice.form == Form::Lanes || stage.probe.is_some_and(|probe| probe.tries(Form::Lanes))
+    stage.choice.form == Form::Lanes
+        || stage
+            .probe
+            .is_some_and(|probe| probe.forms().contains(&Form::Lanes))
 }
 
 fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {

@@ -24,7 +24,7 @@ impl Engine {
         program.pin(
             index,
             self.tuning.shape(subject).into(),
-            self.isa,
+            &mut self.compiler,
             &mut self.tuner,
         );
         if !self.tuning.is_racing(subject) {

@@ -52,7 +52,10 @@ impl Results {
         if run.failures.reach(stage.record, usize::MAX) {
             return;
         }
-        let (mut joiner, result) = (Joiner::new(reduction, run.isa), run.result(stage));
+        let (mut joiner, result) = (
+            Joiner::new(reduction, stage.joins.as_deref()),
+            run.result(stage),
+        );
         self.stamp += 1;
         self.total.enter(self.stamp);
         // SAFETY: nothing failed, so every item has left its value where its stage was told to.

@@ -3,13 +3,15 @@
 
 use std::ops::Range;
 use std::ptr::{null_mut, slice_from_raw_parts_mut};
+use std::sync::Arc;
 
 use super::program::{Phase, Program, Stage, Task};
 use super::tree::Joiner;
 use super::unit::{Local, SCRATCH, result_of};
-use crate::cpu::tuning::{Choice, Scalars};
+use crate::cpu::code::{Code, Joins};
+use crate::cpu::tuning::Scalars;
 use crate::launch::backend::{Failure, Reason};
-use crate::launch::kernel::{MAX_RANK, Reduction, Sink, Span, SpanFn};
+use crate::launch::kernel::{ACCUMULATORS, MAX_RANK, Reduction, Sink, Span};
 use crate::launch::record::{Batch, Word};
 
 /// The calls that run a program on the caller, if it has nothing else to do.
@@ -24,7 +26,8 @@ pub struct Serial {
 
 /// A launch that is one span.
 struct Call {
-    run: SpanFn,
+    code: Code,
+    joins: Option<Arc<Joins>>,
     record: usize,
     first_word: usize,
     first: [usize; MAX_RANK],
@@ -37,15 +40,8 @@ struct Call {
 /// Whether a task is one span of each of its stages, and each reduction ends in one sheet.
 pub fn is_one_span(task: &Task, stages: &[Stage]) -> bool {
     let is_plain = |stage: &Stage| {
-        let finishes = stage.kernel.reduction.is_none() || stage.accumulates && task.fits_a_sheet();
-        let Choice {
-            streaming,
-            prefetching,
-            tile,
-            margin,
-            ..
-        } = stage.choice;
-        finishes && !stage.is_timed && tile.is_none() && margin == 0 && !streaming && !prefetching
+        let finishes = stage.kernel.reduction.is_none() || task.fits_a_sheet();
+        finishes && !stage.is_timed && stage.choice.tile.is_none()
     };
     let is_one_tile = task.items > 0 && task.items - 1 <= task.tile_mask;
     is_one_tile && task.rank <= 2 && !stages.is_empty() && stages.iter().all(is_plain)
@@ -78,7 +74,8 @@ impl Serial {
             let count = task.extent[task.rank - 1];
             for stage in &program.stages[task.stages.clone()] {
                 self.calls.push(Call {
-                    run: stage.run,
+                    code: stage.code.clone(),
+                    joins: stage.joins.clone(),
                     record: stage.record,
                     first_word: stage.words.start,
                     first: task.start,
@@ -104,17 +101,18 @@ impl Serial {
     /// # Safety
     ///
     /// As for [`Engine::run`](super::Engine::run). The calls are [current](Self::is_current) for the
-    /// batch and its `words`, and `isa` is their instruction set.
+    /// batch and its `words`.
     #[inline(always)]
     pub unsafe fn run(
         &self,
         (batch, words): (&Batch, &[Word]),
-        isa: usize,
         local: &mut Local,
     ) -> Result<(), Box<Failure>> {
         for call in &self.calls {
             let refused = |error| call.failure(Reason::Device(error));
-            let mut joiner = call.reduction.map(|reduction| Joiner::new(reduction, isa));
+            let mut joiner = call
+                .reduction
+                .map(|reduction| Joiner::new(reduction, call.joins.as_deref()));
             let sheet = match &joiner {
                 Some(joiner) => local
                     .sheets
@@ -134,15 +132,13 @@ impl Serial {
                 sink: Sink {
                     sheet,
                     position: 0,
-                    accumulate: true,
+                    accumulators: ACCUMULATORS,
                 },
-                streaming: false,
-                prefetching: false,
                 scratch: slice_from_raw_parts_mut(scratch.0, scratch.1),
                 failure: None,
             };
             // SAFETY: as the caller promises, and the span is the whole launch.
-            if !unsafe { (call.run)(&mut span) } {
+            if !unsafe { call.code.run(&mut span, &mut local.frame) } {
                 let (item, fault) = span.failure.expect("a failed span says why");
                 return Err(call.failure(Reason::Item(item, fault)));
             }

@@ -4,11 +4,12 @@
 //! and an odd one is carried up. Any run of blocks is a few whole subtrees, called nodes. Each thread
 //! keeps its nodes on a stack, and the caller at last pushes all of them, in order, onto one.
 
+use crate::cpu::code::Joins;
 use crate::cpu::machine::os;
 use crate::cpu::memory::Arena;
 use crate::lang::fault::Fault;
 use crate::launch::error::Result;
-use crate::launch::kernel::{ACCUMULATORS, BLOCK, FoursFn, JoinFn, Reduction, Slot};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, Reduction, Slot};
 
 /// The blocks whose accumulators fit in a sheet.
 pub const SHEET_BLOCKS: usize = BLOCK / ACCUMULATORS;
@@ -16,8 +17,7 @@ pub const SHEET_BLOCKS: usize = BLOCK / ACCUMULATORS;
 /// A reducer at work. All its methods need valid sheets, with the slots that they read filled.
 pub struct Joiner<'a> {
     pub reduction: &'a Reduction,
-    join: JoinFn,
-    join_fours: Option<FoursFn>,
+    compiled: Option<&'a Joins>,
     /// The first fault. Joining goes on after it, since a failed item should still be found.
     pub fault: Option<Fault>,
 }
@@ -30,13 +30,12 @@ pub fn accumulators(sheet: *mut u8, k: usize) -> Slot {
 }
 
 impl<'a> Joiner<'a> {
-    /// `isa` is the index of an instruction set that the processor has.
+    /// One that uses compiled routines, if it is given any.
     #[inline]
-    pub fn new(reduction: &'a Reduction, isa: usize) -> Self {
+    pub fn new(reduction: &'a Reduction, compiled: Option<&'a Joins>) -> Self {
         Self {
             reduction,
-            join: reduction.join[isa],
-            join_fours: reduction.join_fours[isa],
+            compiled,
             fault: None,
         }
     }
@@ -55,8 +54,12 @@ impl<'a> Joiner<'a> {
 
     #[inline]
     unsafe fn join_pairs(&mut self, into: Slot, from: Slot, count: usize, pairs: usize) {
-        // SAFETY: as the caller promises.
-        if let Err(fault) = unsafe { (self.join)(into, from, count, pairs) } {
+        if let Some(compiled) = self.compiled {
+            // SAFETY: the slots are filled, and the routines are this reduction's.
+            return unsafe { compiled.join(into, from, count, pairs) };
+        }
+        // SAFETY: the slots are filled, in sheets of this reduction's type.
+        if let Err(fault) = unsafe { (self.reduction.join)(into, from, count, pairs) } {
             self.fault.get_or_insert(fault);
         }
     }
@@ -83,16 +86,6 @@ impl<'a> Joiner<'a> {
             (items + BLOCK - ACCUMULATORS) / BLOCK,
         );
         let (block, mut level) = (|k| accumulators(sheet, first + k), 0);
-        if let Some(join_fours) = self.join_fours
-            && full == blocks
-            && matches!(blocks, 4 | 8 | 12 | SHEET_BLOCKS)
-        {
-            level = if blocks == SHEET_BLOCKS { 4 } else { 2 };
-            // SAFETY: all their accumulators are filled.
-            if let Err(fault) = unsafe { join_fours(block(0), blocks) } {
-                self.fault.get_or_insert(fault);
-            }
-        }
         while 1 << level < blocks {
             let step = 1 << level;
             let pairs = (full + step - 1) >> (level + 1);
@@ -121,6 +114,10 @@ impl<'a> Joiner<'a> {
     /// Joins a sheet's first `filled` slots by halving, and writes the result.
     #[inline]
     unsafe fn finish(&mut self, sheet: *mut u8, filled: usize, result: *mut u8) {
+        if let Some(compiled) = self.compiled {
+            // SAFETY: the slots are filled, the result has room, and the routines are this reduction's.
+            return unsafe { compiled.finish(sheet, filled, result) };
+        }
         // SAFETY: as the caller promises.
         let finished = unsafe { (self.reduction.finish)(sheet, filled, result) };
         if let Err(fault) = finished {

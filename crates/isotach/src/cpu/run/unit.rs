@@ -9,22 +9,27 @@ use super::grid::{Grid, Rectangle, TILE_ROWS};
 use super::program::{MOST_TRIALS, Program, Stage, Task};
 use super::transfer;
 use super::tree::{Joiner, SHEET_BLOCKS, Stack, accumulators};
+use crate::cpu::code::Code;
 use crate::cpu::memory::Arena;
 use crate::cpu::tuning::Piece;
 use crate::launch::backend::Reason;
 use crate::launch::error::Error;
-use crate::launch::kernel::{BLOCK, MAX_RANK, Sink, Span, SpanFn};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK, MAX_RANK, Sink, Span};
 use crate::launch::record::{Batch, Record, Work};
 
 /// The bytes of a team's scratch.
 pub const SCRATCH: usize = 4 << 20;
+/// Enough for the frame of a routine that has no large arrays.
+const USUAL_FRAME: usize = 64 << 10;
 
 /// What each thread keeps from one phase to the next.
 #[derive(Default)]
 pub struct Local {
     /// A team's scratch.
     pub scratch: Arena,
-    /// A sheet of accumulators, and one of values.
+    /// The frame of a compiled routine.
+    pub frame: Arena,
+    /// A sheet of accumulators or of values.
     pub sheets: Arena,
     /// By [`Stage::stack`].
     pub stacks: Vec<Stack>,
@@ -40,12 +45,13 @@ impl Local {
     pub fn provide_for(&mut self, stages: &[Stage]) {
         self.pieces.reserve(16 * MOST_TRIALS);
         self.times.reserve(2 * MOST_TRIALS);
+        _ = self.frame.reserve(USUAL_FRAME);
         for stage in stages {
             if stage.kernel.has_team {
                 _ = self.scratch.reserve(SCRATCH);
             }
             if let Some(reduction) = &stage.kernel.reduction {
-                _ = self.sheets.reserve(2 * BLOCK * reduction.size);
+                _ = self.sheets.reserve(BLOCK * reduction.size);
                 self.stack(stage).provide_for(reduction);
             }
         }
@@ -63,7 +69,7 @@ impl Local {
 /// One run of a phase.
 ///
 /// Whoever makes one vouches for what [`Backend::run`](crate::launch::backend::Backend::run) asks,
-/// that `program` is the batch's, and that the processor has the instruction set.
+/// and that `program` is the batch's.
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
     pub program: &'a Program,
@@ -75,7 +81,6 @@ pub struct Run<'a> {
     pub failures: &'a Failures,
     /// Different for every run, and never 0.
     pub stamp: u64,
-    pub isa: usize,
 }
 
 // SAFETY: the words are only read, and each slot of the values is written by one unit.
@@ -160,18 +165,16 @@ impl Run<'_> {
                 first: [0; MAX_RANK],
                 count: 0,
                 rows: 1,
-                sink: sink(null_mut(), 0, false),
-                streaming: stage.choice.streaming,
-                prefetching: stage.choice.prefetching,
+                sink: sink(null_mut(), 0, BLOCK),
                 scratch,
                 failure: None,
             },
         };
         let Some(reduction) = &stage.kernel.reduction else {
             // SAFETY: as the caller promises.
-            return unsafe { walk.items(range, sink(null_mut(), 0, false)) };
+            return unsafe { walk.items(range, sink(null_mut(), 0, BLOCK)) };
         };
-        let mut joiner = Joiner::new(reduction, self.isa);
+        let mut joiner = Joiner::new(reduction, stage.joins.as_deref());
         // SAFETY: as the caller promises. A split that cuts blocks has given the stage room for
         // all its values, and any other range starts at a block.
         let outcome = unsafe {
@@ -196,11 +199,11 @@ pub fn result_of(record: &Record) -> *mut u8 {
 }
 
 #[inline]
-fn sink(sheet: *mut u8, position: usize, accumulate: bool) -> Sink {
+fn sink(sheet: *mut u8, position: usize, accumulators: usize) -> Sink {
     Sink {
         sheet,
         position,
-        accumulate,
+        accumulators,
     }
 }
 
@@ -228,7 +231,7 @@ impl Walk<'_> {
             // SAFETY: there is a sheet for every block.
             unsafe {
                 let sheet = sheets.add(start / BLOCK * size);
-                self.items(start..end, sink(sheet, start % BLOCK, false))?;
+                self.items(start..end, sink(sheet, start % BLOCK, BLOCK))?;
             }
             start = end;
         }
@@ -248,7 +251,7 @@ impl Walk<'_> {
                 }
                 let sheet = self.local.sheets.reserve(joiner.sheet_bytes());
                 let sheet = sheet.map_err(|error| run.refuse(stage, error))?;
-                self.items(part.clone(), sink(sheet, 0, false))?;
+                self.items(part.clone(), sink(sheet, 0, BLOCK))?;
                 let slots = (accumulators(sheet, 0), part.len());
                 place.write(joiner.reduction, part.start, slots, run.result(stage));
             }
@@ -260,23 +263,14 @@ impl Walk<'_> {
     #[inline]
     unsafe fn reduce(&mut self, range: Range<usize>, joiner: &mut Joiner) -> Result<(), Failed> {
         let (run, stage) = (self.run, self.stage);
-        let sheet = self.local.sheets.reserve(2 * joiner.sheet_bytes());
+        let sheet = self.local.sheets.reserve(joiner.sheet_bytes());
         let sheet = sheet.map_err(|error| run.refuse(stage, error))?;
         let mut start = range.start;
         while start < range.end {
             let end = (start | (SHEET_BLOCKS * BLOCK - 1)).min(range.end - 1) + 1;
-            // SAFETY: there are two sheets, and the items fill the slots that are then read.
+            // SAFETY: there is a sheet, and the items fill the slots that are then read.
             unsafe {
-                if stage.accumulates {
-                    self.items(start..end, sink(sheet, 0, true))?;
-                } else {
-                    let values = sheet.add(joiner.sheet_bytes());
-                    for (block, first) in (start..end).step_by(BLOCK).enumerate() {
-                        let count = BLOCK.min(end - first);
-                        self.items(first..first + count, sink(values, 0, false))?;
-                        joiner.accumulate(accumulators(sheet, block), values, count);
-                    }
-                }
+                self.items(start..end, sink(sheet, 0, ACCUMULATORS))?;
                 if run.values.is_none() && self.task.fits_a_sheet() {
                     joiner.finish_sheet(sheet, end, run.result(stage));
                     break;
@@ -300,7 +294,7 @@ impl Walk<'_> {
         unsafe {
             match self.stage.is_timed {
                 true => self.timed(range, sink),
-                false => self.spans(self.stage.run, range, sink),
+                false => self.spans(&self.stage.code, range, sink),
             }
         }
     }
@@ -314,10 +308,10 @@ impl Walk<'_> {
                 .probe
                 .map_or((None, range.end), |probe| probe.at(position));
             let end = end.min(range.end);
-            let code = form.and_then(|form| form.of(&stage.kernel.cpu[self.run.isa]));
+            let code = form.and_then(|form| stage.rivals[form as usize].as_ref());
             let start = Instant::now();
             // SAFETY: as the caller promises, and every form takes any span.
-            unsafe { self.spans(code.unwrap_or(stage.run), position..end, sink)? };
+            unsafe { self.spans(code.unwrap_or(&stage.code), position..end, sink)? };
             let time = (start.elapsed().as_nanos() as f32).max(1.0);
             let (record, items, times) = (stage.record, end - position, &mut self.local.times);
             if let Some(form) = form {
@@ -339,12 +333,7 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    unsafe fn spans(
-        &mut self,
-        code: SpanFn,
-        range: Range<usize>,
-        sink: Sink,
-    ) -> Result<(), Failed> {
+    unsafe fn spans(&mut self, code: &Code, range: Range<usize>, sink: Sink) -> Result<(), Failed> {
         self.span.sink = sink;
         if self.task.rank > 1 {
             // SAFETY: as the caller promises.
@@ -353,7 +342,7 @@ impl Walk<'_> {
         self.span.first[0] = self.task.start[0] + range.start;
         self.span.count = range.end - range.start;
         // SAFETY: as the caller promises.
-        if unsafe { code(&mut self.span) } {
+        if unsafe { code.run(&mut self.span, &mut self.local.frame) } {
             return Ok(());
         }
         self.note_failure();
@@ -361,36 +350,28 @@ impl Walk<'_> {
     }
 
     #[inline(never)]
-    unsafe fn rectangles(&mut self, code: SpanFn, range: Range<usize>) -> Result<(), Failed> {
+    unsafe fn rectangles(&mut self, code: &Code, range: Range<usize>) -> Result<(), Failed> {
         let Task { rank, extent, .. } = *self.task;
         let grid = Grid {
             columns: extent[rank - 1],
             height: extent[rank - 2],
         };
         let Stage { kernel, choice, .. } = self.stage;
-        let (tile, margin) = match kernel.reduction {
-            None => (choice.tile, choice.margin),
-            Some(_) => (None, 0),
-        };
-        let scalar = kernel.cpu[self.run.isa].scalar;
+        let tile = choice.tile.filter(|_| kernel.reduction.is_none());
         let (rows, width) = tile.map_or((usize::MAX, usize::MAX), |width| (TILE_ROWS, width));
         let mut sink = self.span.sink;
         for band in grid.cover(range, rows) {
             // After a failure, a lower item can still fail in the rows above it, further right.
             let mut rows = band.rows;
-            let mut run = |strip: Rectangle, code: SpanFn| {
-                if rows > 0 && strip.columns > 0 {
+            for strip in band.strips(width) {
+                if rows > 0 {
                     self.aim(Rectangle { rows, ..strip }, sink);
                     // SAFETY: as the caller promises, and every form takes any span.
-                    if !unsafe { code(&mut self.span) } {
+                    if !unsafe { code.run(&mut self.span, &mut self.local.frame) } {
                         rows = (self.note_failure() - grid.position(&band)) / grid.columns;
                     }
                 }
-            };
-            let [left, middle, right] = band.cut(margin..grid.columns.saturating_sub(margin));
-            run(left, scalar);
-            middle.strips(width).for_each(|strip| run(strip, code));
-            run(right, scalar);
+            }
             if rows < band.rows {
                 return Err(Failed);
             }

@@ -2,27 +2,51 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Form, Pins};
-use crate::launch::kernel::CpuCode;
+use isotach_compiler::Form;
+
+use super::Pins;
+use crate::cpu::code::Instance;
 use crate::launch::plan::Group;
 use crate::launch::record::{Access, Batch, Dispatch, Mode, Record, Use, Word};
 
 /// The most words of a launch that are looked at each time.
 const WATCHED_WORDS: u32 = 16;
 
+/// The forms that a kernel has. Every kernel has a scalar one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Forms {
+    lanes: bool,
+    team_lanes: bool,
+}
+
+impl Forms {
+    /// Those that pass a test.
+    pub fn new(has: impl Fn(Form) -> bool) -> Self {
+        Self {
+            lanes: has(Form::Lanes),
+            team_lanes: has(Form::TeamLanes),
+        }
+    }
+
+    /// Whether a form is one of them.
+    pub fn has(self, form: Form) -> bool {
+        match form {
+            Form::Scalar => true,
+            Form::Lanes => self.lanes,
+            Form::TeamLanes => self.team_lanes,
+        }
+    }
+}
+
 /// The launches that share a tuning. Sizes are rounded down to powers of two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Class {
-    /// The kernel's number on its device.
-    pub kernel: usize,
+    /// The kernel, and the layout of its arguments.
+    pub instance: Instance,
     /// The items.
     pub items: usize,
     /// The items in a row, or 0 for rank 1.
     pub row: usize,
-    /// Whether lanes would overflow the stack.
-    pub is_bulky: bool,
-    /// Whether the ends of its rows seem to differ from the rest.
-    pub has_edges: bool,
     /// Whether the items may run in tiles.
     pub may_tile: bool,
     /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
@@ -49,7 +73,13 @@ fn rounded(size: usize) -> usize {
 
 impl Class {
     /// The class of a record of `group`.
-    pub fn new(batch: &Batch, record: &Record, launch: &Dispatch, group: &Group) -> Self {
+    pub fn new(
+        batch: &Batch,
+        record: &Record,
+        launch: &Dispatch,
+        group: &Group,
+        instance: Instance,
+    ) -> Self {
         let Dispatch { kernel, items, .. } = *launch;
         let accesses = batch.accesses_of(record);
         // A launch over a boundary names a whole buffer, but writes little of it.
@@ -77,15 +107,13 @@ impl Class {
         }
         let (is_alone, last) = (group.records.len() == 1, kernel.rank - 1);
         Self {
-            kernel: launch.id,
+            instance,
             items: rounded(items),
             row: if last > 0 {
                 rounded(launch.extent[last])
             } else {
                 0
             },
-            is_bulky: launch.habits.is_bulky,
-            has_edges: launch.habits.has_edges,
             may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },
@@ -99,11 +127,6 @@ impl Class {
             magnitudes: 0,
             pins: Pins::default(),
         }
-    }
-
-    /// Whether its kernel has a form, and the stack has room for it.
-    pub fn can_run(&self, form: Form, code: &CpuCode) -> bool {
-        form.of(code).is_some() && (form == Form::Scalar || !self.is_bulky)
     }
 }
 

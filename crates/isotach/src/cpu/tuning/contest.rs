@@ -1,7 +1,7 @@
 //! Picks the fastest of a few candidates from noisy timings.
 
 /// The most candidates.
-pub const CANDIDATES: usize = 8;
+pub const CANDIDATES: usize = 6;
 /// A challenger must beat the holder by this factor.
 const MARGIN: f32 = 1.04;
 

@@ -3,53 +3,17 @@
 //! The forms compete first, on pieces of a launch. Then the variants do, such as streaming and tiles,
 //! on whole launches, because their effects reach past a piece. Those launches also give the cost of an item.
 
+use isotach_compiler::Form;
+
 use super::contest::{Contest, Rest, Scoring};
 use super::probe::{Piece, Probe, ROUNDS};
 use super::{Class, Limits};
-use crate::launch::kernel::{CpuCode, SpanFn};
 
 /// The widths of the tiles that are tried: one vector of lanes, and a few.
 const TILE_WIDTHS: [usize; 2] = [32, 256];
 /// Less data than this stays in a core's own cache, in any order.
 const TILED_FROM: usize = 32 << 10;
-/// The margins that are tried, the likeliest first, in rows of at least this many items.
-const MARGINS: [usize; 4] = [1, 0, 2, 4];
-const MARGINED_FROM: usize = 32;
 const WHOLE_LAUNCHES: u8 = 3;
-
-/// Which of a kernel's span functions runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form {
-    /// One item at a time.
-    Scalar,
-    /// An item in each lane.
-    Lanes,
-    /// One team across the lanes.
-    TeamLanes,
-}
-
-impl Form {
-    /// Every form, the likeliest to win first.
-    pub const ALL: [Self; 3] = [Self::TeamLanes, Self::Lanes, Self::Scalar];
-
-    /// Its name in `ISOTACH_CPU_FORM`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Scalar => "scalar",
-            Self::Lanes => "lanes",
-            Self::TeamLanes => "team-lanes",
-        }
-    }
-
-    /// The kernel's function of this form, if it has one.
-    pub fn of(self, code: &CpuCode) -> Option<SpanFn> {
-        match self {
-            Self::Scalar => Some(code.scalar),
-            Self::Lanes => code.lanes,
-            Self::TeamLanes => code.team_lanes,
-        }
-    }
-}
 
 /// How to run a launch. Any choice is right for any launch that has the form.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,9 +26,8 @@ pub struct Choice {
     pub prefetching: bool,
     /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
     pub tile: Option<usize>,
-    /// The columns at each end of its rows that the scalar copy takes, so that no group of lanes
-    /// holds a boundary. Ranges of rank 1 and reductions have none.
-    pub margin: usize,
+    /// Whether its rows are cut where a test of the index changes, or an index wraps round.
+    pub cuts: bool,
     /// Its threads. With `None`, [`ForkTuning`](super::ForkTuning) picks one or all.
     pub threads: Option<usize>,
 }
@@ -84,7 +47,7 @@ struct Variant {
     streaming: bool,
     prefetching: bool,
     tile: Option<usize>,
-    margin: usize,
+    is_uncut: bool,
 }
 
 enum Study {
@@ -111,10 +74,15 @@ pub struct KernelTuning {
 }
 
 impl KernelTuning {
-    pub(super) fn new(class: &Class, code: &CpuCode, limits: &Limits) -> Self {
-        let exists = |form: &Form| class.can_run(*form, code);
+    /// `has_segments` says whether the code for a choice cuts its rows.
+    pub(super) fn new(
+        class: &Class,
+        limits: &Limits,
+        has_segments: impl FnOnce(Choice) -> bool,
+    ) -> Self {
+        let exists = |form: &Form| class.instance.forms.has(*form);
         // A few teams have a better use for the lanes, and trying this one could take very long.
-        let fewest = if code.team_lanes.is_some() { 16 } else { 4 };
+        let fewest = if exists(&Form::TeamLanes) { 16 } else { 4 };
         let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= fewest;
         let forms = match limits.form.or(class.pins.form).filter(exists) {
             Some(form) => vec![form],
@@ -124,19 +92,27 @@ impl KernelTuning {
                 .filter(fills_lanes)
                 .collect(),
         };
-        let variants = match limits.in_order {
+        let mut variants = match limits.in_order {
             true => vec![Variant::default()],
             false => variants(class, limits.cache),
         };
+        let choice = Choice {
+            form: forms[0],
+            streaming: variants[0].streaming,
+            prefetching: variants[0].prefetching,
+            tile: variants[0].tile,
+            cuts: true,
+            threads: class.pins.threads.map(usize::from),
+        };
+        // Segments that turn out short cost more than the masks and gathers that they spare.
+        if has_segments(choice) {
+            variants.push(Variant {
+                is_uncut: true,
+                ..variants[0]
+            });
+        }
         let mut tuning = Self {
-            choice: Choice {
-                form: forms[0],
-                streaming: variants[0].streaming,
-                prefetching: variants[0].prefetching,
-                tile: variants[0].tile,
-                margin: variants[0].margin,
-                threads: class.pins.threads.map(usize::from),
-            },
+            choice,
             cost: None,
             forms,
             variants,
@@ -226,7 +202,7 @@ impl KernelTuning {
             streaming,
             prefetching,
             tile,
-            margin,
+            is_uncut,
         } = self.variants[variant];
         let in_lanes = self
             .forms
@@ -237,7 +213,7 @@ impl KernelTuning {
             streaming,
             prefetching,
             tile,
-            margin,
+            cuts: !is_uncut,
             threads: self.choice.threads,
         }
     }
@@ -292,10 +268,8 @@ fn variants(class: &Class, cache: usize) -> Vec<Variant> {
 
     let streaming = (class.pins.streaming).unwrap_or(class.written > cache / 2);
     let may_prefetch = class.touched > cache / 4;
-    let has_margins = class.may_tile && class.has_edges && class.row >= MARGINED_FROM;
-    let margins = if has_margins { &MARGINS[..] } else { &[0] };
     let first = Variant {
-        margin: margins[0],
+        is_uncut: false,
         streaming,
         prefetching: may_prefetch && class.has_one_input,
         tile: tiles[0],
@@ -310,11 +284,6 @@ fn variants(class: &Class, cache: usize) -> Vec<Variant> {
             ..first
         });
     }
-    variants.extend(
-        margins[1..]
-            .iter()
-            .map(|&margin| Variant { margin, ..first }),
-    );
     if may_prefetch {
         variants.push(Variant {
             prefetching: !first.prefetching,
@@ -327,24 +296,31 @@ fn variants(class: &Class, cache: usize) -> Vec<Variant> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::launch::kernel::Span;
+    use crate::cpu::code::Instance;
+    use crate::cpu::tuning::Forms;
 
     const ITEMS: usize = 1 << 24;
+    /// The made-up kernels with rows of this length have segments.
+    const CUT_ROW: usize = 8192;
 
     fn tuning(class: Class, form: Option<Form>) -> KernelTuning {
-        let scalar: SpanFn = |_: &mut Span| true;
-        let code = CpuCode {
-            scalar,
-            lanes: Some(scalar),
-            team_lanes: None,
-        };
+        let mut instance = Instance::default();
+        instance.forms = Forms::new(|form| form == Form::Lanes);
         let limits = Limits {
             form,
             in_order: false,
             cache: 1 << 20,
         };
         let items = ITEMS;
-        KernelTuning::new(&Class { items, ..class }, &code, &limits)
+        KernelTuning::new(
+            &Class {
+                items,
+                instance,
+                ..class
+            },
+            &limits,
+            |_| class.row == CUT_ROW,
+        )
     }
 
     /// Runs made-up launches, whose items cost what `cost` says, until the choices are settled.
@@ -429,32 +405,20 @@ mod tests {
     }
 
     #[test]
-    fn timing_finds_the_margin_among_all_the_variants() {
+    fn timing_finds_whether_to_cut_rows_among_all_the_variants() {
         let class = Class {
-            row: 4096,
+            row: CUT_ROW,
             may_tile: true,
-            has_edges: true,
             strided: true,
             touched: 1 << 27,
             written: 1 << 26,
             ..Class::default()
         };
-        for best in MARGINS {
+        for best in [true, false] {
             let mut tuning = tuning(class, None);
             assert_eq!(tuning.variants.len(), super::super::contest::CANDIDATES);
-            settle(&mut tuning, |c| if c.margin == best { 1.0 } else { 2.0 });
-            assert_eq!(tuning.choice.margin, best);
-        }
-    }
-
-    #[test]
-    fn a_bulky_kernel_never_tries_lanes() {
-        let bulky = Class {
-            is_bulky: true,
-            ..Class::default()
-        };
-        for forced in [None, Some(Form::Lanes)] {
-            assert_eq!(tuning(bulky, forced).forms, [Form::Scalar]);
+            settle(&mut tuning, |c| if c.cuts == best { 1.0 } else { 2.0 });
+            assert_eq!(tuning.choice.cuts, best);
         }
     }
 

@@ -10,13 +10,15 @@ mod probe;
 
 use std::collections::HashMap;
 
-pub use class::{Class, Scalars};
+use isotach_compiler::Form;
+
+pub use class::{Class, Forms, Scalars};
 pub use fork::ForkTuning;
-pub use kernel::{Choice, Form, KernelTuning};
+pub use kernel::{Choice, KernelTuning};
 pub use pins::{Options, Pins};
 pub use probe::{Piece, Probe};
 
-use crate::launch::kernel::CpuCode;
+use super::code::Compiler;
 
 /// What is known of every class of launch on one device.
 pub struct Tuner {
@@ -55,9 +57,10 @@ impl Tuner {
 
     /// The number of a class's tuning.
     #[cold]
-    pub fn find(&mut self, class: Class, code: &CpuCode) -> usize {
+    pub fn find(&mut self, class: Class, compiler: &mut Compiler) -> usize {
         *self.index.entry(class).or_insert_with(|| {
-            (self.tunings).push(KernelTuning::new(&class, code, &self.limits));
+            let has_segments = |choice| compiler.has_segments(class.instance, choice);
+            (self.tunings).push(KernelTuning::new(&class, &self.limits, has_segments));
             self.tunings.len() - 1
         })
     }

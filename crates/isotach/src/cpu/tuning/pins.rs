@@ -1,7 +1,9 @@
 //! The choices that the table or the tuner makes for the CPU. The rest are still found by timing.
 
-use super::{Class, Form, Limits};
-use crate::launch::kernel::{BLOCK, CpuCode};
+use isotach_compiler::Form;
+
+use super::{Class, Limits};
+use crate::launch::kernel::BLOCK;
 use crate::tune::{Parameter, Shape, Tunable};
 
 /// The widths of tiles that are tried, and the items in the tiles of a fused group.
@@ -35,7 +37,9 @@ fn form(value: u32) -> Option<Form> {
 
 /// The launches of a group, on a device.
 pub struct Options<'a> {
-    pub stages: Vec<(Class, &'a CpuCode)>,
+    pub stages: Vec<Class>,
+    /// Whether the device compiles kernels.
+    pub is_native: bool,
     pub threads: u32,
     pub limits: &'a Limits,
 }
@@ -45,7 +49,7 @@ impl Options<'_> {
         let has = |form| {
             self.stages
                 .iter()
-                .any(|(class, code)| class.can_run(form, code))
+                .any(|class| class.instance.forms.has(form))
         };
         Form::ALL.into_iter().filter(move |&form| has(form))
     }
@@ -57,8 +61,8 @@ impl Tunable for Options<'_> {
             Parameter::Threads if (1..=self.threads).contains(&value) => Ok(true),
             Parameter::Threads => Err(format!("1 to {}", self.threads)),
             Parameter::Form if self.forms().any(|form| form as u32 == value) => Ok(true),
-            // A debug build has scalar code alone, which is no fault of the table's.
-            Parameter::Form if cfg!(debug_assertions) => Ok(false),
+            // A device that has scalar code alone is no fault of the table's.
+            Parameter::Form if !self.is_native => Ok(false),
             Parameter::Form => Err(self.forms().map(Form::name).collect::<Vec<_>>().join(", ")),
             _ => Ok(matches!(parameter, Parameter::Tile | Parameter::Streaming)),
         }
@@ -76,7 +80,7 @@ impl Tunable for Options<'_> {
                 );
             }
         };
-        let (class, all) = (self.stages[0].0, self.threads);
+        let (class, all) = (self.stages[0], self.threads);
         let counts = [all, all * 3 / 4, all / 2, all / 4, all / 8, 1];
         let is_useful = |&threads: &u32| threads >= 1 && threads as usize / 2 < class.items;
         offer(
@@ -89,7 +93,7 @@ impl Tunable for Options<'_> {
                 self.forms().map(|form| form as u32).collect(),
             );
         }
-        let tiles = match self.stages.iter().any(|(class, _)| class.may_tile) {
+        let tiles = match self.stages.iter().any(|class| class.may_tile) {
             true => (&WIDTHS[..], class.row),
             false if self.stages.len() > 1 && class.items > BLOCK => {
                 (&FUSED_TILES[..], class.items)

@@ -1,6 +1,6 @@
 //! The pieces of a launch in which its kernel's forms take turns.
 
-use super::Form;
+use isotach_compiler::Form;
 
 /// The rounds of a contest of forms. A long launch holds them all, spread over its range.
 pub const ROUNDS: u8 = 4;
@@ -82,9 +82,9 @@ impl Probe {
         })
     }
 
-    /// Whether any piece has this form.
-    pub fn tries(&self, form: Form) -> bool {
-        self.forms[..self.form_count].contains(&form)
+    /// The forms that its pieces have.
+    pub fn forms(&self) -> &[Form] {
+        &self.forms[..self.form_count]
     }
 
     /// The form at a position, if it is in a piece, and the next position at which that may change.

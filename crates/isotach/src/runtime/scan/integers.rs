@@ -30,6 +30,8 @@ pub fn scan<T: Element, R, const INCLUSIVE: bool, const IN_PLACE: bool>(
 
     // A reducer need not be `'static`, and so has no `TypeId`.
     let suits = type_name::<R>() == type_name::<Sum>()
+        // Unoptimised, these hand-written kernels are far slower than the compiled ones of other scans.
+        && !cfg!(debug_assertions)
         && is_one_of!(u8 i8 u16 i16 u32 i32 u64 i64 usize isize)
         && stream.device().name() == "cpu"
         && output.window().shape.is_dense()

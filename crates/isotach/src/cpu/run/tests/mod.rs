@@ -36,18 +36,16 @@ fn arguments<'a>(
     }
 }
 
-/// Runs the batch while it is being learned, then with each cost and with tiles and margins.
+/// Runs the batch while it is being learned, then with each cost and with tiles.
 fn each_way(rig: &mut Rig, mut run: impl FnMut(&mut Rig)) {
     run(rig);
     run(rig);
     for (k, cost) in COSTS.into_iter().enumerate() {
-        rig.force(cost, |choice| {
-            (choice.tile, choice.margin) = ((k % 2 == 0).then_some(32), [2, 1, 0, 4][k])
-        });
+        rig.force(cost, |choice| choice.tile = (k % 2 == 0).then_some(32));
         run(rig);
     }
     // Small work that has settled is a list of calls from its second run on.
-    rig.force(COSTS[0], |choice| (choice.tile, choice.margin) = (None, 0));
+    rig.force(COSTS[0], |choice| choice.tile = None);
     run(rig);
     run(rig);
 }
@@ -132,7 +130,7 @@ fn the_earliest_launchs_lowest_item_wins_and_earlier_launches_end() {
                 reduces,
                 ..arguments(&shape, 2, &other, 2)
             };
-            // In tiles or with margins, 4100 runs before 4099.
+            // In tiles, 4100 runs before 4099.
             let (second, third) = (bad(&[8999, 4100, 4099, 6000]), bad(&[0]));
             rig.launch(2, &good, &results[0], Some(false));
             rig.launch(2, &second, &results[1], None);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::rig::{Rig, address, kernel};
 use crate::cpu::machine::{Seats, Topology};
 use crate::cpu::memory::Allocator;
-use crate::launch::kernel::{CpuCode, Kernel, Span};
+use crate::launch::kernel::{Kernel, Span};
 use crate::launch::record::{Axis, Dispatch, Transfer, Work};
 
 const PAGE: usize = 4096;
@@ -17,11 +17,7 @@ static AT_HOME: AtomicUsize = AtomicUsize::new(0);
 
 /// An item is a page of the buffer whose address is the one argument.
 static VISIT: Kernel = Kernel {
-    cpu: [CpuCode {
-        scalar: visit,
-        lanes: None,
-        team_lanes: None,
-    }; 3],
+    scalar: visit,
     ..kernel::<1>(false)
 };
 
@@ -77,7 +73,7 @@ fn share_at_home(seats: &Seats, bytes: usize, source: Option<&[u8]>) -> f64 {
         extent: [bytes / PAGE, 1, 1, 1],
         items: bytes / PAGE,
         result: 0,
-        habits: Default::default(),
+        stack_mib: 0,
         share_end: None,
     };
     (0..LAUNCHES).for_each(|_| rig.push(Work::Launch(launch), &[memory.address], Some(true)));

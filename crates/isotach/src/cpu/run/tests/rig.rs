@@ -3,9 +3,9 @@
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::cpu::code::Compiler;
 use crate::cpu::machine::{Seats, Topology};
 use crate::cpu::run::Engine;
-use crate::cpu::simd::Isa;
 use crate::cpu::tuning::{Choice, Limits};
 use crate::lang::fault::{Cause, Fault, Site};
 use crate::launch::backend::{Failure, PlanState};
@@ -92,13 +92,9 @@ unsafe fn span<const RANK: usize>(span: &mut Span) -> bool {
         cell.store(value, Relaxed);
         if arguments.reduces {
             let (sheet, p) = (span.sink.sheet, span.sink.position + k);
-            let index = if span.sink.accumulate {
-                p / BLOCK * 32 + p % 32
-            } else {
-                p
-            };
+            let index = p / BLOCK * 32 + p % span.sink.accumulators;
             assert!(index < BLOCK);
-            let joins = span.sink.accumulate && p % BLOCK >= 32;
+            let joins = p % BLOCK >= span.sink.accumulators;
             // SAFETY: the slot is in the sheet, and was stored before it is joined.
             unsafe {
                 let slot = at(Slot { sheet, index });
@@ -112,7 +108,7 @@ unsafe fn span<const RANK: usize>(span: &mut Span) -> bool {
 pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
     let reduction = Reduction {
         size: 8,
-        join: [|into, from, count, pairs| {
+        join: |into, from, count, pairs| {
             for (into, from) in crate::cpu::sheet::each_pair(into, from, pairs) {
                 // SAFETY: as `Reduction` asks of its callers.
                 (0..count).for_each(|k| unsafe {
@@ -121,8 +117,7 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
                 });
             }
             Ok(())
-        }; 3],
-        join_fours: [None; 3],
+        },
         // SAFETY: likewise.
         copy: |into, from, count| unsafe { at(into).copy_from_nonoverlapping(at(from), count) },
         slot_bytes: || 8,
@@ -150,11 +145,7 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
         rank: RANK,
         has_team: false,
         is_cpu_only: true,
-        cpu: [CpuCode {
-            scalar: span::<RANK>,
-            lanes: Some(span::<RANK>),
-            team_lanes: None,
-        }; 3],
+        scalar: span::<RANK>,
         reduction: if reduces { Some(reduction) } else { None },
         trace: || Err("it has no twin".to_owned()),
     }
@@ -189,7 +180,7 @@ impl Rig {
         };
         let seats = Seats::new(&Topology::detect(), threads, true);
         Self {
-            engine: Engine::new(seats, Isa::Baseline, limits, Default::default()),
+            engine: Engine::new(seats, Compiler::new(None), limits, Default::default()),
             records: Vec::new(),
             words: Vec::new(),
             axes: Vec::new(),
@@ -241,7 +232,7 @@ impl Rig {
             extent: with.extent,
             items: with.extent.iter().product(),
             result: address(result),
-            habits: Default::default(),
+            stack_mib: 0,
             share_end: None,
         };
         self.push(Work::Launch(launch), &[address(with)], barrier);

@@ -1,0 +1,201 @@
+//! Calls compiled routines, and hands what they give up on to the `Scalar` executor.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use isotach_compiler::{Outcome, Routine, parameters};
+
+use crate::cpu::memory::Arena;
+use crate::launch::kernel::{Kernel, MAX_RANK, Sink, Slot, Span};
+
+/// One way to run a kernel's spans.
+#[derive(Clone)]
+pub struct Code {
+    kernel: &'static Kernel,
+    routine: Option<Arc<Routine>>,
+}
+
+impl Code {
+    /// A routine of the kernel's, or else its scalar copy.
+    pub fn new(kernel: &'static Kernel, routine: Option<Arc<Routine>>) -> Self {
+        Self { kernel, routine }
+    }
+
+    /// Runs a span as a [`SpanFn`](crate::launch::kernel::SpanFn) does.
+    ///
+    /// # Safety
+    ///
+    /// As for one of those.
+    #[inline(always)]
+    pub unsafe fn run(&self, span: &mut Span, frame: &mut Arena) -> bool {
+        let mut outcome = Outcome::GaveUp(0);
+        if let Some(routine) = &self.routine
+            && let Ok(frame) = frame.reserve(routine.frame_bytes())
+        {
+            use parameters::*;
+            const {
+                assert!(matches!(
+                    [
+                        FIRST,
+                        COUNT,
+                        ROWS,
+                        SHEET,
+                        POSITION,
+                        ACCUMULATORS,
+                        SCRATCH,
+                        SCRATCH_BYTES
+                    ],
+                    [0, 4, 5, 6, 7, 8, 9, 10]
+                ))
+            };
+
+            let Span {
+                first: [i, j, k, l],
+                count,
+                rows,
+                sink,
+                scratch,
+                ..
+            } = *span;
+            let (sheet, start) = (sink.sheet as usize, scratch as *mut u8 as usize);
+            let given = [
+                i,
+                j,
+                k,
+                l,
+                count,
+                rows,
+                sheet,
+                sink.position,
+                sink.accumulators,
+                start,
+                scratch.len(),
+            ];
+            // SAFETY: the frame is this thread's and large enough, and the span is valid for the routine's kernel.
+            outcome = unsafe { routine.call(frame, span.arguments, &given) };
+        }
+        // SAFETY: the span is valid, and the outcome says how far it has got.
+        matches!(outcome, Outcome::Done) || unsafe { self.finish(span, outcome) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`], which has got this far with the span.
+    #[inline(never)]
+    unsafe fn finish(&self, span: &mut Span, outcome: Outcome) -> bool {
+        let (
+            Span {
+                first,
+                count,
+                rows,
+                sink,
+                ..
+            },
+            rank,
+        ) = (*span, self.kernel.rank);
+        let item_at = |position: usize| -> [usize; MAX_RANK] {
+            let mut item = first;
+            item[rank - 1] += position % count;
+            item[rank.saturating_sub(2)] += position / count;
+            item
+        };
+        let mut position = match outcome {
+            Outcome::Done => return true,
+            Outcome::GaveUp(position) => position,
+            Outcome::Failed(position, fault) => {
+                span.failure = Some((item_at(position), fault));
+                return false;
+            }
+        };
+        // The rest of one row, and then the whole rows after it.
+        while position < rows * count {
+            let (row, column) = (position / count, position % count);
+            let mut rest = Span {
+                first: item_at(position),
+                count: count - column,
+                rows: if column == 0 { rows - row } else { 1 },
+                sink: Sink {
+                    position: sink.position + position,
+                    ..sink
+                },
+                ..*span
+            };
+            // SAFETY: those items lie within the span, and may run again if they have begun.
+            if !unsafe { (self.kernel.scalar)(&mut rest) } {
+                span.failure = rest.failure;
+                return false;
+            }
+            position += rest.rows * rest.count;
+        }
+        true
+    }
+}
+
+/// A frame that is small enough for the stack.
+#[repr(align(64))]
+struct SmallFrame(MaybeUninit<[u8; 3 << 10]>);
+
+/// The routines that do the work of a [`Reduction`](crate::launch::kernel::Reduction)'s `join` and `finish`.
+pub struct Joins {
+    join: Routine,
+    finish: Routine,
+}
+
+impl Joins {
+    /// Unless they need much room.
+    pub fn new(join: Routine, finish: Routine) -> Option<Self> {
+        (join.frame_bytes().max(finish.frame_bytes()) <= size_of::<SmallFrame>())
+            .then_some(Self { join, finish })
+    }
+
+    /// # Safety
+    ///
+    /// The parameters are what the routine, which is one of these, takes.
+    #[inline(always)]
+    unsafe fn call(routine: &Routine, [a, b, c, d, e, f]: [usize; 6]) {
+        let mut frame = SmallFrame(MaybeUninit::uninit());
+        // SAFETY: `new` has seen that the frame is large enough, and these routines read no arguments.
+        unsafe {
+            routine.call(
+                frame.0.as_mut_ptr().cast(),
+                std::ptr::null(),
+                &[a, b, c, d, e, f, 0, 0, 0, 0, 0],
+            )
+        };
+    }
+
+    /// # Safety
+    ///
+    /// As for a reduction's `join`.
+    #[inline]
+    pub unsafe fn join(&self, into: Slot, from: Slot, count: usize, pairs: usize) {
+        // SAFETY: the slots are filled, in sheets of the reducer's type.
+        unsafe {
+            Self::call(
+                &self.join,
+                [
+                    into.sheet as usize,
+                    into.index,
+                    from.sheet as usize,
+                    from.index,
+                    count,
+                    pairs,
+                ],
+            )
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for a reduction's `finish`.
+    #[inline]
+    pub unsafe fn finish(&self, sheet: *mut u8, filled: usize, result: *mut u8) {
+        // SAFETY: the slots are filled, and the result has room for the reducer's type.
+        unsafe {
+            Self::call(
+                &self.finish,
+                [sheet as usize, filled, result as usize, 0, 0, 0],
+            )
+        }
+    }
+}

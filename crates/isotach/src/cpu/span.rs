@@ -1,0 +1,86 @@
+//! Runs a span of a kernel's items with the `Scalar` executor.
+
+use std::marker::PhantomData;
+
+use super::sheet;
+use crate::lang::body::{Body, Items};
+use crate::lang::fault::Flow;
+use crate::lang::scalar::Scalar;
+use crate::lang::team::Arena;
+use crate::lang::value::{V, Val};
+use crate::launch::kernel::{Kernel, MAX_RANK, Span};
+
+/// A kernel's body, as the runtime takes it.
+pub trait Compiled: Body {
+    /// Its description.
+    const KERNEL: &'static Kernel;
+}
+
+impl<K: Body> Compiled for K {
+    const KERNEL: &'static Kernel = &Kernel {
+        name: K::NAME,
+        rank: K::RANK,
+        has_team: K::TEAM,
+        is_cpu_only: K::CPU_ONLY,
+        scalar: run::<K>,
+        reduction: if K::REDUCES {
+            Some(sheet::reduction::<K::Out, K::Reducer>())
+        } else {
+            None
+        },
+        trace: crate::trace::trace::<K>,
+    };
+}
+
+/// A [`SpanFn`](crate::launch::kernel::SpanFn).
+unsafe fn run<K: Body>(span: &mut Span) -> bool {
+    let mut cx = Scalar::new(span.arguments, Arena::NONE);
+    // SAFETY: the argument block is this kernel's, and the driver is made from a valid span.
+    unsafe { K::run(&mut cx, Driver::<K>(span, PhantomData)) }
+}
+
+/// Drives a kernel's code over a span, for which the promises of a `SpanFn` hold.
+struct Driver<'a, K>(&'a mut Span, PhantomData<K>);
+
+impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
+    type Done = bool;
+
+    #[inline(always)]
+    fn each(
+        self,
+        _: &mut Scalar,
+        item: impl Fn(&V<Scalar, [usize; MAX_RANK]>, &mut Scalar) -> Flow<V<Scalar, K::Out>>,
+    ) -> bool {
+        let Span {
+            arguments,
+            first,
+            count,
+            rows,
+            mut sink,
+            scratch,
+            ..
+        } = *self.0;
+        let (mut index, last) = (first, K::RANK - 1);
+        for _ in 0..rows {
+            for column in 0..count {
+                index[last] = first[last] + column;
+                let mut cx = Scalar::new(arguments, Arena::new(scratch));
+                let done = match item(&index.__lift(), &mut cx) {
+                    // SAFETY: the sink is valid for each of the span's positions.
+                    Ok(value) if const { K::REDUCES } => {
+                        unsafe { sheet::deposit::<K::Out, K::Reducer>(sink, value, &mut cx) }
+                            .is_ok()
+                    }
+                    outcome => outcome.is_ok(),
+                };
+                if !done {
+                    self.0.failure = Some((index, cx.fault()));
+                    return false;
+                }
+                sink.position += 1;
+            }
+            index[last.saturating_sub(1)] += 1;
+        }
+        true
+    }
+}
