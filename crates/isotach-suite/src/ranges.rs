@@ -158,10 +158,15 @@ fn count(_: usize) -> u64 {
 
 fn more_items_than_32_bits_count(rig: &Rig) -> Check {
     let device = rig.stream.device();
-    // A GPU's code is as fast from any build.
-    let is_unoptimised = cfg!(debug_assertions) && device.info().shares_host_memory;
+    // Compiled code is as fast from any build, but x86-64's baseline has none.
+    let is_baseline = device
+        .info()
+        .details
+        .iter()
+        .any(|(_, fact)| fact == "baseline");
+    let is_unoptimised = cfg!(all(debug_assertions, target_arch = "x86_64")) && is_baseline;
     if is_unoptimised || matches!(device.name(), "reference" | "interpreter") {
-        let why = "it needs a release build, and a device that is made for speed";
+        let why = "it needs a device that is made for speed";
         return Err(Shortfall::Skipped(why.to_owned()));
     }
     let n = (1 << 32) + 1;

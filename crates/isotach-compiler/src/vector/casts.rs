@@ -20,7 +20,7 @@ impl Writer<'_> {
         match (from.is_float(), to.is_float()) {
             _ if from == to => a,
             (true, true) => self.unary(Op::Convert(from), target, a),
-            (false, true) => self.to_float(source, target, a),
+            (false, true) => self.make_float(source, target, a),
             (true, false) => self.saturate(source, to, a),
             (false, false) => {
                 let is_resized =
@@ -40,7 +40,7 @@ impl Writer<'_> {
         }
     }
 
-    fn to_float(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
+    fn make_float(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
         let lanes = source.lanes();
         if self.target.has(Op::Convert(source.ty), target) {
             return self.unary(Op::Convert(source.ty), target, a);
@@ -49,7 +49,7 @@ impl Writer<'_> {
             && (lanes == 1 || target.is_wide())
         {
             let wide = self.convert(source.ty, Type::I64, lanes, a);
-            return self.to_float(source.with(Type::I64), target, wide);
+            return self.make_float(source.with(Type::I64), target, wide);
         }
         match (source.is_wide(), target.is_wide()) {
             (false, false) => {
@@ -58,14 +58,14 @@ impl Writer<'_> {
                     self.with_constant(Op::And, source, a, 0xffff),
                 );
                 let [upper, lower] =
-                    [upper, lower].map(|half| self.to_float(source.signed(), target, half));
+                    [upper, lower].map(|half| self.make_float(source.signed(), target, half));
                 let weight = self.float(target, 65536.0);
                 self.fused(target, upper, weight, lower)
             }
             (false, true) => {
                 let lowered = self.with_constant(Op::Xor, source, a, sign_bit(source));
                 let (lowered, lost) = (
-                    self.to_float(source.signed(), target, lowered),
+                    self.make_float(source.signed(), target, lowered),
                     self.float(target, TWO_TO_31),
                 );
                 self.binary(Op::Add, target, lowered, lost)
@@ -98,7 +98,7 @@ impl Writer<'_> {
                     self.constant(bits, (1 << 53) + offset),
                 );
                 let exact = self.choose(Test(Compare::Lt, bits, raised, limit), source, a, sticky);
-                let double = self.to_float(source, source.with(Type::F64), exact);
+                let double = self.make_float(source, source.with(Type::F64), exact);
                 self.convert(Type::F64, Type::F32, lanes, double)
             }
         }

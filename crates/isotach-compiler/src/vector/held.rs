@@ -165,7 +165,7 @@ impl Emitter<'_> {
     pub(super) fn half(&mut self, half: Kind, whole: Reg, is_upper: bool) -> Reg {
         match self.writer.bits(half, whole) {
             Some(bits) => self.writer.constant(half, bits),
-            None if !is_upper && !(half.is_mask && self.writer.has_mask_registers()) => whole,
+            None if !(is_upper || half.is_mask && self.writer.has_mask_registers()) => whole,
             None => self.writer.unary(Op::Half(is_upper), half, whole),
         }
     }

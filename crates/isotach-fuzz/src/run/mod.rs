@@ -198,15 +198,9 @@ fn difference(case: &Case, run: &Run, wanted: &Outcome, stream: &Stream) -> Opti
 
 /// The CPU in each form that it has, and then the GPUs that the command line names.
 fn devices() -> Result<Vec<(String, Device)>> {
-    let mut devices = vec![("scalar".to_owned(), Device::open("reference")?)];
-    for set in ["baseline", "avx2", "avx512"] {
-        for form in ["lanes", "team-lanes"] {
-            let options = DeviceOptions::new().threads(1).instruction_set(set);
-            match Device::open_with("cpu", &options.cpu_form(form)) {
-                Err(_) if set != "baseline" => {}
-                device => devices.push((format!("{set} {form}"), device?)),
-            }
-        }
+    let mut devices = vec![("reference".to_owned(), Device::open("reference")?)];
+    for (name, options) in DeviceOptions::new().threads(1).in_each_cpu_form() {
+        devices.push((name, Device::open_with("cpu", &options)?));
     }
     for name in std::env::args().skip(1) {
         devices.push((name.clone(), Device::open(&name)?));

@@ -4,6 +4,7 @@ mod gpus;
 
 use isotach::{Device, DeviceOptions};
 use isotach_suite::{Case, GROUPS, Group, Shortfall};
+use isotach_testing::test_needing;
 
 /// Whether the device's own description gives the reason for which a case was skipped.
 fn admits(device: &Device, why: &str) -> bool {
@@ -70,20 +71,27 @@ fn cpu_without_batching() -> isotach::Result<()> {
     Ok(())
 }
 
-#[test]
-#[cfg_attr(
-    debug_assertions,
-    ignore = "lanes exist only in builds without debug assertions; add --release"
-)]
-fn cpu_in_each_form_of_each_instruction_set() {
-    for set in ["baseline", "avx2", "avx512"] {
-        for form in ["scalar", "lanes", "team-lanes"] {
-            let options = DeviceOptions::new().instruction_set(set).cpu_form(form);
-            match Device::open_with("cpu", &options) {
-                Ok(device) => conforms(&device, &format!("{set}, {form}"), false),
-                Err(error) if set != "baseline" => eprintln!("skipped: {error}"),
-                Err(error) => panic!("{error}"),
-            }
-        }
+fn conforms_in_each_form(set: &str) -> isotach::Result<()> {
+    let mut forms = DeviceOptions::new().in_each_cpu_form();
+    forms.retain(|(name, _)| name.starts_with(set));
+    assert!(!forms.is_empty(), "this processor lacks {set}");
+    for (name, options) in forms {
+        conforms(&Device::open_with("cpu", &options)?, &name, false);
     }
+    Ok(())
+}
+
+#[test]
+fn cpu_in_each_form_of_the_baseline() -> isotach::Result<()> {
+    conforms_in_each_form("baseline")
+}
+
+#[test_needing(avx2)]
+fn cpu_in_each_form_of_avx2() -> isotach::Result<()> {
+    conforms_in_each_form("avx2")
+}
+
+#[test_needing(avx512)]
+fn cpu_in_each_form_of_avx512() -> isotach::Result<()> {
+    conforms_in_each_form("avx512")
 }

@@ -13,6 +13,6 @@ pub mod span;
 mod tuning;
 
 pub use backend::Cpu;
-pub use machine::{Options, available_memory};
+pub use machine::{InstructionSet, Options, available_memory};
 #[cfg(feature = "__interpreter")]
 pub use run::SCRATCH;

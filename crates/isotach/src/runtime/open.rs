@@ -111,6 +111,28 @@ impl DeviceOptions {
         self.cpu_form = Some(name.into());
         self
     }
+
+    /// For tests: these options in each form of each instruction set that the processor has, with
+    /// names such as `avx2 lanes`.
+    #[doc(hidden)]
+    pub fn in_each_cpu_form(&self) -> Vec<(String, Self)> {
+        let sets = cpu::InstructionSet::ALL
+            .into_iter()
+            .filter(|set| set.is_available());
+        let pairs = sets.flat_map(|set| {
+            set.forms()
+                .iter()
+                .map(move |form| (set.name(), form.name()))
+        });
+        pairs
+            .map(|(set, form)| {
+                (
+                    format!("{set} {form}"),
+                    self.clone().instruction_set(set).cpu_form(form),
+                )
+            })
+            .collect()
+    }
 }
 
 impl Device {

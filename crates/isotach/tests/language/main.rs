@@ -64,11 +64,10 @@ fn operands() -> (Vec<i32>, Vec<i32>) {
     (0..171).map(|k| (k * 17 % 41 - 20, k * k / 3 % 7)).unzip()
 }
 
-/// A device for each executor. Lanes exist only in builds without debug assertions.
+/// A device for each executor, and for each form of compiled code.
 fn devices() -> isotach::Result<Vec<Device>> {
     let mut devices = vec![Device::open("reference")?, Device::open("interpreter")?];
-    for form in ["lanes", "team-lanes"] {
-        let options = DeviceOptions::new().threads(1).cpu_form(form);
+    for (_, options) in DeviceOptions::new().threads(1).in_each_cpu_form() {
         devices.push(Device::open_with("cpu", &options)?);
     }
     Ok(devices)

@@ -1,6 +1,4 @@
 //! Kernels give the bits of a call from the host.
-//!
-//! To be sure of reaching the lanes, run these in a release build with `ISOTACH_CPU_FORM=lanes`.
 
 use isotach::prelude::*;
 
@@ -38,9 +36,12 @@ fn compare<A: Copy + std::fmt::Debug, R: Copy + Default + std::fmt::Debug, const
     same: impl Fn(R, R) -> bool,
 ) {
     let expected: Vec<_> = input.iter().map(|&a| host(a)).collect();
-    for name in ["reference", "cpu", "interpreter"] {
+    let plain = ["reference", "interpreter"].map(|name| (name.to_owned(), Device::open(name)));
+    let forms = isotach::DeviceOptions::new().in_each_cpu_form().into_iter();
+    let compiled = forms.map(|(name, options)| (name, Device::open_with("cpu", &options)));
+    for (name, device) in plain.into_iter().chain(compiled) {
         let mut output = vec![[R::default(); N]; input.len()];
-        launch(&Device::open(name).unwrap().stream(), &mut output).unwrap();
+        launch(&device.unwrap().stream(), &mut output).unwrap();
         for ((a, got), expected) in input.iter().zip(output).zip(&expected) {
             for (k, (got, expected)) in got.into_iter().zip(*expected).enumerate() {
                 assert!(
@@ -52,7 +53,7 @@ fn compare<A: Copy + std::fmt::Debug, R: Copy + Default + std::fmt::Debug, const
     }
 }
 
-/// A test for each family of functions. One kernel with them all would be slow to optimise.
+/// A test for each family of functions.
 macro_rules! families {
     (|$x:ident, $y:ident| $($test:ident: $count:literal $values:expr;)*) => {$(
         #[test]

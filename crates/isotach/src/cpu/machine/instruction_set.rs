@@ -1,6 +1,6 @@
 //! The values of `ISOTACH_ISA`.
 
-use isotach_compiler::Isa;
+use isotach_compiler::{Form, Isa};
 
 /// The instructions that a device's kernels may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,15 @@ impl InstructionSet {
             Self::Baseline => Some(Isa::Neon).filter(|neon| neon.is_available()),
             Self::Avx2 => Some(Isa::Avx2),
             Self::Avx512 => Some(Isa::Avx512),
+        }
+    }
+
+    /// The forms that kernels can have with it.
+    pub fn forms(self) -> &'static [Form] {
+        if self.isa().is_some() {
+            &Form::ALL
+        } else {
+            &[Form::Scalar]
         }
     }
 

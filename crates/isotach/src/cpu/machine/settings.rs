@@ -62,15 +62,16 @@ impl Settings {
         let form = form.or_else(|| variable("ISOTACH_CPU_FORM"));
         let isa = isa.transpose()?.unwrap_or(sets[sets.len() - 1]);
         // A test that forces lanes must not pass on scalar code.
-        let (forms, scope) = match isa.isa() {
-            Some(_) => (&Form::ALL[..], ""),
-            None => (&[Form::Scalar][..], " with this instruction set"),
+        let scope = if isa.isa().is_some() {
+            ""
+        } else {
+            " with this instruction set"
         };
         Ok(Self {
             threads: threads.map(thread_count).transpose()?,
             isa,
             pin: options.pin.unwrap_or(true),
-            form: (form.map(|given| choose(given, forms, Form::name, scope))).transpose()?,
+            form: (form.map(|given| choose(given, isa.forms(), Form::name, scope))).transpose()?,
         })
     }
 }
