@@ -15,7 +15,8 @@ pub struct Reg(pub u32);
 impl Reg {
     /// No register.
     pub const NONE: Self = Self(0);
-    /// The address of the routine's frame, which has a register to itself.
+    /// The address of the routine's frame, which has a register to itself. Only an address, a `Move`
+    /// or an `Add` may name it.
     pub const FRAME: Self = Self(1);
 
     /// Whether it needs allocating.

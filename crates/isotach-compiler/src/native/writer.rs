@@ -435,6 +435,8 @@ impl<'a> Writer<'a> {
             let scaled =
                 self.with_constant(Op::Mul, Kind::WORD, address.index, address.scale.into());
             sum = self.binary(Op::Add, Kind::WORD, sum, scaled);
+        } else if sum == Reg::FRAME {
+            sum = self.unary(Op::Move, Kind::WORD, sum);
         }
         sum
     }
