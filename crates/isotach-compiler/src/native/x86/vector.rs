@@ -125,13 +125,17 @@ impl Writer {
                 );
             }
             Op::Splat => match a {
-                Location::Register(Class::General, _) if self.has_avx512 => (
-                    [VPBROADCASTD_GENERAL, VPBROADCASTQ_GENERAL][wide],
-                    0,
-                    a,
-                    Extras::NONE,
-                ),
-                Location::Register(Class::General, _) => {
+                Location::Register(Class::General, _) | Location::FrameAddress
+                    if self.has_avx512 =>
+                {
+                    (
+                        [VPBROADCASTD_GENERAL, VPBROADCASTQ_GENERAL][wide],
+                        0,
+                        a,
+                        Extras::NONE,
+                    )
+                }
+                Location::Register(Class::General, _) | Location::FrameAddress => {
                     self.encoder.vector(
                         [VMOVD_FROM, VMOVQ_FROM][wide],
                         16,
