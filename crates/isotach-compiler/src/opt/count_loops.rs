@@ -107,7 +107,12 @@ fn recognise(
     else {
         return None;
     };
-    is_counted.then_some(Counting {
+    // One of 64 bits wraps round too, if it starts near the highest number and that is its end.
+    let is_small = |x: Operand| {
+        x.bits()
+            .is_some_and(|bits| bits < 1 << 62 || x.ty().is_signed() && (bits as i64) < 0)
+    };
+    (is_counted && (op == Compare::Lt || is_small(first) || is_small(end))).then_some(Counting {
         first,
         now,
         end,
