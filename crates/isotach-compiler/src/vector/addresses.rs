@@ -5,7 +5,7 @@ use super::serial::LaidOut;
 use super::{Emitter, FIRST_MEMORY};
 use crate::frame;
 use crate::ir::prim::{Compare, Type};
-use crate::ir::{Access, Origin, Place};
+use crate::ir::{Access, Memory, Origin, Place};
 use crate::native::code::{Instruction, Kind, Op, Reg};
 use crate::native::writer::Address;
 
@@ -37,10 +37,16 @@ impl Emitter<'_> {
     /// The address of a memory's start.
     fn start_of(&mut self, memory: usize) -> Address {
         let known = &self.program.memories[memory];
+        // Scratch is taken again once it is released, and one buffer of atomics may be passed twice.
+        let may_overlap = |other: &Memory| match known.origin {
+            Origin::Parameter(_) => other.origin == known.origin,
+            _ => (known.access, other.access) == (Access::Atomic, Access::Atomic),
+        };
         let class = if known.access == Access::Read {
             0
         } else {
-            FIRST_MEMORY + memory as u32
+            let first = self.program.memories.iter().position(may_overlap);
+            FIRST_MEMORY + first.unwrap_or(memory) as u32
         };
         let writer = &mut *self.writer;
         let base = match known.origin {
