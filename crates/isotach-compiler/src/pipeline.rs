@@ -69,11 +69,12 @@ impl<'a> Unit<'a> {
         for (name, pass) in passes {
             pass(self);
             if cfg!(feature = "verify") {
-                let mut program = self.builder.program.clone();
-                program.item.region = self.region.clone();
+                let program = &mut self.builder.program;
+                std::mem::swap(&mut program.item.region, &mut self.region);
                 if let Err(flaw) = program.verify() {
                     panic!("after `{name}`, {flaw}:\n{program}");
                 }
+                std::mem::swap(&mut program.item.region, &mut self.region);
             }
         }
     }
