@@ -219,42 +219,53 @@ impl Generator {
         };
         let count = self.trip_count(turns);
         let count = self.cast(ty, count);
-        let mut end = self.binary(Binary::Add, from, count);
-        let (is_inclusive, one) = (self.chance(15), Operand::Constant(ty, 1));
-        if is_inclusive {
-            let highest = ones(ty) >> u32::from(ty.is_signed());
-            end = self.binary(Binary::Min, end, Operand::Constant(ty, highest - 1));
-        }
-        let runs = if self.chance(10) {
-            self.condition()
-        } else {
-            Operand::truth(true)
+        let to = self.binary(Binary::Add, from, count);
+        let (size, is_for) = (Operand::size, self.chance(80));
+        // The counter's first and last numbers, its test, and whether the loop runs at all.
+        let (first, end, op, runs) = match self.rng.u32(..10) {
+            // An inclusive range, or one with an adapter, counts its steps from 0.
+            0..3 => {
+                let [low, high] = [from, to].map(|end| self.cast(Type::U64, end));
+                let steps = self.binary(Binary::Sub, high, low);
+                let last = self.binary(Binary::Sub, steps, size(1));
+                (
+                    size(0),
+                    last,
+                    Compare::Le,
+                    self.compare(Compare::Lt, from, to),
+                )
+            }
+            3 => {
+                let highest = ones(ty) >> u32::from(ty.is_signed());
+                let last = self.binary(Binary::Min, to, Operand::Constant(ty, highest - 1));
+                (from, last, Compare::Le, Operand::truth(true))
+            }
+            _ => (from, to, Compare::Lt, Operand::truth(true)),
         };
-        let (counter, is_for) = (self.variable(from), self.chance(80));
+        let counter = self.variable(first);
         let body = self.repeated(turns, |g| {
             let now = g.get(counter);
-            let op = if is_inclusive {
-                Compare::Le
-            } else {
-                Compare::Lt
-            };
             let within = g.compare(op, now, end);
             let goes_on = g.binary(Binary::And, runs, within);
             g.leave_unless(goes_on, label);
             let advance = |g: &mut Self| {
-                let next = g.binary(Binary::Add, now, one);
+                let next = g.binary(Binary::Add, now, Operand::Constant(now.ty(), 1));
                 g.set(counter, next);
             };
             if is_for {
                 advance(g);
             }
-            let offset = g.binary(Binary::Sub, now, from);
-            let (operand, bound) = (
-                g.cast(Type::U64, offset),
-                turns.max(1) + u64::from(is_inclusive),
-            );
+            let offset = g.binary(Binary::Sub, now, first);
+            let bound = turns.max(1) + u64::from(op == Compare::Le && first == from);
+            let operand = g.cast(Type::U64, offset);
+            let steps = g.cast(ty, offset);
+            let number = if first == from {
+                now
+            } else {
+                g.binary(Binary::Add, from, steps)
+            };
             g.body.scope.counters.push(Counter { operand, bound });
-            g.body.scope.values.push(now);
+            g.body.scope.values.push(number);
             g.body.scope.labels.push(label);
             g.statements(3);
             if !is_for {

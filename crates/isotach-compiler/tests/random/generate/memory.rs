@@ -293,6 +293,17 @@ impl Generator {
         self.set(digest, new);
     }
 
+    /// Adds one to a number of the item's own, at no cost in fuel.
+    pub(super) fn increment(&mut self) {
+        let (fuel, ty) = (self.fuel, self.integer_type());
+        let number = self.add_owned(Element::primitive(ty), Access::Write);
+        let place = self.own_element(&self.arguments[number].clone());
+        let old = self.compute(Expression::Load(ty, place));
+        let new = self.binary(Binary::Add, old, Operand::Constant(ty, 1));
+        self.push(Statement::Store(place, new));
+        self.fuel = fuel;
+    }
+
     /// Reads, changes or overwrites an element of the item's own.
     pub(super) fn update(&mut self) {
         let (ty, can_own) = (self.any_type(), self.can_own());

@@ -109,11 +109,11 @@ pub fn generate(seed: u64) -> Case {
     let palette = (0..types)
         .map(|_| Type::ALL[rng.usize(1..Type::ALL.len())])
         .collect();
-    let fuel = match rng.u32(..100) {
+    let fuel = match rng.u32(..500) {
         0 => 300,
-        1..10 => 100,
-        10..45 => 40,
-        _ => rng.i32(1..20),
+        1..15 => 100,
+        15..80 => 40,
+        _ => rng.i32(-3..8).max(0),
     };
     let mut generator = Generator {
         program: Program {
@@ -396,10 +396,15 @@ impl Generator {
         self.body.scope.counters = self.offsets.clone();
         let reducer = self.chance(20).then(|| self.reducer(true));
         let digest = self.digested(|g| {
+            // After a change to its memory, an item's checks cannot become guards.
+            if g.fails && g.chance(40) {
+                g.increment();
+            }
+            let has_statements = g.fuel > 0;
             while g.fuel > 0 {
                 g.statements(4);
             }
-            if reducer.is_none() || g.chance(20) {
+            if reducer.is_none() && !has_statements || g.chance(10) {
                 let ty = g.any_type();
                 let last = g.value(ty, 2);
                 g.output(last);
