@@ -498,12 +498,19 @@ impl Allocator<'_> {
                 Some(physical) => physical,
                 None => {
                     // The first input's register suits the instructions that overwrite it.
-                    let first = if let Location::Register(class, number) = placed.ins[0] {
-                        freed & 1 << (32 * class as u8 + number)
+                    let only = if let Op::Fused = op {
+                        self.target.fused_input(kind)
                     } else {
-                        0
+                        None
                     };
-                    self.take(out, 0, if first != 0 { first } else { freed })
+                    let first =
+                        if let Location::Register(class, number) = placed.ins[only.unwrap_or(0)] {
+                            freed & 1 << (32 * class as u8 + number)
+                        } else {
+                            0
+                        };
+                    let others = if only.is_some() { !freed } else { freed };
+                    self.take(out, 0, if first != 0 { first } else { others })
                 }
             };
             self.assign(out, physical);

@@ -211,6 +211,10 @@ pub enum Op {
     Min,
     /// `if a > b { a } else { b }`.
     Max,
+    /// The lesser of two floats, which skips a quiet NaN and puts −0 below +0. A signalling NaN gives a quiet one.
+    MinNumber,
+    /// The greater, likewise.
+    MaxNumber,
     /// The upper half of the product of two scalar `U64`s.
     MulHigh,
     /// The product of the lower halves of the lanes of two vectors of `U64`.
@@ -236,6 +240,8 @@ pub enum Op {
     /// `a`, whose lanes have this type, as the instruction's. Integers wrap, and a float is in range
     /// of the integer that it becomes, or else the result is anything.
     Convert(Type),
+    /// The float `a` of this type as the nearest integer in range, or 0 for a NaN. That integer is no larger than it.
+    Saturate(Type),
     /// The [`Kind::condition`] of comparing `a` with `b`. Vectors have only `Lt`, `Le`, `Eq` and `Ne`.
     /// With mask registers, `c` may be a mask to `&` it with.
     Compare(Compare),

@@ -9,6 +9,8 @@ mod lives;
 mod loops;
 mod moves;
 mod schedule;
+#[cfg(test)]
+mod testing;
 pub mod writer;
 mod x86;
 
@@ -49,6 +51,10 @@ pub trait Target {
     fn takes_immediate(&self, op: Op, kind: Kind, immediate: i64) -> bool;
     /// A bit for each input of an instruction that may be in the frame or the data, one at a time.
     fn takes_memory(&self, op: Op, kind: Kind) -> u8;
+    /// The input of a `Fused` that its instruction overwrites, if there is no choice of that.
+    fn fused_input(&self, _kind: Kind) -> Option<usize> {
+        None
+    }
     /// Whether a masked store is about as quick as a plain one.
     fn masks_are_cheap(&self) -> bool;
     /// An assembler with no code yet.

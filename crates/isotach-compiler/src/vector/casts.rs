@@ -122,6 +122,8 @@ impl Writer<'_> {
         if target.is_wide() && !source.is_wide() {
             let double = self.convert(Type::F32, Type::F64, lanes, a);
             return self.saturate(source.with(Type::F64), to, double);
+        } else if to.size() >= 4 && self.target.has(Op::Saturate(source.ty), target) {
+            return self.unary(Op::Saturate(source.ty), target, a);
         }
         let mut lowest = zero;
         if to.is_signed() {

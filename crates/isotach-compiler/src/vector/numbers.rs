@@ -309,6 +309,34 @@ impl Writer<'_> {
             (a, b) = (b, a);
         }
         let (infinity, sign) = (self.float(kind, f64::INFINITY), sign_bit(kind));
+        let native = if op == Op::Min {
+            Op::MinNumber
+        } else {
+            Op::MaxNumber
+        };
+        if self.target.has(native, kind) {
+            // The same instruction first makes any NaN quiet, as one that arithmetic gives already is.
+            let [a, b] = [a, b].map(|x| match (self.bits(kind, x), self.definition(x)) {
+                (Some(bits), _) if Some(bits & !sign) <= self.bits(kind, infinity) => x,
+                (_, Some(by))
+                    if by.kind == kind
+                        && matches!(
+                            by.op,
+                            Op::Add
+                                | Op::Sub
+                                | Op::Mul
+                                | Op::Div
+                                | Op::Fused
+                                | Op::MinNumber
+                                | Op::MaxNumber
+                        ) =>
+                {
+                    x
+                }
+                _ => self.binary(native, kind, x, x),
+            });
+            return self.binary(native, kind, a, b);
+        }
         let losing_zero = if op == Op::Min { 0 } else { sign };
         if self.bits(kind, b).is_some_and(|bits| {
             Some(bits & !sign) <= self.bits(kind, infinity) && bits != losing_zero

@@ -46,10 +46,22 @@ const B8: Reach = Reach::Bytes(8);
 const B16: Reach = Reach::Bytes(16);
 const B32: Reach = Reach::Bytes(32);
 
+/// Declares constants, and for the tests a list of their names.
+macro_rules! listed {
+    ($list:ident: $ty:ty; $($name:ident = $value:expr;)*) => {
+        $(pub const $name: $ty = $value;)*
+        #[cfg(test)]
+        pub const $list: &[&str] = &[$(stringify!($name)),*];
+    };
+}
+
 macro_rules! forms {
-    ($($name:ident = $prefix:ident $map:ident $opcode:literal $vex:ident $evex:ident $reach:ident;)*) => {$(
-        pub const $name: Form = Form { map: $map, prefix: $prefix, opcode: $opcode, vex: $vex, evex: $evex, reach: $reach };
-    )*};
+    ($($name:ident = $prefix:ident $map:ident $opcode:literal $vex:ident $evex:ident $reach:ident;)*) => {
+        listed! {
+            ALL_FORMS: Form;
+            $($name = Form { map: $map, prefix: $prefix, opcode: $opcode, vex: $vex, evex: $evex, reach: $reach };)*
+        }
+    };
 }
 
 /// The four forms of an operation on floats: `ps`, `pd`, `ss` and `sd`.
@@ -123,31 +135,30 @@ const fn fused(opcode: u8) -> Floats {
     floats_in(M38, [opcode, opcode, opcode + 1, opcode + 1], W1)
 }
 
-pub const VLOAD: Floats = floats(0x10);
-pub const VSTORE: Floats = floats(0x11);
-pub const VSQRT: Floats = floats(0x51);
-pub const VADD: Floats = floats(0x58);
-pub const VMUL: Floats = floats(0x59);
-/// From one type of float to the other.
-pub const VCVT: Floats = floats(0x5a);
-pub const VSUB: Floats = floats(0x5c);
-pub const VMIN: Floats = floats(0x5d);
-pub const VDIV: Floats = floats(0x5e);
-pub const VMAX: Floats = floats(0x5f);
-pub const VROUND: Floats = floats_in(M3A, [0x08, 0x09, 0x0a, 0x0b], W0);
-pub const VFMADD132: Floats = fused(0x98);
-pub const VFMADD213: Floats = fused(0xa8);
-pub const VFMADD231: Floats = fused(0xb8);
-/// These have only their first two forms.
-pub const VUNPCKL: Floats = floats(0x14);
-pub const VUNPCKH: Floats = floats(0x15);
-pub const VUCOMIS: Floats = floats(0x2e);
-pub const VMOVMSK: Floats = floats(0x50);
-pub const VAND: Floats = floats(0x54);
-pub const VANDN: Floats = floats(0x55);
-pub const VOR: Floats = floats(0x56);
-pub const VXOR: Floats = floats(0x57);
-pub const VCMP: Floats = floats(0xc2);
+listed! {
+    ALL_FLOATS: Floats;
+    VLOAD = floats(0x10);
+    VSTORE = floats(0x11);
+    VSQRT = floats(0x51);
+    VADD = floats(0x58);
+    VMUL = floats(0x59);
+    VSUB = floats(0x5c);
+    VMIN = floats(0x5d);
+    VDIV = floats(0x5e);
+    VMAX = floats(0x5f);
+    VROUND = floats_in(M3A, [0x08, 0x09, 0x0a, 0x0b], W0);
+    VFMADD132 = fused(0x98);
+    VFMADD213 = fused(0xa8);
+    VFMADD231 = fused(0xb8);
+    // These have only their first two forms.
+    VUNPCKL = floats(0x14);
+    VUNPCKH = floats(0x15);
+    VAND = floats(0x54);
+    VANDN = floats(0x55);
+    VOR = floats(0x56);
+    VXOR = floats(0x57);
+    VCMP = floats(0xc2);
+}
 
 forms! {
     VMOVAPS = PLAIN M0F 0x28 W0 W0 FULL;
@@ -156,6 +167,8 @@ forms! {
     VMOVQ_FROM = P66 M0F 0x6e W1 W1 B8;
     VMOVD_TO = P66 M0F 0x7e W0 W0 B4;
     VMOVQ_TO = P66 M0F 0x7e W1 W1 B8;
+    VMOVMSKPS = PLAIN M0F 0x50 W0 NO FULL;
+    VMOVMSKPD = P66 M0F 0x50 W0 NO FULL;
     VMASKMOVPS_LOAD = P66 M38 0x2c W0 NO FULL;
     VMASKMOVPD_LOAD = P66 M38 0x2d W0 NO FULL;
     VMASKMOVPS_STORE = P66 M38 0x2e W0 NO FULL;
@@ -183,6 +196,8 @@ forms! {
     VBLENDMPS = P66 M38 0x65 NO W0 FULL;
     VBLENDMPD = P66 M38 0x65 NO W1 FULL;
     VTESTPS = P66 M38 0x0e W0 NO FULL;
+    VUCOMISS = PLAIN M0F 0x2e W0 W0 B4;
+    VUCOMISD = P66 M0F 0x2e W0 W1 B8;
 
     VPADDD = P66 M0F 0xfe W0 W0 FULL;
     VPADDQ = P66 M0F 0xd4 W0 W1 FULL;
@@ -233,6 +248,10 @@ forms! {
     VPMOVDB = PF3 M38 0x31 NO W0 QUARTER;
     VPMOVDW = PF3 M38 0x33 NO W0 HALF;
     VPMOVQD = PF3 M38 0x35 NO W0 HALF;
+    VCVTPS2PD = PLAIN M0F 0x5a W0 W0 HALF;
+    VCVTPD2PS = P66 M0F 0x5a W0 W1 FULL;
+    VCVTSS2SD = PF3 M0F 0x5a W0 W0 B4;
+    VCVTSD2SS = PF2 M0F 0x5a W0 W1 B8;
     VCVTDQ2PS = PLAIN M0F 0x5b W0 W0 FULL;
     VCVTDQ2PD = PF3 M0F 0xe6 W0 W0 HALF;
     VCVTUDQ2PS = PF2 M0F 0x7a NO W0 FULL;
@@ -247,7 +266,7 @@ forms! {
     VCVTTPD2UDQ = PLAIN M0F 0x78 NO W1 FULL;
     VCVTTPD2QQ = P66 M0F 0x7a NO W1 FULL;
     VCVTTPD2UQQ = P66 M0F 0x78 NO W1 FULL;
-    // These take their W from the width of the integer.
+    // These take their W from the width of the integer, which is never in memory under EVEX.
     VCVTSI2SS = PF3 M0F 0x2a W0 W0 B4;
     VCVTSI2SD = PF2 M0F 0x2a W0 W0 B4;
     VCVTTSS2SI = PF3 M0F 0x2c W0 W0 B4;
@@ -295,9 +314,12 @@ pub struct Legacy {
 }
 
 macro_rules! legacy {
-    ($($name:ident = $prefix:literal $map:ident $opcode:literal $has_byte:literal;)*) => {$(
-        pub const $name: Legacy = Legacy { prefix: $prefix, map: $map, opcode: $opcode, has_byte: $has_byte };
-    )*};
+    ($($name:ident = $prefix:literal $map:ident $opcode:literal $has_byte:literal;)*) => {
+        listed! {
+            ALL_LEGACY: Legacy;
+            $($name = Legacy { prefix: $prefix, map: $map, opcode: $opcode, has_byte: $has_byte };)*
+        }
+    };
 }
 
 legacy! {

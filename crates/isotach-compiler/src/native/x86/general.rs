@@ -244,7 +244,7 @@ impl Writer {
                 (b, a)
             };
             self.encoder.vector(
-                VUCOMIS[usize::from(is_wide)],
+                if is_wide { VUCOMISD } else { VUCOMISS },
                 16,
                 number(high),
                 0,
@@ -337,7 +337,7 @@ impl Writer {
             }
             (false, false) => self.encoder.legacy(MOV, false, to, source, &[]),
             (true, true) => self.encoder.vector(
-                VCVT[2 + usize::from(was_wide)],
+                if was_wide { VCVTSD2SS } else { VCVTSS2SD },
                 16,
                 to,
                 number(a),

@@ -7,6 +7,8 @@ mod encoder;
 mod forms;
 mod general;
 mod memory;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 use super::code::{Class, Kind, Label, Op};
@@ -43,7 +45,9 @@ impl Target for X86 {
 
     fn has(&self, op: Op, kind: Kind) -> bool {
         let is_float = kind.ty.is_float();
-        if !kind.is_vector() {
+        if let Op::MinNumber | Op::MaxNumber | Op::Saturate(_) = op {
+            return false;
+        } else if !kind.is_vector() {
             return match op {
                 Op::Min | Op::Max => is_float,
                 Op::Compare(Compare::Eq | Compare::Ne) => !is_float,

@@ -52,8 +52,8 @@ fn conversion_form(from: Type, to: Type) -> Form {
     use Type::{F32, F64, I32, I64, U32, U64};
 
     match (from, to) {
-        (F32, F64) => VCVT[0],
-        (F64, F32) => VCVT[1],
+        (F32, F64) => VCVTPS2PD,
+        (F64, F32) => VCVTPD2PS,
         (I32, F32) => VCVTDQ2PS,
         (I32, F64) => VCVTDQ2PD,
         (U32, F32) => VCVTUDQ2PS,
@@ -155,7 +155,7 @@ impl Writer {
             Op::Ceil => (VROUND[own], upper, a, Extras::immediate(10)),
             Op::Trunc => (VROUND[own], upper, a, Extras::immediate(11)),
             Op::LeadingZeros => ([VPLZCNTD, VPLZCNTQ][wide], 0, a, Extras::NONE),
-            Op::MaskBits => (VMOVMSK[wide], 0, a, Extras::NONE),
+            Op::MaskBits => ([VMOVMSKPS, VMOVMSKPD][wide], 0, a, Extras::NONE),
             Op::Select if self.has_avx512 => (
                 [VBLENDMPS, VBLENDMPD][wide],
                 number(c),
