@@ -82,8 +82,9 @@ impl Taint<'_> {
                 }
                 _ => {}
             }
-            // A loop that is entered or not on an atomic's word does not therefore wait.
-            let steers = is_steered_here && !statement.is_loop();
+            // A loop that is entered or not on an atomic's word does not therefore wait, but one
+            // around it does if it can be left from in there.
+            let steers = is_steered_here && (!statement.is_loop() || statement.escapes());
             let mut inner_breaks = false;
             for block in statement.blocks() {
                 inner_breaks |= self.block(block, steers);
