@@ -7,6 +7,7 @@ use std::fmt::Debug;
 use std::str::FromStr;
 
 use super::fault::{Cause, Site};
+use super::fold::{literal, ones};
 use super::prim::{Binary, Compare, Rmw, Type, Unary};
 use super::print::lower;
 use super::{
@@ -16,6 +17,9 @@ use super::{
 use crate::table::ByNumber;
 
 type Parsed<T> = Result<T, String>;
+
+/// Tables have room for every value up to the highest, so its number is limited.
+const MOST_VALUES: usize = 1 << 22;
 
 const CAUSES: [Cause; 5] = [
     Cause::SubSlice,
@@ -73,9 +77,14 @@ fn constant(word: &str) -> Option<Operand> {
         (Some(bits), _) => u64::from_str_radix(bits, 16).ok()?,
         (_, Type::F32) => number.parse::<f32>().ok()?.to_bits().into(),
         (_, Type::F64) => number.parse::<f64>().ok()?.to_bits(),
-        _ => number.parse::<i128>().ok()? as u64 & super::fold::ones(ty),
+        _ => number.parse::<i128>().ok()? as u64 & ones(ty),
     };
-    Some(Operand::Constant(ty, bits))
+    // An integer that its type cannot hold, or other bits than a NaN's, would be printed otherwise.
+    let is_exact = match number.starts_with("NaN") {
+        true => literal(ty, bits) == "NaN",
+        false => ty.is_float() || literal(ty, bits) == number,
+    };
+    is_exact.then_some(Operand::Constant(ty, bits))
 }
 
 impl<'a> Parser<'a> {
@@ -145,6 +154,9 @@ impl<'a> Parser<'a> {
 
     fn declared(&mut self) -> Parsed<Value> {
         let (id, ty) = (self.after("v", Self::number)?, self.after(":", Self::ty)?);
+        if id >= MOST_VALUES {
+            return Err(format!("the number of v{id} is too high"));
+        }
         self.types.set(id, Some(ty));
         Ok(Value { id, ty })
     }
@@ -328,8 +340,11 @@ impl<'a> Parser<'a> {
                 self.after("=", Self::operand)?,
             ));
         } else if self.numbered("m") {
-            let (place, _) = (self.place()?, self.after(":", Self::ty)?);
-            return Ok(Statement::Store(place, self.after("=", Self::operand)?));
+            let (place, ty) = (self.place()?, self.after(":", Self::ty)?);
+            return match self.after("=", Self::operand)? {
+                value if value.ty() == ty => Ok(Statement::Store(place, value)),
+                value => Err(format!("{value} has another type")),
+            };
         }
         Ok(match self.word() {
             "if" => Statement::If {
@@ -404,8 +419,15 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// Reads the number of a memory, a local or a function, which is its place in their list.
+    fn ordinal(&mut self, expected: usize) -> Parsed<()> {
+        match self.number()? {
+            number if number == expected => Ok(()),
+            number => Err(format!("number {number} stands in the place of {expected}")),
+        }
+    }
+
     fn memory(&mut self) -> Parsed<Memory> {
-        self.number()?;
         self.expect(":")?;
         let access = self.one_of(&[Access::Read, Access::Write, Access::Atomic])?;
         let element = self.after(",", Self::number)?;
@@ -422,10 +444,11 @@ impl<'a> Parser<'a> {
                 let bytes: Option<_> = (0..digits.len()).step_by(2).map(byte).collect();
                 Origin::Table(bytes.ok_or("a table is not in hexadecimal")?)
             }
-            whose => Origin::Frame {
+            whose @ ("private" | "shared") => Origin::Frame {
                 length: self.after("frame of", Self::number)?,
                 is_private: whose == "private",
             },
+            word => return Err(format!("`{word}` is no place for a memory")),
         };
         Ok(Memory {
             origin,
@@ -435,7 +458,6 @@ impl<'a> Parser<'a> {
     }
 
     fn local(&mut self) -> Parsed<Local> {
-        self.after("l", Self::number)?;
         self.expect(":")?;
         if !self.skip("[") {
             return self.ty().map(|ty| Local { ty, length: 1 });
@@ -448,10 +470,14 @@ impl<'a> Parser<'a> {
         self.types = ByNumber::new(None);
         let parameters = self.after("(", |parser| parser.list(Self::declared))?;
         self.expect(")")?;
-        self.skip("with");
+        let mut locals = Vec::new();
+        while self.skip(if locals.is_empty() { "with l" } else { ", l" }) {
+            self.ordinal(locals.len())?;
+            locals.push(self.local()?);
+        }
         Ok(Function {
             name: name.to_owned().leak(),
-            locals: self.list(Self::local)?,
+            locals,
             region: self.region(parameters, 1)?,
         })
     }
@@ -467,11 +493,13 @@ impl<'a> Parser<'a> {
         let prints = self.skip(", prints");
         let (mut memories, mut functions) = (Vec::new(), Vec::new());
         while self.line(0, "m") {
+            self.ordinal(memories.len())?;
             memories.push(self.memory()?);
         }
         let reducer = self.line(0, "reduce").then(|| self.reducer()).transpose()?;
         while self.line(0, "f") {
-            let (_, name) = (self.number()?, self.word());
+            self.ordinal(functions.len())?;
+            let name = self.word();
             functions.push(self.function(name)?);
         }
         if !self.line(0, "item") {

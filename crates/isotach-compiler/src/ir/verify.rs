@@ -27,8 +27,8 @@ impl Program {
     pub fn verify(&self) -> Checked {
         for memory in &self.memories {
             let end = match memory.origin {
-                Origin::Buffer(word) => word + 1,
-                Origin::Value(word) => word + 1 + memory.element.div_ceil(8),
+                Origin::Buffer(word) => word.saturating_add(1),
+                Origin::Value(word) => word.saturating_add(1 + memory.element.div_ceil(8)),
                 Origin::Parameter(parameter) => {
                     require(parameter < self.rank, "a parameter is missing")?;
                     0
@@ -62,7 +62,7 @@ impl Program {
             ..
         } = &self.item.region;
         require(
-            types(parameters) == vec![Type::U64; self.rank],
+            parameters.len() == self.rank && types(parameters) == vec![Type::U64; self.rank],
             "an item does not take its indices",
         )?;
         let reduced = self
@@ -82,7 +82,7 @@ impl Program {
             reducer
                 .leaves
                 .iter()
-                .all(|leaf| leaf.offset + leaf.ty.size() <= reducer.size),
+                .all(|leaf| leaf.offset.saturating_add(leaf.ty.size()) <= reducer.size),
             "a leaf is past its type",
         )?;
         self.signature(reducer.identity, &[], &leaves)?;
@@ -404,7 +404,7 @@ impl<'a> Verifier<'a> {
             "an access has the wrong types",
         )?;
         require(
-            place.leaf + ty.size() <= memory.element,
+            place.leaf.saturating_add(ty.size()) <= memory.element,
             "a leaf is past its element",
         )?;
         Ok(memory)

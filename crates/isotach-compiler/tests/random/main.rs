@@ -11,6 +11,7 @@ mod launch;
 mod numbers;
 mod sheet;
 mod shrink;
+mod text;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
