@@ -10,7 +10,7 @@ use syn::{Expr, FnArg, Ident, ItemFn, Lit, Pat, PatType, Result, ReturnType, Typ
 use crate::parameter::{Parameter, Role, bound_as_elements};
 use crate::portable::function::{name_anonymous_types, refuse_qualifiers};
 use crate::proof::{self, Setting};
-use crate::syntax::{attempt, cx, hidden, inline, no_lints, private, refuse};
+use crate::syntax::{cx, hidden, inline, no_lints, private, refuse};
 use crate::twin::{Kind, Reach, Twin, for_checking, simple_name};
 use crate::types::{Static, bare_type, bound_for_twin, held, named, names, without_lifetimes};
 
@@ -219,15 +219,10 @@ fn launch(
         kernel.declare(twin, &unpacked)
     })?;
 
-    let (mut types, mut packing, mut expected, mut memories) =
-        (Vec::new(), Vec::new(), Vec::new(), twin.memories.iter());
-    let (mut updates, mut views) = (false, false);
-    for (
-        Argument {
-            name, parameter, ..
-        },
-        unpacked,
-    ) in kernel.arguments.iter().zip(&unpacked)
+    let (mut types, mut packing, mut memories) = (Vec::new(), Vec::new(), twin.memories.iter());
+    for Argument {
+        name, parameter, ..
+    } in &kernel.arguments
     {
         let text = name.to_string();
         let Parameter::Memory {
@@ -269,19 +264,10 @@ fn launch(
             ),
             Role::Atomic => ("READ_ONLY", format_ident!("atomic_{shape}"), None),
         };
-        updates |= access == "READ_WRITE";
-        views |= array.rank.is_some();
         let rank = array.rank.iter();
         packing.push(quote!(#packer.#method::<#stored #(, #rank)*>(#name, #text, #reach);));
         types.push(array.handle(access));
-        if array.rank.is_none() && memory.indexed && memory.reach == Reach::Own {
-            expected.push(attempt(
-                quote!(__iso::Slice::expect(&#unpacked, &#item.__rep[0], #cx)),
-            ));
-        }
     }
-    // Lanes can only hand a group to the scalar copy before it has updated anything.
-    expected.retain(|_| updates);
 
     let mut check = function.clone();
     (check.attrs, check.vis, check.sig.ident) = (
@@ -295,11 +281,10 @@ fn launch(
     let proof = proof::of(&function.sig, &function.block, setting, twin.uncalled());
     let proof = (!proof.is_empty()).then(|| quote!(#no_lints #proved { loop {}; #proof }));
     *check.block = for_checking(&check.block, kernel.team);
-    let (name, rank, team, scratch) = (
+    let (name, rank, team) = (
         function.sig.ident.to_string(),
         kernel.axes.unwrap_or(1),
         kernel.team.is_some(),
-        twin.scratch,
     );
     let (fast_math, reduces) = (options.fast_math, options.reducer.is_some());
     let reducer = options
@@ -333,11 +318,8 @@ fn launch(
             const NAME: &'static str = #name;
             const RANK: usize = #rank;
             const TEAM: bool = #team;
-            const SCRATCH: bool = #scratch;
             const FAST_MATH: bool = #fast_math;
-            const OPTIMISED: bool = !::core::cfg!(debug_assertions);
             const REDUCES: bool = #reduces;
-            const VIEWS: bool = #views;
 
             type Out = #out;
             type Reducer = #reducer;
@@ -348,7 +330,6 @@ fn launch(
                 let mut #word = 0;
                 #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
                 #private::Items::each(#items, #cx, #inline |#item, #cx| {
-                    #(#expected;)*
                     ::core::result::Result::Ok(#body)
                 })
             }

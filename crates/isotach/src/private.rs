@@ -22,10 +22,7 @@ pub use crate::lang::host::{FloatInAConstFn, holds_borrow, run_text};
 pub use crate::lang::identity::{Callees, Function, has_no_deref, is_portable, standard};
 pub use crate::lang::index::{Indexed, IndexedMut, Spare, Table, look_up};
 pub use crate::lang::iterate::{Walk, advance, count, stride};
-pub use crate::lang::leaves::{
-    adopt, assign, blank, declare, foresee, identical, keep_count, lane, read, restore_count,
-    unsettle, variable,
-};
+pub use crate::lang::leaves::{assign, blank, declare, identical, known, read, variable};
 pub use crate::lang::lookup::{
     ByValue, Decoy, FloatMustBeInScope, Found, Level, Shared, Unique, either, found_on, is_decoy,
     iterator, steps,
@@ -38,7 +35,7 @@ pub use crate::lang::operands::{
 };
 pub use crate::lang::ops::{
     Cast, Equal, NOWHERE, Number, Op, OpAssign, Ordered, UnaryOp, also_equal, assert, branch,
-    equal_variants, logic, not, proceed, short_circuit,
+    equal_variants, logic, not, proceed,
 };
 pub use crate::lang::order::{Order, is_left_first, order_of, tie_order};
 pub use crate::lang::prim::{

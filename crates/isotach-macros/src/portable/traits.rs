@@ -13,7 +13,7 @@ use syn::{
 use super::function::{Body, Function, host_attributes, twin_attributes};
 use super::hiding::{self, Subject};
 use crate::proof::Setting;
-use crate::syntax::{cx, hidden, inline, last_name, no_lints, private, refuse, twin_name};
+use crate::syntax::{hidden, inline, last_name, no_lints, private, refuse, twin_name};
 use crate::types::{arguments, bare_type, bound_for_twin, names, operator_twin, widen};
 
 /// Where an associated function stands.
@@ -229,12 +229,8 @@ fn operator(
     };
     let mut spelt = written.clone();
     Output(output).visit_impl_item_fn_mut(&mut spelt);
-    let (private, cx, function, trait_name) = (
-        private(),
-        cx(),
-        Function::parse(&spelt.sig)?,
-        last_name(path),
-    );
+    let (private, function, trait_name) =
+        (private(), Function::parse(&spelt.sig)?, last_name(path));
     let (mut parameters, Body { twin: body, proof }, mut site) = (
         function.parameters(),
         function.body(&spelt.block, false, setting),
@@ -288,12 +284,7 @@ fn operator(
         #no_lints
         unsafe impl #generics #twin_trait for #ty #bounds {
             #inline
-            #head {
-                if #private::Exec::idle(#cx) {
-                    return ::core::result::Result::Ok(#private::blank());
-                }
-                #body
-            }
+            #head { #body }
         }
     })
 }

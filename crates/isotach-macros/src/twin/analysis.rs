@@ -1,15 +1,9 @@
 //! What can be told of an expression without rewriting it.
 
-use proc_macro2::TokenStream;
-use quote::quote;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, Ident, Label, Macro, Stmt};
+use syn::{Block, Expr, Label, Macro, Stmt};
 
-use super::{Kind, Twin};
-use crate::syntax::{bare, last_name, name_of};
-
-/// The most operations in an arm that lanes run without first asking whether any of them needs it.
-const CHEAP_OPERATIONS: usize = 10;
+use crate::syntax::{bare, last_name};
 
 pub fn is_panic(call: &Macro) -> bool {
     matches!(
@@ -104,133 +98,5 @@ pub fn is_literal(expr: &Expr) -> bool {
         ),
         Expr::Unary(unary) => is_literal(&unary.expr),
         _ => false,
-    }
-}
-
-impl Twin {
-    /// References to the locals that a condition uses whole.
-    pub(super) fn operands(&self, condition: &Expr) -> Vec<TokenStream> {
-        struct Search<'a>(&'a Twin, Vec<TokenStream>);
-
-        impl Visit<'_> for Search<'_> {
-            fn visit_expr(&mut self, expr: &Expr) {
-                let local = name_of(expr).and_then(|name| Some(&self.0.locals[self.0.find(name)?]));
-                match (expr, local) {
-                    (_, Some(local)) => {
-                        let name = local.ident();
-                        match local.kind {
-                            Kind::Value | Kind::Variable | Kind::Index(_) | Kind::TeamIndex(_) => {
-                                self.1.push(quote!(&#name))
-                            }
-                            Kind::Shared | Kind::Exclusive => self.1.push(quote!(&*#name)),
-                            _ => {}
-                        }
-                    }
-                    (Expr::Index(access), _) => self.visit_expr(&access.index),
-                    (Expr::MethodCall(call), _) if call.method == "len" => {}
-                    (
-                        Expr::Field(_)
-                        | Expr::Block(_)
-                        | Expr::Match(_)
-                        | Expr::If(_)
-                        | Expr::Closure(_),
-                        _,
-                    ) => {}
-                    _ => visit::visit_expr(self, expr),
-                }
-            }
-        }
-
-        let mut search = Search(self, Vec::new());
-        search.visit_expr(condition);
-        search.1
-    }
-
-    /// The variables that a loop changes only at the end of its body, as in `count += 1`. `written`
-    /// has the local of each of its writes, in order.
-    pub(super) fn counters(&self, body: &[Stmt], written: &[usize]) -> Vec<Ident> {
-        let steps = body.iter().rev().map_while(|statement| match statement {
-            Stmt::Expr(Expr::Binary(step), _)
-                if matches!(step.op, BinOp::AddAssign(_) | BinOp::SubAssign(_))
-                    && is_literal(&step.right) =>
-            {
-                name_of(&step.left)
-            }
-            _ => None,
-        });
-        let steps: Vec<_> = steps.zip(written.iter().rev()).collect();
-        self.variables(|local| {
-            let writes = written.iter().filter(|&&id| id == local.id);
-            writes.count() == 1 && steps.contains(&(local.name(), &local.id))
-        })
-    }
-
-    /// Whether an expression is a few operators on variables, so that running it for no lane costs
-    /// less than a branch. With `pure`, it may not assign either.
-    pub(super) fn is_cheap(&self, expr: &Expr, pure: bool) -> bool {
-        struct Count<'a> {
-            twin: &'a Twin,
-            pure: bool,
-            operations: usize,
-        }
-
-        impl Visit<'_> for Count<'_> {
-            fn visit_stmt(&mut self, statement: &Stmt) {
-                match statement {
-                    Stmt::Macro(_)
-                    | Stmt::Local(syn::Local {
-                        init:
-                            Some(syn::LocalInit {
-                                diverge: Some(_), ..
-                            }),
-                        ..
-                    }) => self.operations += usize::from(u8::MAX),
-                    _ => visit::visit_stmt(self, statement),
-                }
-            }
-
-            fn visit_expr(&mut self, expr: &Expr) {
-                let dear = usize::from(u8::MAX);
-                self.operations += match expr {
-                    Expr::Path(_) if matches!(self.twin.kind_of(expr), Some(Kind::Alias(_))) => {
-                        dear
-                    }
-                    Expr::Binary(binary) => match binary.op {
-                        BinOp::Div(_)
-                        | BinOp::Rem(_)
-                        | BinOp::DivAssign(_)
-                        | BinOp::RemAssign(_)
-                            if !is_literal(&binary.right) =>
-                        {
-                            dear
-                        }
-                        _ if self.pure && super::expression::assigning(&binary.op).is_some() => {
-                            dear
-                        }
-                        _ => 1,
-                    },
-                    Expr::Assign(_) if !self.pure => 1,
-                    Expr::Unary(_) | Expr::Cast(_) | Expr::If(_) => 1,
-                    Expr::Block(block) if block.label.is_none() => 0,
-                    Expr::Lit(_)
-                    | Expr::Path(_)
-                    | Expr::Paren(_)
-                    | Expr::Group(_)
-                    | Expr::Field(_)
-                    | Expr::Tuple(_)
-                    | Expr::Struct(_) => 0,
-                    _ => dear,
-                };
-                visit::visit_expr(self, expr);
-            }
-        }
-
-        let mut count = Count {
-            twin: self,
-            pure,
-            operations: 0,
-        };
-        count.visit_expr(expr);
-        count.operations <= CHEAP_OPERATIONS
     }
 }

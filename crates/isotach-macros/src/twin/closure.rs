@@ -7,7 +7,6 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, Pat, Result, ReturnType, Type};
 
-use super::control::Turns;
 use super::place::Place;
 use super::{Kind, Twin};
 use crate::parameter::mentions;
@@ -219,14 +218,9 @@ impl Twin {
             self.temporary("slot"),
             hidden("value"),
         );
-        let turns = |_: &mut Self, scope: &Ident| {
-            Ok(Turns {
-                open: quote!((&mut #counter).open),
-                proceed: quote!((&#counter).proceed(&mut #scope, #cx)),
-                depends: Vec::new(),
-            })
-        };
-        let fill = self.repeat((None, &[]), None, turns, |twin| {
+        let proceed =
+            |_: &mut Self, scope: &Ident| Ok(quote!((&#counter).proceed(&mut #scope, #cx)));
+        let fill = self.repeat(None, None, proceed, |twin| {
             let element = element(twin, &slot)?;
             Ok(quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::Slots::__put(&mut #result, &#slot, &#value, #cx);))
         })?;

@@ -10,7 +10,7 @@ use syn::{
 use super::inference::names_a_number;
 use super::statement::give;
 use super::{Twin, unit};
-use crate::syntax::{attempt, bare, cx, hidden, refuse};
+use crate::syntax::{bare, cx, hidden, refuse};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Construct {
@@ -35,16 +35,6 @@ pub struct Target {
 struct Jumps {
     to_it: bool,
     past_it: bool,
-}
-
-/// How a loop starts and goes on.
-pub struct Turns {
-    /// Opens the loop's scope, once given the const argument `EXITS` and the executor.
-    pub open: TokenStream,
-    /// A `bool` that says whether to run the body.
-    pub proceed: TokenStream,
-    /// The values from outside the loop on which that depends, as references.
-    pub depends: Vec<TokenStream>,
 }
 
 pub fn block_expression(block: &Block) -> Expr {
@@ -256,24 +246,22 @@ impl Twin {
         Ok(quote!(#value __iso::Exec::leave(#cx, &mut #scope);))
     }
 
-    /// An `if`. `cheap` says of each arm whether to run it without asking if any lane needs it.
+    /// An `if`.
     pub(super) fn branch(
         &mut self,
         condition: &TokenStream,
-        cheap: [bool; 2],
         then: impl FnOnce(&mut Self) -> Result<TokenStream>,
         otherwise: impl FnOnce(&mut Self) -> Result<TokenStream>,
     ) -> Result<TokenStream> {
         let (cx, branch, earlier) = (cx(), self.temporary("branch"), self.jumps.len());
         let (then, otherwise) = (self.region(then)?.0, self.region(otherwise)?.0);
         let escapes = self.jumps.len() > earlier;
-        let (onward, [cheap_then, cheap_otherwise]) = (self.skip_if_left(escapes), cheap);
-        let start = attempt(quote!(__iso::branch(&(#condition), #cx)));
+        let onward = self.skip_if_left(escapes);
         Ok(quote!({
-            let mut #branch = #start;
-            if __iso::Exec::then::<#cheap_then>(#cx, &mut #branch) { #then }
-            if __iso::Exec::otherwise::<#cheap_otherwise>(#cx, &mut #branch) { #otherwise }
-            __iso::Exec::join::<#escapes>(#cx, #branch);
+            let mut #branch = __iso::branch(&(#condition), #cx);
+            if __iso::Exec::then(#cx, &mut #branch) { #then }
+            if __iso::Exec::otherwise(#cx, &mut #branch) { #otherwise }
+            __iso::Exec::join(#cx, #branch);
             #onward
         }))
     }
@@ -294,13 +282,8 @@ impl Twin {
             self.value(&choice.cond)?,
             block_expression(&choice.then_branch),
         );
-        let cheap = [
-            self.is_cheap(&then, false),
-            self.is_cheap(&otherwise, false),
-        ];
         self.branch(
             &condition,
-            cheap,
             |twin| twin.evaluate(&then, result),
             |twin| twin.evaluate(&otherwise, result),
         )
@@ -314,17 +297,10 @@ impl Twin {
         right: &Expr,
     ) -> Result<TokenStream> {
         let (cx, result) = (cx(), self.temporary("result"));
-        if self.is_cheap(right, true) {
-            let right = self.value(right)?;
-            let rest = quote!(#[inline(always)] |#cx: &mut __E| ::core::result::Result::Ok(#right));
-            let both = attempt(quote!(__iso::short_circuit::<#and, _>(&#result, #cx, #rest)));
-            return Ok(quote!({ let #result = #left; #both }));
-        }
         let (first, negate) = (self.temporary("first"), (!and).then(|| quote!(__iso::not)));
         let undecided = negate.map_or_else(|| quote!(#first), |not| quote!(#not(&#first, #cx)));
         let rest = self.branch(
             &undecided,
-            [false, true],
             |twin| twin.evaluate(right, Some(&result)),
             |_| Ok(TokenStream::new()),
         )?;
@@ -377,69 +353,40 @@ impl Twin {
             })?;
             condition = quote!({ let #matched = #condition; #guarded });
         }
-        let cheap = [
-            self.is_cheap(&arm.body, false),
-            rest.iter()
-                .all(|arm| arm.guard.is_none() && self.is_cheap(&arm.body, false)),
-        ];
-        self.branch(&condition, cheap, body, |twin| {
-            twin.arms(rest, subject, result)
-        })
+        self.branch(&condition, body, |twin| twin.arms(rest, subject, result))
     }
 
-    /// Any loop. `turns` is given the loop's scope, and `body` rewrites the `statements`.
+    /// Any loop. `proceed` is given the loop's scope, and makes the `bool` that says whether to run the body.
     pub(super) fn repeat(
         &mut self,
-        (label, statements): (Option<&Label>, &[Stmt]),
+        label: Option<&Label>,
         result: Option<&Ident>,
-        turns: impl FnOnce(&mut Self, &Ident) -> Result<Turns>,
+        proceed: impl FnOnce(&mut Self, &Ident) -> Result<TokenStream>,
         body: impl FnOnce(&mut Self) -> Result<TokenStream>,
     ) -> Result<TokenStream> {
-        let (cx, scope, end, start) = (cx(), self.temporary("loop"), self.label(), self.clock);
+        let (cx, scope, end) = (cx(), self.temporary("loop"), self.label());
         let target = Target {
             construct: Construct::Loop,
             label: label.map(|label| label.name.ident.clone()),
             scope: scope.clone(),
             result: result.cloned(),
         };
-        let (mut open, mut foreseen, earlier) =
-            (TokenStream::new(), Vec::new(), self.written.len());
         self.loops += 1;
-        let ((turn, _), Jumps { to_it, past_it }) = self.target(target, |twin| {
+        let ((turn, _), Jumps { past_it, .. }) = self.target(target, |twin| {
             twin.region(|twin| {
-                let Turns {
-                    open: opening,
-                    proceed,
-                    depends,
-                } = turns(twin, &scope)?;
-                (open, foreseen) = (opening, depends);
+                let proceed = proceed(twin, &scope)?;
                 let body = twin.escapable(Construct::Body, None, None, body)?;
                 Ok(quote!(if !(#proceed) { break #end } #body))
             })
         })?;
         self.loops -= 1;
-        let (exits, dead, onward) = (
-            to_it || past_it,
-            self.dead_after_loop(start),
-            self.skip_if_left(past_it),
-        );
-        let written = self.variables(|local| self.written[earlier..].contains(&local.id));
-        let mut counters = self.counters(statements, &self.written[earlier..]);
-        counters.retain(|counter| !dead.contains(counter));
-        let kept: Vec<_> = counters.iter().map(|_| self.temporary("kept")).collect();
+        let onward = self.skip_if_left(past_it);
         Ok(quote!({
-            let mut #scope = #open::<#exits>(#cx);
-            #(let mut #kept = #counters;)*
-            #(__iso::foresee(#foreseen, #cx);)*
-            #(__iso::adopt(&mut #dead, #cx);)*
-            #(__iso::adopt(&mut #counters, #cx); __iso::unsettle(&mut #kept, #cx);)*
-            #(__iso::unsettle(&mut #written, #cx);)*
+            let mut #scope = __iso::Exec::open_loop(#cx);
             #end: loop {
                 #turn
-                #(__iso::keep_count(&mut #kept, &#counters, #cx);)*
                 if !__iso::Exec::repeat(#cx, &mut #scope) { break }
             }
-            #(__iso::restore_count(&mut #counters, &#kept);)*
             __iso::Exec::close::<#past_it>(#cx, #scope);
             #onward
         }))
@@ -450,17 +397,10 @@ impl Twin {
         inner: &ExprLoop,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
-        let turns = |_: &mut Self, _: &Ident| {
-            Ok(Turns {
-                open: quote!(__iso::Exec::open_loop),
-                proceed: quote!(true),
-                depends: Vec::new(),
-            })
-        };
         self.repeat(
-            (inner.label.as_ref(), &inner.body.stmts),
+            inner.label.as_ref(),
             result,
-            turns,
+            |_, _| Ok(quote!(true)),
             |twin| twin.block(&inner.body, None),
         )
     }
@@ -475,22 +415,13 @@ impl Twin {
                 .push(Stmt::Expr(Expr::Match(choice), None));
             return self.endless_loop(&endless, None);
         }
-        let turns = |twin: &mut Self, scope: &Ident| {
+        let proceed = |twin: &mut Self, scope: &Ident| {
             let (cx, name, condition) = (cx(), hidden("condition"), twin.value(&inner.cond)?);
-            let proceed =
-                quote!({ let #name = #condition; __iso::proceed(&mut #scope, &#name, #cx) });
-            Ok(Turns {
-                open: quote!(__iso::Exec::open_loop),
-                proceed,
-                depends: twin.operands(&inner.cond),
-            })
+            Ok(quote!({ let #name = #condition; __iso::proceed(&mut #scope, &#name, #cx) }))
         };
-        self.repeat(
-            (inner.label.as_ref(), &inner.body.stmts),
-            None,
-            turns,
-            |twin| twin.block(&inner.body, None),
-        )
+        self.repeat(inner.label.as_ref(), None, proceed, |twin| {
+            twin.block(&inner.body, None)
+        })
     }
 
     /// `option?`

@@ -6,7 +6,6 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprForLoop, ExprMethodCall, Ident, Pat, RangeLimits, Result, Type};
 
 use super::Twin;
-use super::control::Turns;
 use super::ownership::Intent;
 use super::place::{Lent, Place};
 use crate::syntax::{attempt, bare, cx, refuse, site, text};
@@ -82,17 +81,10 @@ impl Twin {
                 (quote!((&#walk).count(#cx)), item)
             }
         };
-        let turns = |_: &mut Self, scope: &Ident| {
-            Ok(Turns {
-                open: quote!((&mut #counter).open),
-                proceed: quote!((&#counter).proceed(&mut #scope, #cx)),
-                depends: Vec::new(),
-            })
-        };
         let repeat = self.repeat(
-            (inner.label.as_ref(), &inner.body.stmts),
+            inner.label.as_ref(),
             None,
-            turns,
+            |_, scope| Ok(quote!((&#counter).proceed(&mut #scope, #cx))),
             |twin| {
                 let (bindings, body) = (
                     twin.bind_item(&inner.pat, &item, &step)?,

@@ -8,7 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Macro, Pat, Result, Token};
 
 use super::Twin;
-use crate::syntax::{attempt, bare, cx, hidden, last_name, refuse, site, text};
+use crate::syntax::{attempt, bare, cx, last_name, refuse, site, text};
 
 pub fn expressions(call: &Macro) -> Result<Vec<Expr>> {
     Ok(call
@@ -132,12 +132,11 @@ impl Twin {
             name.starts_with('e'),
             if name.ends_with("ln") { "\n" } else { "" },
         );
-        let (lanes, lane) = (hidden("lanes"), hidden("lane"));
         let (mut setup, mut captured, mut passed) =
             (TokenStream::new(), TokenStream::new(), Vec::new());
         let mut plain = |twin: &mut Self, expr: &Expr| {
             twin.keep(expr, &mut setup)
-                .map(|value| quote!(unsafe { __iso::lane(&#value, #lane) }))
+                .map(|value| quote!(__iso::known(&#value)))
         };
         for argument in &arguments {
             passed.push(match argument {
@@ -169,10 +168,7 @@ impl Twin {
         passed.extend(arguments.is_empty().then(|| quote!("")));
         Ok(Self::unit_after(&quote!(
             #setup
-            let mut #lanes = __iso::Exec::printing_lanes(#cx);
-            while #lanes != 0 {
-                let #lane = #lanes.trailing_zeros() as usize;
-                #lanes &= #lanes - 1;
+            if __iso::Exec::prints(#cx) {
                 #captured
                 __iso::print(__iso::Exec::is_on_host(#cx), #is_error, ::core::format_args!(#(#passed),*), #end);
             }

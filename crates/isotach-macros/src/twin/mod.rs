@@ -44,8 +44,6 @@ use crate::syntax::{hidden, private};
 /// What one pass over a body learns, and the next needs before it gets there.
 #[derive(Default)]
 struct Hindsight {
-    /// For each local ever declared, when it was last used.
-    last_use: Vec<usize>,
     /// The team closures and memories in which every access is to the closure's own element.
     all_owned: Vec<(usize, usize)>,
     /// The signatures of the closures that are called.
@@ -73,15 +71,14 @@ pub struct Twin {
     /// The locals that may have been written, in order.
     written: Vec<usize>,
     names: usize,
-    clock: usize,
+    /// How many locals have been declared.
+    declared: usize,
     /// The kernel's indices.
     indices: Vec<String>,
     pub memories: Vec<Memory>,
     team_closure: Option<ownership::TeamClosure>,
     team_closures: usize,
     closures: usize,
-    /// Whether the team has scratch or scans.
-    pub scratch: bool,
     learnt: Hindsight,
     known: Hindsight,
 }

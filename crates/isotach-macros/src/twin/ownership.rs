@@ -31,8 +31,6 @@ pub struct Memory {
     pub reach: Reach,
     /// Whether any element is read.
     pub read: bool,
-    /// Whether it is indexed at all.
-    pub indexed: bool,
 }
 
 /// One access inside a team's closure.
@@ -92,7 +90,6 @@ impl Twin {
             axes,
             reach: Reach::Own,
             read: false,
-            indexed: false,
         });
         self.declare(name, Kind::Memory(self.memories.len() - 1))
     }
@@ -193,7 +190,6 @@ impl Twin {
             Some(1..) => Reach::Rowwise,
             _ => Reach::Anywhere,
         });
-        memory.indexed = true;
         memory.read |= intent != Intent::Overwrite;
         if !memory.writable {
             return Ok(false);

@@ -271,10 +271,7 @@ impl Twin {
     pub(super) fn borrow(&mut self, place: &Place) -> Lent {
         let (cx, mut before, mut steps) = (cx(), TokenStream::new(), &place.steps[..]);
         let mut at = match &place.root {
-            Root::Twin { tokens, local } => {
-                local.iter().for_each(|&id| self.touch(id));
-                tokens.clone()
-            }
+            Root::Twin { tokens, .. } => tokens.clone(),
             Root::Memory(handle, _) => quote!(#handle),
             Root::Constant(tokens) => {
                 let value = if let [Step::Index { index, site, span }, rest @ ..] = steps {
@@ -327,7 +324,6 @@ impl Twin {
         let (cx, mut before, mut after) = (cx(), TokenStream::new(), TokenStream::new());
         let mut at = match &place.root {
             Root::Twin { tokens, local } => {
-                local.iter().for_each(|&id| self.touch(id));
                 self.written.extend(local);
                 if place.temporary {
                     before.extend(quote!(__iso::declare(&mut #tokens, #cx);));

@@ -44,8 +44,6 @@ pub struct Local {
     pub kind: Kind,
     /// Its number among all the locals of the body.
     pub id: usize,
-    /// The loops that were open at its declaration.
-    pub loops: usize,
     /// Whether its type was surely fixed at its declaration.
     pub is_typed: bool,
     /// Whether it is surely a shared reference.
@@ -121,11 +119,10 @@ impl Twin {
             is_typed: matches!(kind, Kind::TeamIndex(_)),
             is_reference: false,
             kind,
-            id: self.learnt.last_use.len(),
-            loops: self.loops,
+            id: self.declared,
             ident: name.clone(),
         };
-        self.learnt.last_use.push(0);
+        self.declared += 1;
         let ident = local.ident().clone();
         self.locals.push(local);
         Ok(ident)
@@ -141,12 +138,6 @@ impl Twin {
         })
     }
 
-    /// Notes that a local is used now.
-    pub(super) fn touch(&mut self, id: usize) {
-        self.clock += 1;
-        self.learnt.last_use[id] = self.clock;
-    }
-
     /// Runs `inside`, and forgets the names that it declares.
     pub(super) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (locals, items) = (self.locals.len(), self.items.len());
@@ -154,28 +145,6 @@ impl Twin {
         self.locals.truncate(locals);
         self.items.truncate(items);
         result
-    }
-
-    /// The variables that the loop which began at `start`, and has just ended, is the last to use.
-    /// Lanes that have left the loop need not keep them, so assigning to them needs no blend.
-    pub(super) fn dead_after_loop(&self, start: usize) -> Vec<Ident> {
-        self.variables(|local| {
-            let last = self.known.last_use.get(local.id);
-            local.loops == self.loops
-                && last.is_some_and(|&last| start < last && last <= self.clock)
-        })
-    }
-
-    /// The names of the chosen variables that can be changed here.
-    pub(super) fn variables(&self, chosen: impl Fn(&Local) -> bool) -> Vec<Ident> {
-        let first = self
-            .team_closure
-            .as_ref()
-            .map_or(0, |closure| closure.first_local);
-        let variables = self.locals[first..]
-            .iter()
-            .filter(|local| matches!(local.kind, Kind::Variable) && chosen(local));
-        variables.map(|local| local.ident().clone()).collect()
     }
 
     /// A new label.

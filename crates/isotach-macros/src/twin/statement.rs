@@ -223,7 +223,6 @@ impl Twin {
             let fails = quote!(__iso::not(&#matches, #cx));
             statements.extend(self.branch(
                 &fails,
-                [false, true],
                 |twin| twin.effect(otherwise),
                 |_| Ok(TokenStream::new()),
             )?);

@@ -159,7 +159,6 @@ impl Twin {
                 quote_spanned!(span=> __iso::team_reduce(&#reducer, &#extent, #site, #cx, #value))
             }
             ("scan", [reducer, extent, value, then]) => {
-                self.scratch = true;
                 let (reducer, (extent, start)) = (
                     self.keep(reducer, &mut setup)?,
                     self.extent(extent, &mut setup)?,
@@ -211,7 +210,6 @@ impl Twin {
                 "scratch lasts as long as the team, so declare it before any loop",
             );
         }
-        self.scratch = true;
         let (cx, mut setup) = (cx(), TokenStream::new());
         let (shape, value) = (
             self.keep(&call.args[0], &mut setup)?,

@@ -17,16 +17,10 @@ pub unsafe trait Body {
     const RANK: usize;
     /// Whether an item is a team.
     const TEAM: bool;
-    /// Whether a team has scratch or scans.
-    const SCRATCH: bool;
     /// Whether contraction and approximate functions are allowed.
     const FAST_MATH: bool;
-    /// Whether the kernel's crate is built without debug assertions.
-    const OPTIMISED: bool;
     /// Whether the launch reduces what the items return.
     const REDUCES: bool;
-    /// A hint that a parameter is a view, so that code for contiguous rows is worth compiling.
-    const VIEWS: bool = false;
     /// Whether it is plain Rust for the CPU, whose IR says nothing of what it does.
     const CPU_ONLY: bool = false;
 

@@ -132,13 +132,6 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
     #[inline(always)]
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
         let (rep_size, size) = (size_of::<V<E, T>>(), size_of::<T>());
-        // In lanes, a loop over a small matrix's rows would keep it in memory, with tags that never fold.
-        if const { E::READS_COPY && !E::ASSIGNS_COPY && N <= 9 && size_of::<Self>() <= 320 } {
-            for_each_axis!(@unrolled k, N, {
-                T::__leaves(visit, rep + k * rep_size, host + k * size);
-            }, 0 1 2 3 4 5 6 7 8);
-            return;
-        }
         let mut k = 0;
         while k < N {
             T::__leaves(visit, rep + k * rep_size, host + k * size);

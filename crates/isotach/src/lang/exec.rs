@@ -1,4 +1,4 @@
-//! The interface between a twin and whatever runs it: one item, SIMD lanes, or the tracer.
+//! The interface between a twin and whatever runs it: the executor of one item, or the tracer.
 //!
 //! A twin is a function that the macro has rewritten into calls on an executor. Every value in it
 //! is a tree of [`Exec::Num`] and [`Exec::Bool`] leaves.
@@ -6,26 +6,27 @@
 //! # Control flow
 //!
 //! ```text
-//! let mut b = cx.branch(&c)?;            let mut l = cx.open_loop::<EXITS>();
-//! if cx.then::<CHEAP>(&mut b) { … }      loop {
-//! if cx.otherwise::<CHEAP>(&mut b) { … }     if !cx.proceed(&mut l, &c) { break }   // optional
-//! cx.join::<ESCAPES>(b);                     …
-//!                                            if !cx.repeat(&mut l) { break }
-//! let mut s = cx.open_block();           }
-//! … cx.leave(&mut s); …                  cx.close::<ESCAPES>(l);
+//! let mut b = cx.branch(&c);         let mut l = cx.open_loop();
+//! if cx.then(&mut b) { … }           loop {
+//! if cx.otherwise(&mut b) { … }          if !cx.proceed(&mut l, &c) { break }   // optional
+//! cx.join(b);                            …
+//!                                        if !cx.repeat(&mut l) { break }
+//! let mut s = cx.open_block();       }
+//! … cx.leave(&mut s); …              cx.close::<ESCAPES>(l);
 //! cx.close::<ESCAPES>(s);
 //! ```
 //!
 //! `break` leaves a loop, `continue` a block around its body, and `return` a block around the
 //! function. After `leave`, and after a failed check that ends a branch, the twin skips to the end
-//! of the innermost arm, body or block. `ESCAPES` says that the construct holds a `leave` of a
-//! scope outside it; the twin then asks [`Exec::running`] and, if not, skips in the same way.
+//! of the innermost arm, body or block. After a branch, a loop or a block that holds a `leave` of a
+//! scope outside it, which is what `ESCAPES` says, the twin asks [`Exec::running`] and, if not, skips
+//! in the same way.
 //!
 //! # Safety
 //!
-//! A twin's values have no lifetimes, and those of lanes that are not running may be anything. So a
-//! twin keeps no value past its call, lifts no borrow that ends before the launch or the host's call
-//! does, changes a variable only through the executor, and follows the protocol above.
+//! A twin's values have no lifetimes. So a twin keeps no value past its call, lifts no borrow that
+//! ends before the launch or the host's call does, changes a variable only through the executor, and
+//! follows the protocol above.
 
 use super::fault::{Cause, Flow, Site};
 use super::prim::Prim;
@@ -58,10 +59,8 @@ pub struct Place<'a, E: Exec> {
 /// Runs twins. The module's documentation says how.
 #[allow(missing_docs)]
 pub trait Exec: Sized + 'static {
-    /// Whether `read` is a plain copy.
-    const READS_COPY: bool;
-    /// Whether `assign` is a plain copy, and `declare` and `adopt` do nothing.
-    const ASSIGNS_COPY: bool;
+    /// Whether a variable is just its value, so that `read` and `assign` copy and `declare` does nothing.
+    const COPIES: bool;
 
     /// A number, or a variable that holds one. Any operand may be a variable.
     type Num<P: Prim>: Copy;
@@ -71,8 +70,9 @@ pub trait Exec: Sized + 'static {
 
     fn constant<P: Prim>(x: P) -> Self::Num<P>;
     fn truth(x: bool) -> Self::Bool;
-    /// The value, if it is at hand and is the same for every item being run.
+    /// The value, if it is at hand. The tracer knows only constants.
     fn known<P: Prim>(x: &Self::Num<P>) -> Option<P>;
+    fn known_bool(x: &Self::Bool) -> Option<bool>;
 
     fn binary<const OP: u8, P: Prim>(&mut self, a: &Self::Num<P>, b: &Self::Num<P>)
     -> Self::Num<P>;
@@ -93,15 +93,6 @@ pub trait Exec: Sized + 'static {
         a: &Self::Num<P>,
         b: &Self::Num<P>,
     ) -> Self::Num<P>;
-    /// `index * stride` for a view's last axis, whose stride is most often 1.
-    #[inline(always)]
-    fn along_last_axis(
-        &mut self,
-        index: &Self::Num<usize>,
-        stride: &Self::Num<usize>,
-    ) -> Self::Num<usize> {
-        self.binary::<{ super::prim::MUL }, usize>(index, stride)
-    }
     /// `AND`, `OR` or `XOR`.
     fn logic<const OP: u8>(&mut self, a: &Self::Bool, b: &Self::Bool) -> Self::Bool;
     fn not(&mut self, a: &Self::Bool) -> Self::Bool;
@@ -117,15 +108,6 @@ pub trait Exec: Sized + 'static {
     /// Whether the variable may have been assigned, or `put` to, since it was declared.
     fn changed<P: Prim>(&self, x: &Self::Num<P>) -> bool;
     fn changed_bool(&self, x: &Self::Bool) -> bool;
-    /// A hint, given just after `open_loop`: no item reads this variable once it has left the loop.
-    #[inline(always)]
-    fn adopt<P: Prim>(&mut self, _x: &mut Self::Num<P>) {}
-    /// A hint, given before `adopt`: how long the loop runs depends on this value.
-    #[inline(always)]
-    fn foresee<P: Prim>(&mut self, _x: &Self::Num<P>) {}
-    /// A hint, given after `adopt`: the loop assigns to this variable.
-    #[inline(always)]
-    fn unsettle<P: Prim>(&mut self, _x: &mut Self::Num<P>) {}
     /// `*at(index)`. An index that is not below `count` has already failed its check.
     fn pick<'a, P: Prim>(
         &mut self,
@@ -167,37 +149,14 @@ pub trait Exec: Sized + 'static {
         false
     }
 
-    fn branch(&mut self, condition: &Self::Bool) -> Flow<Self::Branch>;
-    /// Whether to run the first arm. A `CHEAP` arm has only arithmetic and assignments to variables.
-    fn then<const CHEAP: bool>(&mut self, branch: &mut Self::Branch) -> bool;
+    fn branch(&mut self, condition: &Self::Bool) -> Self::Branch;
+    /// Whether to run the first arm.
+    fn then(&mut self, branch: &mut Self::Branch) -> bool;
     /// Whether to run the second arm. Always called, after `then`.
-    fn otherwise<const CHEAP: bool>(&mut self, branch: &mut Self::Branch) -> bool;
-    fn join<const ESCAPES: bool>(&mut self, branch: Self::Branch);
-    /// `a && rest()` if `ALL`, and otherwise `a || rest()`. `rest` is cheap, and assigns nothing.
-    #[inline(always)]
-    fn short_circuit<const ALL: bool>(
-        &mut self,
-        a: &Self::Bool,
-        rest: impl FnOnce(&mut Self) -> Flow<Self::Bool>,
-    ) -> Flow<Self::Bool> {
-        let mut result = *a;
-        self.declare_bool(&mut result);
-        let undecided = if ALL { *a } else { self.not(a) };
-        super::serial_team::when(
-            &undecided,
-            self,
-            #[inline(always)]
-            |cx| {
-                let b = rest(cx)?;
-                cx.assign_bool(&mut result, &b);
-                Ok(())
-            },
-        )?;
-        Ok(result)
-    }
+    fn otherwise(&mut self, branch: &mut Self::Branch) -> bool;
+    fn join(&mut self, branch: Self::Branch);
     fn open_block(&mut self) -> Self::Scope;
-    /// `EXITS` says that the body holds a `leave` of this loop or of a scope outside it.
-    fn open_loop<const EXITS: bool>(&mut self) -> Self::Scope;
+    fn open_loop(&mut self) -> Self::Scope;
     /// Leaves the loop unless the condition holds, and says whether to run the body.
     fn proceed(&mut self, scope: &mut Self::Scope, condition: &Self::Bool) -> bool;
     /// Ends the body, and says whether to run it again. The tracer says no.
@@ -206,11 +165,6 @@ pub trait Exec: Sized + 'static {
     fn close<const ESCAPES: bool>(&mut self, scope: Self::Scope);
     /// Whether any item may have reached this point without leaving.
     fn running(&self) -> bool;
-    /// Whether a `CHEAP` arm is being run for no item. A user's operator then returns at once.
-    #[inline(always)]
-    fn idle(&self) -> bool {
-        false
-    }
     /// Starts a portable function, whose name is the site's text. Finds recursion.
     /// `instance` is a closure from the function, so its type tells instantiations apart.
     #[inline(always)]
@@ -255,11 +209,6 @@ pub trait Exec: Sized + 'static {
         let inside = self.compare::<{ super::prim::LT }, usize>(index, length);
         self.check(&inside, site, cause, index, length)
     }
-    /// A hint, given before the kernel's first statement: this index will likely be checked.
-    #[inline(always)]
-    fn expect_index(&mut self, _index: &Self::Num<usize>, _length: &Self::Num<usize>) -> Flow<()> {
-        Ok(())
-    }
 
     /// A length, an extent or a stride from the argument block.
     ///
@@ -267,16 +216,6 @@ pub trait Exec: Sized + 'static {
     ///
     /// The block has that word.
     unsafe fn word(&mut self, word: usize) -> Self::Num<usize>;
-    /// The stride of a view's last axis, from the argument block.
-    ///
-    /// # Safety
-    ///
-    /// The block has that word.
-    #[inline(always)]
-    unsafe fn last_stride(&mut self, word: usize) -> Self::Num<usize> {
-        // SAFETY: the caller's promise.
-        unsafe { self.word(word) }
-    }
     /// The memory of the slice or view that starts at `word`, whose elements have `size` bytes.
     ///
     /// # Safety
@@ -346,9 +285,6 @@ pub trait Exec: Sized + 'static {
     fn is_on_host(&self) -> bool {
         false
     }
-    /// A bit for each lane that is to print now. The tracer has none.
-    fn printing_lanes(&mut self) -> u32;
-    /// The value in one of those lanes.
-    fn lane<P: Prim>(x: &Self::Num<P>, lane: usize) -> P;
-    fn lane_bool(x: &Self::Bool, lane: usize) -> bool;
+    /// Whether to print now. The tracer says no, and notes that the kernel prints.
+    fn prints(&mut self) -> bool;
 }

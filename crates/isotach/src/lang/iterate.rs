@@ -29,16 +29,6 @@ pub fn count<E: Exec, T: Number>(from: &V<E, T>, to: &V<E, T>, cx: &mut E) -> Co
 }
 
 impl<E: Exec, T: Number, const INCLUSIVE: bool> Counter<E, T, INCLUSIVE> {
-    /// Opens the loop.
-    #[inline(always)]
-    pub fn open<const EXITS: bool>(&mut self, cx: &mut E) -> E::Scope {
-        let scope = cx.open_loop::<EXITS>();
-        cx.foresee(&self.next);
-        cx.foresee(&self.end);
-        cx.adopt(&mut self.next);
-        scope
-    }
-
     /// Whether to run the body.
     #[inline(always)]
     pub fn proceed(&self, scope: &mut E::Scope, cx: &mut E) -> bool {

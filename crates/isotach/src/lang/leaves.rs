@@ -53,7 +53,7 @@ fn bytes_mut<T>(value: &mut T) -> *mut u8 {
     std::ptr::from_mut(value).cast()
 }
 
-/// `array::from_fn`, but always inlined, so that it takes on its caller's instruction set.
+/// `array::from_fn`, with less for rustc to compile at each type, and no second copy on the stack.
 #[inline(always)]
 pub fn build<T, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
     let mut array = MaybeUninit::<[T; N]>::uninit();
@@ -137,7 +137,7 @@ pub fn blank<E: Exec, T: Val>() -> V<E, T> {
 /// Turns a value into a new variable.
 #[inline(always)]
 pub fn declare<E: Exec, T: Val>(value: &mut V<E, T>, cx: &mut E) {
-    if const { !E::ASSIGNS_COPY } {
+    if const { !E::COPIES } {
         let to = bytes_mut(value);
         visit!([] T, { to: *mut u8, cx: &'a mut E }, |rep, host|
             num<P> { cx.declare::<P>(&mut *to.add(rep).cast()) }
@@ -154,50 +154,10 @@ pub fn variable<E: Exec, T: Val>(cx: &mut E) -> V<E, T> {
     value
 }
 
-/// Gives one of the executor's hints about a loop for each number in a value. Only lanes listen.
-macro_rules! hints {
-    ($($name:ident $($mutable:ident)?, $bytes:ident, $pointer:ty;)*) => {$(
-        #[doc = concat!("See [`Exec::", stringify!($name), "`].")]
-        #[inline(always)]
-        pub fn $name<E: Exec, T: Val>(value: &$($mutable)? V<E, T>, cx: &mut E) {
-            if const { !E::ASSIGNS_COPY && E::READS_COPY } {
-                let at = $bytes(value);
-                visit!([] T, { at: $pointer, cx: &'a mut E }, |rep, host|
-                    num<P> { cx.$name::<P>(&$($mutable)? *at.add(rep).cast()) }
-                    bool {}
-                );
-            }
-        }
-    )*};
-}
-
-hints! {
-    foresee, bytes, *const u8;
-    adopt mut, bytes_mut, *mut u8;
-    unsettle mut, bytes_mut, *mut u8;
-}
-
-/// Ends a turn of a loop that has [adopted](Exec::adopt) a counter, although items read it later.
-/// So the counter stays the same in all lanes, and `kept` has what it was as each lane left.
-#[inline(always)]
-pub fn keep_count<E: Exec, T: Val>(kept: &mut V<E, T>, counter: &V<E, T>, cx: &mut E) {
-    if const { !E::ASSIGNS_COPY && E::READS_COPY } {
-        assign(kept, counter, cx);
-    }
-}
-
-/// Follows such a loop.
-#[inline(always)]
-pub fn restore_count<E: Exec, T: Val>(counter: &mut V<E, T>, kept: &V<E, T>) {
-    if const { !E::ASSIGNS_COPY && E::READS_COPY } {
-        *counter = *kept;
-    }
-}
-
 /// The present value.
 #[inline(always)]
 pub fn read<E: Exec, T: Val>(value: &V<E, T>, cx: &mut E) -> V<E, T> {
-    if const { E::READS_COPY } {
+    if const { E::COPIES } {
         return *value;
     }
     let mut copy = *value;
@@ -212,7 +172,7 @@ pub fn read<E: Exec, T: Val>(value: &V<E, T>, cx: &mut E) -> V<E, T> {
 /// Assigns to a variable.
 #[inline(always)]
 pub fn assign<E: Exec, T: Val>(variable: &mut V<E, T>, value: &V<E, T>, cx: &mut E) {
-    if const { E::ASSIGNS_COPY } {
+    if const { E::COPIES } {
         *variable = *value;
         return;
     }
@@ -425,17 +385,21 @@ pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
     );
 }
 
-/// The plain value in one of [`Exec::printing_lanes`].
-///
-/// # Safety
-///
-/// The lane is one of those.
-pub unsafe fn lane<E: Exec, T: Element>(value: &V<E, T>, lane: usize) -> T {
+/// The plain value, which is blank wherever it is not [`Exec::known`].
+pub fn known<E: Exec, T: Element>(value: &V<E, T>) -> T {
     let mut plain = T::__blank();
     let (to, from) = (bytes_mut(&mut plain), bytes(value));
-    visit!([] T, { to: *mut u8, from: *const u8, lane: usize }, |rep, host|
-        num<P> { to.add(host).cast::<P>().write_unaligned(E::lane(&*from.add(rep).cast(), *lane)) }
-        bool { to.add(host).cast::<bool>().write(E::lane_bool(&*from.add(rep).cast(), *lane)) }
+    visit!([] T, { to: *mut u8, from: *const u8 }, |rep, host|
+        num<P> {
+            if let Some(leaf) = E::known(&*from.add(rep).cast()) {
+                to.add(host).cast::<P>().write_unaligned(leaf);
+            }
+        }
+        bool {
+            if let Some(leaf) = E::known_bool(&*from.add(rep).cast()) {
+                to.add(host).cast::<bool>().write(leaf);
+            }
+        }
     );
     plain
 }

@@ -117,17 +117,13 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
         unsafe {
             parts.__rep.0.__rep = [memory_at::<ACCESS, E, T>(at, cx), at.__lift()];
             let [extents, strides, edges] = &mut parts.__rep.1.__rep;
-            for_each_axis!(axis in N, {
+            for axis in 0..N {
                 extents[axis].__rep = cx.word(at + 1 + axis);
-                strides[axis].__rep = if axis + 1 == N {
-                    cx.last_stride(at + 1 + N + axis)
-                } else {
-                    cx.word(at + 1 + N + axis)
-                };
+                strides[axis].__rep = cx.word(at + 1 + N + axis);
                 if const { ACCESS != READ_ONLY } {
                     edges[axis].__rep = cx.word(at + 1 + 2 * N + axis);
                 }
-            });
+            }
         }
         V {
             __rep: Opaque(parts),
@@ -262,12 +258,6 @@ impl<T: Val, const ACCESS: u8> Slice<T, ACCESS> {
         let [memory, first, ..] = &this.__rep.0.__rep;
         (memory, cx.binary::<ADD, usize>(first, index))
     }
-
-    /// See [`Exec::expect_index`].
-    #[inline(always)]
-    pub fn expect<E: Exec>(this: &V<E, Self>, index: &V<E, usize>, cx: &mut E) -> Flow<()> {
-        cx.expect_index(index, &this.__rep.0[2])
-    }
 }
 
 /// The end of `..=last`. Past the highest number it is still out of range.
@@ -310,9 +300,9 @@ pub(super) fn volume<E: Exec, const N: usize>(
     cx: &mut E,
 ) -> E::Num<usize> {
     let mut product = E::constant(1);
-    for_each_axis!(axis in N, {
+    for axis in 0..N {
         product = cx.binary::<MUL, usize>(&product, &extents[axis]);
-    });
+    }
     product
 }
 
@@ -328,7 +318,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
         const { assert!(N > 0, "a view needs at least one axis") };
         let (argument, [extents, _, edges]) = (&this.__rep.0.0[1], &this.__rep.0.1.__rep);
         let index = I::__to_axes(index);
-        for_each_axis!(axis in N, {
+        for axis in 0..N {
             let mut limit = extents[axis].__rep;
             // Only an output of even rank can be tiles, whose last tile on each axis is clipped.
             if const { matches!(ACCESS, WRITE_ONLY | READ_WRITE) && N.is_multiple_of(2) }
@@ -344,7 +334,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
                 site,
                 out_of_range(argument, (N > 1).then_some(axis as u8)),
             )?;
-        });
+        }
         Ok(())
     }
 
@@ -356,14 +346,10 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     ) -> (&'a E::Num<usize>, E::Num<usize>) {
         let (index, strides) = (I::__to_axes(index), &this.__rep.0.1[1]);
         let mut element = E::constant(0);
-        for_each_axis!(axis in N, {
-            let part = if axis + 1 == N {
-                cx.along_last_axis(&index[axis], &strides[axis])
-            } else {
-                cx.binary::<MUL, usize>(&index[axis], &strides[axis])
-            };
+        for axis in 0..N {
+            let part = cx.binary::<MUL, usize>(&index[axis], &strides[axis]);
             element = cx.binary::<ADD, usize>(&element, &part);
-        });
+        }
         (&this.__rep.0.0[0], element)
     }
 
@@ -432,11 +418,11 @@ impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
     ) -> V<E, Self> {
         let mut strides = *extents;
         let mut stride = E::constant(1);
-        for_each_axis!(back in N, {
+        for back in 0..N {
             let axis = N - 1 - back;
             strides[axis].__rep = stride;
             stride = cx.binary::<MUL, usize>(&stride, &extents[axis]);
-        });
+        }
         let head = V {
             __rep: [V { __rep: memory }, NO_ARGUMENT.__lift()],
         };

@@ -21,23 +21,6 @@ macro_rules! for_each_tuple {
     };
 }
 
-/// `for axis in 0..N`, unrolled. LLVM finds such a loop too large before its tags fold, and the
-/// tags cannot fold while the axis is a variable.
-macro_rules! for_each_axis {
-    ($axis:ident in $count:expr, $body:block) => {{
-        for_each_axis!(@unrolled $axis, $count, $body, 0 1 2 3 4 5);
-        if const { $count > 6 } {
-            for $axis in 6..$count $body
-        }
-    }};
-    (@unrolled $axis:ident, $count:expr, $body:block, $($k:literal)*) => {$(
-        if const { $count > $k } {
-            let $axis: usize = $k;
-            $body
-        }
-    )*};
-}
-
 pub mod atomic;
 pub mod body;
 pub mod calls;
@@ -65,7 +48,7 @@ pub mod reducer;
 pub mod scalar;
 pub mod sealed;
 pub mod sequence;
-pub mod serial_team;
+mod serial_team;
 pub mod surface;
 pub mod team;
 pub mod value;

@@ -227,25 +227,9 @@ pub fn not<E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, bool> {
     V { __rep: cx.not(a) }
 }
 
-/// See [`Exec::short_circuit`].
-#[inline(always)]
-pub fn short_circuit<const ALL: bool, E: Exec>(
-    a: &V<E, bool>,
-    cx: &mut E,
-    rest: impl FnOnce(&mut E) -> Flow<V<E, bool>>,
-) -> Flow<V<E, bool>> {
-    Ok(V {
-        __rep: cx.short_circuit::<ALL>(
-            a,
-            #[inline(always)]
-            |cx| Ok(rest(cx)?.__rep),
-        )?,
-    })
-}
-
 /// Starts an `if`.
 #[inline(always)]
-pub fn branch<E: Exec>(condition: &V<E, bool>, cx: &mut E) -> Flow<E::Branch> {
+pub fn branch<E: Exec>(condition: &V<E, bool>, cx: &mut E) -> E::Branch {
     cx.branch(condition)
 }
 
@@ -375,7 +359,7 @@ pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
     if cx.is_on_host() {
         let all = variants();
         let mut variant = |value| {
-            let is_it = |it: &&T| E::lane_bool(&identical(value, &it.__lift(), cx), 0);
+            let is_it = |it: &&T| E::known_bool(&identical(value, &it.__lift(), cx)) == Some(true);
             all.iter().find(is_it)
         };
         return Ok((variant(a) == variant(b)).__lift());

@@ -1,6 +1,7 @@
 //! The executor that runs one item with plain numbers and real branches.
 //!
-//! It runs the `reference` device, debug builds, the ends of ranges, and calls from the host.
+//! It runs the `reference` device, calls from the host, and whatever the compiler's code cannot: a
+//! kernel that prints, and the search for the item that has failed.
 
 use super::exec::{Exec, Place};
 use super::fault::{Cause, Fault, Flow, Site, Stop};
@@ -68,37 +69,15 @@ impl Scalar {
     }
 }
 
-/// The address of a place, given the numbers in it.
-#[inline(always)]
-pub fn address<P>(memory: usize, element: usize, size: usize, leaf: usize) -> *mut P {
-    let start = std::ptr::with_exposed_provenance_mut::<P>(memory);
-    start
-        .wrapping_byte_add(element.wrapping_mul(size))
-        .wrapping_byte_add(leaf)
-}
-
-/// The address of the value argument that starts at `word`.
-///
-/// # Safety
-///
-/// The block has such an argument there.
-#[inline(always)]
-pub unsafe fn value_address(arguments: *const u64, word: usize) -> usize {
-    // SAFETY: the caller's promise.
-    match unsafe { *arguments.add(word) } {
-        0 => arguments.wrapping_add(word + 1).expose_provenance(),
-        address => address as usize,
-    }
-}
-
 #[inline(always)]
 fn locate<P>(place: &Place<Scalar>) -> *mut P {
-    address(*place.memory, *place.element, place.size, place.leaf)
+    std::ptr::with_exposed_provenance_mut::<P>(*place.memory)
+        .wrapping_byte_add(place.element.wrapping_mul(place.size))
+        .wrapping_byte_add(place.leaf)
 }
 
 impl Exec for Scalar {
-    const READS_COPY: bool = true;
-    const ASSIGNS_COPY: bool = true;
+    const COPIES: bool = true;
 
     type Num<P: Prim> = P;
     type Bool = bool;
@@ -116,6 +95,10 @@ impl Exec for Scalar {
     }
     #[inline(always)]
     fn known<P: Prim>(x: &P) -> Option<P> {
+        Some(*x)
+    }
+    #[inline(always)]
+    fn known_bool(x: &bool) -> Option<bool> {
         Some(*x)
     }
 
@@ -207,25 +190,25 @@ impl Exec for Scalar {
     }
 
     #[inline(always)]
-    fn branch(&mut self, condition: &bool) -> Flow<bool> {
-        Ok(*condition)
-    }
-    #[inline(always)]
-    fn then<const CHEAP: bool>(&mut self, condition: &mut bool) -> bool {
+    fn branch(&mut self, condition: &bool) -> bool {
         *condition
     }
     #[inline(always)]
-    fn otherwise<const CHEAP: bool>(&mut self, condition: &mut bool) -> bool {
+    fn then(&mut self, condition: &mut bool) -> bool {
+        *condition
+    }
+    #[inline(always)]
+    fn otherwise(&mut self, condition: &mut bool) -> bool {
         !*condition
     }
     #[inline(always)]
-    fn join<const ESCAPES: bool>(&mut self, _: bool) {}
+    fn join(&mut self, _: bool) {}
     #[inline(always)]
     fn open_block(&mut self) -> bool {
         false
     }
     #[inline(always)]
-    fn open_loop<const EXITS: bool>(&mut self) -> bool {
+    fn open_loop(&mut self) -> bool {
         false
     }
     #[inline(always)]
@@ -284,8 +267,11 @@ impl Exec for Scalar {
     }
     #[inline(always)]
     unsafe fn value_argument(&mut self, word: usize, _: usize) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe { value_address(self.arguments, word) }
+        // SAFETY: a value starts with a word, which is its address or 0.
+        match unsafe { self.word(word) } {
+            0 => self.arguments.wrapping_add(word + 1).expose_provenance(),
+            address => address,
+        }
     }
     #[inline(always)]
     unsafe fn load<const ACCESS: u8, P: Prim>(&mut self, place: &Place<Self>) -> P {
@@ -330,7 +316,7 @@ impl Exec for Scalar {
         extent: &V<Self, [usize; N]>,
         body: impl Fn(&V<Self, [usize; N]>, &mut Self) -> Flow<()>,
     ) -> Flow<()> {
-        serial_team::team_loop(extent, extent.__rep.map(|axis| axis.__rep), self, body)
+        serial_team::team_loop(extent, self, body)
     }
     #[inline(always)]
     fn team_reduce<T: Element, R: Reducer<T>>(
@@ -338,7 +324,7 @@ impl Exec for Scalar {
         count: &usize,
         value: impl Fn(&V<Self, usize>, &mut Self) -> Flow<V<Self, T>>,
     ) -> Flow<V<Self, T>> {
-        serial_team::team_reduce::<Self, T, R>(count, *count, self, value)
+        serial_team::team_reduce::<T, R>(*count, self, value)
     }
 
     #[inline(always)]
@@ -347,20 +333,12 @@ impl Exec for Scalar {
     }
 
     #[inline(always)]
-    fn printing_lanes(&mut self) -> u32 {
-        1
-    }
-    #[inline(always)]
-    fn lane<P: Prim>(x: &P, _: usize) -> P {
-        *x
-    }
-    #[inline(always)]
-    fn lane_bool(x: &bool, _: usize) -> bool {
-        *x
+    fn prints(&mut self) -> bool {
+        true
     }
 }
 
 /// Marks its caller's path as rare.
 #[cold]
 #[inline(always)]
-pub fn cold() {}
+fn cold() {}

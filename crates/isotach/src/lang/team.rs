@@ -28,10 +28,10 @@ fn bounded_volume<E: Exec, const N: usize>(
         return extents[0].__rep;
     }
     let mut estimate = E::constant(1.0f32);
-    for_each_axis!(axis in N, {
+    for axis in 0..N {
         let extent = cx.cast::<usize, f32>(&extents[axis]);
         estimate = cx.binary::<MUL, f32>(&estimate, &extent);
-    });
+    }
     // An empty extent times an infinite product is a NaN, which must count as small.
     let huge = cx.compare::<LT, f32>(&E::constant(1e18), &estimate);
     let exact = volume(extents, cx);
@@ -74,11 +74,11 @@ pub fn reduce<E: Exec, T: Element, R: Reducer<T>, X: Axes<N>, const N: usize>(
         #[inline(always)]
         |position, cx| {
             let (mut index, mut rest) = (extents, position.__rep);
-            for_each_axis!(back in N.saturating_sub(1), {
+            for back in 0..N.saturating_sub(1) {
                 let axis = N - 1 - back;
                 index[axis].__rep = cx.binary::<REM, usize>(&rest, &extents[axis]);
                 rest = cx.binary::<DIV, usize>(&rest, &extents[axis]);
-            });
+            }
             if const { N > 0 } {
                 index[0].__rep = rest;
             }
@@ -146,7 +146,7 @@ pub fn scan<E: Exec, T: Element, R: Reducer<T>>(
     let mut total = R::__iso_identity(cx)?;
     declare(&mut total, cx);
     let mut counter = iterate::count(&0usize.__lift::<E>(), count, cx);
-    let mut scope = counter.open::<false>(cx);
+    let mut scope = cx.open_loop();
     while counter.proceed(&mut scope, cx) {
         let index = counter.take(cx);
         // SAFETY: the element is below the count, and this loop runs once for the team.

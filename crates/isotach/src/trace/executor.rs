@@ -153,8 +153,7 @@ macro_rules! inlined {
 }
 
 impl Exec for Trace {
-    const READS_COPY: bool = false;
-    const ASSIGNS_COPY: bool = false;
+    const COPIES: bool = false;
 
     type Num<P: Prim> = Handle;
     type Bool = Handle;
@@ -168,6 +167,7 @@ impl Exec for Trace {
         fn known<P: Prim>(x: &Handle) -> Option<P> {
             if let Kind::Constant = x.kind { Some(P::from_word(x.bits)) } else { None }
         }
+        fn known_bool(x: &Handle) -> Option<bool> { Self::known::<u8>(x).map(|bit| bit != 0) }
 
         fn binary<const OP: u8, P: Prim>(&mut self, a: &Handle, b: &Handle) -> Handle { self.apply_binary(OP, a, b) }
         fn unary<const OP: u8, P: Prim>(&mut self, a: &Handle) -> Handle { self.apply_unary(OP, a) }
@@ -201,12 +201,12 @@ impl Exec for Trace {
             (count > MOST_TESTED_BOOLS).then(|| self.put_element(count, &at, index, value)).is_some()
         }
 
-        fn branch(&mut self, condition: &Handle) -> Flow<Branch> { Ok(self.open_branch(condition)) }
-        fn then<const CHEAP: bool>(&mut self, branch: &mut Branch) -> bool { self.draft.arm(branch, true) }
-        fn otherwise<const CHEAP: bool>(&mut self, branch: &mut Branch) -> bool { self.draft.arm(branch, false) }
-        fn join<const ESCAPES: bool>(&mut self, branch: Branch) { self.draft.join(branch) }
+        fn branch(&mut self, condition: &Handle) -> Branch { self.open_branch(condition) }
+        fn then(&mut self, branch: &mut Branch) -> bool { self.draft.arm(branch, true) }
+        fn otherwise(&mut self, branch: &mut Branch) -> bool { self.draft.arm(branch, false) }
+        fn join(&mut self, branch: Branch) { self.draft.join(branch) }
         fn open_block(&mut self) -> usize { self.draft.open(false) }
-        fn open_loop<const EXITS: bool>(&mut self) -> usize { self.draft.open(true) }
+        fn open_loop(&mut self) -> usize { self.draft.open(true) }
         fn proceed(&mut self, scope: &mut usize, condition: &Handle) -> bool { self.leave_unless(*scope, condition) }
         fn repeat(&mut self, _: &mut usize) -> bool { false }
         fn leave(&mut self, scope: &mut usize) { self.draft.leave(*scope) }
@@ -266,11 +266,9 @@ impl Exec for Trace {
             Ok(assemble(&self.add_team_reduce(count, joining::<T, R>, size_of::<T>(), &mut value)?))
         }
 
-        fn printing_lanes(&mut self) -> u32 {
+        fn prints(&mut self) -> bool {
             self.prints |= self.draft.is_reached();
-            0
+            false
         }
-        fn lane<P: Prim>(_: &Handle, _: usize) -> P { P::NIL }
-        fn lane_bool(_: &Handle, _: usize) -> bool { false }
     }
 }

@@ -20,9 +20,7 @@ macro_rules! traced {
             const NAME: &'static str = "sample";
             const RANK: usize = 1;
             const TEAM: bool = false;
-            const SCRATCH: bool = false;
             const FAST_MATH: bool = false;
-            const OPTIMISED: bool = false;
             const REDUCES: bool = true;
 
             type Out = f32;

@@ -40,9 +40,7 @@ macro_rules! by_hand {
             const NAME: &'static str = $name;
             const RANK: usize = 1;
             const TEAM: bool = false;
-            const SCRATCH: bool = false;
             const FAST_MATH: bool = false;
-            const OPTIMISED: bool = false;
             const REDUCES: bool = $reduces;
             const CPU_ONLY: bool = true;
 

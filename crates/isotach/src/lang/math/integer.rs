@@ -87,7 +87,7 @@ pub trait Integer:
     }
     fn rem_euclid(self, other: Self) -> Self {
         let remainder = self % other;
-        // With no branch, lanes keep track of an index that wraps round.
+        // With no branch, the compiler can keep track of an index that wraps round.
         if const { Self::TYPE.is_signed() } {
             remainder + (other.abs() & remainder.min(Self::NIL).max(!Self::NIL))
         } else {

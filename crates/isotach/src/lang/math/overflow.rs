@@ -196,7 +196,7 @@ pub trait Overflow: Integer {
         saturated(self.overflowing_add(other), other.is_negative())
     }
     fn saturating_sub(self, other: Self) -> Self {
-        // Lanes see through `max`, so an index that is clamped in this way still loads a vector.
+        // The compiler sees through `max`, so an index that is clamped in this way still loads a vector.
         if const { Self::TYPE.is_signed() } {
             saturated(self.overflowing_sub(other), !other.is_negative())
         } else {
