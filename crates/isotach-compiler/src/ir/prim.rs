@@ -325,6 +325,10 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn fused(a: Self, b: Self, c: Self) -> Self {
+                // There std calls MinGW's function, which rounds several times.
+                #[cfg(all(windows, target_env = "gnu"))]
+                return libm::Libm::<Self>::fma(a, b, c);
+                #[cfg(not(all(windows, target_env = "gnu")))]
                 a.mul_add(b, c)
             }
             #[inline(always)]
