@@ -284,7 +284,7 @@ impl Machine {
             .flat_map(|form| sets.iter().map(move |&isa| (isa, form)))
             .collect();
         // Most cases take one routine, and that is seldom the scalar one.
-        if rng.u32(..16) > 0 {
+        if rng.u32(..40) > 0 {
             let most = if rng.u32(..3) == 0 {
                 targets.len()
             } else {

@@ -81,7 +81,11 @@ fn routines_do_what_the_interpreter_does() {
         } else if seeds.end - seeds.start == 1 && goes_wrong(&mut machine, &case, seed) {
             explain(&mut machine, seed);
         }
-        if let Err(flaw) = test(&mut machine, &case, seed) {
+        let (needless, result) = (machine.tally.needless, test(&mut machine, &case, seed));
+        if machine.tally.needless > needless {
+            eprintln!("seed {seed} gives up, though no item fails");
+        }
+        if let Err(flaw) = result {
             let size = size(&case.program.item.region.body);
             let summary = flaw.lines().next().unwrap_or_default();
             eprintln!("seed {seed}, of {size} statements: {summary}");
@@ -96,4 +100,9 @@ fn routines_do_what_the_interpreter_does() {
     if let Some(&(_, seed)) = wrong.iter().min() {
         explain(&mut machine, seed);
     }
+    // The items after that run many times slower.
+    assert!(
+        tally.needless <= tally.routines / 10_000,
+        "too many routines give up for nothing"
+    );
 }

@@ -72,6 +72,13 @@ impl Generator {
             false => self.value(ty, 0),
         };
         let arguments = takes.iter().enumerate().map(argument).collect();
+        if self.chance(10) {
+            self.call_with(function, Vec::clone(&arguments), &gives);
+        }
+        self.call_with(function, arguments, &gives);
+    }
+
+    fn call_with(&mut self, function: usize, arguments: Vec<Operand>, gives: &[Type]) {
         let results: Vec<Value> = gives.iter().map(|&ty| self.fresh(ty)).collect();
         self.push(Statement::Call {
             function,

@@ -212,9 +212,13 @@ impl Generator {
         } else {
             self.integer_type()
         };
-        let from = match self.rng.u32(..10) {
-            0 => self.constant(ty),
-            1 | 2 => self.value(ty, 1),
+        let start = self
+            .counter()
+            .filter(|_| ty == Type::U64 && self.chance(20));
+        let from = match (start, self.rng.u32(..10)) {
+            (Some(start), _) => start.operand,
+            (_, 0) => self.constant(ty),
+            (_, 1 | 2) => self.value(ty, 1),
             _ => Operand::Constant(ty, 0),
         };
         let count = self.trip_count(turns);
@@ -265,6 +269,10 @@ impl Generator {
                 g.binary(Binary::Add, from, steps)
             };
             g.body.scope.counters.push(Counter { operand, bound });
+            g.body.scope.counters.extend(start.map(|start| Counter {
+                operand: number,
+                bound: start.bound + bound - 1,
+            }));
             g.body.scope.values.push(number);
             g.body.scope.labels.push(label);
             g.statements(3);

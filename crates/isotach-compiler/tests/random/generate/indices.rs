@@ -21,8 +21,8 @@ impl Generator {
         use Binary::{Add, And, Div, Max, Min, Mul, Rem, Shr, Sub};
         let size = |n: u64| Operand::size(n as usize);
         let (small, any_bound) = (self.rng.u64(1..4), self.rng.u64(1..70));
-        let (Some(Counter { operand: i, bound }), kind @ 0..23) =
-            (self.counter(), self.rng.u32(..27))
+        let (Some(Counter { operand: i, bound }), kind @ 0..25) =
+            (self.counter(), self.rng.u32(..29))
         else {
             return self.gathered(length);
         };
@@ -101,9 +101,36 @@ impl Generator {
                 let narrow = self.cast(ty, i);
                 (self.cast(Type::U64, narrow), bound.min(ones(ty) + 1))
             }
+            22 => {
+                let (_, flag) = match self.body.is_item {
+                    true => self.word(small % 2),
+                    false => (0, i),
+                };
+                let (is_moved, factor) = (self.cast(Type::Bool, flag), self.rng.u64(..3));
+                let scaled = self.binary(Mul, i, size(factor));
+                let moved = self.binary(Add, scaled, size(small));
+                let highest = (bound - 1) * factor.max(1) + small;
+                (self.select(is_moved, moved, i), highest + 1)
+            }
+            23 => {
+                let other = self.counter().expect("there is one");
+                let highest = (bound - 1) * (other.bound - 1);
+                (self.binary(Mul, i, other.operand), highest + 1)
+            }
             _ => (self.given(Type::U64, small - 1), small),
         };
         Counter { operand, bound }
+    }
+
+    /// An affine index that wraps round, and so may be in range at both ends but not in between.
+    pub(super) fn stray(&mut self, index: Operand) -> Operand {
+        let power = 1u64 << self.one_of(&[0, 0, 19, 20, 21, 30, 31, 32, 58, 59, 60, 61, 62, 63]);
+        let factor = self.one_of(&[power, power + 1, power.wrapping_neg()]);
+        let (near, far) = (self.rng.i64(-20..20) as u64, self.rng.u64(..8));
+        let offset = self.one_of(&[0, near, factor.wrapping_mul(far).wrapping_neg()]);
+        let scaled = self.binary(Binary::Mul, index, Operand::size(factor as usize));
+        let offset = self.given(Type::U64, offset);
+        self.binary(Binary::Add, scaled, offset)
     }
 
     /// An index that comes from data.

@@ -66,7 +66,7 @@ impl Generator {
         }
         let (is_packed, is_array) = (self.chance(15), self.chance(50));
         let mut types = vec![ty];
-        for _ in 0..self.one_of(&[1, 1, 1, 2, 2, 3, 3, 4, 7]) {
+        for _ in 0..self.one_of(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 7, 18]) {
             types.push(if is_array { ty } else { self.any_type() });
         }
         self.rng.shuffle(&mut types);

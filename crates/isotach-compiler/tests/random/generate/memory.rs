@@ -82,7 +82,10 @@ impl Generator {
         let mut indices = Vec::new();
         for k in 0..self.arguments[number].axes.len() {
             let extent = self.arguments[number].axes[k].extents[0].1;
-            let index = self.index(extent);
+            let mut index = self.index(extent);
+            if self.fails && self.chance(12) {
+                index.operand = self.stray(index.operand);
+            }
             let axes = &mut self.arguments[number].axes;
             let others = axes.iter().map(|axis| axis.need).product::<u64>() / axes[k].need;
             if others * index.bound <= MOST_ELEMENTS {
@@ -123,9 +126,10 @@ impl Generator {
                 let (index, moved) = (self.index(length), self.rng.i64(-3..=3) as usize);
                 let need = &mut self.arguments[number].axes[0].need;
                 *need = index.bound.min(MOST_ELEMENTS).max(*need);
-                let index = match self.chance(20) {
-                    true => self.leaf_of_index(Type::U64),
-                    false => self.binary(Binary::Add, index.operand, Operand::size(moved)),
+                let index = match self.rng.u32(..6) {
+                    0 => self.leaf_of_index(Type::U64),
+                    1 => self.stray(index.operand),
+                    _ => self.binary(Binary::Add, index.operand, Operand::size(moved)),
                 };
                 let (is_inside, outside) =
                     (self.compare(Compare::Lt, index, length), self.constant(ty));
@@ -402,6 +406,9 @@ impl Generator {
             7 if self.work * 20 < self.most_work => self.one_of(&[100, 130, 300]),
             _ => 1,
         };
+        if self.chance(15) {
+            return self.declare_position();
+        }
         let (local, mut value) = (self.local(ty, length), self.value(ty, 1));
         let (fuel, is_fill) = (self.fuel, length > 8 || self.chance(50));
         for first in 0..length {
@@ -420,6 +427,16 @@ impl Generator {
         }
         self.fuel = fuel - 1;
         self.body.scope.variables.push(local);
+    }
+
+    /// Declares a variable that starts at an index, and that [`Self::assign`] mostly steps along.
+    fn declare_position(&mut self) {
+        let start = self
+            .counter()
+            .map_or(Operand::size(0), |counter| counter.operand);
+        let local = self.variable(start);
+        self.body.scope.variables.push(local);
+        self.body.positions.push(local);
     }
 
     /// An element of a local, behind its check.
@@ -477,6 +494,20 @@ impl Generator {
             return false;
         };
         let (ty, slot) = (self.body.locals[local].ty, self.slot(local));
+        // Such changes leave a variable uniform or affine, unless lanes part ways around them.
+        if self.body.positions.contains(&local) && self.chance(85) || self.chance(25) {
+            let (old, step) = (self.compute(Expression::Get(slot)), self.rng.u64(1..9));
+            let step = self.given(ty, step);
+            let op = if ty == Type::Bool {
+                Binary::Xor
+            } else {
+                Binary::Add
+            };
+            let new = self.binary(op, old, step);
+            self.push(Statement::Set(slot, new));
+            self.body.scope.values.push(old);
+            return true;
+        }
         let mut value = match self.chance(20) {
             true => self.constant(ty),
             false => self.value(ty, 2),

@@ -66,6 +66,8 @@ struct Body {
     locals: Vec<Local>,
     /// The next number for a value or a label.
     names: usize,
+    /// The variables that start at an index.
+    positions: Vec<usize>,
     /// The labels that some break names.
     targets: Vec<usize>,
     scope: Scope,

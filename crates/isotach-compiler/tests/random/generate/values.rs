@@ -83,6 +83,12 @@ impl Generator {
                 let (a, b) = (self.value(Type::Bool, depth), self.value(Type::Bool, depth));
                 self.binary(op, a, b)
             }
+            3 if self.chance(30) => {
+                // That is how a `bool` comes back from memory.
+                let stored = self.value(Type::Bool, depth);
+                let byte = self.cast(Type::U8, stored);
+                self.cast(Type::Bool, byte)
+            }
             3 => self.choice(Type::Bool, depth),
             4 | 5 if !self.body.scope.counters.is_empty() => self.leaf_of_index(Type::Bool),
             _ => {
