@@ -56,6 +56,11 @@ pub fn wild(rng: &mut Rng, ty: Type) -> u64 {
         kind => {
             let magnitude = match kind {
                 6 => (1u64 << rng.u32(..width)).wrapping_add(near),
+                // These are next to the middle of two floats.
+                _ if rng.bool() => {
+                    let tie: u64 = 1 << 63 | 1 << [39, 10][rng.usize(..2)] | rng.u64(..2) << 40;
+                    (tie >> (64 - width + rng.u32(..8))).wrapping_add(near)
+                }
                 _ => (rng.u64(..) & all) >> rng.u32(..width),
             };
             match rng.u32(..3) {
@@ -101,10 +106,18 @@ impl Column {
 
     /// Gives them all random values. A long column repeats its start, which is quicker.
     pub fn fill(self, rng: &mut Rng, bytes: &mut [u8]) {
-        let number = if rng.u32(..3) == 0 { tame } else { wild };
-        let values: Vec<u64> = (0..self.count.min(101))
-            .map(|_| number(rng, self.leaf.ty))
-            .collect();
+        let (ty, style) = (self.leaf.ty, rng.u32(..8));
+        // Some code is taken only if every lane is small enough for it.
+        let length = [rng.u32(1..=64), rng.u32(50..=55), rng.u32(23..=33)][rng.usize(..3)];
+        let number = |_| match style {
+            0 | 1 => tame(rng, ty),
+            2 | 3 if ty.is_integer() => {
+                let shorter = rng.u32(..length) * rng.u32(..2);
+                rng.u64(..) >> (64 - length + shorter) & ones(ty)
+            }
+            _ => wild(rng, ty),
+        };
+        let values: Vec<u64> = (0..self.count.min(101)).map(number).collect();
         for k in 0..self.count {
             self.set(bytes, k, values[k % 101]);
         }

@@ -18,7 +18,12 @@ impl Generator {
                 self.statement();
             }
         }
-        for k in declared..self.body.scope.variables.len() {
+        self.observe_variables(declared);
+    }
+
+    /// Shows what most of the variables hold, from this one on.
+    pub(super) fn observe_variables(&mut self, first: usize) {
+        for k in first..self.body.scope.variables.len() {
             if self.chance(85) {
                 let value = self.read_local(self.body.scope.variables[k]);
                 self.observe(value);
@@ -30,27 +35,15 @@ impl Generator {
         let (scope, is_item) = (&self.body.scope, self.body.is_item);
         let can_nest = scope.depth < DEEPEST && self.fuel > -10;
         let is_whole_team = is_item && self.program.has_team && scope.member.is_none();
-        let (has_label, has_variable) = (
-            !scope.labels.is_empty(),
-            scope.variables.len() > scope.frozen,
-        );
+        let has_label = !scope.labels.is_empty();
         if is_whole_team && can_nest && self.chance(50) {
             return self.team_statement();
+        } else if self.theme.is_terse() && self.themed_statement(can_nest) {
+            return;
         }
         match self.rng.u32(..100) {
-            0..40 if can_nest => {
-                // Control flow is most telling where it changes a variable.
-                if !has_variable && self.chance(70) {
-                    self.declare();
-                }
-                match self.rng.u32(..20) {
-                    0..6 => self.branch(),
-                    6..8 => self.boundary(),
-                    8..11 => self.block(),
-                    11..17 => self.counted_loop(),
-                    _ => self.free_loop(),
-                }
-            }
+            0..30 if can_nest => self.compound(),
+            30..35 if is_item => self.update(),
             40..52 if has_label => self.early_exit(),
             52..58 => self.declare(),
             58..65 if is_item => self.update(),
@@ -64,6 +57,21 @@ impl Generator {
                 let value = self.value(ty, depth);
                 self.observe(value);
             }
+        }
+    }
+
+    /// A branch, a block or a loop.
+    pub(super) fn compound(&mut self) {
+        // Control flow is most telling where it changes a variable.
+        if self.body.scope.variables.len() == self.body.scope.frozen && self.chance(70) {
+            self.declare();
+        }
+        match self.rng.u32(..20) {
+            0..6 => self.branch(),
+            6..8 if !self.theme.is_terse() => self.boundary(),
+            8..11 => self.block(),
+            11..17 => self.counted_loop(),
+            _ => self.free_loop(),
         }
     }
 
@@ -131,14 +139,19 @@ impl Generator {
         });
     }
 
-    /// Breaks out of any enclosing block or loop.
-    fn leave(&mut self) {
+    /// The label of any enclosing block or loop, for a break.
+    pub(super) fn any_label(&mut self) -> usize {
         let label = self.body.scope.labels[self.rng.usize(..self.body.scope.labels.len())];
         self.body.targets.push(label);
+        label
+    }
+
+    fn leave(&mut self) {
+        let label = self.any_label();
         self.push(Statement::Break(label));
     }
 
-    fn early_exit(&mut self) {
+    pub(super) fn early_exit(&mut self) {
         let condition = self.condition();
         let leaving = self.nested(|g| {
             if g.chance(40) {
@@ -173,7 +186,9 @@ impl Generator {
 
     /// A number of turns that the time allows, which is at most `most`.
     pub(super) fn turns(&mut self, most: u64) -> u64 {
-        self.rng.u64(..=(self.most_work / self.work).clamp(2, most))
+        let most = (self.most_work / self.work).clamp(3, most);
+        let least = if self.chance(80) { 2 } else { 0 };
+        self.rng.u64(least..=most)
     }
 
     /// A `U64` of at most `turns`, which is a constant, an argument or different for each item.
@@ -195,7 +210,7 @@ impl Generator {
         body
     }
 
-    fn leave_unless(&mut self, condition: Operand, label: usize) {
+    pub(super) fn leave_unless(&mut self, condition: Operand, label: usize) {
         self.push(Statement::If {
             condition,
             then: Vec::new(),

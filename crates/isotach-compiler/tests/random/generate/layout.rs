@@ -4,6 +4,7 @@ use isotach_compiler::ir::prim::{Rmw, Type};
 use isotach_compiler::ir::{Access, Leaf, Memory, Operand, Origin};
 
 use super::Generator;
+use super::themes::Theme;
 use crate::case::Buffer;
 use crate::numbers::Column;
 
@@ -61,9 +62,14 @@ pub struct Argument {
 impl Generator {
     /// A type of element that has a leaf of this type.
     pub(super) fn element(&mut self, ty: Type) -> Element {
-        if self.chance(75) {
-            return Element::primitive(ty);
+        match self.chance(if self.theme == Theme::Mixed { 70 } else { 93 }) {
+            true => Element::primitive(ty),
+            false => self.structure(ty),
         }
+    }
+
+    /// A struct or an array that has a leaf of this type.
+    pub(super) fn structure(&mut self, ty: Type) -> Element {
         let (is_packed, is_array) = (self.chance(15), self.chance(50));
         let mut types = vec![ty];
         for _ in 0..self.one_of(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 7, 18]) {

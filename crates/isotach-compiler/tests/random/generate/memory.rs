@@ -98,6 +98,16 @@ impl Generator {
         self.locate(&self.arguments[number].clone(), &indices)
     }
 
+    /// Reads the item's own element of a new slice of numbers.
+    pub(super) fn plain_input(&mut self, ty: Type) -> Operand {
+        let index = self.offsets[self.offsets.len() - 1];
+        let role = (Role::Input, Access::Read);
+        let number = self.add_argument(Element::primitive(ty), role, &[index.bound], false);
+        let argument = self.arguments[number].clone();
+        let place = self.locate(&argument, &[index.operand]);
+        self.load(argument.element.leaves[0], place)
+    }
+
     /// Reads an argument that nothing writes.
     pub(super) fn input(&mut self, ty: Type) -> Operand {
         let found = self.existing(50, |one| one.role == Role::Input && one.element.has(ty));
@@ -225,7 +235,7 @@ impl Generator {
         move |argument| matches!(argument.role, Role::Owned(slots) if slots >= least)
     }
 
-    fn add_owned(&mut self, element: Element, access: Access) -> usize {
+    pub(super) fn add_owned(&mut self, element: Element, access: Access) -> usize {
         let slots = match self.body.scope.member {
             Some(member) => member.bound,
             None => self.one_of(&[1, 1, 1, 1, 1, 1, 2, 3, 4, 9]),
@@ -287,7 +297,10 @@ impl Generator {
 
     /// Makes a wrong number show in what the program gives.
     pub(super) fn observe(&mut self, value: Operand) {
-        if self.body.is_item && self.arguments.len() < MOST_ARGUMENTS && self.chance(70) {
+        if self.body.is_item
+            && self.arguments.len() < MOST_ARGUMENTS
+            && self.chance(if self.theme.is_terse() { 10 } else { 70 })
+        {
             return self.output(value);
         }
         let digest = self.body.digest.unwrap_or_else(|| self.local(Type::U64, 1));

@@ -9,6 +9,7 @@ mod indices;
 mod layout;
 mod memory;
 mod teams;
+mod themes;
 mod values;
 
 use fastrand::Rng;
@@ -23,6 +24,7 @@ use isotach_compiler::opt::{remove_dead_code, renumber};
 use crate::case::{Buffer, Case, Span};
 use layout::Argument;
 use teams::Scratch;
+use themes::Theme;
 
 /// Each check has a site of its own, until these run out.
 static SITES: std::sync::LazyLock<Vec<Site>> = std::sync::LazyLock::new(|| {
@@ -91,6 +93,7 @@ struct Generator {
     /// The item's indices, and the same less what brings them near 0.
     indices: Vec<Operand>,
     offsets: Vec<Counter>,
+    theme: Theme,
     /// The types that this program mostly uses.
     palette: Vec<Type>,
     /// Whether items are meant to fail.
@@ -105,17 +108,19 @@ struct Generator {
 /// The case that a seed stands for.
 pub fn generate(seed: u64) -> Case {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let has_team = rng.u32(..5) == 0;
-    let span = span(&mut rng, has_team);
+    let theme = Theme::random(&mut rng);
+    let has_team = theme == Theme::Reductions || theme == Theme::Mixed && rng.u32(..4) == 0;
+    let span = span(&mut rng, theme, has_team);
     let types = [1, 1, 2, 3, 8][rng.usize(..5)];
     let palette = (0..types)
         .map(|_| Type::ALL[rng.usize(1..Type::ALL.len())])
         .collect();
     let fuel = match rng.u32(..500) {
+        _ if theme.is_terse() => rng.i32(10..60),
         0 => 300,
         1..15 => 100,
         15..80 => 40,
-        _ => rng.i32(-3..8).max(0),
+        _ => rng.i32(-1..8).max(0),
     };
     let mut generator = Generator {
         program: Program {
@@ -148,10 +153,19 @@ pub fn generate(seed: u64) -> Case {
         indices: Vec::new(),
         offsets: Vec::new(),
         palette,
-        fails: rng.u32(..5) == 0,
+        theme,
+        fails: match theme {
+            Theme::Mixed => rng.u32(..4) == 0,
+            Theme::Failures => rng.u32(..3) > 0,
+            _ => false,
+        },
         fuel,
         work: span.items() as u64,
-        most_work: if rng.u32(..20) == 0 { 6000 } else { 500 },
+        most_work: if theme == Theme::Reductions || rng.u32(..20) == 0 {
+            6000
+        } else {
+            500
+        },
         span,
         rng,
     };
@@ -159,9 +173,12 @@ pub fn generate(seed: u64) -> Case {
     generator.finish()
 }
 
-fn span(rng: &mut Rng, has_team: bool) -> Span {
-    let rank = [1, 1, 1, 1, 2, 2, 3, 4][rng.usize(..8)];
+fn span(rng: &mut Rng, theme: Theme, has_team: bool) -> Span {
+    let rank =
+        [1, 1, 1, 1, 1, 1, 2, 2, 3, 4][rng.usize(..if theme == Theme::Mixed { 10 } else { 7 })];
     let count = match rng.u32(..100) {
+        _ if theme == Theme::Reductions => rng.usize(1..3),
+        _ if theme == Theme::Arithmetic => rng.usize(40..200),
         _ if has_team && rng.u32(..3) > 0 => rng.usize(1..4),
         0..35 => rng.usize(1..20),
         35..80 => rng.usize(1..80),
@@ -169,8 +186,8 @@ fn span(rng: &mut Rng, has_team: bool) -> Span {
         _ => rng.usize(200..1300),
     };
     let rows = if rank > 1 { rng.usize(1..4) } else { 1 };
-    let first = |_| match rng.u32(..12) {
-        0 => {
+    let first = |_| match rng.u32(..if theme == Theme::Indices { 6 } else { 24 }) {
+        0 | 4 => {
             (1 << [8, 15, 16, 31, 31, 32, 32, 63][rng.usize(..8)])
                 - rng.u64(..=count.min(200) as u64)
         }
@@ -396,17 +413,15 @@ impl Generator {
             self.offsets.push(Counter { operand, bound });
         }
         self.body.scope.counters = self.offsets.clone();
-        let reducer = self.chance(20).then(|| self.reducer(true));
+        let reducer = (self.theme == Theme::Mixed && self.chance(25)).then(|| self.reducer(true));
         let digest = self.digested(|g| {
             // After a change to its memory, an item's checks cannot become guards.
-            if g.fails && g.chance(40) {
+            if g.fails && g.chance(30) {
                 g.increment();
             }
-            let has_statements = g.fuel > 0;
-            while g.fuel > 0 {
-                g.statements(4);
-            }
-            if reducer.is_none() && !has_statements || g.chance(10) {
+            let is_empty = g.theme == Theme::Mixed && g.fuel <= 0;
+            g.compose();
+            if is_empty && reducer.is_none() {
                 let ty = g.any_type();
                 let last = g.value(ty, 2);
                 g.output(last);

@@ -5,6 +5,7 @@ use isotach_compiler::ir::prim::{Binary, Type};
 use isotach_compiler::ir::{Access, Operand, Origin, Place, Region, Statement, Value};
 
 use super::layout::Element;
+use super::themes::Theme;
 use super::{Counter, Generator};
 
 /// Scratch whose every element has been set.
@@ -107,9 +108,14 @@ impl Generator {
         self.push(Statement::TeamLoop { extent, region });
     }
 
-    fn team_reduce(&mut self) {
+    pub(super) fn team_reduce(&mut self) {
         // Which of a team's joins fails first is not specified.
-        let (reducer, count) = (self.reducer(false), self.extent(4200));
+        let (reducer, mut count) = (self.reducer(false), self.extent(4200));
+        if self.theme == Theme::Reductions && self.work < 10 {
+            let (blocks, most) = (self.rng.u64(..8), self.one_of(&[1, 40, 512]));
+            let turns = 512 * blocks + self.rng.u64(..most);
+            (count.operand, count.bound) = (self.trip_count(turns), turns.max(1));
+        }
         let types: Vec<Type> = reducer.leaves.iter().map(|leaf| leaf.ty).collect();
         let region = self.team_region(&[count], &types, |g, _| {
             if g.chance(35) {

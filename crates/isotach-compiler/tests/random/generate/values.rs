@@ -6,16 +6,25 @@ use isotach_compiler::ir::prim::{Binary, Compare, Type, Unary};
 use isotach_compiler::ir::{Expression, Operand};
 
 use super::Generator;
+use super::themes::Theme;
 use crate::numbers::{tame, wild};
 
 impl Generator {
     pub(super) fn constant(&mut self, ty: Type) -> Operand {
+        if ty.is_float() && self.chance(10) {
+            return Operand::Constant(ty, crate::numbers::float(ty, self.one_of(&[0.0, -0.0])));
+        }
         let number = if self.chance(35) { tame } else { wild };
         Operand::Constant(ty, number(&mut self.rng, ty))
     }
 
     /// A number of a type, from at most `depth` levels of operations.
     pub(super) fn value(&mut self, ty: Type, depth: u32) -> Operand {
+        let depth = if self.theme.is_terse() {
+            depth / 2
+        } else {
+            depth
+        };
         let value = match depth == 0 || self.fuel < -20 || self.chance(15) {
             true => self.leaf(ty),
             false if ty == Type::Bool => self.test(depth - 1),
@@ -38,6 +47,13 @@ impl Generator {
 
     /// A `Bool` that is no constant, unless the function has nothing else.
     pub(super) fn condition(&mut self) -> Operand {
+        if let Some(coin) = self
+            .chance(if self.theme.is_terse() { 90 } else { 20 })
+            .then(|| self.coin())
+            && let Some(coin @ Operand::Value(_)) = coin
+        {
+            return coin;
+        }
         let mut tries = (0..4).map(|_| self.value(Type::Bool, 1));
         let found = tries.find(|condition| condition.bits().is_none());
         found.unwrap_or(Operand::truth(false))
@@ -52,6 +68,8 @@ impl Generator {
 
     fn leaf(&mut self, ty: Type) -> Operand {
         let found = match self.rng.u32(..20) {
+            1.. if self.theme.is_terse() => self.terse_leaf(ty),
+            ..14 if self.theme == Theme::Arithmetic => Some(self.plain_input(ty)),
             0..5 => self.earlier(|other| other == ty),
             5..11 => self.read_variable(ty),
             11 | 12 => self.of_index(ty),
