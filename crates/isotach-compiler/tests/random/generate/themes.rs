@@ -92,6 +92,7 @@ impl Generator {
                 let value = self.value(ty, 0);
                 self.observe(value);
             }
+            19 => return false,
             20..24 if self.body.scope.member.is_none() => self.increment(),
             24..28 => self.assertion(),
             28..31 if has_label => self.search(),
