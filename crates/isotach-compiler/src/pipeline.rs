@@ -4,8 +4,8 @@ use crate::ir::visit::any;
 use crate::ir::{Builder, Function, Program, Region, Statement};
 use crate::lower::{arrays, guards, lanes, remainder, scratch, segments, span, teams};
 use crate::opt::{
-    bounds, count_loops, hoist, inline, remove_dead_code, roll_fills, selects, simplify,
-    split_arrays, unroll,
+    bounds, count_loops, dead_stores, hoist, inline, remove_dead_code, roll_fills, selects,
+    simplify, split_arrays, unroll,
 };
 use crate::options::Options;
 
@@ -42,6 +42,7 @@ passes! {
     SPLIT_ARRAYS = "split-arrays", |u| split_arrays::run(&mut u.builder, &mut u.region);
     SELECTS = "selects", |u| selects::run(&mut u.builder, &mut u.region);
     DEAD_CODE = "dead-code", |u| remove_dead_code(&mut u.region, &u.builder.program.functions);
+    DEAD_STORES = "dead-stores", |u| dead_stores::run(&mut u.builder, &mut u.region);
     BOUNDS = "bounds", |u| bounds::run(&mut u.builder, &mut u.region);
     TEAM_REDUCTIONS = "team-reductions", |u| teams::reductions(&mut u.builder, &mut u.region, u.options);
     SEGMENTS = "segments", |u| u.has_segments = u.options.cuts && segments::run(&mut u.builder, &mut u.region);
@@ -98,6 +99,7 @@ impl<'a> Unit<'a> {
             SPLIT_ARRAYS,
             SELECTS,
             SIMPLIFY,
+            DEAD_STORES,
             DEAD_CODE,
             HOIST,
             BOUNDS,

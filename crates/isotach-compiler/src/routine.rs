@@ -1,6 +1,7 @@
 //! Compiles a traced kernel, and calls what comes of it.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use crate::analysis::lock_step::may_wait;
 use crate::frame;
@@ -63,9 +64,9 @@ impl Kernel {
     /// If it does not [have](Self::has) the form.
     pub fn span(&self, options: &Options) -> Compiled {
         assert!(self.has(options.form), "the kernel has no such form");
-        let mut unit = Unit::new(self.program.clone(), options);
+        let (start, mut unit) = (Instant::now(), Unit::new(self.program.clone(), options));
         unit.span();
-        Compiled::new(unit, options)
+        Compiled::new(unit, options, start)
     }
 
     /// Compiles the routines that join its reduction's sheets and finish them, if it has a
@@ -79,9 +80,10 @@ impl Kernel {
         let options = Options::new(isa, Form::Lanes);
         let writers: [fn(&mut Builder, &mut Region, &Reducer); 2] = [joins::join, joins::finish];
         Some(writers.map(|write| {
+            let start = Instant::now();
             let mut unit = Unit::new(pipeline::without_item(&self.program), &options);
             unit.write(|builder, region| write(builder, region, reducer));
-            Compiled::new(unit, &options)
+            Compiled::new(unit, &options, start)
         }))
     }
 }
@@ -94,12 +96,14 @@ pub struct Compiled {
     pub image: Image,
     /// Whether [`Options::cuts`] has made a difference.
     pub has_segments: bool,
+    /// How long it took to compile.
+    pub time: Duration,
     frame: usize,
     options: Options,
 }
 
 impl Compiled {
-    fn new(unit: Unit, options: &Options) -> Self {
+    fn new(unit: Unit, options: &Options, start: Instant) -> Self {
         let (has_segments, program, target) = (
             unit.has_segments,
             unit.finish(),
@@ -110,6 +114,7 @@ impl Compiled {
             program,
             image,
             has_segments,
+            time: start.elapsed(),
             frame,
             options: options.clone(),
         }

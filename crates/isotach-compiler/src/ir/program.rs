@@ -266,6 +266,29 @@ pub struct Place {
     pub leaf: usize,
 }
 
+impl Place {
+    /// Whether a number of a type here may share a byte with one of another type at another place.
+    pub fn may_overlap(&self, ty: Type, other: &Self, other_ty: Type) -> bool {
+        let start = |place: &Self| {
+            place
+                .element
+                .bits()?
+                .checked_mul(place.size as u64)?
+                .checked_add(place.leaf as u64)
+        };
+        let (own, others) = match start(self).zip(start(other)) {
+            _ if self.memory != other.memory => return false,
+            Some(starts) => starts,
+            None if (self.element, self.size) == (other.element, other.size) => {
+                (self.leaf as u64, other.leaf as u64)
+            }
+            None => return true,
+        };
+        own.wrapping_sub(others) < other_ty.size() as u64
+            || others.wrapping_sub(own) < ty.size() as u64
+    }
+}
+
 /// How a [`Value`] is computed. Unless all are constants, which would have been folded, the
 /// operands may be constants or values in any mixture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -203,7 +203,9 @@ impl Turns<'_> {
         for statement in &self.body {
             match *statement {
                 Statement::Let(value, expression) => definitions.note(value, &expression),
-                Statement::Store(place, value) if place.size == value.ty().size() => {
+                Statement::Store(place, value)
+                    if place.size == value.ty().size() && place.size >= 4 =>
+                {
                     let mut element = definitions.affine(place.element);
                     if let Origin::Buffer(word) = b.program.memories[place.memory].origin
                         && element.remove(self.counter) == 1

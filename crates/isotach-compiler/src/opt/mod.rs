@@ -5,6 +5,7 @@
 pub(crate) mod bounds;
 pub(crate) mod count_loops;
 mod dead_code;
+pub(crate) mod dead_stores;
 pub(crate) mod hoist;
 pub(crate) mod inline;
 mod renumber;

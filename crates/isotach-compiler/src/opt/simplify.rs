@@ -7,8 +7,13 @@ use crate::analysis::affine::Definitions;
 use crate::ir::fold::{fold, look_up, ones};
 use crate::ir::prim::{Binary, Compare, Type, Unary};
 use crate::ir::visit::{any, walk};
-use crate::ir::{Access, Block, Builder, Expression, Operand, Origin, Region, Statement, Value};
+use crate::ir::{
+    Access, Block, Builder, Expression, Operand, Origin, Place, Region, Statement, Value,
+};
 use crate::table::{ByNumber, Table, hash};
+
+/// The most places in writable memory whose contents are remembered, which keeps the time linear.
+const REMEMBERED: usize = 64;
 
 /// Runs the pass.
 pub fn run(builder: &mut Builder, region: &mut Region) {
@@ -21,7 +26,7 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
         truths: ByNumber::new(None),
         highest: ByNumber::new(u64::MAX),
         holds: vec![None; builder.locals().len()],
-        stores: vec![0; builder.program.memories.len()],
+        contents: Vec::new(),
         is_open: Vec::new(),
         scope: 0,
     };
@@ -38,8 +43,7 @@ type Scoped<T> = (T, usize);
 struct Pass {
     replaced: ByNumber<Option<Operand>>,
     definitions: Definitions,
-    /// By expression and, for a load, by the count of stores to its memory.
-    computed: Table<(Expression, u32), Scoped<Operand>>,
+    computed: Table<Expression, Scoped<Operand>>,
     /// By function and arguments, a place in `results`.
     calls: Table<(usize, Vec<Operand>), Scoped<usize>>,
     results: Vec<Vec<Value>>,
@@ -48,8 +52,8 @@ struct Pass {
     highest: ByNumber<u64>,
     /// What each local of length 1 holds.
     holds: Vec<Option<Scoped<Operand>>>,
-    /// By memory, a count that grows wherever it may have changed.
-    stores: Vec<u32>,
+    /// What the latest places that were reached in writable memory hold.
+    contents: Vec<(Place, Scoped<Operand>)>,
     is_open: Vec<bool>,
     scope: usize,
 }
@@ -93,6 +97,22 @@ impl Pass {
             }
             _ => {}
         }
+    }
+
+    /// What writable memory is known to hold at a place.
+    fn content(&self, place: &Place, ty: Type) -> Option<Operand> {
+        let mut known = self.contents.iter().rev();
+        known.find_map(|(other, held)| {
+            self.valid(Some(*held))
+                .filter(|held| other == place && held.ty() == ty)
+        })
+    }
+
+    fn remember(&mut self, place: Place, content: Operand) {
+        if self.contents.len() == REMEMBERED {
+            self.contents.drain(..REMEMBERED / 2);
+        }
+        self.contents.push((place, (content, self.scope)));
     }
 
     fn highest(&self, operand: Operand) -> u64 {
@@ -211,7 +231,6 @@ impl Pass {
                 None => break,
             }
         }
-        let mut stores = 0;
         match *expression {
             Expression::Get(slot) if builder.locals()[slot.local].length == 1 => {
                 let known = self.valid(self.holds[slot.local]);
@@ -231,12 +250,17 @@ impl Pass {
                     ));
                 } else if memory.access == Access::Atomic {
                     return None;
+                } else if memory.access == Access::Write {
+                    let known = self.content(&place, ty);
+                    if known.is_none() {
+                        self.remember(place, value.into());
+                    }
+                    return known;
                 }
-                stores = self.stores[place.memory];
             }
             _ => {}
         }
-        let key = (*expression, stores);
+        let key = *expression;
         let hash = hash(&key);
         let known = self.valid(self.computed.get(hash, &key));
         if known.is_none() {
@@ -269,8 +293,10 @@ impl Pass {
     fn forget(&mut self, statement: &Statement) {
         walk(std::slice::from_ref(statement), &mut |inner| match inner {
             Statement::Set(slot, _) => self.holds[slot.local] = None,
-            Statement::Store(place, _) => self.stores[place.memory] += 1,
-            Statement::Accumulate { sheet, .. } => self.stores[*sheet] += 1,
+            Statement::Store(Place { memory, .. }, _)
+            | Statement::Accumulate { sheet: memory, .. } => {
+                self.contents.retain(|(place, _)| place.memory != *memory)
+            }
             _ => {}
         });
     }
@@ -299,15 +325,19 @@ impl Pass {
                 }
             }
             Statement::Set(slot, value) => self.holds[slot.local] = Some((*value, self.scope)),
-            Statement::Store(place, value) => {
-                self.stores[place.memory] += 1;
-                let key = (
-                    Expression::Load(value.ty(), *place),
-                    self.stores[place.memory],
-                );
-                self.computed.insert(hash(&key), key, (*value, self.scope));
+            Statement::Store(place, value)
+                if builder.program.memories[place.memory].access == Access::Write =>
+            {
+                if self.content(place, value.ty()) == Some(*value) {
+                    return;
+                }
+                self.contents
+                    .retain(|(other, (held, _))| !place.may_overlap(value.ty(), other, held.ty()));
+                self.remember(*place, *value);
             }
-            Statement::Accumulate { sheet, .. } => self.stores[*sheet] += 1,
+            Statement::Accumulate { sheet, .. } => {
+                self.contents.retain(|(place, _)| place.memory != *sheet)
+            }
             Statement::Check { holds, .. } | Statement::Guard(holds) => match holds.bits() {
                 Some(1) => return,
                 _ => self.assume(*holds, true, 2),
@@ -379,7 +409,7 @@ impl Pass {
                     self.highest
                         .set(counter.id, self.highest(*to).saturating_sub(1));
                 }
-                let below = (Expression::Compare(Compare::Lt, counter.into(), *to), 0);
+                let below = Expression::Compare(Compare::Lt, counter.into(), *to);
                 self.scoped(builder, body, |pass| {
                     pass.computed
                         .insert(hash(&below), below, (Operand::truth(true), pass.scope))

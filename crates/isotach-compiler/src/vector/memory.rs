@@ -166,7 +166,7 @@ impl Emitter<'_> {
     /// Writes a `Store`.
     pub(super) fn store(&mut self, place: &Place, value: Operand) {
         let (ty, site) = (value.ty(), self.locate(place, value.ty()));
-        self.forget_neighbours(place.memory);
+        self.forget_neighbours(ty, place);
         if self.width == 1 {
             let scalar = self.scalar(value);
             let store = self.writer.access(

@@ -211,7 +211,7 @@ impl<'a> Emitter<'a> {
                 Statement::Let(value, expression) => {
                     if statement
                         .place()
-                        .is_some_and(|place| self.is_waiting(place.memory))
+                        .is_some_and(|place| self.is_waiting(value.ty, place))
                     {
                         self.finish_stores();
                     }

@@ -77,6 +77,26 @@ impl Writer<'_> {
         }
     }
 
+    /// A register with the same lower bits as an integer of fewer than 32, so that a chain of sums is wrapped once.
+    fn before_wrapping(&self, ty: Type, a: Reg) -> Reg {
+        let has = |it: &Instruction, op, bits: u64| {
+            let b = if it.ins[1] == Reg::NONE {
+                Some(it.immediate as u64)
+            } else {
+                self.bits(it.kind, it.ins[1])
+            };
+            it.op == op && !it.kind.is_wide() && b == Some(bits)
+        };
+        let (last, unused) = (self.definition(a), 32 - 8 * ty.size() as u64);
+        let raised = last
+            .filter(|it| has(it, Op::Shr, unused))
+            .and_then(|it| self.definition(it.ins[0]));
+        let wrapping = raised
+            .filter(|it| has(it, Op::Shl, unused))
+            .or(last.filter(|it| has(it, Op::And, ones(ty))));
+        wrapping.map_or(a, |it| it.ins[0])
+    }
+
     /// The opposite of a condition.
     pub fn not(&mut self, condition: Kind, a: Reg) -> Reg {
         self.with_constant(
@@ -405,8 +425,18 @@ impl Writer<'_> {
     }
 
     /// An operation of the IR on two numbers, other than the division of vectors of integers.
-    pub fn arithmetic(&mut self, op: Binary, ty: Type, lanes: usize, a: Reg, b: Reg) -> Reg {
+    pub fn arithmetic(
+        &mut self,
+        op: Binary,
+        ty: Type,
+        lanes: usize,
+        mut a: Reg,
+        mut b: Reg,
+    ) -> Reg {
         let kind = Kind::of(ty, lanes);
+        if ty.size() < 4 && matches!(op, Binary::Add | Binary::Sub | Binary::Mul) {
+            (a, b) = (self.before_wrapping(ty, a), self.before_wrapping(ty, b));
+        }
         let unwrapped = match op {
             Binary::Add => self.binary(Op::Add, kind, a, b),
             Binary::Sub => self.binary(Op::Sub, kind, a, b),

@@ -19,6 +19,13 @@ pub struct Field {
     parts: Parts,
 }
 
+impl Field {
+    fn may_overlap(&self, ty: Type, place: &Place) -> bool {
+        let own = if self.size == 8 { Type::U64 } else { Type::U32 };
+        self.place.may_overlap(own, place, ty)
+    }
+}
+
 /// A store that waits for those of its neighbours.
 pub struct Waiting {
     field: Field,
@@ -106,9 +113,9 @@ impl Emitter<'_> {
         self.loaded_with_neighbours(ty, place)
     }
 
-    /// Forgets the fields that have been loaded from a memory.
-    pub(super) fn forget_neighbours(&mut self, memory: usize) {
-        self.loaded.retain(|field| field.place.memory != memory);
+    /// Forgets the fields that have been loaded, and that a store may change.
+    pub(super) fn forget_neighbours(&mut self, ty: Type, place: &Place) {
+        self.loaded.retain(|field| !field.may_overlap(ty, place));
     }
 
     /// Stores lanes that are not side by side, now or with their neighbours.
@@ -119,15 +126,12 @@ impl Emitter<'_> {
         site: Site,
         parts: Parts,
     ) {
-        let is_apart = |waiting: &Waiting| {
-            let Field {
-                place: other, size, ..
-            } = waiting.field;
+        let is_apart = |Waiting { field, .. }: &Waiting| {
             Place {
                 leaf: place.leaf,
-                ..other
+                ..field.place
             } == *place
-                && (other.leaf + size <= place.leaf || place.leaf + ty.size() <= other.leaf)
+                && !field.may_overlap(ty, place)
         };
         let has_neighbours = self.has_neighbours(ty, place);
         if !has_neighbours || !self.waiting.iter().all(is_apart) || self.waiting.len() == 16 {
@@ -147,11 +151,11 @@ impl Emitter<'_> {
         }
     }
 
-    /// Whether stores to a memory are waiting.
-    pub(super) fn is_waiting(&self, memory: usize) -> bool {
+    /// Whether a store that may change a place is waiting.
+    pub(super) fn is_waiting(&self, ty: Type, place: &Place) -> bool {
         self.waiting
-            .first()
-            .is_some_and(|waiting| waiting.field.place.memory == memory)
+            .iter()
+            .any(|waiting| waiting.field.may_overlap(ty, place))
     }
 
     /// Makes the stores that are waiting.
@@ -161,6 +165,10 @@ impl Emitter<'_> {
         }
         let mut waiting = std::mem::take(&mut self.waiting);
         waiting.sort_unstable_by_key(|store| store.field.place.leaf);
+        // A load of a neighbour may have brought what these are about to replace.
+        waiting
+            .iter()
+            .for_each(|store| self.forget_neighbours(store.ty, &store.field.place));
         let mut rest = &waiting[..];
         while let [Waiting { field, ty, site }, ..] = *rest {
             let count = BLOCK / field.size;

@@ -82,8 +82,12 @@ impl Default for Slow {
     }
 }
 
+/// A kernel that can print runs as Rust compiled it, so each launch calls `default`.
 #[kernel]
 fn slow(i: usize, y: &mut [u64]) {
+    if i > 0 {
+        println!("item {i}");
+    }
     y[i] = Slow::default().0;
 }
 

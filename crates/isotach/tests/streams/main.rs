@@ -4,6 +4,8 @@ mod arguments;
 mod buffers;
 mod checks;
 mod child;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod compiled;
 mod environment;
 mod errors;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

@@ -179,6 +179,38 @@ fn the_most_precise_row_for_this_device_wins() -> Result<()> {
     Ok(())
 }
 
+/// A table as version 0.1.0 saved it, with a row added by hand.
+const RELEASED: &str = "\
+version,kernel,hash,device,size_log2,threads,form,tile,streaming,group_size,groups_per_unit,team_size,reduction,default_ns,best_ns
+1,(byte),,cpu/AMD EPYC/avx512/2 threads,20,,,,,,,,,,8352
+1,(fork),,cpu/AMD EPYC/avx512/2 threads,,,,,,,,,,,821
+1,bump,,cpu,10,2,scalar,,yes,,,,,,
+1,dot,hc38c2e89e2333579,cpu/AMD EPYC/avx512/2 threads,14,1,,,,,,,,2265,2093
+1,stencil,h5d0afaf87a7048d2,cpu/AMD EPYC/avx512/2 threads,17,,lanes,512,,,,,,68762,61762
+";
+
+#[test]
+fn a_table_of_the_first_release_applies_and_survives_a_save() -> Result<()> {
+    let table = table();
+    fs::write(&table, RELEASED).unwrap();
+    let device = open(&table, true)?;
+    assert_eq!(
+        shape_of_bump(&device)?,
+        "threads=2 form=scalar streaming=yes"
+    );
+    program(&device, 1)?;
+    conclude(&device)?;
+    let saved = fs::read_to_string(&table).unwrap();
+    assert!(saved.len() > RELEASED.len());
+    assert!(
+        RELEASED
+            .lines()
+            .all(|old| saved.lines().any(|line| line == old)),
+        "{saved}"
+    );
+    Ok(())
+}
+
 #[test]
 fn an_embedded_table_applies_where_the_file_is_silent() {
     let table = table();

@@ -41,6 +41,7 @@ impl Publisher {
             "{name}-{kind}-{:08x}",
             (hash(text.as_bytes()) ^ hash(code)) as u32
         );
+        let text = format!("# compiled in {} µs\n{text}", compiled.time.as_micros());
         for (extension, bytes) in [("ir", text.as_bytes()), ("bin", code)] {
             let path = folder.join(format!("{stem}.{extension}"));
             if let Err(error) =

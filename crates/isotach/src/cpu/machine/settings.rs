@@ -121,16 +121,32 @@ mod tests {
         };
         let variables = [
             ("ISOTACH_THREADS", "0"),
-            ("ISOTACH_ISA", "Baseline"),
+            ("ISOTACH_ISA", "AVX2"),
             ("ISOTACH_CPU_FORM", "team-lanes"),
         ];
         let expected = Settings {
             threads: Some(7),
-            isa: InstructionSet::Baseline,
+            isa: InstructionSet::Avx2,
             pin: false,
             form: Some(Form::TeamLanes),
         };
         assert_eq!(parse(options, &variables), Ok(expected));
+    }
+
+    #[test]
+    fn a_form_that_would_run_as_scalar_code_is_refused() {
+        let variables = [("ISOTACH_ISA", "baseline"), ("ISOTACH_CPU_FORM", "lanes")];
+        let outcome = parse(Options::default(), &variables).map(|settings| settings.form);
+        // Arm's baseline has NEON.
+        match cfg!(target_arch = "aarch64") {
+            true => assert_eq!(outcome, Ok(Some(Form::Lanes))),
+            false => assert!(
+                outcome
+                    .unwrap_err()
+                    .to_string()
+                    .ends_with("set are: scalar")
+            ),
+        }
     }
 
     #[test]

@@ -16,6 +16,13 @@ use crate::runtime::{Buffer, Launch, Part, PartMut, Stream, Value};
 /// A shorter run saves less than a second pass over the input costs.
 const SHORTEST_RUN: usize = 1 << 15;
 
+/// Unoptimised, these hand-written kernels soon lose to the compiled ones of other scans.
+const LONGEST: usize = if cfg!(debug_assertions) {
+    1 << 11
+} else {
+    usize::MAX
+};
+
 /// Scans, unless the device, the reducer, the type or a stride rules this route out. The input is
 /// as long as the output, and is absent exactly if `IN_PLACE`.
 #[track_caller]
@@ -30,8 +37,7 @@ pub fn scan<T: Element, R, const INCLUSIVE: bool, const IN_PLACE: bool>(
 
     // A reducer need not be `'static`, and so has no `TypeId`.
     let suits = type_name::<R>() == type_name::<Sum>()
-        // Unoptimised, these hand-written kernels are far slower than the compiled ones of other scans.
-        && !cfg!(debug_assertions)
+        && output.len() <= LONGEST
         && is_one_of!(u8 i8 u16 i16 u32 i32 u64 i64 usize isize)
         && stream.device().name() == "cpu"
         && output.window().shape.is_dense()

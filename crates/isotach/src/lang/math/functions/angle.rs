@@ -7,13 +7,14 @@ use super::consts::{FRAC_2_PI, FRAC_PI_2};
 use super::fitted::{FRAC_2_PI_WORDS, FRAC_PI_2_LOW, FRAC_PI_2_LOWEST};
 use super::{Bits, LARGE_ANGLE, Real, Signed};
 use crate::lang::math::integer::high_product;
-use crate::lang::math::intrinsic::{fused, max};
+use crate::lang::math::intrinsic::{fused, min};
 
 const HALF: Bits = WIDTH / 2;
 const LOW_HALF: Bits = (1 << HALF) - 1;
 const QUARTER: Bits = WIDTH / 4;
 const LOW_QUARTER: Bits = (1 << QUARTER) - 1;
 const WORD_SHIFT: Bits = WIDTH.ilog2() as Bits;
+const LAST_WORD: usize = FRAC_2_PI_WORDS.len() - 4;
 const LAST_BIT: Bits = WIDTH - 1;
 /// The bits after the point in the top word of a count of quarter turns.
 const POINT: Bits = WIDTH - 2;
@@ -43,11 +44,11 @@ pub fn reduce(a: Real) -> (Real, Bits) {
 /// that matter at this exponent.
 #[portable(outline)]
 fn reduce_large(a: Real) -> (Real, Bits) {
-    // `max` keeps the index in range whatever the argument.
-    let bits = to_bits(max(a, LARGE_ANGLE));
+    let bits = to_bits(a);
     let significand = (bits & FRACTION) | HIDDEN_BIT;
     let first = (bits >> FRACTION_BITS) - FIRST_BIT;
-    let word = (first >> WORD_SHIFT) as usize;
+    // With `min` the compiler sees that no index can fail, and keeps this function out of line.
+    let word = min((first >> WORD_SHIFT) as usize, LAST_WORD);
     let shift = first & LAST_BIT;
     let second = FRAC_2_PI_WORDS[word + 1];
     let third = FRAC_2_PI_WORDS[word + 2];
