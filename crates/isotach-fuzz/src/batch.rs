@@ -51,7 +51,7 @@ impl Batch<'_> {
             .args([source, "-o".as_ref(), program])
             .arg(format!("--extern=isotach_fuzz={}", library.display()))
             .arg(format!("-Ldependency={}", folder.display()))
-            // Without debug assertions a kernel has lanes, and plain Rust wraps as a kernel does.
+            // Without debug assertions plain Rust wraps, as a kernel does.
             .args([
                 "--edition=2024",
                 "-Cdebug-assertions=off",

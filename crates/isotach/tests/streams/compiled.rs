@@ -136,10 +136,10 @@ fn perf_is_told_where_each_kernel_lies() {
 #[kernel]
 fn add_three(
     [i, j]: [usize; 2],
-    a: View<u64, 2>,
-    b: View<u64, 2>,
-    c: View<u64, 2>,
-    mut y: ViewMut<u64, 2>,
+    a: &View<u64, 2>,
+    b: &View<u64, 2>,
+    c: &View<u64, 2>,
+    y: &mut View<u64, 2>,
 ) {
     y[[i, j]] = a[[i, j]] + b[[i, j]] + c[[i, j]];
 }
