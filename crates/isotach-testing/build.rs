@@ -11,11 +11,12 @@ use libloading::Library;
 /// A name that a test can ask for, and how to look for it.
 type Probe = (&'static str, fn() -> bool);
 
-const PROBES: [Probe; 12] = [
+const PROBES: [Probe; 13] = [
     ("avx2", || has_avx(false)),
     ("avx512", || has_avx(true)),
     ("cuda", || has_nvrtc() && cuda_starts() == Some(true)),
     ("cxx", || printed("c++", "--version").is_some()),
+    ("gdb", has_gdb),
     ("mpi", || {
         printed("ompi_info", "--parsable").is_some_and(|text| text.contains("mca:pml:ucx:"))
     }),
@@ -67,6 +68,15 @@ fn is_set(variable: &str) -> bool {
 fn printed(program: &str, option: &str) -> Option<String> {
     let output = Command::new(program).arg(option).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Whether gdb's Python can see a breakpoint's locations.
+fn has_gdb() -> bool {
+    let script = "python print(gdb.BreakpointLocation)";
+    let probe = Command::new("gdb")
+        .args(["-nx", "-batch", "-ex", script])
+        .output();
+    probe.is_ok_and(|probe| probe.status.success())
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -7,6 +7,7 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, ItemFn, Lit, Pat, PatType, Result, ReturnType, Type};
 
+use crate::located::{self, at};
 use crate::parameter::{Parameter, Role, bound_as_elements};
 use crate::portable::function::{name_anonymous_types, refuse_qualifiers};
 use crate::proof::{self, Setting};
@@ -151,12 +152,14 @@ impl<'a> Kernel<'a> {
                             "a kernel's slice or view cannot be pointed elsewhere; drop this `mut`",
                         );
                     }
-                    let name = twin.declare_memory(&argument.name, role == Role::Output)?;
-                    quote!(let #name = #value;)
+                    twin.declare_memory(&argument.name, role == Role::Output)?;
+                    twin.define(&quote!(#value))
                 }
-                Parameter::Value(_) => {
-                    twin.bind_parameter(argument.pattern, argument.is_reference, &quote!(&#value))?
-                }
+                Parameter::Value(_) => twin.bind_parameter(
+                    argument.pattern,
+                    argument.is_reference,
+                    &located::quote!(&#value),
+                )?,
             });
         }
         Ok(statements)
@@ -269,6 +272,12 @@ fn launch(
         types.push(array.handle(access));
     }
 
+    let body = at(
+        function.block.brace_token.span.close(),
+        || located::quote!({ ::core::result::Result::Ok(#body) }),
+    );
+    let closure = located::quote!(|#item, #cx| #body);
+
     let mut check = function.clone();
     (check.attrs, check.vis, check.sig.ident) = (
         Vec::new(),
@@ -329,9 +338,7 @@ fn launch(
                 #imports
                 let mut #word = 0;
                 #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
-                #private::Items::each(#items, #cx, #inline |#item, #cx| {
-                    ::core::result::Result::Ok(#body)
-                })
+                #private::Items::each(#items, #cx, #inline #closure)
             }
         }
 
@@ -381,7 +388,9 @@ fn launcher(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     );
 
     // A refused body still leaves its launcher, so that its callers give no errors of their own.
-    let (lints, body) = match launch(&function, &options, &kernel, &generics, &out) {
+    let (lints, body) = match at(function.sig.ident.span(), || {
+        launch(&function, &options, &kernel, &generics, &out)
+    }) {
         Ok(body) => (TokenStream::new(), body),
         Err(error) => (no_lints(), error.into_compile_error()),
     };

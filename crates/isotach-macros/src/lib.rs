@@ -4,6 +4,7 @@
 //! adds a twin: the same code as calls on an executor, which rustc types a second time.
 
 mod kernel;
+mod located;
 mod parameter;
 mod portable;
 mod precedence;

@@ -8,14 +8,16 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, Expr, Ident, Path, Result};
 
+use crate::located;
+
 /// The path of what the output needs from the library.
 pub fn private() -> TokenStream {
-    quote!(::isotach::__private)
+    located::quote!(::isotach::__private)
 }
 
 /// A local name that the user's code cannot see.
 pub fn hidden(name: impl Display) -> Ident {
-    Ident::new(&format!("__{name}"), Span::mixed_site())
+    Ident::new(&format!("__{name}"), located::here())
 }
 
 /// The executor.
@@ -65,7 +67,7 @@ pub fn refuse<T>(at: impl ToTokens, message: impl Display) -> Result<T> {
 /// `flow?`, without the conversions that `?` would make rustc compile.
 pub fn attempt(flow: TokenStream) -> TokenStream {
     let value = hidden("value");
-    quote!(match #flow {
+    located::quote!(match #flow {
         ::core::result::Result::Ok(#value) => #value,
         ::core::result::Result::Err(#value) => return ::core::result::Result::Err(#value),
     })
@@ -77,7 +79,7 @@ pub fn site(span: Span, text: &str) -> TokenStream {
         private(),
         quote_spanned!(span=> file: ::core::file!(), line: ::core::line!()),
     );
-    quote!(&#private::Site { #place, text: #text })
+    located::quote!(&#private::Site { #place, text: #text })
 }
 
 /// Tokens as a person would space them.
@@ -154,10 +156,9 @@ pub fn no_lints() -> TokenStream {
     quote!(#[allow(warnings, unused, nonstandard_style, missing_docs, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
 }
 
-/// Inlines a twin, so that it takes on its caller's instruction set and its tags fold away. In a
-/// debug build that would only make huge stack frames.
+/// Lets LLVM inline a twin where that pays. To force it would only make the tracer's copy larger.
 pub fn inline() -> TokenStream {
-    quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))])
+    quote!(#[inline])
 }
 
 /// The binary operators: std's trait, and the library's code.

@@ -12,11 +12,12 @@ const GPU_SOFTWARE: Option<&str> = Some("scripts/install-gpu-software");
 const MPI: Option<&str> = Some("scripts/install-mpi");
 
 /// What a test can need: its name, its description, and the script that installs it, if one can.
-const NEEDS: [(&str, &str, Option<&str>); 12] = [
+const NEEDS: [(&str, &str, Option<&str>); 13] = [
     ("avx2", "a processor with AVX2", None),
     ("avx512", "a processor with AVX-512", None),
     ("cuda", "a CUDA device", None),
     ("cxx", "a C++ compiler", GPU_SOFTWARE),
+    ("gdb", "gdb 13 or later, with Python", GPU_SOFTWARE),
     ("mpi", "Open MPI and UCX", MPI),
     ("nvrtc", "NVRTC", GPU_SOFTWARE),
     ("oclgrind", "Oclgrind", GPU_SOFTWARE),

@@ -28,6 +28,8 @@
 //! No feature needs an SDK to build. What these pages neither show nor mention is private, even
 //! where a bound or a macro's output names it.
 
+#![debugger_visualizer(gdb_script_file = "debugger.py")]
+
 extern crate self as isotach;
 
 #[cfg(not(target_pointer_width = "64"))]

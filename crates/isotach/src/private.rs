@@ -12,7 +12,7 @@ pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, Slots, evaluate, replace, swap,
 };
 pub use crate::lang::compound::{Discriminant, array, tuple};
-pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
+pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY, for_executor};
 pub use crate::lang::fault::{Flow, Site};
 pub use crate::lang::hiding::{
     Absent, InBlanket, InStd, IsUnhidden, Nominal, Origin, Searched, Unsearched, is_function,
@@ -56,6 +56,7 @@ pub use crate::lang::value::{
 pub use crate::launch::record::Use;
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, gpu_counts};
 pub use crate::runtime::{Merge, Ranks, spanning};
+pub use crate::trace::Trace;
 pub use isotach_macros::search;
 
 /// What `isotach tune` asks of a device and a table.

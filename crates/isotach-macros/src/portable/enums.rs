@@ -117,11 +117,11 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
                     let __blank = const { if <Self as #private::Val>::BLANK_IS_ZEROS { 0 } else { Self::#first as #number } };
                     __visit.variant::<#number>(__rep, __host, __blank);
                 }
-                #[inline(always)]
+                #[inline]
                 fn __lift<__E: #private::Exec>(&self) -> #private::V<__E, Self> {
                     #private::V { __rep: unsafe { #private::Discriminant::new(match self { #(Self::#variants => Self::#variants as #number,)* }) } }
                 }
-                #[inline(always)]
+                #[inline]
                 unsafe fn __lower(__value: &#private::V<#private::Scalar, Self>) -> Self {
                     match (&__value.__rep).get().__rep {
                         #(__number if __number == Self::#variants as #number => Self::#variants,)*
@@ -135,14 +135,14 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
             unsafe impl ::isotach::Element for #name where for<'any> Self: ::core::marker::Copy {}
 
             unsafe impl #private::Cast for #name {
-                #[inline(always)]
+                #[inline]
                 fn __cast<__B: #private::Number, __E: #private::Exec>(__value: &#private::V<__E, Self>, #cx: &mut __E) -> #private::V<__E, __B> {
                     #private::Cast::__cast((&__value.__rep).get(), #cx)
                 }
             }
 
             unsafe impl #private::Equal for #name where for<'any> Self: ::core::cmp::PartialEq {
-                #[inline(always)]
+                #[inline]
                 fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
                     #private::equal_variants(__a, __b, || [#(Self::#variants),*], #cx)
                 }

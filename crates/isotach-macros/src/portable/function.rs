@@ -9,6 +9,7 @@ use syn::{
 };
 
 use super::sequence::only_walks;
+use crate::located::{self, at};
 use crate::proof::{self, Setting};
 use crate::syntax::{
     attempt, cx, dispatch_name, hidden, inline, is_capitalised, is_condition, marker_name,
@@ -101,6 +102,7 @@ impl Passing {
 
 /// A function's body, rewritten.
 pub struct Body {
+    /// A block.
     pub twin: TokenStream,
     /// The statements of [`proof::of`], or `None` if the twin is only the macro's refusal.
     pub proof: Option<TokenStream>,
@@ -272,26 +274,30 @@ impl Function {
             self.signature.generics.params.iter(),
             &self.signature.generics.where_clause,
         );
-        quote!(fn #name<#(#generics,)* __E: #private::Exec>(#(#parameters,)* #cx: &mut __E) -> #private::Flow<#private::V<__E, #output>> #bounds)
+        at(
+            self.signature.ident.span(),
+            || located::quote!(fn #name<#(#generics,)* __E: #private::Exec>(#(#parameters,)* #cx: &mut __E) -> #private::Flow<#private::V<__E, #output>> #bounds),
+        )
     }
 
     pub fn body(&self, block: &Block, outline: bool, setting: Setting) -> Body {
+        at(self.signature.ident.span(), || {
+            self.rewrite(block, outline, setting)
+        })
+    }
+
+    fn rewrite(&self, block: &Block, outline: bool, setting: Setting) -> Body {
         let setting = setting.with(|it| it.visit_signature(&self.signature));
-        let (cx, names, imports, result, output) = (
-            cx(),
-            self.names(),
-            Twin::imports(),
-            hidden("result"),
-            &self.output,
-        );
+        let (cx, names, imports, output) = (cx(), self.names(), Twin::imports(), &self.output);
         let declare = |twin: &mut Twin| {
             let bind = |(input, value): (&Input, &Ident)| match (
                 input.passing.is_exclusive(),
                 simple_name(&input.pattern),
             ) {
-                (true, Some(name)) if name.mutability.is_none() => twin
-                    .declare(&name.ident, Kind::Exclusive)
-                    .map(|name| quote!(let #name = #value;)),
+                (true, Some(name)) if name.mutability.is_none() => {
+                    twin.declare(&name.ident, Kind::Exclusive)?;
+                    Ok(twin.define(&quote!(#value)))
+                }
                 (true, _) if !matches!(input.pattern, Pat::Wild(_)) => {
                     refuse(&input.pattern, "give a `&mut` parameter a plain name")
                 }
@@ -309,27 +315,37 @@ impl Function {
                 proof::of(&self.signature, block, setting, twin.uncalled()),
             ),
             Err(error) => {
+                let error = error.into_compile_error();
                 return Body {
-                    twin: error.into_compile_error(),
+                    twin: quote!({ #error }),
                     proof: None,
                 };
             }
         };
         if outline {
-            let (arguments, parts, inline) = (
-                hidden("arguments"),
-                (0..names.len()).map(syn::Index::from),
-                inline(),
-            );
-            let closure = quote!(#inline |#arguments, #cx| { #(let #names = &#arguments.__rep.#parts;)* ::core::result::Result::Ok(#value) });
-            let call =
-                attempt(quote!(__iso::Exec::outlined::<_, #output>(#cx, &#arguments, #closure)));
+            let (arguments, parts) = (hidden("arguments"), (0..names.len()).map(syn::Index::from));
+            let inputs = self.inputs.iter().map(|input| &input.ty);
+            let inputs = quote!((#(#inputs,)*));
+            let head = |executor| quote!((#arguments: &__iso::V<#executor, #inputs>, #cx: &mut #executor) -> __iso::Flow<__iso::V<#executor, #output>>);
+            let [generic, scalar, trace] =
+                [quote!(__E), quote!(__iso::Scalar), quote!(__iso::Trace)].map(head);
+            // These two are not generic, so the library compiles them, and no user's crate does again.
+            let function = quote!({
+                fn __generic<__E: __iso::Exec> #generic { #(let #names = &#arguments.__rep.#parts;)* ::core::result::Result::Ok(#value) }
+                #[inline(never)] fn __scalar #scalar { __generic(#arguments, #cx) }
+                #[inline(never)] fn __trace #trace { __generic(#arguments, #cx) }
+                __iso::for_executor(__scalar, __trace)
+            });
+            let call = attempt(quote!(__iso::Exec::outlined(#cx, &#arguments, #function)));
             value = quote!({ let #arguments = __iso::tuple((#(*#names,)*), #cx); #call });
         }
         let name = &self.signature.ident;
         let site = site(name.span(), &name.to_string());
-        let call = attempt(quote!(__iso::Exec::call(#cx, #site, || ())));
-        let body = quote!(#imports #call; let #result: __iso::V<__E, #output> = #value; __iso::Exec::returned(#cx); ::core::result::Result::Ok(#result));
+        let call = attempt(located::quote!(__iso::Exec::call(#cx, #site, || ())));
+        let body = at(block.brace_token.span.close(), || {
+            let (cx, result) = (crate::syntax::cx(), hidden("result"));
+            located::quote!({ #imports #call; let #result: __iso::V<__E, #output> = #value; __iso::Exec::returned(#cx); ::core::result::Result::Ok(#result) })
+        });
         Body {
             twin: body,
             proof: Some(proof),
@@ -507,7 +523,7 @@ pub fn free(item: ItemFn, outline: bool, setting: Setting) -> Result<TokenStream
         #twin_attributes
         impl #name {
             #inline
-            #vis #head { #body }
+            #vis #head #body
         }
 
         // With `dead_code` allowed here, rustc would think the function used.

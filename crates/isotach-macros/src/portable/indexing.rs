@@ -76,7 +76,7 @@ pub fn expand(item: &ItemImpl, path: &Path, setting: Setting) -> Result<TokenStr
         let body = Function::parse(&signature)?
             .body(block, false, setting)
             .twin;
-        Ok(quote!(#inline |#cx| { #body }))
+        Ok(crate::located::quote!(#inline |#cx| #body))
     };
     let reading = parse_quote!(fn index(&#receiver, #subscript) -> #element);
     let (held_this, held_element) = (

@@ -16,7 +16,7 @@ use syn::{Item, Result};
 use crate::proof::Setting;
 use crate::syntax::refuse;
 
-/// Whether the options ask for the library's own `outline`.
+/// Whether the options ask for the library's own `outline`, which suits a function with no generics.
 fn outline(options: TokenStream) -> Result<bool> {
     match options.to_string().as_str() {
         "" => Ok(false),

@@ -236,14 +236,14 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
         });
     } else {
         let unpacked = whole(quote!(#(#members: unsafe { #private::Val::__unpack(word, #cx) },)*));
-        unpack = quote!(#[inline(always)] unsafe fn __unpack<__E: #private::Exec>(word: &mut usize, #cx: &mut __E) -> #private::V<__E, Self> { #unpacked });
+        unpack = quote!(#[inline] unsafe fn __unpack<__E: #private::Exec>(word: &mut usize, #cx: &mut __E) -> #private::V<__E, Self> { #unpacked });
         extra.extend(bind(item, &members)?);
     }
     if derives(&item.attrs, "PartialEq") {
         let comparisons = members.iter().map(|member| attempt(quote!(#private::also_equal(&mut __all, &__a.__rep.#member, &__b.__rep.#member, #cx))));
         extra.extend(quote! {
             unsafe impl #parameters #private::Equal for #ident #arguments where #(#predicates,)* #(for<'any> #types: #private::Equal,)* {
-                #[inline(always)]
+                #[inline]
                 fn __equal<__E: #private::Exec>(__a: &#private::V<__E, Self>, __b: &#private::V<__E, Self>, #cx: &mut __E) -> #private::Flow<#private::V<__E, bool>> {
                     let mut __all = #private::lit(&true, #cx);
                     #(#comparisons;)*
@@ -283,11 +283,11 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
                         __host + ::core::mem::offset_of!(Self, #members),
                     );)*
                 }
-                #[inline(always)]
+                #[inline]
                 fn __lift<__E: #private::Exec>(&self) -> #private::V<__E, Self> {
                     #lifted
                 }
-                #[inline(always)]
+                #[inline]
                 unsafe fn __lower(__value: &#private::V<#private::Scalar, Self>) -> Self {
                     unsafe { Self { #(#members: #lower(&__value.__rep.#members),)* } }
                 }

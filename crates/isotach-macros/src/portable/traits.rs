@@ -83,7 +83,7 @@ fn associated(
         Home::Type(..) => hidden.extend(function.dispatchers(owner, &quote!(#private::Origin))),
     }
     hidden.extend(function.alias(owner).filter(|_| !hidden.is_empty()));
-    let mut hidden = quote!(#(#twin_attributes #[inline(always)] #visibility #hidden)*);
+    let mut hidden = quote!(#(#twin_attributes #[inline] #visibility #hidden)*);
     if let Home::Type(subject, ty) = home {
         let marks = subject.marks(signature, ty);
         hidden.extend(quote!(#(#twin_attributes #visibility #marks)*));
@@ -110,7 +110,7 @@ fn associated(
         &TokenStream::new(),
     );
     Ok(
-        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head { #twin } #hidden),
+        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head #twin #hidden),
     )
 }
 
@@ -284,7 +284,7 @@ fn operator(
         #no_lints
         unsafe impl #generics #twin_trait for #ty #bounds {
             #inline
-            #head { #body }
+            #head #body
         }
     })
 }

@@ -6,13 +6,14 @@
 //! Any code could declare a dispatcher, so those calls are sealed: see the library's `lang::sealed`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Member, PathArguments, Result};
 
 use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
+use crate::located::{parse_quote, quote};
 use crate::syntax::{
     attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse,
 };
@@ -227,6 +228,8 @@ impl Twin {
                 );
             }
         };
+        let first = function.path.segments.first();
+        (self.learnt.functions).extend(first.map(|segment| segment.ident.clone()));
         let names: Vec<String> = function
             .path
             .segments
@@ -406,7 +409,7 @@ impl Twin {
                     .iter()
                     .map(|_| quote!(#from <= #value))
                     .chain(range.end.iter().map(|_| quote!(#value #below #to)));
-                self.value(&syn::parse_quote!({ #(let #from = #start;)* #(let #to = #end;)* let #value = #item; true #(& (#tests))* })).map(Some)
+                self.value(&parse_quote!({ #(let #from = #start;)* #(let #to = #end;)* let #value = #item; true #(& (#tests))* })).map(Some)
             }
             _ if super::iterate::is_iterator(&call.receiver) => self.consume(call).map(Some),
             _ => (self.as_choice(call).map(|choice| self.value(&choice))).transpose(),

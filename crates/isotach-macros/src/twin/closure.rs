@@ -4,11 +4,12 @@
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, Pat, Result, ReturnType, Type};
 
 use super::place::Place;
 use super::{Kind, Twin};
+use crate::located::{parse_quote, quote};
 use crate::parameter::mentions;
 use crate::syntax::{bare, cx, hidden, refuse};
 use crate::types::{bare_type, held};
@@ -178,7 +179,7 @@ impl Twin {
         let (body, value) = (self.function_body(&closure.body)?, hidden("value"));
         let ty = match &closure.output {
             ReturnType::Type(_, ty) => held(ty)?,
-            ReturnType::Default => syn::parse_quote!(_),
+            ReturnType::Default => parse_quote!(_),
         };
         Ok(quote!({ let #value: __iso::V<__E, #ty> = #body; #value }))
     }
@@ -201,7 +202,7 @@ impl Twin {
         }
         self.scoped(|twin| {
             let name = twin.declare(argument, Kind::Value)?;
-            twin.value(&syn::parse_quote!(#function(#argument)))
+            twin.value(&parse_quote!(#function(#argument)))
                 .map(|call| quote!({ let #name = #argument; #call }))
         })
     }

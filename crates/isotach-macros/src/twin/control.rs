@@ -1,7 +1,8 @@
 //! Branches, loops and jumps.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::ToTokens;
+use syn::spanned::Spanned;
 use syn::{
     Arm, BinOp, Block, Expr, ExprBlock, ExprIf, ExprLoop, ExprMatch, ExprWhile, Ident, Label, Pat,
     Result, Stmt,
@@ -10,6 +11,7 @@ use syn::{
 use super::inference::names_a_number;
 use super::statement::give;
 use super::{Twin, unit};
+use crate::located::{at, here, moved, parse_quote, quote};
 use crate::syntax::{bare, cx, hidden, refuse};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +71,7 @@ fn leading_let(condition: &Expr) -> Option<(&Pat, &Expr, Option<Expr>)> {
 /// `if let`, as a `match`.
 fn as_match(condition: &Expr, then: &Block, otherwise: Expr) -> Option<ExprMatch> {
     let (pattern, value, guard) = leading_let(condition)?;
-    let mut choice: ExprMatch = syn::parse_quote!(match () {
+    let mut choice: ExprMatch = parse_quote!(match () {
         _ => (),
         _ => (),
     });
@@ -92,8 +94,18 @@ impl Twin {
         if !escapes {
             return TokenStream::new();
         }
-        let (cx, skip) = (cx(), self.skip());
-        quote!(if !__iso::Exec::running(#cx) { #skip })
+        at(self.reached.unwrap_or_else(here), || {
+            let (cx, skip) = (cx(), self.skip());
+            quote!(if !__iso::Exec::running(#cx) { #skip })
+        })
+    }
+
+    /// Ends a block or a loop.
+    fn close(&self, scope: &Ident, escapes: bool) -> TokenStream {
+        self.at_end(|| {
+            let (cx, scope) = (cx(), moved(scope));
+            quote!(__iso::Exec::close::<#escapes>(#cx, #scope);)
+        })
     }
 
     /// An arm or a body, and whether anything in it skips to its end.
@@ -105,14 +117,8 @@ impl Twin {
         self.regions.push((label.clone(), false));
         let code = self.scoped(inside)?;
         let used = self.regions.pop().is_some_and(|(_, used)| used);
-        Ok((
-            if used {
-                quote!(#label: { #code })
-            } else {
-                quote!({ #code })
-            },
-            used,
-        ))
+        let label = used.then_some(label).into_iter();
+        Ok((self.at_end(|| quote!(#(#label:)* { #code })), used))
     }
 
     /// Runs `inside` with one more target for its jumps.
@@ -155,7 +161,8 @@ impl Twin {
             self.target(target, |twin| twin.region(inside))?;
         let onward = self.skip_if_left(past_it);
         Ok(if to_it {
-            quote!({ let mut #scope = __iso::Exec::open_block(#cx); #code __iso::Exec::close::<#past_it>(#cx, #scope); #onward })
+            let close = self.close(&scope, past_it);
+            quote!({ let mut #scope = __iso::Exec::open_block(#cx); #code #close #onward })
         } else {
             quote!({ #code #onward })
         })
@@ -180,11 +187,12 @@ impl Twin {
         if !skips {
             return Ok(value);
         }
+        let close = self.close(&scope, false);
         Ok(quote!({
             let mut #result = __iso::variable(#cx);
             let mut #scope = __iso::Exec::open_block(#cx);
             #code
-            __iso::Exec::close::<false>(#cx, #scope);
+            #close
             #result
         }))
     }
@@ -253,17 +261,21 @@ impl Twin {
         then: impl FnOnce(&mut Self) -> Result<TokenStream>,
         otherwise: impl FnOnce(&mut Self) -> Result<TokenStream>,
     ) -> Result<TokenStream> {
-        let (cx, branch, earlier) = (cx(), self.temporary("branch"), self.jumps.len());
-        let (then, otherwise) = (self.region(then)?.0, self.region(otherwise)?.0);
-        let escapes = self.jumps.len() > earlier;
-        let onward = self.skip_if_left(escapes);
-        Ok(quote!({
-            let mut #branch = __iso::branch(&(#condition), #cx);
-            if __iso::Exec::then(#cx, &mut #branch) { #then }
-            if __iso::Exec::otherwise(#cx, &mut #branch) { #otherwise }
-            __iso::Exec::join(#cx, #branch);
-            #onward
-        }))
+        let (branch, earlier) = (self.temporary("branch"), self.jumps.len());
+        let arm = |which: TokenStream| {
+            let (cx, branch) = (cx(), moved(&branch));
+            quote!(__iso::Exec::#which(#cx, &mut #branch))
+        };
+        let (first, then) = (arm(quote!(then)), self.region(then)?.0);
+        let second = self.at_end(|| arm(quote!(otherwise)));
+        let otherwise = self.region(otherwise)?.0;
+        let onward = self.skip_if_left(self.jumps.len() > earlier);
+        let rest = self.at_end(|| {
+            let (cx, branch) = (cx(), moved(&branch));
+            quote!(if #first { #then } if #second { #otherwise } __iso::Exec::join(#cx, #branch); #onward)
+        });
+        let cx = cx();
+        Ok(quote!({ let mut #branch = __iso::branch(&(#condition), #cx); #rest }))
     }
 
     pub(super) fn if_else(
@@ -271,10 +283,14 @@ impl Twin {
         choice: &ExprIf,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
-        let otherwise = choice
-            .else_branch
-            .as_ref()
-            .map_or_else(|| syn::parse_quote!({}), |(_, arm)| (**arm).clone());
+        let otherwise = choice.else_branch.as_ref().map_or_else(
+            || {
+                at(choice.then_branch.brace_token.span.close(), || {
+                    parse_quote!({})
+                })
+            },
+            |(_, arm)| (**arm).clone(),
+        );
         if let Some(choice) = as_match(&choice.cond, &choice.then_branch, otherwise.clone()) {
             return self.match_arms(&choice, result);
         }
@@ -315,19 +331,30 @@ impl Twin {
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
         let (value, subject) = (self.inspect(&choice.expr)?, self.temporary("subject"));
-        let arms = self.arms(&choice.arms, &quote!(#subject), result)?;
+        let arms = self.arms(&choice.arms, &subject, result)?;
         Ok(quote!({ let #subject = #value; #arms }))
     }
 
     fn arms(
         &mut self,
         arms: &[Arm],
-        subject: &TokenStream,
+        subject: &Ident,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
         let Some((arm, rest)) = arms.split_first() else {
             return Ok(TokenStream::new());
         };
+        at(arm.pat.span(), || self.arm(arm, rest, subject, result))
+    }
+
+    fn arm(
+        &mut self,
+        arm: &Arm,
+        rest: &[Arm],
+        name: &Ident,
+        result: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        let subject = &moved(name).into_token_stream();
         let body = |twin: &mut Self| {
             let (bindings, body) = (
                 twin.bind(&arm.pat, subject, true)?,
@@ -353,7 +380,7 @@ impl Twin {
             })?;
             condition = quote!({ let #matched = #condition; #guarded });
         }
-        self.branch(&condition, body, |twin| twin.arms(rest, subject, result))
+        self.branch(&condition, body, |twin| twin.arms(rest, name, result))
     }
 
     /// Any loop. `proceed` is given the loop's scope, and makes the `bool` that says whether to run the body.
@@ -381,15 +408,17 @@ impl Twin {
         })?;
         self.loops -= 1;
         let onward = self.skip_if_left(past_it);
-        Ok(quote!({
-            let mut #scope = __iso::Exec::open_loop(#cx);
-            #end: loop {
-                #turn
-                if !__iso::Exec::repeat(#cx, &mut #scope) { break }
+        let rest = self.at_end(|| {
+            let (cx, scope) = (crate::syntax::cx(), moved(&scope));
+            quote! {
+                #end: loop {
+                    #turn
+                    if !__iso::Exec::repeat(#cx, &mut #scope) { break }
+                }
             }
-            __iso::Exec::close::<#past_it>(#cx, #scope);
-            #onward
-        }))
+        });
+        let close = self.close(&scope, past_it);
+        Ok(quote!({ let mut #scope = __iso::Exec::open_loop(#cx); #rest #close #onward }))
     }
 
     pub(super) fn endless_loop(
@@ -406,8 +435,8 @@ impl Twin {
     }
 
     pub(super) fn while_loop(&mut self, inner: &ExprWhile) -> Result<TokenStream> {
-        if let Some(choice) = as_match(&inner.cond, &inner.body, syn::parse_quote!(break)) {
-            let mut endless: ExprLoop = syn::parse_quote!(loop {});
+        if let Some(choice) = as_match(&inner.cond, &inner.body, parse_quote!(break)) {
+            let mut endless: ExprLoop = parse_quote!(loop {});
             endless.label = inner.label.clone();
             endless
                 .body
@@ -427,7 +456,7 @@ impl Twin {
     /// `option?`
     pub(super) fn question_mark(&mut self, inner: &syn::ExprTry) -> Result<TokenStream> {
         let (value, name) = (&inner.expr, hidden("some"));
-        self.value(&syn::parse_quote!(match (#value) { Some(#name) => #name, None => return ::core::option::Option::None }))
+        self.value(&parse_quote!(match (#value) { Some(#name) => #name, None => return ::core::option::Option::None }))
     }
 
     /// Statements, and then `()`.

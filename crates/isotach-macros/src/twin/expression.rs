@@ -1,7 +1,7 @@
 //! Expressions that have a value and no control flow of their own.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{
     BinOp, Expr, ExprBinary, ExprCast, ExprIndex, ExprStruct, Member, RangeLimits, Result, UnOp,
@@ -11,6 +11,7 @@ use super::analysis::{diverges, is_literal};
 use super::ownership::Intent;
 use super::place::{Lent, is_place};
 use super::{Kind, Twin, unit};
+use crate::located::{parse_quote, quote};
 use crate::syntax::{attempt, bare, code, code_at, cx, hidden, refuse, site, text};
 use crate::types::{held, held_path};
 
@@ -177,7 +178,7 @@ impl Twin {
     /// Code that gives the expression's value, or for a `&mut` that of its target.
     pub(super) fn inspect(&mut self, expr: &Expr) -> Result<TokenStream> {
         match self.kind_of(expr) {
-            Some(_) => self.value(&syn::parse_quote!(*#expr)),
+            Some(_) => self.value(&parse_quote!(*#expr)),
             None => self.value(expr),
         }
     }
@@ -257,7 +258,7 @@ impl Twin {
         {
             let mut block = block.clone();
             if let Some(syn::Stmt::Expr(tail, None)) = block.block.stmts.last_mut() {
-                *tail = syn::parse_quote!((#tail) as #ty);
+                *tail = parse_quote!((#tail) as #ty);
                 return self.value(&Expr::Block(block));
             }
         }
@@ -292,7 +293,7 @@ impl Twin {
         length: &TokenStream,
         setup: &mut TokenStream,
     ) -> Result<(syn::Ident, syn::Ident)> {
-        let (cx, zero) = (cx(), syn::parse_quote!(0usize));
+        let (cx, zero) = (cx(), parse_quote!(0usize));
         let from = self.keep(range.start.as_deref().unwrap_or(&zero), setup)?;
         let end = match (&range.end, range.limits) {
             (None, _) => length.clone(),

@@ -1,11 +1,11 @@
 //! std's methods that take a function or use up an iterator, written out as loops and matches.
 
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{Expr, ExprForLoop, ExprMethodCall, Result, parse_quote};
+use syn::{Expr, ExprForLoop, ExprMethodCall, Result};
 
 use super::Twin;
 use super::iterate::is_iterator;
+use crate::located::{parse_quote, quote};
 use crate::syntax::{bare, hidden, refuse};
 
 /// A call of a closure that is written in place, or of whatever a name stands for.

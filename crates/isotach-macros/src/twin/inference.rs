@@ -2,11 +2,12 @@
 //! in the twin would silently fall back to `i32` or `f64`.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use syn::{BinOp, Expr, Ident, Lit, Pat, Result, Type};
 
 use super::Twin;
 use super::format::{Count, counts};
+use crate::located::{parse_quote, quote};
 use crate::syntax::{bare, last_name, name_of};
 use crate::types::held;
 
@@ -130,10 +131,7 @@ impl Twin {
             {
                 code.extend(self.unrun_with(|twin| {
                     let value = twin.inspect(expr)?;
-                    ascribe(
-                        &quote!(&(#value)),
-                        &syn::parse_quote!(::core::primitive::usize),
-                    )
+                    ascribe(&quote!(&(#value)), &parse_quote!(::core::primitive::usize))
                 })?);
             }
         }

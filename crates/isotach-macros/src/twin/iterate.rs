@@ -1,13 +1,13 @@
 //! `for` loops, over ranges, arrays and slices and through the common adapters.
 
 use proc_macro2::TokenStream;
-use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprForLoop, ExprMethodCall, Ident, Pat, RangeLimits, Result, Type};
 
 use super::Twin;
 use super::ownership::Intent;
 use super::place::{Lent, Place};
+use crate::located::{parse_quote, quote};
 use crate::syntax::{attempt, bare, cx, refuse, site, text};
 use crate::types::bare_type;
 
@@ -324,7 +324,7 @@ impl Twin {
                 if let (Pat::Tuple(pair), Type::Tuple(types)) = (&mut pattern, bare_type(&typed.ty))
                 {
                     for (part, ty) in pair.elems.iter_mut().zip(&types.elems) {
-                        *part = Pat::Type(syn::parse_quote!(#part: #ty));
+                        *part = Pat::Type(parse_quote!(#part: #ty));
                     }
                 }
                 self.bind_item(&pattern, item, step)

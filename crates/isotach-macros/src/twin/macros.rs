@@ -1,13 +1,13 @@
 //! The macros that a kernel can call.
 
 use proc_macro2::TokenStream;
-use quote::quote;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Macro, Pat, Result, Token};
 
 use super::Twin;
+use crate::located::{parse_quote, quote};
 use crate::syntax::{attempt, bare, cx, last_name, refuse, site, text};
 
 pub fn expressions(call: &Macro) -> Result<Vec<Expr>> {
@@ -81,12 +81,12 @@ impl Twin {
                         (condition.clone(), text(condition), rest)
                     }
                     ("assert_eq", [a, b, rest @ ..]) => (
-                        syn::parse_quote!((#a) == (#b)),
+                        parse_quote!((#a) == (#b)),
                         format!("{} == {}", text(a), text(b)),
                         rest,
                     ),
                     ("assert_ne", [a, b, rest @ ..]) => (
-                        syn::parse_quote!((#a) != (#b)),
+                        parse_quote!((#a) != (#b)),
                         format!("{} != {}", text(a), text(b)),
                         rest,
                     ),
@@ -115,7 +115,9 @@ impl Twin {
             "matches" => {
                 let (value, pattern, guard) = parts_of_matches(call)?;
                 let guard = guard.iter();
-                self.value(&syn::parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
+                self.value(
+                    &parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }),
+                )
             }
             name if is_print(name) => self.print(call),
             _ => refuse(
@@ -159,7 +161,7 @@ impl Twin {
                     let named =
                         field.starts_with(&name.to_string()) || field.contains(&format!("{name}$"));
                     if named && self.find(&name).is_some() {
-                        let value = plain(self, &syn::parse_quote!(#name))?;
+                        let value = plain(self, &parse_quote!(#name))?;
                         captured.extend(quote!(let #name = #value;));
                     }
                 }

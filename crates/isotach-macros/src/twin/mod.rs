@@ -25,8 +25,7 @@ mod statement;
 mod team;
 mod update;
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Span, TokenStream};
 use syn::{Block, Ident, Lifetime, Result};
 
 pub use checking::{for_checking, refuse_cfg_in_signature, visit_run_arguments};
@@ -38,6 +37,7 @@ pub use scope::Kind;
 pub use statement::simple_name;
 pub use update::may_act;
 
+use crate::located::{at, here, quote};
 use crate::proof::Setting;
 use crate::syntax::{hidden, private};
 
@@ -50,6 +50,8 @@ struct Hindsight {
     called: Vec<Ident>,
     /// The closures that are declared and never called.
     uncalled: Vec<String>,
+    /// The first names in the paths of the functions that are called.
+    functions: Vec<Ident>,
 }
 
 /// The state of one pass.
@@ -79,6 +81,8 @@ pub struct Twin {
     team_closure: Option<ownership::TeamClosure>,
     team_closures: usize,
     closures: usize,
+    /// The last statement or closing brace that has been rewritten.
+    reached: Option<Span>,
     learnt: Hindsight,
     known: Hindsight,
 }
@@ -127,6 +131,11 @@ impl Twin {
     pub fn imports() -> TokenStream {
         let private = private();
         quote!(use #private::{self as __iso, methods::*};)
+    }
+
+    /// Runs `make` at the end of what was last rewritten, so that a debugger does not step back from there.
+    fn at_end<T>(&self, make: impl FnOnce() -> T) -> T {
+        at(self.reached.unwrap_or_else(here), make)
     }
 
     /// A new name.

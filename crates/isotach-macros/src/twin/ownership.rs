@@ -80,8 +80,8 @@ fn narrow(always: &mut [u64], now: &[u64]) -> bool {
 }
 
 impl Twin {
-    /// Declares one of the kernel's slices or views, and returns the twin's name for it.
-    pub fn declare_memory(&mut self, name: &Ident, writable: bool) -> Result<Ident> {
+    /// Declares one of the kernel's slices or views.
+    pub fn declare_memory(&mut self, name: &Ident, writable: bool) -> Result<()> {
         let axes = vec![u64::MAX; self.indices.len()];
         self.memories.push(Memory {
             name: name.clone(),
@@ -92,15 +92,16 @@ impl Twin {
             read: false,
         });
         self.declare(name, Kind::Memory(self.memories.len() - 1))
+            .map(drop)
     }
 
-    pub(super) fn declare_scratch(&mut self, name: &Ident) -> Result<Ident> {
-        let ident = self.declare_memory(name, true)?;
+    pub(super) fn declare_scratch(&mut self, name: &Ident) -> Result<()> {
+        self.declare_memory(name, true)?;
         self.memories
             .last_mut()
             .expect("one was just declared")
             .scratch = true;
-        Ok(ident)
+        Ok(())
     }
 
     /// For each of `count` indices, the axes on which it stands bare.

@@ -1,13 +1,14 @@
 //! Patterns: whether a value matches, and the names that it binds.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Pat, RangeLimits, Result};
 
 use super::inference::ascribe;
 use super::{Kind, Twin};
+use crate::located::quote;
 use crate::syntax::{attempt, code, cx, is_capitalised, last_name, refuse};
 use crate::types::held_path;
 
@@ -200,10 +201,10 @@ impl Twin {
     ) -> Result<TokenStream> {
         match super::simple_name(pattern) {
             Some(name) if name.mutability.is_none() => {
-                let name = self.declare(&name.ident, Kind::Shared)?;
+                self.declare(&name.ident, Kind::Shared)?;
                 let local = self.locals.last_mut().expect("one was just declared");
                 local.is_reference = is_reference;
-                Ok(quote!(let #name = #reference;))
+                Ok(self.define(reference))
             }
             _ => self.bind(pattern, &quote!((*#reference)), false),
         }
@@ -227,11 +228,12 @@ impl Twin {
             }
             Pat::Ident(name) if name.mutability.is_some() => {
                 let name = self.declare(&name.ident, Kind::Variable)?;
-                quote!(let mut #name = #value; __iso::declare(&mut #name, #cx);)
+                let definition = self.define(value);
+                quote!(#definition __iso::declare(&mut #name, #cx);)
             }
             Pat::Ident(name) => {
-                let name = self.declare(&name.ident, Kind::Value)?;
-                quote!(let #name = #value;)
+                self.declare(&name.ident, Kind::Value)?;
+                self.define(value)
             }
             Pat::Type(typed) => ascribe(&quote!(&#value), &typed.ty)?,
             Pat::Or(_) if binds(pattern)? => {

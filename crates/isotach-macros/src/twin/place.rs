@@ -1,12 +1,13 @@
 //! Places: a root, then fields and indices.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Member, Result, UnOp};
 
 use super::ownership::Intent;
 use super::{Kind, Twin};
+use crate::located::quote;
 use crate::syntax::{attempt, bare, cx, name_of, refuse, site, text};
 
 #[derive(Clone)]
@@ -183,7 +184,7 @@ impl Twin {
                     ) => {
                         let changeable = self.use_element(id, access, intent)?;
                         Place {
-                            root: Root::Memory(local.ident().clone(), id),
+                            root: Root::Memory(local.ident(), id),
                             steps: Vec::new(),
                             changeable,
                             temporary: false,
@@ -218,7 +219,7 @@ impl Twin {
             return Ok(whole(Root::Constant(path.to_token_stream()), false));
         };
         let local = self.locals[at].clone();
-        let ident = local.ident().clone();
+        let ident = local.ident();
         let twin = |tokens| Root::Twin {
             tokens,
             local: Some(local.id),

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Result};
 
 use super::Twin;
 use super::closure::Closure;
 use super::place::Place;
+use crate::located::{here, moved, quote};
 use crate::syntax::{hidden, name_of, refuse};
 
 /// What a name stands for.
@@ -57,9 +57,9 @@ impl Local {
         &self.ident
     }
 
-    /// Its name in the twin.
-    pub fn ident(&self) -> &Ident {
-        self.renamed.as_ref().unwrap_or(&self.ident)
+    /// Its name in the twin, on the present line.
+    pub fn ident(&self) -> Ident {
+        moved(self.renamed.as_ref().unwrap_or(&self.ident))
     }
 }
 
@@ -123,18 +123,37 @@ impl Twin {
             ident: name.clone(),
         };
         self.declared += 1;
-        let ident = local.ident().clone();
+        let ident = local.ident();
         self.locals.push(local);
         Ok(ident)
     }
 
-    /// Declares one of the item's indices, or with `None` notes one that has no name.
-    pub fn declare_index(&mut self, name: Option<&Ident>) -> Result<TokenStream> {
+    /// The statement that gives the latest local its value. If the twin has renamed it, a pointer to it
+    /// keeps the user's name for a debugger.
+    pub fn define(&self, value: &TokenStream) -> TokenStream {
+        let local = self.locals.last().expect("one was just declared");
+        let (name, mutability) = (
+            local.renamed.as_ref().unwrap_or(&local.ident),
+            matches!(local.kind, Kind::Variable).then(|| quote!(mut)),
+        );
+        // The twin names functions with the pointer's hygiene, so the pointer would hide one.
+        let hides = (self.known.functions.iter()).any(|it| it.unraw() == local.name);
+        let shown = (local.renamed.is_some() && !hides).then(|| match &*local.name {
+            "self" => Ident::new("self_", here()),
+            text => Ident::new_raw(text, here()),
+        });
+        let shown = shown.filter(|_| !local.name.starts_with("__")).into_iter();
+        quote!(let #mutability #name = #value; #(let #shown = &raw const #name;)*)
+    }
+
+    /// Binds one of the item's indices, or with `None` notes one that has no name.
+    pub fn bind_index(&mut self, name: Option<&Ident>, value: &TokenStream) -> Result<TokenStream> {
         let kind = Kind::Index(self.indices.len());
         self.indices
             .push(name.map_or("_".to_owned(), ToString::to_string));
-        name.map_or(Ok(quote!(_)), |name| {
-            Ok(self.declare(name, kind)?.to_token_stream())
+        name.map_or(Ok(TokenStream::new()), |name| {
+            self.declare(name, kind)?;
+            Ok(self.define(value))
         })
     }
 
@@ -150,6 +169,6 @@ impl Twin {
     /// A new label.
     pub(super) fn label(&mut self) -> syn::Lifetime {
         self.names += 1;
-        syn::Lifetime::new(&format!("'__label{}", self.names), Span::mixed_site())
+        syn::Lifetime::new(&format!("'__label{}", self.names), here())
     }
 }

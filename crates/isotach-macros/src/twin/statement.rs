@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Span, TokenStream};
+use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, Item, Local, Pat, Result, Stmt, Type, UseTree};
 
 use super::analysis::{block_diverges, diverges, is_panic};
@@ -12,6 +12,7 @@ use super::inference::ascribe;
 use super::ownership::Intent;
 use super::place::{Lent, Place};
 use super::{Kind, Twin, unit};
+use crate::located::{at, parse_quote, quote};
 use crate::syntax::{bare, cx, private, refuse};
 use crate::types::{bare_type, held};
 
@@ -56,6 +57,22 @@ fn imported(tree: &UseTree) -> Vec<Option<Ident>> {
     }
 }
 
+/// The span of an expression's first token, found without printing any block that it starts with.
+fn start_of(expr: &Expr) -> Span {
+    match expr {
+        Expr::Block(inner) => inner.block.brace_token.span.open(),
+        Expr::ForLoop(inner) => inner.for_token.span,
+        Expr::If(inner) => inner.if_token.span,
+        Expr::Loop(inner) => inner.loop_token.span,
+        Expr::Match(inner) => inner.match_token.span,
+        Expr::While(inner) => inner.while_token.span,
+        Expr::Assign(syn::ExprAssign { left, .. }) | Expr::Binary(syn::ExprBinary { left, .. }) => {
+            start_of(left)
+        }
+        _ => expr.span(),
+    }
+}
+
 fn as_expression(call: &syn::StmtMacro) -> Expr {
     Expr::Macro(syn::ExprMacro {
         attrs: Vec::new(),
@@ -72,6 +89,11 @@ impl Twin {
     /// Statements that evaluate an expression, and assign its value to the variable `result`.
     pub(super) fn evaluate(&mut self, expr: &Expr, result: Option<&Ident>) -> Result<TokenStream> {
         let expr = bare(expr);
+        let start = *self.reached.insert(start_of(expr));
+        at(start, || self.flow(expr, result))
+    }
+
+    fn flow(&mut self, expr: &Expr, result: Option<&Ident>) -> Result<TokenStream> {
         let flow = match expr {
             Expr::Block(block) if block.label.is_none() => self.block(&block.block, result)?,
             Expr::Block(block) => self.labelled_block(block, result)?,
@@ -129,7 +151,8 @@ impl Twin {
                 None if block_diverges(block) => TokenStream::new(),
                 None => twin.give_unit(result),
             };
-            Ok(quote!({ #statements #tail }))
+            twin.reached = Some(block.brace_token.span.close());
+            Ok(twin.at_end(|| quote!({ #statements #tail })))
         })
     }
 
@@ -137,9 +160,14 @@ impl Twin {
         self.scoped(|twin| {
             let (statements, tail) = split(block);
             let statements = twin.statements(statements)?;
-            let tail = tail.map_or_else(|| Ok(unit()), |tail| twin.value(&tail))?;
-            let value = crate::syntax::hidden("value");
-            Ok(quote!({ #statements let #value = #tail; #value }))
+            let end = block.brace_token.span.close();
+            let (tail, value) = at(tail.as_ref().map_or(end, start_of), || {
+                let tail = tail.map_or_else(|| Ok(unit()), |tail| twin.value(&tail));
+                let value = crate::syntax::hidden("value");
+                tail.map(|tail| (quote!(let #value = #tail;), value))
+            })?;
+            twin.reached = Some(end);
+            Ok(quote!({ #statements #tail #value }))
         })
     }
 
@@ -156,7 +184,7 @@ impl Twin {
         let rewrite = |statement: &Stmt| match statement {
             Stmt::Local(local) => {
                 let (first, fixes_types) = (self.locals.len(), self.fixes_types(local));
-                let statements = self.let_statement(local)?;
+                let statements = at(local.let_token.span, || self.let_statement(local))?;
                 if fixes_types {
                     self.mark_typed(first);
                 }
@@ -217,6 +245,11 @@ impl Twin {
             return Ok(quote!(#setup #alias));
         }
         let (value, name) = (self.value(&init.expr)?, self.temporary("value"));
+        if let (Pat::Ident(plain), None) = (&local.pat, &init.diverge)
+            && plain.subpat.is_none()
+        {
+            return self.bind(&local.pat, &value, false);
+        }
         let mut statements = quote!(let #name = #value;);
         if let Some((_, otherwise)) = &init.diverge {
             let matches = self.test(&local.pat, &quote!(#name))?;
@@ -242,10 +275,11 @@ impl Twin {
         let ty = if let Pat::Type(typed) = pattern {
             held(&typed.ty)?
         } else {
-            syn::parse_quote!(_)
+            parse_quote!(_)
         };
-        let (cx, name) = (cx(), self.declare(&name.ident, Kind::Variable)?);
-        Ok(quote!(let mut #name = __iso::variable::<__E, #ty>(#cx);))
+        let cx = cx();
+        self.declare(&name.ident, Kind::Variable)?;
+        Ok(self.define(&quote!(__iso::variable::<__E, #ty>(#cx))))
     }
 
     /// Binds a pattern to `&mut` of a place.

@@ -1,12 +1,13 @@
 //! A team's loops and scratch.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall, Ident, Pat, RangeLimits, Result};
 
 use super::inference::ascribe;
 use super::{Kind, Twin};
+use crate::located::quote;
 use crate::syntax::{attempt, bare, cx, hidden, refuse, site};
 use crate::types::Array;
 
@@ -51,8 +52,7 @@ impl Twin {
                     quote!(__iso::array([#(#item.__rep[#axes]),*]))
                 }
             };
-            self.declare_index(name)
-                .map(|name| quote!(let #name = #value;))
+            self.bind_index(name, &value)
         };
         names.into_iter().enumerate().map(bind).collect()
     }
@@ -116,8 +116,8 @@ impl Twin {
                     Some(start) => quote!(__iso::advance(&#start, #index, #cx)),
                     None => quote!(*#index),
                 };
-                let name = twin.declare(name, Kind::TeamIndex(axis))?;
-                bindings.extend(quote!(let #name = #value;));
+                twin.declare(name, Kind::TeamIndex(axis))?;
+                bindings.extend(twin.define(&value));
             }
             for (pattern, value) in closure.inputs.iter().skip(1).zip(&others) {
                 bindings.extend(twin.bind(pattern, &quote!((*#value)), false)?);
@@ -127,7 +127,7 @@ impl Twin {
         })?;
         self.loops -= 1;
         self.close_team_closure()?;
-        Ok(quote!(#[inline(always)] |#index, #(#others,)* #cx| { #body }))
+        Ok(quote!(#[inline] |#index, #(#others,)* #cx| { #body }))
     }
 
     pub(super) fn team_call(&mut self, call: &ExprMethodCall) -> Result<TokenStream> {
@@ -224,10 +224,10 @@ impl Twin {
             call.method.span(),
             site(call.method.span(), &name.to_string()),
         );
-        let (scratch, name) = (
-            attempt(quote_spanned!(span=> __iso::team_scratch(&#shape, &#value, #site, #cx))),
-            self.declare_scratch(name)?,
-        );
-        Ok(Some(quote!(#setup let #name = #scratch;)))
+        let scratch =
+            attempt(quote_spanned!(span=> __iso::team_scratch(&#shape, &#value, #site, #cx)));
+        self.declare_scratch(name)?;
+        setup.extend(self.define(&scratch));
+        Ok(Some(setup))
     }
 }

@@ -1,7 +1,7 @@
 //! `place += value` and its kin, whose sides Rust evaluates in an order that depends on their types.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprBinary, Result};
@@ -10,6 +10,7 @@ use super::Twin;
 use super::expression::{assigning, operator_site};
 use super::ownership::Intent;
 use super::place::Lent;
+use crate::located::quote;
 use crate::syntax::{attempt, code_at, cx};
 
 /// Whether an expression may change something, print or jump.

@@ -45,7 +45,7 @@ struct Driver<'a, K>(&'a mut Span, PhantomData<K>);
 impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
     type Done = bool;
 
-    #[inline(always)]
+    #[inline]
     fn each(
         self,
         _: &mut Scalar,

@@ -56,17 +56,17 @@ unsafe impl<T: Element> Val for Atomic<T> {
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
         Parts::__leaves(visit, rep, host);
     }
-    #[inline(always)]
+    #[inline]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         V {
             __rep: Opaque((self.0.get().expose_provenance(), 0, true).__lift()),
         }
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __lower(_: &V<Scalar, Self>) -> Self {
         Self(UnsafeCell::new(T::__blank()))
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __fetch<E: Exec>(
         memory: &E::Num<usize>,
         element: &E::Num<usize>,
@@ -107,14 +107,14 @@ impl<T: Element> Atomic<T> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn load<E: Exec, T: Element>(this: &V<E, Atomic<T>>, cx: &mut E) -> Flow<V<E, T>> {
     let [memory, element] = locate(this, cx)?;
     // SAFETY: only a checked index into atomic memory makes such a value.
     Ok(unsafe { leaves::load::<ATOMIC, E, T>(memory, element, cx) })
 }
 
-#[inline(always)]
+#[inline]
 fn store<E: Exec, T: Element>(
     this: &V<E, Atomic<T>>,
     value: &V<E, T>,
@@ -144,7 +144,7 @@ macro_rules! atomic_numbers {
 atomic_numbers!(u32: i32 u32 f32);
 atomic_numbers!(u64: i64 u64 isize usize f64);
 
-#[inline(always)]
+#[inline]
 fn apply<const OP: u8, E: Exec, T: AtomicNumber>(
     this: &V<E, Atomic<T>>,
     operand: &E::Num<T>,
@@ -221,7 +221,7 @@ impl<T: AtomicNumber> Atomic<T> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn compare_exchange<E: Exec, T: AtomicNumber>(
     this: &V<E, Atomic<T>>,
     current: &V<E, T>,
@@ -247,7 +247,7 @@ fn compare_exchange<E: Exec, T: AtomicNumber>(
 /// # Safety
 ///
 /// The address is aligned and valid, and all that touch it at the same time are atomic.
-#[inline(always)]
+#[inline]
 pub unsafe fn on_host<const OP: u8, P: Prim>(at: *mut P, operand: P, expected: P) -> P {
     macro_rules! with {
         ($atomic:ty) => {{

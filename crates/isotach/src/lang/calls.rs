@@ -41,7 +41,7 @@ pub struct Receiver<'a, E: Exec, T: Val> {
 
 impl<'a, E: Exec, T: Val> Receiver<'a, E, T> {
     /// A place, and its value from before the arguments were evaluated.
-    #[inline(always)]
+    #[inline]
     pub fn place(value: V<E, T>, place: &'a mut V<E, T>) -> Self {
         Self {
             value,
@@ -50,7 +50,7 @@ impl<'a, E: Exec, T: Val> Receiver<'a, E, T> {
     }
 
     /// A value that becomes a variable only if it must.
-    #[inline(always)]
+    #[inline]
     pub fn temporary(value: V<E, T>) -> Self {
         Self { value, place: None }
     }
@@ -92,7 +92,7 @@ impl<E: Exec, T: Val> Deref for Captured<'_, E, T> {
 }
 
 /// Runs a twin's body that has no function of its own.
-#[inline(always)]
+#[inline]
 pub fn evaluate<E: Exec, T: Val>(
     cx: &mut E,
     body: impl FnOnce(&mut E) -> Flow<V<E, T>>,
@@ -105,19 +105,19 @@ pub struct Signature<A, R>(PhantomData<fn(A) -> R>);
 
 impl<A, R> Signature<A, R> {
     /// One that is yet to be inferred.
-    #[inline(always)]
+    #[inline]
     pub fn unknown() -> Self {
         Self(PhantomData)
     }
 
     /// Ties the arguments.
-    #[inline(always)]
+    #[inline]
     pub fn call(&self, _arguments: &A) -> &Self {
         self
     }
 
     /// Ties the result.
-    #[inline(always)]
+    #[inline]
     pub fn returns(&self, result: R) -> R {
         result
     }
@@ -157,22 +157,22 @@ unsafe impl<T: Val, const N: usize> Slots for [T; N] {
     type Item = T;
     type With<U: Val> = [U; N];
 
-    #[inline(always)]
+    #[inline]
     fn __count<E: Exec>(_: &V<E, Self>, _: &mut E) -> V<E, usize> {
         N.__lift()
     }
-    #[inline(always)]
+    #[inline]
     fn __like<E: Exec, U: Val>(_: &V<E, Self>) -> V<E, [U; N]> {
         blank()
     }
-    #[inline(always)]
+    #[inline]
     fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, T> {
         match E::known::<usize>(slot) {
             Some(k) if k < N => read(&this[k], cx),
             _ => pick(&this.__rep, slot, cx),
         }
     }
-    #[inline(always)]
+    #[inline]
     fn __put<E: Exec>(this: &mut V<E, Self>, slot: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
         match E::known::<usize>(slot) {
             Some(k) if k < N => assign(&mut this[k], value, cx),
@@ -186,28 +186,28 @@ unsafe impl<T: Val> Slots for Option<T> {
     type Item = T;
     type With<U: Val> = Option<U>;
 
-    #[inline(always)]
+    #[inline]
     fn __count<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
         bool::__cast(&this.0, cx)
     }
-    #[inline(always)]
+    #[inline]
     fn __like<E: Exec, U: Val>(this: &V<E, Self>) -> V<E, Option<U>> {
         V {
             __rep: (this.0, blank()),
         }
     }
-    #[inline(always)]
+    #[inline]
     fn __take<E: Exec>(this: &V<E, Self>, _: &V<E, usize>, cx: &mut E) -> V<E, T> {
         read(&this.1, cx)
     }
-    #[inline(always)]
+    #[inline]
     fn __put<E: Exec>(this: &mut V<E, Self>, _: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
         assign(&mut this.1, value, cx);
     }
 }
 
 /// The twin of `mem::replace`.
-#[inline(always)]
+#[inline]
 pub fn replace<E: Exec, T: Val>(place: &mut V<E, T>, value: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
     let old = read(place, cx);
     assign(place, value, cx);
@@ -215,7 +215,7 @@ pub fn replace<E: Exec, T: Val>(place: &mut V<E, T>, value: &V<E, T>, cx: &mut E
 }
 
 /// The twin of `mem::swap`.
-#[inline(always)]
+#[inline]
 pub fn swap<E: Exec, T: Val>(a: &mut V<E, T>, b: &mut V<E, T>, cx: &mut E) -> Flow<V<E, ()>> {
     let old = replace(a, b, cx)?;
     assign(b, &old, cx);

@@ -53,14 +53,14 @@ unsafe impl<T: Val> Val for Complex<T> {
             host + offset_of!(Self, im),
         );
     }
-    #[inline(always)]
+    #[inline]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         let (re, im) = (self.re.__lift(), self.im.__lift());
         V {
             __rep: Parts { re, im },
         }
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
         // SAFETY: the caller's promise covers the fields.
         unsafe { Self::new(T::__lower(&value.re), T::__lower(&value.im)) }
@@ -89,7 +89,7 @@ macro_rules! operators {
 
         // SAFETY: it keeps the rules of twins.
         unsafe impl<T: Number> Op<$op, $right, Complex<T>> for $left {
-            #[inline(always)]
+            #[inline]
             fn __op<E: Exec>(a: &V<E, Self>, b: &V<E, $right>, _: &'static Site, cx: &mut E) -> Flow<V<E, Complex<T>>> {
                 $name::twin(a, b, cx)
             }
@@ -124,7 +124,7 @@ unsafe impl<const OP: u8, T: Number, B: Val> OpAssign<OP, B> for Complex<T>
 where
     Self: Op<OP, B, Self>,
 {
-    #[inline(always)]
+    #[inline]
     fn __op_assign<E: Exec>(
         a: &mut V<E, Self>,
         b: &V<E, B>,
@@ -139,7 +139,7 @@ where
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Number + Neg> UnaryOp<NEG, Self> for Complex<T> {
-    #[inline(always)]
+    #[inline]
     fn __unary<E: Exec>(a: &V<E, Self>, cx: &mut E) -> Flow<V<E, Self>> {
         let re = <T as UnaryOp<NEG, T>>::__unary(&a.re, cx)?;
         let im = <T as UnaryOp<NEG, T>>::__unary(&a.im, cx)?;
@@ -149,7 +149,7 @@ unsafe impl<T: Number + Neg> UnaryOp<NEG, Self> for Complex<T> {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Equal> Equal for Complex<T> {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         let mut both = T::__equal(&a.re, &b.re, cx)?;
         also_equal(&mut both, &a.im, &b.im, cx)?;
@@ -159,7 +159,7 @@ unsafe impl<T: Equal> Equal for Complex<T> {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Number> Converted<T> for Complex<T> {
-    #[inline(always)]
+    #[inline]
     fn __iso_from<E: Exec>(value: &V<E, T>, cx: &mut E) -> Flow<V<E, Self>> {
         pair::twin(value, &T::NIL.__lift(), cx)
     }

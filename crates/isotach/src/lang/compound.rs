@@ -21,11 +21,11 @@ macro_rules! numbers {
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
                 visit.num::<$t>(rep, host);
             }
-            #[inline(always)]
+            #[inline]
             fn __lift<E: Exec>(&self) -> V<E, Self> {
                 V { __rep: E::constant(*self) }
             }
-            #[inline(always)]
+            #[inline]
             unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
                 value.__rep
             }
@@ -49,13 +49,13 @@ unsafe impl Val for bool {
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
         visit.bool(rep, host);
     }
-    #[inline(always)]
+    #[inline]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         V {
             __rep: E::truth(*self),
         }
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
         value.__rep
     }
@@ -79,11 +79,11 @@ macro_rules! tuples {
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
                 $($t::__leaves(visit, rep + offset_of!(Self::Rep<E>, $k), host + offset_of!(Self, $k));)*
             }
-            #[inline(always)]
+            #[inline]
             fn __lift<E: Exec>(&self) -> V<E, Self> {
                 V { __rep: ($(self.$k.__lift(),)*) }
             }
-            #[inline(always)]
+            #[inline]
             unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
                 // SAFETY: the caller's promise covers the fields.
                 unsafe { ($($t::__lower(&value.$k),)*) }
@@ -114,7 +114,7 @@ pub trait Tuple<E: Exec> {
 }
 
 /// A tuple expression.
-#[inline(always)]
+#[inline]
 pub fn tuple<E: Exec, T: Tuple<E>>(fields: T, _cx: &E) -> V<E, T::Plain> {
     fields.wrap()
 }
@@ -138,7 +138,7 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
             k += 1;
         }
     }
-    #[inline(always)]
+    #[inline]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         V {
             __rep: build(
@@ -147,7 +147,7 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
             ),
         }
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
         // SAFETY: the caller's promise covers the elements.
         build(
@@ -161,7 +161,7 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
 unsafe impl<T: Element, const N: usize> Element for [T; N] {}
 
 /// An array expression.
-#[inline(always)]
+#[inline]
 pub fn array<E: Exec, T: Val, const N: usize>(elements: [V<E, T>; N]) -> V<E, [T; N]> {
     V { __rep: elements }
 }
@@ -185,12 +185,12 @@ macro_rules! held_as {
             fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
                 <$form>::__leaves(visit, rep, host);
             }
-            #[inline(always)]
+            #[inline]
             fn __lift<E: Exec>(&self) -> V<E, Self> {
                 let $this = self;
                 V { __rep: $lift }
             }
-            #[inline(always)]
+            #[inline]
             #[allow(unused_unsafe)]
             unsafe fn __lower($value: &V<Scalar, Self>) -> Self {
                 // SAFETY: the caller's promise covers the parts.
@@ -248,7 +248,7 @@ impl<E: Exec, T: Val> Discriminant<E, T> {
     }
 
     /// The number.
-    #[inline(always)]
+    #[inline]
     pub fn get(&self) -> &V<E, T> {
         &self.0
     }

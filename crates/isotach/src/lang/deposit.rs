@@ -33,18 +33,18 @@ unsafe impl<T, const N: usize> Val for Deposit<T, N> {
     fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
         Parts::<N>::__leaves(visit, rep, host);
     }
-    #[inline(always)]
+    #[inline]
     fn __lift<E: Exec>(&self) -> V<E, Self> {
         V {
             __rep: Opaque(self.0.__lift()),
         }
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
         // SAFETY: the caller's promise.
         Self(unsafe { Parts::<N>::__lower(&value.__rep.0) }, PhantomData)
     }
-    #[inline(always)]
+    #[inline]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
         // SAFETY: a deposit is packed as its parts, in order.
         let parts = unsafe {

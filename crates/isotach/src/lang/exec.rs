@@ -28,6 +28,8 @@
 //! ends before the launch or the host's call does, changes a variable only through the executor, and
 //! follows the protocol above.
 
+use std::any::Any;
+
 use super::fault::{Cause, Flow, Site};
 use super::prim::Prim;
 use super::reducer::Reducer;
@@ -54,6 +56,22 @@ pub struct Place<'a, E: Exec> {
     pub size: usize,
     /// The primitive's offset in it.
     pub leaf: usize,
+}
+
+/// A function that [`Exec::outlined`] calls.
+pub type Outlined<E, A, R> = fn(&V<E, A>, &mut E) -> Flow<V<E, R>>;
+
+/// Of a function's copies for the two executors, the one for `E`.
+#[inline]
+pub fn for_executor<E: Exec, First: Exec, Second: Exec, A: Element, R: Element>(
+    first: Outlined<First, A, R>,
+    second: Outlined<Second, A, R>,
+) -> Outlined<E, A, R> {
+    let (first, second): (&dyn Any, &dyn Any) = (&first, &second);
+    match (first.downcast_ref(), second.downcast_ref()) {
+        (Some(&function), _) | (_, Some(&function)) => function,
+        (None, None) => unreachable!("there are only two executors"),
+    }
 }
 
 /// Runs twins. The module's documentation says how.
@@ -167,18 +185,18 @@ pub trait Exec: Sized + 'static {
     fn running(&self) -> bool;
     /// Starts a portable function, whose name is the site's text. Finds recursion.
     /// `instance` is a closure from the function, so its type tells instantiations apart.
-    #[inline(always)]
+    #[inline]
     fn call<I>(&mut self, _function: &'static Site, _instance: I) -> Flow<()> {
         Ok(())
     }
-    #[inline(always)]
+    #[inline]
     fn returned(&mut self) {}
     /// Calls a function of numbers that never fails, and is too large to repeat at each call.
-    #[inline(always)]
+    #[inline]
     fn outlined<A: Element, R: Element>(
         &mut self,
         arguments: &V<Self, A>,
-        function: impl FnOnce(&V<Self, A>, &mut Self) -> Flow<V<Self, R>>,
+        function: Outlined<Self, A, R>,
     ) -> Flow<V<Self, R>> {
         function(arguments, self)
     }

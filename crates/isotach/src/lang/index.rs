@@ -106,7 +106,7 @@ fn checked<E: Exec>(
 unsafe impl<T: Val, const N: usize> Indexed<usize> for [T; N] {
     type Item = T;
 
-    #[inline(always)]
+    #[inline]
     fn __get<'a, E: Exec>(
         this: &'a V<E, Self>,
         index: &V<E, usize>,
@@ -123,7 +123,7 @@ unsafe impl<T: Val, const N: usize> Indexed<usize> for [T; N] {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
-    #[inline(always)]
+    #[inline]
     unsafe fn __open<'a, E: Exec>(
         this: &'a mut V<E, Self>,
         index: &V<E, usize>,
@@ -141,7 +141,7 @@ unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __close<E: Exec>(
         this: &mut V<E, Self>,
         index: &V<E, usize>,
@@ -159,7 +159,7 @@ unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __set<E: Exec>(
         this: &mut V<E, Self>,
         index: &V<E, usize>,
@@ -216,7 +216,7 @@ impl<T: Table + ?Sized> Table for &T {
 }
 
 /// An element of a `const` or `static` table, read where it lies.
-#[inline(always)]
+#[inline]
 pub fn look_up<E: Exec, T: Element>(
     table: &(impl Table<Element = T> + ?Sized),
     index: &V<E, usize>,

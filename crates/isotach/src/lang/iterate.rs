@@ -17,7 +17,7 @@ pub struct Counter<E: Exec, T: Number, const INCLUSIVE: bool> {
 }
 
 /// The counter of `a..b`.
-#[inline(always)]
+#[inline]
 pub fn count<E: Exec, T: Number>(from: &V<E, T>, to: &V<E, T>, cx: &mut E) -> Counter<E, T, false> {
     let mut next = *T::__num(from);
     cx.declare(&mut next);
@@ -30,7 +30,7 @@ pub fn count<E: Exec, T: Number>(from: &V<E, T>, to: &V<E, T>, cx: &mut E) -> Co
 
 impl<E: Exec, T: Number, const INCLUSIVE: bool> Counter<E, T, INCLUSIVE> {
     /// Whether to run the body.
-    #[inline(always)]
+    #[inline]
     pub fn proceed(&self, scope: &mut E::Scope, cx: &mut E) -> bool {
         let more = if const { INCLUSIVE } {
             let within = cx.compare::<LE, T>(&self.next, &self.end);
@@ -42,7 +42,7 @@ impl<E: Exec, T: Number, const INCLUSIVE: bool> Counter<E, T, INCLUSIVE> {
     }
 
     /// This turn's number.
-    #[inline(always)]
+    #[inline]
     pub fn take(&mut self, cx: &mut E) -> V<E, T> {
         let now = cx.read(&self.next);
         let next = cx.binary::<ADD, T>(&now, &E::constant(T::UNIT));
@@ -67,7 +67,7 @@ impl<E: Exec> Copy for Walk<E> {}
 
 impl<E: Exec> Walk<E> {
     /// The steps of `from..to`, or `from..=to`.
-    #[inline(always)]
+    #[inline]
     pub fn range<const INCLUSIVE: bool, T: Number>(
         from: &V<E, T>,
         to: &V<E, T>,
@@ -88,7 +88,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// The steps of `0..length`.
-    #[inline(always)]
+    #[inline]
     pub fn length(length: &V<E, usize>, cx: &mut E) -> Self {
         Self::range::<false, usize>(
             &V {
@@ -100,7 +100,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// The steps of `step_by`.
-    #[inline(always)]
+    #[inline]
     pub fn step_by(&self, step: &V<E, usize>, site: &'static Site, cx: &mut E) -> Flow<Self> {
         let none = E::constant(0);
         let moves = cx.compare::<NE, usize>(step, &none);
@@ -112,7 +112,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// The steps of `skip`.
-    #[inline(always)]
+    #[inline]
     pub fn skip(&self, count: &V<E, usize>, cx: &mut E) -> Self {
         let some_left = cx.compare::<LE, usize>(count, &self.last);
         Self {
@@ -122,7 +122,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// The steps of `zip`, and of `take`.
-    #[inline(always)]
+    #[inline]
     pub fn zip(&self, other: &Self, cx: &mut E) -> Self {
         Self {
             any: cx.logic::<AND>(&self.any, &other.any),
@@ -131,7 +131,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// The step that `rev` takes in place of this one.
-    #[inline(always)]
+    #[inline]
     pub fn reverse(&self, step: &V<E, usize>, cx: &mut E) -> V<E, usize> {
         V {
             __rep: cx.binary::<SUB, usize>(&self.last, step),
@@ -139,7 +139,7 @@ impl<E: Exec> Walk<E> {
     }
 
     /// Its counter.
-    #[inline(always)]
+    #[inline]
     pub fn count(&self, cx: &mut E) -> Counter<E, usize, true> {
         let mut next = E::constant(0);
         cx.declare(&mut next);
@@ -152,14 +152,14 @@ impl<E: Exec> Walk<E> {
 }
 
 /// The number `steps` after `from`.
-#[inline(always)]
+#[inline]
 pub fn advance<E: Exec, T: Number>(from: &V<E, T>, steps: &V<E, usize>, cx: &mut E) -> V<E, T> {
     let steps = cx.cast::<usize, T>(steps);
     T::__wrap(cx.binary::<ADD, T>(T::__num(from), &steps))
 }
 
 /// The step that `step_by` takes in place of this one.
-#[inline(always)]
+#[inline]
 pub fn stride<E: Exec>(step: &V<E, usize>, by: &V<E, usize>, cx: &mut E) -> V<E, usize> {
     V {
         __rep: cx.binary::<MUL, usize>(step, by),

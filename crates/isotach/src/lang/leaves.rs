@@ -53,8 +53,8 @@ fn bytes_mut<T>(value: &mut T) -> *mut u8 {
     std::ptr::from_mut(value).cast()
 }
 
-/// `array::from_fn`, with less for rustc to compile at each type, and no second copy on the stack.
-#[inline(always)]
+/// `array::from_fn`, with less for rustc to compile at each type.
+#[inline]
 pub fn build<T, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
     let mut array = MaybeUninit::<[T; N]>::uninit();
     let mut k = 0;
@@ -77,7 +77,7 @@ pub trait Leafwise<E: Exec> {
 }
 
 /// Hands `action` each leaf of the value.
-#[inline(always)]
+#[inline]
 pub fn for_each<E: Exec, T: Val, A: Leafwise<E>>(value: &mut V<E, T>, action: &mut A) {
     struct Visitor<'a, A>(*mut u8, &'a mut A);
 
@@ -100,7 +100,7 @@ pub fn for_each<E: Exec, T: Val, A: Leafwise<E>>(value: &mut V<E, T>, action: &m
 
 /// A value whose leaves are all zero, but for enums that have no such variant. So no value in a twin
 /// is invalid, even one that stands for a variable that was never assigned.
-#[inline(always)]
+#[inline]
 pub fn blank<E: Exec, T: Val>() -> V<E, T> {
     struct Visitor(*mut u8);
 
@@ -135,7 +135,7 @@ pub fn blank<E: Exec, T: Val>() -> V<E, T> {
 }
 
 /// Turns a value into a new variable.
-#[inline(always)]
+#[inline]
 pub fn declare<E: Exec, T: Val>(value: &mut V<E, T>, cx: &mut E) {
     if const { !E::COPIES } {
         let to = bytes_mut(value);
@@ -147,7 +147,7 @@ pub fn declare<E: Exec, T: Val>(value: &mut V<E, T>, cx: &mut E) {
 }
 
 /// A new variable that is yet to be assigned.
-#[inline(always)]
+#[inline]
 pub fn variable<E: Exec, T: Val>(cx: &mut E) -> V<E, T> {
     let mut value = blank();
     declare(&mut value, cx);
@@ -155,7 +155,7 @@ pub fn variable<E: Exec, T: Val>(cx: &mut E) -> V<E, T> {
 }
 
 /// The present value.
-#[inline(always)]
+#[inline]
 pub fn read<E: Exec, T: Val>(value: &V<E, T>, cx: &mut E) -> V<E, T> {
     if const { E::COPIES } {
         return *value;
@@ -170,7 +170,7 @@ pub fn read<E: Exec, T: Val>(value: &V<E, T>, cx: &mut E) -> V<E, T> {
 }
 
 /// Assigns to a variable.
-#[inline(always)]
+#[inline]
 pub fn assign<E: Exec, T: Val>(variable: &mut V<E, T>, value: &V<E, T>, cx: &mut E) {
     if const { E::COPIES } {
         *variable = *value;
@@ -191,7 +191,7 @@ fn select_bool<E: Exec>(c: &E::Bool, a: &E::Bool, b: &E::Bool, cx: &mut E) -> E:
 }
 
 /// Whether all the leaves are equal, as when a constant is a pattern.
-#[inline(always)]
+#[inline]
 pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, bool> {
     let mut result = true.__lift::<E>();
     let (a, b, all) = (bytes(a), bytes(b), &mut result.__rep);
@@ -210,7 +210,7 @@ pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, 
 }
 
 /// The element at an index that is not [`Exec::known`].
-#[inline(always)]
+#[inline]
 pub fn pick<E: Exec, T: Val>(array: &[V<E, T>], index: &E::Num<usize>, cx: &mut E) -> V<E, T> {
     let mut value = blank::<E, T>();
     if array.is_empty() {
@@ -241,7 +241,7 @@ pub fn pick<E: Exec, T: Val>(array: &[V<E, T>], index: &E::Num<usize>, cx: &mut 
 }
 
 /// Assigns to the element at an index that is not [`Exec::known`].
-#[inline(always)]
+#[inline]
 pub fn put<E: Exec, T: Val>(
     array: &mut [V<E, T>],
     index: &E::Num<usize>,
@@ -281,7 +281,7 @@ const fn assert_storable<T: Val>() {
 /// # Safety
 ///
 /// As for [`Exec::load`], and the memory holds values of `T`.
-#[inline(always)]
+#[inline]
 pub unsafe fn load<const ACCESS: u8, E: Exec, T: Val>(
     memory: &E::Num<usize>,
     element: &E::Num<usize>,
@@ -332,7 +332,7 @@ pub unsafe fn load<const ACCESS: u8, E: Exec, T: Val>(
 /// # Safety
 ///
 /// As for [`Exec::store`], and the memory holds values of `T`.
-#[inline(always)]
+#[inline]
 pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
     memory: &E::Num<usize>,
     element: &E::Num<usize>,

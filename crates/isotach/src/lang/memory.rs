@@ -56,13 +56,13 @@ macro_rules! held_in {
         fn __leaves<E: Exec, F: Visit<E>>(visit: &mut F, rep: usize, host: usize) {
             <$parts>::__leaves(visit, rep, host);
         }
-        #[inline(always)]
+        #[inline]
         fn __lift<E: Exec>(&self) -> V<E, Self> {
             V {
                 __rep: Opaque(self.0.__lift()),
             }
         }
-        #[inline(always)]
+        #[inline]
         unsafe fn __lower(value: &V<Scalar, Self>) -> Self {
             // SAFETY: the parts are numbers.
             Self(unsafe { <$parts>::__lower(&value.__rep.0) }, PhantomData)
@@ -73,7 +73,7 @@ macro_rules! held_in {
 /// # Safety
 ///
 /// A slice or a view of `T` was packed at `word`.
-#[inline(always)]
+#[inline]
 unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) -> V<E, usize> {
     let access = if ACCESS == READ_ONLY {
         T::SHARED_ACCESS
@@ -89,7 +89,7 @@ unsafe fn memory_at<const ACCESS: u8, E: Exec, T: Val>(word: usize, cx: &mut E) 
 unsafe impl<T: Val, const ACCESS: u8> Val for Slice<T, ACCESS> {
     held_in!([usize; 4]);
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
         let at = *word;
         *word += 2;
@@ -107,7 +107,7 @@ unsafe impl<T: Val, const ACCESS: u8> Val for Slice<T, ACCESS> {
 unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS> {
     held_in!(GridParts<N>);
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
         let at = *word;
         let lists = if ACCESS == READ_ONLY { 2 } else { 3 };
@@ -153,7 +153,7 @@ pub unsafe trait Borrowed {
 unsafe impl<T: Val> Borrowed for [T] {
     type Twin = Slice<T>;
 
-    #[inline(always)]
+    #[inline]
     fn __borrow<E: Exec>(&self) -> V<E, Slice<T>> {
         Slice(
             [
@@ -167,7 +167,7 @@ unsafe impl<T: Val> Borrowed for [T] {
         .__lift()
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __restore<'a>(value: &V<Scalar, Slice<T>>) -> &'a Self {
         let [memory, first, length, _] = value.__rep.0.__rep.map(|part| part.__rep);
         if length == 0 {
@@ -184,7 +184,7 @@ unsafe impl<T: Val> Borrowed for [T] {
 }
 
 /// The twin's value for a portable function's `&mut [T]`, which must not outlive the borrow.
-#[inline(always)]
+#[inline]
 pub fn borrow_mut<T: Val>(slice: &mut [T]) -> V<Scalar, Slice<T, READ_WRITE>> {
     let address = slice.as_mut_ptr().expose_provenance();
     Slice([address, 0, slice.len(), NO_ARGUMENT], PhantomData).__lift()
@@ -195,12 +195,12 @@ pub fn borrow_mut<T: Val>(slice: &mut [T]) -> V<Scalar, Slice<T, READ_WRITE>> {
 unsafe impl<T: Val, const N: usize> Borrowed for View<T, N> {
     type Twin = Grid<T, N>;
 
-    #[inline(always)]
+    #[inline]
     fn __borrow<E: Exec>(&self) -> V<E, Grid<T, N>> {
         blank()
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn __restore<'a>(_: &V<Scalar, Grid<T, N>>) -> &'a Self {
         // SAFETY: a `View` has no bytes.
         unsafe { std::ptr::NonNull::dangling().as_ref() }
@@ -238,7 +238,7 @@ impl<const N: usize> Axes<N> for [usize; N] {
 }
 
 impl<T: Val, const ACCESS: u8> Slice<T, ACCESS> {
-    #[inline(always)]
+    #[inline]
     fn check<E: Exec>(
         this: &V<E, Self>,
         index: &V<E, usize>,
@@ -261,7 +261,7 @@ impl<T: Val, const ACCESS: u8> Slice<T, ACCESS> {
 }
 
 /// The end of `..=last`. Past the highest number it is still out of range.
-#[inline(always)]
+#[inline]
 pub fn after<E: Exec>(last: &V<E, usize>, cx: &mut E) -> V<E, usize> {
     let next = cx.binary::<ADD, usize>(last, &E::constant(1));
     V {
@@ -270,7 +270,7 @@ pub fn after<E: Exec>(last: &V<E, usize>, cx: &mut E) -> V<E, usize> {
 }
 
 /// `&slice[from..to]`.
-#[inline(always)]
+#[inline]
 pub fn sub_slice<E: Exec, T: Val>(
     slice: &V<E, Slice<T>>,
     from: &V<E, usize>,
@@ -294,7 +294,7 @@ unsafe impl<T: Val, const ACCESS: u8> Sequence for Slice<T, ACCESS> {
 }
 
 /// The product of the extents, which wraps.
-#[inline(always)]
+#[inline]
 pub(super) fn volume<E: Exec, const N: usize>(
     extents: &V<E, [usize; N]>,
     cx: &mut E,
@@ -307,7 +307,7 @@ pub(super) fn volume<E: Exec, const N: usize>(
 }
 
 impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
-    #[inline(always)]
+    #[inline]
     fn check<E: Exec, I: Axes<N>>(
         this: &V<E, Self>,
         index: &V<E, I>,
@@ -354,7 +354,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     }
 
     /// The twin of `shape`.
-    #[inline(always)]
+    #[inline]
     pub fn shape<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, [usize; N]> {
         leaves::read(&this.__rep.0.1[0], cx)
     }
@@ -379,7 +379,7 @@ pub trait Handle: Val {
     fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize>;
 
     /// The twin of `is_empty`.
-    #[inline(always)]
+    #[inline]
     fn is_empty<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, bool> {
         let count = Self::len(this, cx);
         V {
@@ -389,14 +389,14 @@ pub trait Handle: Val {
 }
 
 impl<T: Val, const ACCESS: u8> Handle for Slice<T, ACCESS> {
-    #[inline(always)]
+    #[inline]
     fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
         leaves::read(&Self::__length(this), cx)
     }
 }
 
 impl<T: Val, const N: usize, const ACCESS: u8> Handle for Grid<T, N, ACCESS> {
-    #[inline(always)]
+    #[inline]
     fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
         V {
             __rep: volume(&this.__rep.0.1[0], cx),
@@ -410,7 +410,7 @@ impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
     /// # Safety
     ///
     /// The memory has room for the extents, and each element is written before it is read.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn dense<E: Exec>(
         memory: E::Num<usize>,
         extents: &V<E, [usize; N]>,
@@ -445,7 +445,7 @@ macro_rules! indexing {
         unsafe impl<T: Val, const ACCESS: u8, $($generics)*> Indexed<$index> for $memory {
             type Item = T;
 
-            #[inline(always)]
+            #[inline]
             fn __get<'a, E: Exec>(
                 this: &'a V<E, Self>,
                 index: &V<E, $index>,
@@ -468,7 +468,7 @@ macro_rules! indexing {
 
         // SAFETY: it keeps the rules of twins.
         unsafe impl<T: Val, const ACCESS: u8, $($generics)*> IndexedMut<$index> for $memory {
-            #[inline(always)]
+            #[inline]
             unsafe fn __open<'a, E: Exec>(
                 this: &'a mut V<E, Self>,
                 index: &V<E, $index>,
@@ -483,7 +483,7 @@ macro_rules! indexing {
                 Ok(copy)
             }
 
-            #[inline(always)]
+            #[inline]
             unsafe fn __close<E: Exec>(this: &mut V<E, Self>, index: &V<E, $index>, spare: &Spare<E, T>, cx: &mut E) {
                 // A method's receiver is opened in case the method changes it. Here it cannot have.
                 if const { ACCESS != READ_ONLY } {
@@ -493,7 +493,7 @@ macro_rules! indexing {
                 }
             }
 
-            #[inline(always)]
+            #[inline]
             unsafe fn __set<E: Exec>(
                 this: &mut V<E, Self>,
                 index: &V<E, $index>,

@@ -10,7 +10,7 @@ use super::sealed::dispatchers;
 use super::value::{V, Val};
 
 /// `Some(value)`.
-#[inline(always)]
+#[inline]
 pub fn some<E: Exec, T: Val>(value: V<E, T>) -> V<E, Option<T>> {
     V {
         __rep: (true.__lift(), value),
@@ -18,7 +18,7 @@ pub fn some<E: Exec, T: Val>(value: V<E, T>) -> V<E, Option<T>> {
 }
 
 /// `Ok(value)`.
-#[inline(always)]
+#[inline]
 pub fn ok<E: Exec, T: Val, U: Val>(value: V<E, T>) -> V<E, Result<T, U>> {
     V {
         __rep: (true.__lift(), value, blank()),
@@ -26,7 +26,7 @@ pub fn ok<E: Exec, T: Val, U: Val>(value: V<E, T>) -> V<E, Result<T, U>> {
 }
 
 /// `Err(error)`.
-#[inline(always)]
+#[inline]
 pub fn err<E: Exec, T: Val, U: Val>(error: V<E, U>) -> V<E, Result<T, U>> {
     V {
         __rep: (false.__lift(), blank(), error),
@@ -34,7 +34,7 @@ pub fn err<E: Exec, T: Val, U: Val>(error: V<E, U>) -> V<E, Result<T, U>> {
 }
 
 /// `expect`, whose message is the site's text.
-#[inline(always)]
+#[inline]
 pub fn expect<E: Exec, T: Val>(
     value: &V<E, impl Fallible<T>>,
     site: &'static Site,
@@ -134,7 +134,7 @@ fn equal_options<T: PartialEq + Copy>(a: Option<T>, b: Option<T>) -> bool {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Equal + PartialEq + Copy> Equal for Option<T> {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         equal_options::twin(a, b, cx)
     }
@@ -191,7 +191,7 @@ impl Primitive for bool {}
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<A: Primitive, B: Number + From<A>> Converted<A> for B {
-    #[inline(always)]
+    #[inline]
     fn __iso_from<E: Exec>(value: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
         Ok(A::__cast(value, cx))
     }

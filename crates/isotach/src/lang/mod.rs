@@ -1,4 +1,7 @@
 //! What a kernel can say.
+//!
+//! What a twin calls is `#[inline]`, so a debug build compiles it once for each type and not at each
+//! call. Only the small steps inside those functions are `#[inline(always)]`.
 
 /// Calls a macro with the type names and field numbers of each size of tuple.
 macro_rules! for_each_tuple {

@@ -123,7 +123,7 @@ pub unsafe trait UnaryOp<const OP: u8, C: Val>: Val {
     fn __unary<E: Exec>(a: &V<E, Self>, cx: &mut E) -> Flow<V<E, C>>;
 }
 
-#[inline(always)]
+#[inline]
 fn check_division<E: Exec, P: Number>(
     a: &E::Num<P>,
     b: &E::Num<P>,
@@ -147,7 +147,7 @@ macro_rules! assigning {
     ($op:ident, [$($generics:tt)*], $a:ty, $b:ty) => {
         // SAFETY: it keeps the rules of twins.
         unsafe impl<$($generics)*> OpAssign<$op, $b> for $a {
-            #[inline(always)]
+            #[inline]
             fn __op_assign<E: Exec>(a: &mut V<E, Self>, b: &V<E, $b>, site: &'static Site, cx: &mut E) -> Flow<V<E, ()>> {
                 match <Self as Op<$op, $b, Self>>::__op(a, b, site, cx) {
                     Ok(value) => {
@@ -165,7 +165,7 @@ macro_rules! arithmetic {
     ($($op:ident)*) => {$(
         // SAFETY: it keeps the rules of twins.
         unsafe impl<P: Number> Op<$op, P, P> for P {
-            #[inline(always)]
+            #[inline]
             fn __op<E: Exec>(a: &V<E, P>, b: &V<E, P>, site: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
                 if const { ($op == DIV || $op == REM) && !P::TYPE.is_float() } {
                     check_division::<E, P>(P::__num(a), P::__num(b), site, cx)?;
@@ -184,7 +184,7 @@ macro_rules! shifts {
     ($($op:ident)*) => {$(
         // SAFETY: it keeps the rules of twins.
         unsafe impl<P: Number, B: Number> Op<$op, B, P> for P {
-            #[inline(always)]
+            #[inline]
             fn __op<E: Exec>(a: &V<E, P>, b: &V<E, B>, _: &'static Site, cx: &mut E) -> Flow<V<E, P>> {
                 let count = cx.cast::<B, P>(B::__num(b));
                 Ok(P::__wrap(cx.binary::<$op, P>(P::__num(a), &count)))
@@ -201,7 +201,7 @@ macro_rules! logic {
     ($($op:ident)*) => {$(
         // SAFETY: it keeps the rules of twins.
         unsafe impl Op<$op, bool, bool> for bool {
-            #[inline(always)]
+            #[inline]
             fn __op<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, _: &'static Site, cx: &mut E) -> Flow<V<E, bool>> {
                 Ok(logic::<$op, E>(a, b, cx))
             }
@@ -214,7 +214,7 @@ macro_rules! logic {
 logic!(AND OR XOR);
 
 /// `&`, `|` or `^` of two `bool`s.
-#[inline(always)]
+#[inline]
 pub fn logic<const OP: u8, E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) -> V<E, bool> {
     V {
         __rep: cx.logic::<OP>(a, b),
@@ -222,25 +222,25 @@ pub fn logic<const OP: u8, E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) 
 }
 
 /// `!` of a `bool`.
-#[inline(always)]
+#[inline]
 pub fn not<E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, bool> {
     V { __rep: cx.not(a) }
 }
 
 /// Starts an `if`.
-#[inline(always)]
+#[inline]
 pub fn branch<E: Exec>(condition: &V<E, bool>, cx: &mut E) -> E::Branch {
     cx.branch(condition)
 }
 
 /// Tests a `while`.
-#[inline(always)]
+#[inline]
 pub fn proceed<E: Exec>(scope: &mut E::Scope, condition: &V<E, bool>, cx: &mut E) -> bool {
     cx.proceed(scope, condition)
 }
 
 /// `assert!`.
-#[inline(always)]
+#[inline]
 pub fn assert<E: Exec>(holds: &V<E, bool>, site: &'static Site, cx: &mut E) -> Flow<()> {
     let none = E::constant(0);
     cx.check(holds, site, Cause::Assertion, &none, &none)
@@ -250,7 +250,7 @@ macro_rules! unary {
     ($($op:ident)*) => {$(
         // SAFETY: it keeps the rules of twins.
         unsafe impl<P: Number> UnaryOp<$op, P> for P {
-            #[inline(always)]
+            #[inline]
             fn __unary<E: Exec>(a: &V<E, P>, cx: &mut E) -> Flow<V<E, P>> {
                 Ok(P::__wrap(cx.unary::<$op, P>(P::__num(a))))
             }
@@ -262,7 +262,7 @@ unary!(NEG NOT);
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl UnaryOp<NOT, bool> for bool {
-    #[inline(always)]
+    #[inline]
     fn __unary<E: Exec>(a: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
         Ok(not(a, cx))
     }
@@ -284,7 +284,7 @@ pub unsafe trait Equal: Val {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<P: Number> Equal for P {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
         P::__compare::<EQ, E>(a, b, cx)
     }
@@ -292,7 +292,7 @@ unsafe impl<P: Number> Equal for P {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl Equal for bool {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(a: &V<E, bool>, b: &V<E, bool>, cx: &mut E) -> Flow<V<E, bool>> {
         Ok(identical(a, b, cx))
     }
@@ -300,14 +300,14 @@ unsafe impl Equal for bool {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T> Equal for std::marker::PhantomData<T> {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(_: &V<E, Self>, _: &V<E, Self>, _: &mut E) -> Flow<V<E, bool>> {
         Ok(true.__lift())
     }
 }
 
 /// Joins one more field's equality to that of the fields before it.
-#[inline(always)]
+#[inline]
 pub fn also_equal<E: Exec, T: Equal>(
     so_far: &mut V<E, bool>,
     a: &V<E, T>,
@@ -320,7 +320,7 @@ pub fn also_equal<E: Exec, T: Equal>(
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Equal, const N: usize> Equal for [T; N] {
-    #[inline(always)]
+    #[inline]
     fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
         let mut all = true.__lift();
         for k in 0..N {
@@ -334,7 +334,7 @@ macro_rules! equal_tuples {
     ($(($($t:ident $k:tt),*))*) => {$(
         // SAFETY: it keeps the rules of twins.
         unsafe impl<$($t: Equal),*> Equal for ($($t,)*) {
-            #[inline(always)]
+            #[inline]
             #[allow(unused_variables, unused_mut)]
             fn __equal<E: Exec>(a: &V<E, Self>, b: &V<E, Self>, cx: &mut E) -> Flow<V<E, bool>> {
                 let mut all = true.__lift();
@@ -349,7 +349,7 @@ for_each_tuple!(equal_tuples);
 
 /// `==` of a field-less enum. The macro cannot see a derive that stands above it, so this checks
 /// that the enum's own `==` is the derived one. The host has no launch to refuse, and calls it.
-#[inline(always)]
+#[inline]
 pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
     a: &V<E, T>,
     b: &V<E, T>,
@@ -394,7 +394,7 @@ pub unsafe trait Ordered: Val {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<P: Number> Ordered for P {
-    #[inline(always)]
+    #[inline]
     fn __compare<const OP: u8, E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
         const { assert!(matches!(OP, LT | LE | GT | GE | EQ)) };
         Ok(V {
@@ -405,7 +405,7 @@ unsafe impl<P: Number> Ordered for P {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl Ordered for bool {
-    #[inline(always)]
+    #[inline]
     fn __compare<const OP: u8, E: Exec>(
         a: &V<E, bool>,
         b: &V<E, bool>,
@@ -428,7 +428,7 @@ pub unsafe trait Cast: Val {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<P: Number> Cast for P {
-    #[inline(always)]
+    #[inline]
     fn __cast<B: Number, E: Exec>(a: &V<E, P>, cx: &mut E) -> V<E, B> {
         B::__wrap(cx.cast::<P, B>(P::__num(a)))
     }
@@ -436,7 +436,7 @@ unsafe impl<P: Number> Cast for P {
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl Cast for bool {
-    #[inline(always)]
+    #[inline]
     fn __cast<B: Number, E: Exec>(a: &V<E, bool>, cx: &mut E) -> V<E, B> {
         B::__wrap(cx.select(a, &E::constant(B::UNIT), &E::constant(B::NIL)))
     }

@@ -193,21 +193,21 @@ impl Exec for Scalar {
     fn branch(&mut self, condition: &bool) -> bool {
         *condition
     }
-    #[inline(always)]
+    #[inline]
     fn then(&mut self, condition: &mut bool) -> bool {
         *condition
     }
-    #[inline(always)]
+    #[inline]
     fn otherwise(&mut self, condition: &mut bool) -> bool {
         !*condition
     }
-    #[inline(always)]
+    #[inline]
     fn join(&mut self, _: bool) {}
-    #[inline(always)]
+    #[inline]
     fn open_block(&mut self) -> bool {
         false
     }
-    #[inline(always)]
+    #[inline]
     fn open_loop(&mut self) -> bool {
         false
     }
@@ -215,20 +215,20 @@ impl Exec for Scalar {
     fn proceed(&mut self, _: &mut bool, condition: &bool) -> bool {
         *condition
     }
-    #[inline(always)]
+    #[inline]
     fn repeat(&mut self, _: &mut bool) -> bool {
         self.running
     }
-    #[inline(always)]
+    #[inline]
     fn leave(&mut self, left: &mut bool) {
         *left = true;
         self.running = false;
     }
-    #[inline(always)]
+    #[inline]
     fn close<const ESCAPES: bool>(&mut self, left: bool) {
         self.running |= !ESCAPES || left;
     }
-    #[inline(always)]
+    #[inline]
     fn running(&self) -> bool {
         self.running
     }
@@ -310,7 +310,7 @@ impl Exec for Scalar {
     fn release(&mut self, memory: &usize) {
         self.arena.release(*memory);
     }
-    #[inline(always)]
+    #[inline]
     fn team_loop<const N: usize>(
         &mut self,
         extent: &V<Self, [usize; N]>,
@@ -318,7 +318,7 @@ impl Exec for Scalar {
     ) -> Flow<()> {
         serial_team::team_loop(extent, self, body)
     }
-    #[inline(always)]
+    #[inline]
     fn team_reduce<T: Element, R: Reducer<T>>(
         &mut self,
         count: &usize,
@@ -327,12 +327,12 @@ impl Exec for Scalar {
         serial_team::team_reduce::<T, R>(*count, self, value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_on_host(&self) -> bool {
         self.is_on_host
     }
 
-    #[inline(always)]
+    #[inline]
     fn prints(&mut self) -> bool {
         true
     }

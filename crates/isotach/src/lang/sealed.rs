@@ -21,7 +21,7 @@ impl<'c, E, A> Call<'c, E, A> {
     /// # Safety
     ///
     /// The caller is a twin, and no argument is the handle of an output or of scratch.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn new(arguments: A, cx: &'c mut E) -> Self {
         Self(arguments, cx)
     }
@@ -31,7 +31,7 @@ impl<'c, E, A> Call<'c, E, A> {
     /// # Safety
     ///
     /// They are given to a twin, and to nothing else.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn open(self) -> (A, &'c mut E) {
         (self.0, self.1)
     }
@@ -52,7 +52,7 @@ impl<E: Exec, R: Val, O> Answer<'_, E, R, O> {
     /// # Safety
     ///
     /// It is what a twin has made of a [`Call`] with the same lifetime.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn new(result: Flow<V<E, R>>) -> Self {
         Self(result, PhantomData)
     }
@@ -62,7 +62,7 @@ impl<E: Exec, R: Val, O> Answer<'_, E, R, O> {
     /// # Safety
     ///
     /// The caller is the twin that made the call.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn open(self) -> Flow<V<E, R>> {
         self.0
     }
@@ -76,7 +76,7 @@ macro_rules! dispatchers {
         ($($argument:ident: $t:ty),*; $cx:ident) -> $result:ty $(where [$($bounds:tt)*])? $body:block
     )*) => {$(
         #[doc(hidden)]
-        #[inline(always)]
+        #[inline]
         $visibility fn $name<'c, $($generics)* E: $crate::lang::exec::Exec>(
             $($receiver)*
             call: $crate::lang::sealed::Call<'c, E, ($($t,)*)>,

@@ -40,7 +40,7 @@ pub fn element_of<E: Exec, S: Sequence>(_sequence: &V<E, S>) -> V<E, S::Item> {
 }
 
 /// Checks `from..to` against a length, and gives the number of elements in it.
-#[inline(always)]
+#[inline]
 pub fn sub_range<E: Exec>(
     length: &V<E, usize>,
     from: &V<E, usize>,

@@ -10,7 +10,7 @@ use super::reducer::Reducer;
 use super::value::{Element, V, Val};
 
 /// The number of indices in `from..to`.
-#[inline(always)]
+#[inline]
 pub fn distance<E: Exec>(from: &V<E, usize>, to: &V<E, usize>, cx: &mut E) -> V<E, usize> {
     let end = cx.binary::<MAX, usize>(from, to);
     V {
@@ -19,7 +19,7 @@ pub fn distance<E: Exec>(from: &V<E, usize>, to: &V<E, usize>, cx: &mut E) -> V<
 }
 
 /// The product of the extents, or `usize::MAX` if that is beyond all reason.
-#[inline(always)]
+#[inline]
 fn bounded_volume<E: Exec, const N: usize>(
     extents: &V<E, [usize; N]>,
     cx: &mut E,
@@ -39,7 +39,7 @@ fn bounded_volume<E: Exec, const N: usize>(
 }
 
 /// `team.for_each`.
-#[inline(always)]
+#[inline]
 pub fn for_each<E: Exec, X: Axes<N>, const N: usize>(
     extent: &V<E, X>,
     cx: &mut E,
@@ -54,7 +54,7 @@ pub fn for_each<E: Exec, X: Axes<N>, const N: usize>(
 }
 
 /// `team.reduce`.
-#[inline(always)]
+#[inline]
 pub fn reduce<E: Exec, T: Element, R: Reducer<T>, X: Axes<N>, const N: usize>(
     _reducer: &V<E, R>,
     extent: &V<E, X>,
@@ -88,7 +88,7 @@ pub fn reduce<E: Exec, T: Element, R: Reducer<T>, X: Axes<N>, const N: usize>(
 }
 
 /// Scratch for `count` elements, each written with `value` of its number.
-#[inline(always)]
+#[inline]
 fn filled<E: Exec, T: Element>(
     count: &E::Num<usize>,
     site: &'static Site,
@@ -112,7 +112,7 @@ fn filled<E: Exec, T: Element>(
 }
 
 /// `team.scratch`.
-#[inline(always)]
+#[inline]
 pub fn scratch<E: Exec, T: Element, X: Axes<N>, const N: usize>(
     shape: &V<E, X>,
     value: &V<E, T>,
@@ -133,7 +133,7 @@ pub fn scratch<E: Exec, T: Element, X: Axes<N>, const N: usize>(
 }
 
 /// `team.scan`. The values are computed in parallel, and joined from left to right.
-#[inline(always)]
+#[inline]
 pub fn scan<E: Exec, T: Element, R: Reducer<T>>(
     _reducer: &V<E, R>,
     count: &V<E, usize>,
@@ -201,7 +201,7 @@ impl Arena {
     }
 
     /// The address of a new array, or the bytes needed and the bytes that there are.
-    #[inline(always)]
+    #[inline]
     pub fn take(&mut self, count: usize, size: usize) -> Result<usize, (usize, usize)> {
         let at = self.used.next_multiple_of(64);
         let end = count.saturating_mul(size).saturating_add(at);
@@ -213,7 +213,7 @@ impl Arena {
     }
 
     /// Frees the array at that address, and any after it.
-    #[inline(always)]
+    #[inline]
     pub fn release(&mut self, address: usize) {
         self.used = address - self.start;
     }

@@ -92,7 +92,7 @@ pub unsafe trait Val: Sized {
     /// # Safety
     ///
     /// An argument of this type was packed there.
-    #[inline(always)]
+    #[inline]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
         let at = *word;
         *word += 1 + size_of::<Self>().div_ceil(8);
@@ -108,7 +108,7 @@ pub unsafe trait Val: Sized {
     /// # Safety
     ///
     /// As for [`Exec::load`].
-    #[inline(always)]
+    #[inline]
     unsafe fn __fetch<E: Exec>(
         memory: &E::Num<usize>,
         element: &E::Num<usize>,
@@ -135,7 +135,7 @@ pub unsafe trait Val: Sized {
 pub unsafe trait Element: Val + Copy + Send + Sync + 'static {
     /// Zero; for an enum, the variant numbered zero, or else the first.
     #[doc(hidden)]
-    #[inline(always)]
+    #[inline]
     fn __blank() -> Self {
         witness(&leaves::blank::<Scalar, Self>())
     }
@@ -151,13 +151,13 @@ pub const fn first_error(errors: &[Option<&'static str>]) -> Option<&'static str
 }
 
 /// A constant.
-#[inline(always)]
+#[inline]
 pub fn lit<E: Exec, T: Val>(value: &T, _cx: &E) -> V<E, T> {
     value.__lift()
 }
 
 /// A blank of the value's plain type, on which rustc can look a method up.
-#[inline(always)]
+#[inline]
 pub fn witness<E: Exec, T: Val>(_value: &V<E, T>) -> T {
     // SAFETY: a blank's slices are empty.
     unsafe { T::__lower(&leaves::blank()) }
@@ -178,7 +178,7 @@ pub fn any<T>() -> T {
 pub fn same<E: Exec, T: Val>(_value: &V<E, T>, _plain: T) {}
 
 /// A blank of the type that the closure would make.
-#[inline(always)]
+#[inline]
 pub fn blank_of<E: Exec, T: Val>(_make: impl FnOnce() -> T, _cx: &E) -> V<E, T> {
     leaves::blank()
 }

@@ -32,7 +32,7 @@ pub struct Launch<'s> {
 
 impl<'s> Launch<'s> {
     /// Begins a launch.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn new<const N: usize>(
         stream: &'s Stream,
@@ -82,7 +82,7 @@ impl<'s> Launch<'s> {
     /// The range has the kernel's rank. The arguments are the kernel's, with its types, packed in
     /// order and with the same true `Use` at every launch, and all are still borrowed. The launch
     /// is then only dropped; to take it by value here would copy it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn run(&mut self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.queue() }
@@ -93,7 +93,7 @@ impl<'s> Launch<'s> {
     /// # Safety
     ///
     /// As for [`Launch::run`], and `T` is the reduction's type.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn reduce<T: Element>(&mut self) -> Result<Value<T>> {
         // SAFETY: the caller's promise. The launch writes a `T` to its result.
         unsafe {
@@ -176,7 +176,7 @@ impl<'s> Launch<'s> {
     }
 
     /// Reports the first problem, or keeps the names that a first launch has learnt.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check(&mut self) -> Result<()> {
         if let Some(problem) = &self.packer.problem {
             return Err(self.refusal(problem));
@@ -198,7 +198,7 @@ impl<'s> Launch<'s> {
 }
 
 /// A kernel's number, whether its arguments' names are still to be learnt, and the stack that it needs.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn identify(
     kernels: &mut Kernels,
     kernel: &'static Kernel,

@@ -71,7 +71,7 @@ struct Role {
 }
 
 impl Role {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(name: &'static str, mode: Mode, usage: Use) -> Self {
         Self {
             name,
@@ -111,7 +111,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&[T]`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn slice<T: Element>(
         &mut self,
         data: &(impl Input<T, 1> + ?Sized),
@@ -125,7 +125,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&mut [T]`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn slice_mut<T: Element>(
         &mut self,
         data: &mut (impl Output<T, 1> + ?Sized),
@@ -143,7 +143,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A `&[Atomic<T>]`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn atomic_slice<T: Element>(
         &mut self,
         data: &mut (impl Output<T, 1> + ?Sized),
@@ -208,7 +208,7 @@ impl<'s> Packer<'s> {
     }
 
     /// A struct's slice.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn held_slice<T: Element, F: Field<T, 1>>(&mut self, field: F, name: &'static str) {
         let role = || Role::new(name, F::MODE, Use::Anywhere);
         if !self.try_slice(field.elements(), role()) {
@@ -278,7 +278,7 @@ impl<'s> Packer<'s> {
 
     /// Adds a slice if that is as simple as it nearly always is. The cost of an argument is its
     /// stores, and inlining this, with the rest apart, keeps the window and the role out of memory.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_slice<T>(&mut self, window: Window<'_, T, 1>, role: Role) -> bool {
         let ([len], [stride]) = (window.shape.extents, window.shape.strides);
         if stride != 1 || !self.recorder.owns(&window.place) || self.names.is_some() {
@@ -387,7 +387,7 @@ impl<'s> Packer<'s> {
     }
 
     /// Returns the next argument's first word.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin(&mut self, name: &'static str) -> u32 {
         let word = self.recorder.words() as u32;
         if self.names.is_some() {

@@ -172,7 +172,7 @@ impl<'a> Recorder<'a> {
     /// # Safety
     ///
     /// What has been added is as `work` requires, and all that it names is still borrowed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn queue(&mut self, work: Work) -> Result<()> {
         let Some(start) = self.start.take() else {
             return Ok(());
@@ -195,7 +195,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn record(&mut self, start: Start, work: Work) -> Record {
         let recording = self.queue.recording();
         Record {

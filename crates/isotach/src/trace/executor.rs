@@ -6,7 +6,7 @@ use super::builder::{Handle, Heading, Joining, Kind, Leaves, Trace, build};
 use super::draft::Branch;
 use crate::host::stack::note_depth;
 use crate::lang::body::{Body, Items};
-use crate::lang::exec::{Exec, Place};
+use crate::lang::exec::{Exec, Outlined, Place};
 use crate::lang::fault::{Cause, Flow, Site};
 use crate::lang::leaves::{self, Leafwise};
 use crate::lang::prim::{NOT, Prim, Type};
@@ -46,7 +46,6 @@ struct Once<'a>(&'a [Handle]);
 impl<T: Element> Items<Trace, T> for Once<'_> {
     type Done = Flow<Leaves>;
 
-    #[inline(always)]
     fn each(
         self,
         cx: &mut Trace,
@@ -147,9 +146,9 @@ fn constant(ty: Type, bits: u64) -> Handle {
     Handle { kind, ty, bits }
 }
 
-/// Marks each method `#[inline(always)]`.
+/// Marks each method `#[inline]`.
 macro_rules! inlined {
-    ($($method:item)*) => { $(#[inline(always)] $method)* };
+    ($($method:item)*) => { $(#[inline] $method)* };
 }
 
 impl Exec for Trace {
@@ -217,11 +216,10 @@ impl Exec for Trace {
         fn outlined<A: Element, R: Element>(
             &mut self,
             arguments: &V<Self, A>,
-            function: impl FnOnce(&V<Self, A>, &mut Self) -> Flow<V<Self, R>>,
+            function: Outlined<Self, A, R>,
         ) -> Flow<V<Self, R>> {
-            let mut function = Some(function);
             let results = self.add_call(&leaves_of(*arguments).handles, &mut |arguments, cx| {
-                take_apart(function.take().expect("a call is traced once")(&assemble(arguments), cx))
+                take_apart(function(&assemble(arguments), cx))
             })?;
             Ok(assemble(&results))
         }

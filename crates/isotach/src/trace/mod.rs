@@ -12,4 +12,5 @@ mod simplify;
 mod tests;
 mod variables;
 
+pub use builder::Trace;
 pub use executor::trace;

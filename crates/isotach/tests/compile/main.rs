@@ -5,6 +5,8 @@
 //! which must come once, at that token, in those words. `//~ E0499` is one of rustc's, whose words
 //! vary between versions and which the twin may repeat.
 
+mod debugger;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

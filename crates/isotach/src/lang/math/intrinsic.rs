@@ -34,7 +34,7 @@ macro_rules! twin_type {
 /// Defines a function and its twin, as `#[portable]` would.
 macro_rules! intrinsics {
     ($($name:ident($($x:ident),*) = $operation:ident $(::<$op:ident>)?;)*) => {$(
-        #[inline(always)]
+        #[inline]
         pub fn $name<T: Number>($($x: T),*) -> T {
             T::$operation $(::<{ prim::$op }>)? ($($x),*)
         }
@@ -42,7 +42,7 @@ macro_rules! intrinsics {
         twin_type!($name<T>($($x: T),*) -> T);
 
         impl $name {
-            #[inline(always)]
+            #[inline]
             pub fn twin<T: Number, E: Exec>($($x: &V<E, T>,)* cx: &mut E) -> Flow<V<E, T>> {
                 Ok(T::__wrap(cx.$operation::<$({ prim::$op },)? T>($(T::__num($x)),*)))
             }
@@ -69,7 +69,7 @@ intrinsics! {
 }
 
 /// The same bits as another type of the same size.
-#[inline(always)]
+#[inline]
 pub fn reinterpret<A: Number, B: Number>(x: A) -> B {
     const { assert!(size_of::<A>() == size_of::<B>()) };
     B::from_word(x.to_word())
@@ -78,7 +78,7 @@ pub fn reinterpret<A: Number, B: Number>(x: A) -> B {
 twin_type!(reinterpret<A, B>(x: A) -> B);
 
 impl reinterpret {
-    #[inline(always)]
+    #[inline]
     pub fn twin<A: Number, B: Number, E: Exec>(x: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
         const { assert!(size_of::<A>() == size_of::<B>()) };
         Ok(B::__wrap(cx.reinterpret::<A, B>(A::__num(x))))
@@ -86,7 +86,7 @@ impl reinterpret {
 }
 
 /// `as`, for generic code.
-#[inline(always)]
+#[inline]
 pub fn cast<A: Number, B: Number>(x: A) -> B {
     x.cast()
 }
@@ -94,14 +94,14 @@ pub fn cast<A: Number, B: Number>(x: A) -> B {
 twin_type!(cast<A, B>(x: A) -> B);
 
 impl cast {
-    #[inline(always)]
+    #[inline]
     pub fn twin<A: Number, B: Number, E: Exec>(x: &V<E, A>, cx: &mut E) -> Flow<V<E, B>> {
         Ok(B::__wrap(cx.cast::<A, B>(A::__num(x))))
     }
 }
 
 /// `|` of the bits of two numbers.
-#[inline(always)]
+#[inline]
 pub fn or_bits<T: Number>(a: T, b: T) -> T {
     T::from_word(a.to_word() | b.to_word())
 }
@@ -109,9 +109,9 @@ pub fn or_bits<T: Number>(a: T, b: T) -> T {
 twin_type!(or_bits<T>(a: T, b: T) -> T);
 
 impl or_bits {
-    #[inline(always)]
+    #[inline]
     pub fn twin<T: Number, E: Exec>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
-        #[inline(always)]
+        #[inline]
         fn through<B: Number, T: Number, E: Exec>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, T> {
             let (a, b) = (
                 cx.reinterpret::<T, B>(T::__num(a)),

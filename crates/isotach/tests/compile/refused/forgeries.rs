@@ -116,7 +116,6 @@ mod impostors {
     }
 
     #[portable]
-    //~ E0308
     fn calls_a_method(plain: Plain) { plain.expects_values() }
     //~ E0061
     //~ E0599

@@ -42,7 +42,6 @@ fn calls_an_unmarked_function(i: usize, p: Point, y: &mut [f32]) {
 }
 
 #[kernel]
-//~ E0308
 fn applies_an_unmarked_operator(i: usize, p: Point, y: &mut [f32]) {
     y[i] = -p;
     //~ `-`: a kernel cannot use this operator on `Point`
