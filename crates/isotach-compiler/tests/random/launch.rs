@@ -37,6 +37,8 @@ pub struct Machine {
     pub tally: Tally,
     /// Whether to print each routine before it runs.
     pub shows_routines: bool,
+    /// Whether each case runs in all its forms, on all instruction sets.
+    pub tests_every_form: bool,
 }
 
 /// Says where some bytes first differ from those expected, among the elements that matter. Any NaN
@@ -284,7 +286,7 @@ impl Machine {
             .flat_map(|form| sets.iter().map(move |&isa| (isa, form)))
             .collect();
         // Most cases take one routine, and that is seldom the scalar one.
-        if rng.u32(..40) > 0 {
+        if rng.u32(..40) > 0 && !self.tests_every_form {
             let most = if rng.u32(..3) == 0 {
                 targets.len()
             } else {

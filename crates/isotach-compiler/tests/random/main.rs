@@ -9,6 +9,8 @@ mod generate;
 mod guarded;
 mod launch;
 mod numbers;
+mod operations;
+mod rare;
 mod sheet;
 mod shrink;
 mod text;
@@ -27,7 +29,7 @@ use launch::Machine;
 const MOST_FAILURES: usize = 20;
 
 fn seeds() -> Range<u64> {
-    let setting = std::env::var("ISOTACH_RANDOM").unwrap_or("1000".to_owned());
+    let setting = std::env::var("ISOTACH_RANDOM").unwrap_or("2000".to_owned());
     let (count, first) = setting.split_once('@').unwrap_or((&setting, "0"));
     let [count, first] = [count, first]
         .map(|number| (number.parse::<u64>()).expect("ISOTACH_RANDOM is COUNT or COUNT@SEED"));

@@ -1,0 +1,102 @@
+//! Programs that the generator makes too seldom, or that are too large for it.
+
+use isotach_compiler::ir::Leaf;
+use isotach_compiler::ir::prim::Type;
+
+use crate::case::{Buffer, Case, Span};
+use crate::launch::Machine;
+use crate::numbers::Column;
+
+/// Tests the rest of a program whose items each store 8 bytes in `m0`, in all its forms.
+fn test(count: usize, rest: &str) {
+    let head = "kernel rare: rank 1, 1 words, team\nm0: write, 8 bytes each, buffer at word 0\n";
+    let (offset, ty) = (0, Type::U64);
+    let case = Case {
+        program: (head.to_owned() + rest).parse().unwrap(),
+        span: Span {
+            first: vec![0],
+            count,
+            rows: 1,
+        },
+        words: vec![0],
+        numbers: Vec::new(),
+        buffers: vec![Buffer {
+            memory: 0,
+            word: 0,
+            bytes: vec![0; 8 * count],
+            columns: Column::of_structs(&[Leaf { offset, ty }], 8, count),
+            origin: 0,
+            writers: Vec::new(),
+        }],
+        scratch: 1024,
+    };
+    let mut machine = Machine::default();
+    machine.tests_every_form = true;
+    assert_eq!(machine.test(&case, 0), Ok(()));
+}
+
+/// There are too many numbers for the registers, so the scheduler would like to load them late.
+#[test]
+fn scratch_is_read_before_it_is_released_and_written_again() {
+    let each = |line: &dyn Fn(usize) -> String| (100..140).map(line).collect::<String>();
+    let fill = |memory: usize, x: &str| {
+        let stores = each(&|k| format!("  m{memory}[{} * 8 + 0]: f64 = {x}\n", k - 100));
+        format!("  take m{memory}, 40 or scratch \"s\"\n{stores}")
+    };
+    let loads = each(&|k| format!("  v{k}: f64 = m1[{} * 8 + 0]\n", k - 100));
+    let sums = each(&|k| format!("  v{}: f64 = add v{}, v{k}\n", k + 101, k + 100));
+    let (first, second) = (fill(1, "v1"), fill(2, "v200"));
+    test(
+        3,
+        &format!(
+            "m1: write, 8 bytes each, scratch
+m2: write, 8 bytes each, scratch
+item(v0: u64)
+  v1: f64 = cast v0
+{first}{loads}  release m1
+  v200: f64 = add v1, 100.0_f64
+{second}{sums}  m0[v0 * 8 + 0]: f64 = v240"
+        ),
+    );
+}
+
+#[test]
+fn a_counter_wraps_round_below_an_inclusive_end() {
+    test(
+        9,
+        "item(v0: u64) with l0: u64, l1: u64
+  l1 = 0
+  v1: u64 = not v0
+  l0 = v1
+  loop b0
+    v2: u64 = l0
+    v3: bool = le v2, 18446744073709551615
+    unless v3
+      break b0
+    v4: u64 = add v2, 1
+    l0 = v4
+    v5: bool = eq v2, 2
+    if v5
+      break b0
+    v6: u64 = l1
+    v7: u64 = add v6, 1
+    l1 = v7
+  v8: u64 = l1
+  m0[v0 * 8 + 0]: u64 = v8",
+    );
+}
+
+/// Only its ends are set and read, which keeps the interpreter quick.
+#[test]
+fn an_array_is_too_large_for_lanes() {
+    test(
+        5,
+        "item(v0: u64) with l0: [u64; 1200000]
+  l0 = 7
+  l0[1199999] = v0
+  v1: u64 = and v0, 1
+  v2: u64 = mul v1, 1199999
+  v3: u64 = l0[v2]
+  m0[v0 * 8 + 0]: u64 = v3",
+    );
+}
