@@ -1,6 +1,7 @@
 //! Turns a team's scratch into offsets from the address that the routine is given.
 
 use super::parameters::{SCRATCH, SCRATCH_BYTES};
+use crate::ir::visit::any;
 use crate::ir::{Builder, Expression, Operand, Origin, Region, Statement};
 
 /// Runs the pass.
@@ -21,6 +22,15 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
         .iter()
         .map(|&is| is.then(|| builder.local(zero.ty(), 1)))
         .collect();
+    // Bytes that are released are taken again, and passes trust two memories never to overlap.
+    let releases = any(&region.body, &|statement| {
+        matches!(statement, Statement::Release(_))
+    });
+    let shared = releases.then(|| {
+        let sizes = builder.program.memories.iter().map(|memory| memory.element);
+        let largest = sizes.max().unwrap_or(0);
+        builder.memory(Origin::Parameter(SCRATCH), largest)
+    });
     let mut is_declared = false;
     builder.rewrite_all(&mut region.body, &mut |b, mut statement| match statement {
         Statement::Scratch {
@@ -87,6 +97,7 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
                     b.mul(place.element, Operand::size(place.size)),
                 );
                 (place.element, place.size) = (b.add(start, offset), 1);
+                place.memory = shared.unwrap_or(place.memory);
             }
             b.push(statement);
         }

@@ -37,16 +37,15 @@ impl Emitter<'_> {
     /// The address of a memory's start.
     fn start_of(&mut self, memory: usize) -> Address {
         let known = &self.program.memories[memory];
-        // Scratch is taken again once it is released, and one buffer of atomics may be passed twice.
-        let may_overlap = |other: &Memory| match known.origin {
-            Origin::Parameter(_) => other.origin == known.origin,
-            _ => (known.access, other.access) == (Access::Atomic, Access::Atomic),
-        };
-        let class = if known.access == Access::Read {
-            0
-        } else {
-            let first = self.program.memories.iter().position(may_overlap);
-            FIRST_MEMORY + first.unwrap_or(memory) as u32
+        let is_atomic = |memory: &Memory| memory.access == Access::Atomic;
+        let class = match known.access {
+            Access::Read => 0,
+            Access::Write => FIRST_MEMORY + memory as u32,
+            // One buffer of atomics may be several arguments.
+            Access::Atomic => {
+                let first = self.program.memories.iter().position(is_atomic);
+                FIRST_MEMORY + first.unwrap_or(memory) as u32
+            }
         };
         let writer = &mut *self.writer;
         let base = match known.origin {

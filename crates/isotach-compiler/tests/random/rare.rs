@@ -43,7 +43,10 @@ fn scratch_is_read_before_it_is_released_and_written_again() {
         let stores = each(&|k| format!("  m{memory}[{} * 8 + 0]: f64 = {x}\n", k - 100));
         format!("  take m{memory}, 40 or scratch \"s\"\n{stores}")
     };
-    let loads = each(&|k| format!("  v{k}: f64 = m1[{} * 8 + 0]\n", k - 100));
+    let loads = each(&|k| {
+        let (index, offset) = (k + 200, k - 100);
+        format!("  v{index}: u64 = xor v2, {offset}\n  v{k}: f64 = m1[v{index} * 8 + 0]\n")
+    });
     let sums = each(&|k| format!("  v{}: f64 = add v{}, v{k}\n", k + 101, k + 100));
     let (first, second) = (fill(1, "v1"), fill(2, "v200"));
     test(
@@ -53,10 +56,42 @@ fn scratch_is_read_before_it_is_released_and_written_again() {
 m2: write, 8 bytes each, scratch
 item(v0: u64)
   v1: f64 = cast v0
+  v2: u64 = and v0, 1
 {first}{loads}  release m1
   v200: f64 = add v1, 100.0_f64
 {second}{sums}  m0[v0 * 8 + 0]: f64 = v240"
         ),
+    );
+}
+
+/// The second turn fills `m1` as the first did, but `m2` has had those bytes in between.
+#[test]
+fn scratch_is_filled_again_each_time_that_it_is_taken() {
+    test(
+        3,
+        "m1: write, 8 bytes each, scratch
+m2: write, 8 bytes each, scratch
+item(v0: u64) with l0: u64
+  v1: u64 = and v0, 1
+  l0 = 0
+  loop b0
+    v2: u64 = l0
+    v3: bool = lt v2, 2
+    unless v3
+      break b0
+    v4: u64 = add v2, 1
+    l0 = v4
+    take m1, 2 or scratch \"first\"
+    m1[0 * 8 + 0]: u64 = 5
+    m1[1 * 8 + 0]: u64 = 6
+    v5: u64 = xor v1, v2
+    v6: u64 = m1[v5 * 8 + 0]
+    m0[v0 * 8 + 0]: u64 = v6
+    release m1
+    take m2, 2 or scratch \"second\"
+    m2[0 * 8 + 0]: u64 = 7
+    m2[1 * 8 + 0]: u64 = 8
+    release m2",
     );
 }
 
