@@ -31,6 +31,8 @@ const LEAST_ROUNDING: f64 = f64::EPSILON / 16.0;
 /// With a smaller tolerance, the recurrence can pass the solution of a singular system that has one,
 /// and then chase the rounding in b, which has none.
 const SAFE_TOLERANCE: f64 = 1e-13;
+/// The default limit is never lower. A lower one is there to cut the solve short, so x stands as it is.
+const LONG_LIMIT: usize = 10_000;
 
 /// Powers of two that bring b and D⁻¹ b near 1, where D is the diagonal.
 #[derive(Clone, Copy)]
@@ -60,7 +62,12 @@ impl Solver {
         x: &mut Buffer<f64>,
     ) -> Result<Report> {
         let report = self.run_rounds(job, b, x)?;
-        let has_failed = !matches!(report.outcome, Outcome::Converged | Outcome::IterationLimit);
+        let is_near = report.true_residual <= job.options.acceptable_residual();
+        let has_failed = match report.outcome {
+            Outcome::Converged => false,
+            Outcome::IterationLimit => job.limit >= LONG_LIMIT && !is_near,
+            _ => true,
+        };
         if has_failed && job.options.tolerance < SAFE_TOLERANCE {
             (job.options.tolerance, job.iterations) = (SAFE_TOLERANCE, 0);
             return self.run_rounds(job, b, x);

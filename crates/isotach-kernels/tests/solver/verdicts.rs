@@ -86,6 +86,30 @@ fn a_singular_system_with_a_solution_converges_at_any_tolerance() {
 }
 
 #[test]
+fn a_recurrence_that_wanders_past_the_solution_starts_again() {
+    let mut random = Random(9);
+    for n in [40, 100, 200] {
+        let spring = |k| {
+            [
+                (k, k, 1.0),
+                (k - 1, k - 1, 1.0),
+                (k, k - 1, -1.0),
+                (k - 1, k, -1.0),
+            ]
+        };
+        let a = Csr::from_triplets(n, n, (1..n).flat_map(spring)).unwrap();
+        let loads = Vec::from_iter((0..n).map(|_| random.value()));
+        let mean = loads.iter().sum::<f64>() / n as f64;
+        let b = Vec::from_iter(loads.iter().map(|load| load - mean));
+        let (report, _, residual) = solve_with(&a, &b, options(0.0, None));
+        assert!(
+            report.outcome == Outcome::Converged && residual <= 1e-8,
+            "{n} {report:?}"
+        );
+    }
+}
+
+#[test]
 fn penalty_rows_of_any_size_hide_no_other_row() {
     let (side, mut random) = (7, Random(6));
     let (free, n) = (floating(side, 0.37), side * side);
