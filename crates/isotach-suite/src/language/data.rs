@@ -23,7 +23,6 @@ twice! {
 
     pub fn structures(_: usize, a: i32, b: i32, _: &[i32]) -> [i32; 6] {
         let k = b as usize;
-        // Lanes index a short array by blending, and a long one lane by lane.
         let (mut short, mut long) = ([a, b, 3], [1; 10]);
         short[k % 3] += PRIMES[k];
         if a > 0 {

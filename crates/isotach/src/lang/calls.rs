@@ -169,7 +169,7 @@ unsafe impl<T: Val, const N: usize> Slots for [T; N] {
     fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, T> {
         match E::known::<usize>(slot) {
             Some(k) if k < N => read(&this[k], cx),
-            _ => pick(&this.__rep, slot, cx),
+            _ => read(&pick(&this.__rep, slot, cx), cx),
         }
     }
     #[inline]

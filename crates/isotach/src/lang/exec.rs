@@ -127,6 +127,9 @@ pub trait Exec: Sized + 'static {
     fn changed<P: Prim>(&self, x: &Self::Num<P>) -> bool;
     fn changed_bool(&self, x: &Self::Bool) -> bool;
     /// `*at(index)`. An index that is not below `count` has already failed its check.
+    ///
+    /// If the elements are variables it is one too: either that element itself, or a copy. So it is
+    /// read before the array next changes, and is `put` back after it has been assigned.
     fn pick<'a, P: Prim>(
         &mut self,
         count: usize,
@@ -145,27 +148,25 @@ pub trait Exec: Sized + 'static {
         index: &Self::Num<usize>,
         value: &Self::Num<P>,
     );
-    /// [`Exec::pick`] for a `bool`, or `None` if the caller is to test each index in turn.
-    #[inline(always)]
+    /// [`Exec::pick`] for a `bool`.
     fn pick_bool(
         &mut self,
-        _count: usize,
-        _at: impl Fn(usize) -> Self::Bool,
-        _index: &Self::Num<usize>,
-    ) -> Option<Self::Bool> {
-        None
-    }
-    /// [`Exec::put`] for a `bool`, or `false` if the caller is to test each index in turn.
-    #[inline(always)]
-    fn put_bool(
+        count: usize,
+        at: impl Fn(usize) -> Self::Bool,
+        index: &Self::Num<usize>,
+    ) -> Self::Bool;
+    /// [`Exec::put`] for a `bool`.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    unsafe fn put_bool(
         &mut self,
-        _count: usize,
-        _at: impl Fn(usize) -> Self::Bool,
-        _index: &Self::Num<usize>,
-        _value: &Self::Bool,
-    ) -> bool {
-        false
-    }
+        count: usize,
+        at: impl Fn(usize) -> *mut Self::Bool,
+        index: &Self::Num<usize>,
+        value: &Self::Bool,
+    );
 
     fn branch(&mut self, condition: &Self::Bool) -> Self::Branch;
     /// Whether to run the first arm.

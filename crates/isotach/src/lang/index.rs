@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::exec::{Exec, READ_ONLY};
 use super::fault::{Cause, Flow, Site};
-use super::leaves::{self, assign, declare, pick, put};
+use super::leaves::{self, assign, pick, put};
 use super::value::{Element, V, Val};
 
 /// Room for an element that cannot be borrowed where it lies.
@@ -133,11 +133,7 @@ unsafe impl<T: Val, const N: usize> IndexedMut<usize> for [T; N] {
     ) -> Flow<&'a mut V<E, T>> {
         Ok(match checked(index, N, site, cx)? {
             Some(k) => &mut this.__rep[k],
-            None => {
-                let copy = spare.write(pick(&this.__rep, index, cx));
-                declare(copy, cx);
-                copy
-            }
+            None => spare.write(pick(&this.__rep, index, cx)),
         })
     }
 

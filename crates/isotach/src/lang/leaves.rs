@@ -5,7 +5,7 @@
 use std::mem::MaybeUninit;
 
 use super::exec::{Exec, Place};
-use super::prim::{AND, ATOMIC_LOAD, ATOMIC_STORE, EQ, NE, OR, Prim, XOR};
+use super::prim::{AND, ATOMIC_LOAD, ATOMIC_STORE, EQ, NE, Prim, XOR};
 use super::value::{Element, V, Val, Visit};
 
 /// Runs one piece of code for each number in a `T`, and another for each `bool`. The captures are
@@ -183,13 +183,6 @@ pub fn assign<E: Exec, T: Val>(variable: &mut V<E, T>, value: &V<E, T>, cx: &mut
     );
 }
 
-#[inline(always)]
-fn select_bool<E: Exec>(c: &E::Bool, a: &E::Bool, b: &E::Bool, cx: &mut E) -> E::Bool {
-    let not_c = cx.not(c);
-    let (a, b) = (cx.logic::<AND>(c, a), cx.logic::<AND>(&not_c, b));
-    cx.logic::<OR>(&a, &b)
-}
-
 /// Whether all the leaves are equal, as when a constant is a pattern.
 #[inline]
 pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, bool> {
@@ -209,11 +202,13 @@ pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, 
     result
 }
 
-/// The element at an index that is not [`Exec::known`].
+/// The element at an index that is not [`Exec::known`]. Of an array of variables it is a variable, as
+/// [`Exec::pick`] says.
 #[inline]
 pub fn pick<E: Exec, T: Val>(array: &[V<E, T>], index: &E::Num<usize>, cx: &mut E) -> V<E, T> {
     let mut value = blank::<E, T>();
     if array.is_empty() {
+        declare(&mut value, cx);
         return value;
     }
     let (to, from) = (bytes_mut(&mut value), array.as_ptr().cast::<u8>());
@@ -226,15 +221,8 @@ pub fn pick<E: Exec, T: Val>(array: &[V<E, T>], index: &E::Num<usize>, cx: &mut 
             *to.add(rep).cast() = cx.pick(*count, at, index);
         }
         bool {
-            let to = &mut *to.add(rep).cast::<E::Bool>();
-            if let Some(picked) = cx.pick_bool(*count, |k| *from.add(k * *size + rep).cast(), index) {
-                *to = picked;
-                return;
-            }
-            for k in 0..*count {
-                let here = cx.compare::<EQ, usize>(index, &E::constant(k));
-                *to = select_bool::<E>(&here, &*from.add(k * *size + rep).cast(), to, cx);
-            }
+            let at = |k: usize| *from.add(k.min(*count - 1) * *size + rep).cast();
+            *to.add(rep).cast() = cx.pick_bool(*count, at, index);
         }
     );
     value
@@ -254,17 +242,7 @@ pub fn put<E: Exec, T: Val>(
         to: *mut u8, from: *const u8, count: usize, size: usize, index: &'a E::Num<usize>, cx: &'a mut E
     }, |rep, host|
         num<P> { cx.put::<P>(*count, |k| to.add(k * *size + rep).cast(), index, &*from.add(rep).cast()) }
-        bool {
-            if cx.put_bool(*count, |k| *to.add(k * *size + rep).cast(), index, &*from.add(rep).cast()) {
-                return;
-            }
-            for k in 0..*count {
-                let to = &mut *to.add(k * *size + rep).cast::<E::Bool>();
-                let here = cx.compare::<EQ, usize>(index, &E::constant(k));
-                let value = select_bool::<E>(&here, &*from.add(rep).cast(), to, cx);
-                cx.assign_bool(to, &value);
-            }
-        }
+        bool { cx.put_bool(*count, |k| to.add(k * *size + rep).cast(), index, &*from.add(rep).cast()) }
     );
 }
 

@@ -188,6 +188,23 @@ impl Exec for Scalar {
             unsafe { *at(*index) = *value };
         }
     }
+    #[inline]
+    fn pick_bool(&mut self, _: usize, at: impl Fn(usize) -> bool, index: &usize) -> bool {
+        at(*index)
+    }
+    #[inline]
+    unsafe fn put_bool(
+        &mut self,
+        count: usize,
+        at: impl Fn(usize) -> *mut bool,
+        index: &usize,
+        value: &bool,
+    ) {
+        if *index < count {
+            // SAFETY: the caller's promise.
+            unsafe { *at(*index) = *value };
+        }
+    }
 
     #[inline(always)]
     fn branch(&mut self, condition: &bool) -> bool {

@@ -4,6 +4,7 @@
 //! name is not a constant, the access is repeated under a test for each memory that could be meant.
 
 use super::builder::{Handle, Trace};
+use super::variables::Target;
 use crate::lang::exec::{self, ATOMIC, READ_ONLY, SCRATCH};
 use crate::lang::fault::{Cause, Site};
 use crate::lang::prim::{Compare, Rmw, Type};
@@ -14,6 +15,9 @@ use isotach_compiler::ir::{
 
 /// The longest array of values that is indexed by testing for each element.
 const SHORT: usize = 4;
+/// The longest array in a buffer's element that is loaded whole to be indexed. A loop over it may be
+/// unrolled, and then the loads are those of a struct's fields.
+const LOADED_WHOLE: usize = 32;
 
 /// A constant's slice is named by its address on the host, which a device cannot reach.
 const ON_THE_HOST: &Site = &Site {
@@ -255,26 +259,33 @@ impl Trace {
             .compute(a.ty(), Expression::Select(is_here, a, b))
     }
 
-    /// Where `values[index]` is, if they were loaded from evenly spaced places of one argument.
-    fn place_in_argument(&self, values: &[Operand], index: Operand) -> Option<Place> {
+    /// Where `values[index]` is, if they were loaded from evenly spaced places of one element that
+    /// nothing writes.
+    fn place_in_memory(&mut self, values: &[Operand], index: Operand) -> Option<Place> {
         let source = |value: Operand| match self.draft.definition(value)? {
-            Expression::Load(_, place)
-                if matches!(self.memories[place.memory].origin, Origin::Value(_))
-                    && place.element.bits() == Some(0) =>
-            {
-                Some((place.memory, place.leaf))
-            }
+            Expression::Load(_, place) => Some(place),
             _ => None,
         };
-        let (memory, leaf) = source(values[0])?;
-        let size = source(values[1])?.1.checked_sub(leaf)?;
-        let is_even =
-            (0..values.len()).all(|k| source(values[k]) == Some((memory, leaf + k * size)));
-        is_even.then_some(Place {
-            memory,
-            element: index,
+        let first = source(values[0])?;
+        let stride = source(values[1])?.leaf.checked_sub(first.leaf)?;
+        let is_even = (0..values.len()).all(|k| {
+            let leaf = first.leaf + k * stride;
+            source(values[k]) == Some(Place { leaf, ..first })
+        });
+        let memory = &self.memories[first.memory];
+        let is_short = matches!(memory.origin, Origin::Buffer(_)) && values.len() <= LOADED_WHOLE;
+        if !is_even || stride == 0 || memory.access != Access::Read || is_short {
+            return None;
+        }
+        let size = match first.element.bits() {
+            Some(0) => stride,
+            _ => greatest_common_divisor(first.size, stride),
+        };
+        let start = (self.draft).offset(Operand::size(0), first.element, first.size / size);
+        Some(Place {
+            element: self.draft.offset(start, index, stride / size),
             size,
-            leaf,
+            ..first
         })
     }
 
@@ -287,27 +298,37 @@ impl Trace {
     ) -> Handle {
         let (handles, index): (Vec<Handle>, _) =
             ((0..count).map(at).collect(), self.operand(index));
-        let ty = handles[0].ty;
+        let targets: Option<Vec<Target>> = handles.iter().map(Handle::target).collect();
+        let Some(targets) = targets else {
+            return self.pick_value(&handles, index).into();
+        };
+        if self.draft.is_reached()
+            && let Some(element) = self.draft.element(&targets, index)
+        {
+            return Handle::naming(element, handles[0].ty);
+        }
+        let mut copy = self.pick_value(&handles, index).into();
+        self.make_variable(&mut copy);
+        copy
+    }
+
+    /// The present value of `handles[index]`.
+    fn pick_value(&mut self, handles: &[Handle], index: Operand) -> Operand {
+        let (count, ty) = (handles.len(), handles[0].ty);
         if !self.draft.is_reached() {
-            return Operand::Constant(ty, 0).into();
+            return Operand::Constant(ty, 0);
         }
         if let Some(k) = index.bits() {
-            return self.read_variable(&handles[(k as usize).min(count - 1)]);
+            return self.operand(&handles[(k as usize).min(count - 1)]);
         }
-        let variables: Option<Vec<usize>> = handles.iter().map(Handle::variable).collect();
-        if let Some(element) =
-            variables.and_then(|variables| self.draft.get_element(&variables, index))
-        {
-            return element.into();
-        }
-        let values = self.operands(&handles);
+        let values = self.operands(handles);
         if count <= SHORT {
             let test = |rest, k: usize| self.select_at(index, k, values[k], rest);
-            return (0..count - 1).rev().fold(values[count - 1], test).into();
+            return (0..count - 1).rev().fold(values[count - 1], test);
         }
         if ty == Type::Bool {
             // Memory holds no `Bool`s.
-            return self.draft.get_copied(values, index).into();
+            return self.draft.get_copied(values, index);
         }
         let constants: Option<Vec<u64>> = values.iter().map(|value| value.bits()).collect();
         let in_table = constants.map(|constants| {
@@ -321,9 +342,9 @@ impl Trace {
                 leaf: 0,
             }
         });
-        match in_table.or_else(|| self.place_in_argument(&values, index)) {
-            Some(place) => self.load_at(ty, place).into(),
-            None => self.draft.get_copied(values, index).into(),
+        match in_table.or_else(|| self.place_in_memory(&values, index)) {
+            Some(place) => self.load_at(ty, place),
+            None => self.draft.get_copied(values, index),
         }
     }
 
@@ -338,21 +359,29 @@ impl Trace {
         if count == 0 || !self.draft.is_reached() {
             return;
         }
-        let (handles, index, value): (Vec<Handle>, _, _) = (
-            (0..count).map(at).collect(),
-            self.operand(index),
-            self.operand(value),
-        );
-        let variables: Option<Vec<usize>> = handles.iter().map(Handle::variable).collect();
-        if variables
-            .and_then(|variables| self.draft.set_element(&variables, index, value))
-            .is_none()
-        {
+        let (handles, index): (Vec<Handle>, _) =
+            ((0..count).map(at).collect(), self.operand(index));
+        let targets: Option<Vec<Target>> = handles.iter().map(Handle::target).collect();
+        let Some(element) = targets.and_then(|targets| self.draft.element(&targets, index)) else {
+            let value = self.operand(value);
             for (k, handle) in handles.iter().enumerate() {
                 let old = self.operand(handle);
                 let new = self.select_at(index, k, value, old);
                 self.write_variable(handle, &new.into());
             }
+            return;
+        };
+        // An element that was lent has been assigned where it lies.
+        if !(value.target()).is_some_and(|lent| self.draft.variables.are_one(lent, element)) {
+            let value = self.operand(value);
+            self.draft.write(element, value);
         }
+    }
+}
+
+fn greatest_common_divisor(a: usize, b: usize) -> usize {
+    match b {
+        0 => a,
+        _ => greatest_common_divisor(b, a % b),
     }
 }

@@ -4,6 +4,7 @@
 
 use super::draft::{Branch, Draft};
 use super::simplify::simplify;
+use super::variables::Target;
 use crate::host::stack::note_depth;
 use crate::lang::fault::{Cause, Flow, Site, Stop};
 use crate::lang::prim::{Binary, Compare, Type, Unary};
@@ -16,7 +17,7 @@ use isotach_compiler::ir::{
 pub struct Handle {
     pub(super) kind: Kind,
     pub(super) ty: Type,
-    /// A constant's bits, or the number of a value or a variable.
+    /// A constant's bits, or the number of a value, a variable or an element.
     pub(super) bits: u64,
 }
 
@@ -25,6 +26,7 @@ pub(super) enum Kind {
     Constant,
     Value,
     Variable,
+    Element,
 }
 
 impl From<Operand> for Handle {
@@ -51,9 +53,22 @@ impl From<Value> for Handle {
 }
 
 impl Handle {
-    /// Its number, if it is a variable.
-    pub(super) fn variable(&self) -> Option<usize> {
-        (self.kind == Kind::Variable).then_some(self.bits as usize)
+    /// What it names, if it can be assigned.
+    pub(super) fn target(&self) -> Option<Target> {
+        match self.kind {
+            Kind::Variable => Some(Target::Variable(self.bits as usize)),
+            Kind::Element => Some(Target::Element(self.bits as usize)),
+            Kind::Constant | Kind::Value => None,
+        }
+    }
+
+    /// One that names a target of this type.
+    pub(super) fn naming(target: Target, ty: Type) -> Self {
+        let (kind, bits) = match target {
+            Target::Variable(variable) => (Kind::Variable, variable as u64),
+            Target::Element(element) => (Kind::Element, element as u64),
+        };
+        Self { kind, ty, bits }
     }
 }
 
@@ -173,6 +188,7 @@ impl Trace {
                 ty,
             }),
             Kind::Variable => self.draft.get(bits as usize),
+            Kind::Element => self.draft.read(Target::Element(bits as usize)),
         }
     }
 
@@ -248,8 +264,8 @@ impl Trace {
     #[inline(never)]
     pub(super) fn write_variable(&mut self, x: &Handle, value: &Handle) {
         let value = self.operand(value);
-        match x.variable() {
-            Some(variable) => self.draft.set(variable, value),
+        match x.target() {
+            Some(target) => self.draft.write(target, value),
             None => {
                 _ = self.stop(
                     "it assigns to what is not a variable, which is a fault in Isotach".to_owned(),
@@ -260,8 +276,8 @@ impl Trace {
 
     #[inline(never)]
     pub(super) fn has_changed(&self, x: &Handle) -> bool {
-        x.variable()
-            .is_none_or(|variable| self.draft.variables.has_changed(variable))
+        x.target()
+            .is_none_or(|target| self.draft.variables.has_changed(target))
     }
 
     #[inline(never)]

@@ -14,9 +14,6 @@ use crate::lang::reducer::Reducer;
 use crate::lang::value::{Element, V, Val};
 use isotach_compiler::ir::{Leaf, Operand, Program};
 
-/// A longer array of `bool`s becomes a local. A shorter one is indexed by a test for each element.
-const MOST_TESTED_BOOLS: usize = 1024;
-
 /// A kernel's program, or why no device may run it.
 pub fn trace<K: Body>() -> Result<Program, String> {
     let reducer = if const { K::REDUCES } {
@@ -193,11 +190,12 @@ impl Exec for Trace {
             // SAFETY: the caller's promise, since only elements below the count are asked for.
             self.put_element(count, &|k| unsafe { *at(k) }, index, value)
         }
-        fn pick_bool(&mut self, count: usize, at: impl Fn(usize) -> Handle, index: &Handle) -> Option<Handle> {
-            (count > MOST_TESTED_BOOLS).then(|| self.pick_element(count, &at, index))
+        fn pick_bool(&mut self, count: usize, at: impl Fn(usize) -> Handle, index: &Handle) -> Handle {
+            self.pick_element(count, &at, index)
         }
-        fn put_bool(&mut self, count: usize, at: impl Fn(usize) -> Handle, index: &Handle, value: &Handle) -> bool {
-            (count > MOST_TESTED_BOOLS).then(|| self.put_element(count, &at, index, value)).is_some()
+        unsafe fn put_bool(&mut self, count: usize, at: impl Fn(usize) -> *mut Handle, index: &Handle, value: &Handle) {
+            // SAFETY: as in `put`.
+            self.put_element(count, &|k| unsafe { *at(k) }, index, value)
         }
 
         fn branch(&mut self, condition: &Handle) -> Branch { self.open_branch(condition) }

@@ -204,3 +204,44 @@ fn the_validator_finds_each_kind_of_flaw() {
         assert!(flaw.contains(words), "{flaw}");
     }
 }
+
+/// The statements in the item's loops, and in what follows them.
+fn work(program: &Program) -> usize {
+    let body = &program.item.region.body;
+    let first = body.iter().position(Statement::is_loop).unwrap();
+    visit::size(&body[first..])
+}
+
+#[test]
+fn an_element_costs_the_same_however_large_its_array() {
+    static GRID: [[f32; 60]; 60] = [[1.5; 60]; 60];
+
+    let programs = [
+        traced!(
+            fn item(i: usize, x: &[f32]) -> f32 {
+                let mut cube = [[[0.0; 12]; 12]; 12];
+                for k in 0..i {
+                    cube[k / 3][k / 5][k] += x[k];
+                }
+                cube[1][i][i]
+            }
+        ),
+        traced!(
+            fn item(i: usize, x: &[f32]) -> f32 {
+                let mut seen: [Option<f32>; 200] = [None; 200];
+                for k in 0..i {
+                    seen[k] = seen[k / 2].or(Some(x[k]));
+                }
+                seen[i].unwrap_or(0.0)
+            }
+        ),
+        traced!(
+            fn item(i: usize, _x: &[f32]) -> f32 {
+                (0..i).map(|k| GRID[k / 2][k]).sum::<f32>()
+            }
+        ),
+    ];
+    for program in programs {
+        assert!(work(&program) < 60, "{program}");
+    }
+}

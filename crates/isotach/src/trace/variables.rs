@@ -2,7 +2,8 @@
 //!
 //! A twin's array is a separate variable for each leaf. They are declared together, so among the
 //! variables of one type, those of one field are evenly spaced. An index that is not a constant
-//! therefore joins a run of neighbours into one local, which a GPU indexes in one step.
+//! therefore joins a run of neighbours into one local, which is indexed in one step. What it picks
+//! is an [`Element`], which can be indexed in turn, so `a[p][q]` copies no row.
 
 use std::collections::HashMap;
 
@@ -22,11 +23,32 @@ struct Variable {
     holds: Option<(Operand, usize, usize)>,
 }
 
+/// Whichever of some variables an index picks. It is read and assigned as they are.
+#[derive(PartialEq)]
+pub struct Element {
+    /// The first that it can be.
+    first: usize,
+    /// How many places after that one it is, among those of its type.
+    offset: Operand,
+    /// The spacing and the length of each array that it has been picked from.
+    axes: Vec<(usize, usize)>,
+}
+
+/// What can be assigned.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    /// The variable with this number.
+    Variable(usize),
+    /// The [`Element`] with this number.
+    Element(usize),
+}
+
 /// A function's variables. Until [`Variables::assign_locals`], slots name these.
 #[derive(Default)]
 pub struct Variables {
     all: Vec<Variable>,
     by_type: HashMap<Type, Vec<usize>>,
+    elements: Vec<Element>,
     /// Arrays of values that have been copied to variables: the first of those, and their scope.
     copies: HashMap<Vec<Operand>, (usize, usize)>,
 }
@@ -45,9 +67,54 @@ impl Variables {
         self.all.len() - 1
     }
 
-    /// Whether a variable has been assigned since it was declared.
-    pub fn has_changed(&self, variable: usize) -> bool {
-        self.all[variable].has_changed
+    /// Whether a target may have been assigned since it was declared.
+    pub fn has_changed(&self, target: Target) -> bool {
+        match target {
+            Target::Variable(variable) => self.all[variable].has_changed,
+            Target::Element(_) => true,
+        }
+    }
+
+    /// Whether two targets are surely the same variable.
+    pub fn are_one(&self, a: Target, b: Target) -> bool {
+        match (a, b) {
+            (Target::Element(a), Target::Element(b)) => self.elements[a] == self.elements[b],
+            _ => a == b,
+        }
+    }
+
+    /// The first variable that a target can be, and its offset and axes from there.
+    fn locate(&self, target: Target) -> (usize, Operand, &[(usize, usize)]) {
+        match target {
+            Target::Variable(variable) => (variable, Operand::size(0), &[]),
+            Target::Element(element) => {
+                let element = &self.elements[element];
+                (element.first, element.offset, &element.axes)
+            }
+        }
+    }
+
+    fn slot(&self, target: Target) -> Slot {
+        let (first, index, _) = self.locate(target);
+        Slot {
+            index,
+            ..Slot::whole(first)
+        }
+    }
+
+    /// Notes that each variable that a target can be may have changed.
+    fn forget(&mut self, target: Target) {
+        let (first, _, axes) = self.locate(target);
+        let Variable { ty, rank, .. } = self.all[first];
+        let ranks = axes.iter().fold(vec![rank], |ranks, &(stride, count)| {
+            let along = |rank| (0..count).map(move |k| rank + k * stride);
+            ranks.into_iter().flat_map(along).collect()
+        });
+        let peers = &self.by_type[&ty];
+        for rank in ranks {
+            let variable = &mut self.all[peers[rank]];
+            (variable.has_changed, variable.holds) = (true, None);
+        }
     }
 
     /// Puts evenly spaced variables in one local, and gives their spacing.
@@ -107,6 +174,24 @@ impl Draft {
         variable
     }
 
+    /// What a target holds now.
+    pub fn read(&mut self, target: Target) -> Operand {
+        if let Target::Variable(variable) = target {
+            return self.get(variable);
+        }
+        let slot = self.variables.slot(target);
+        self.evaluate(self.variables.all[slot.local].ty, Expression::Get(slot))
+    }
+
+    /// Assigns to a target.
+    pub fn write(&mut self, target: Target, value: Operand) {
+        if let Target::Variable(variable) = target {
+            return self.set(variable, value);
+        }
+        self.push(Statement::Set(self.variables.slot(target), value));
+        self.variables.forget(target);
+    }
+
     /// What a variable holds now.
     pub fn get(&mut self, variable: usize) -> Operand {
         let Variable { ty, holds, .. } = self.variables.all[variable];
@@ -129,36 +214,34 @@ impl Draft {
         self.remember(variable, value);
     }
 
-    /// The slot of `variables[index]`, if they are evenly spaced.
-    fn slot(&mut self, variables: &[usize], index: Operand) -> Option<Slot> {
-        let stride = Operand::size(self.variables.join(variables)?);
-        let index = self.compute(Type::U64, Expression::Binary(Binary::Mul, index, stride));
-        Some(Slot {
-            index,
-            ..Slot::whole(variables[0])
-        })
-    }
-
-    /// Reads `variables[index]`, if they are evenly spaced.
-    pub fn get_element(&mut self, variables: &[usize], index: Operand) -> Option<Operand> {
-        let slot = self.slot(variables, index)?;
-        Some(self.evaluate(self.variables.all[slot.local].ty, Expression::Get(slot)))
-    }
-
-    /// Assigns to `variables[index]`, if they are evenly spaced.
-    pub fn set_element(
-        &mut self,
-        variables: &[usize],
-        index: Operand,
-        value: Operand,
-    ) -> Option<()> {
-        let slot = self.slot(variables, index)?;
-        self.push(Statement::Set(slot, value));
-        for &variable in variables {
-            let variable = &mut self.variables.all[variable];
-            (variable.has_changed, variable.holds) = (true, None);
+    /// `targets[index]`, if they are evenly spaced.
+    pub fn element(&mut self, targets: &[Target], index: Operand) -> Option<Target> {
+        if let Some(k) = index.bits() {
+            // An index past the end is behind a check that fails.
+            return Some(targets[(k as usize).min(targets.len() - 1)]);
         }
-        Some(())
+        let (first, offset, axes) = self.variables.locate(targets[0]);
+        let firsts = targets.iter().map(|&target| {
+            let (first, own_offset, own_axes) = self.variables.locate(target);
+            ((own_offset, own_axes) == (offset, axes)).then_some(first)
+        });
+        let (firsts, mut axes) = (firsts.collect::<Option<Vec<_>>>()?, axes.to_vec());
+        let stride = self.variables.join(&firsts)?;
+        axes.push((stride, targets.len()));
+        let offset = self.offset(offset, index, stride);
+        self.variables.elements.push(Element {
+            first,
+            offset,
+            axes,
+        });
+        Some(Target::Element(self.variables.elements.len() - 1))
+    }
+
+    /// `start + index * stride`.
+    pub fn offset(&mut self, start: Operand, index: Operand, stride: usize) -> Operand {
+        let product = Expression::Binary(Binary::Mul, index, Operand::size(stride));
+        let product = self.compute(Type::U64, product);
+        self.compute(Type::U64, Expression::Binary(Binary::Add, start, product))
     }
 
     /// `values[index]`, from a copy that is made once, as far out as all of them are known.

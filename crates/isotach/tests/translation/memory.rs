@@ -269,3 +269,66 @@ fn a_reducer_can_fail() {
         failure(|stream| stir(stream, 3, &[1, 0xdead, 3])?.get()).contains("cannot be stirred")
     );
 }
+
+#[test]
+fn arrays_within_arrays_are_indexed_where_they_lie() {
+    #[portable]
+    #[derive(Clone, Copy)]
+    struct Bin {
+        count: u32,
+        sums: [u32; 5],
+        is_odd: [bool; 6],
+    }
+
+    #[portable]
+    impl Bin {
+        fn add(&mut self, k: usize, x: u32) {
+            self.count += 1;
+            self.sums[k % 5] += x + self.sums[0] + self.count;
+            self.is_odd[k % 6] ^= x % 2 == 1;
+        }
+    }
+
+    #[kernel]
+    fn stir(i: usize, rows: &[(u8, [[u16; 35]; 34])], out: &mut [[[u32; 3]; 2]]) {
+        let mut bins = [[Bin {
+            count: 0,
+            sums: [1; 5],
+            is_odd: [false; 6],
+        }; 3]; 4];
+        let mut total = bins[0][0].sums[0];
+        for k in 0..i {
+            let x = rows[k % 2].1[k % 34][(i + k) % 35] as u32;
+            let (before, p, q) = (bins[k % 4], x as usize % 4, k % 3);
+            bins[p][q].add(k, x);
+            bins[q][p % 3] = bins[p][q];
+            bins.swap(p, q);
+            let row = &mut bins[p];
+            for r in 0..q {
+                row[r].sums[p] += row[q].count;
+            }
+            total += before[q].sums[p] + bins[1][2].count + bins[q][q].is_odd[p] as u32;
+            out[i][p % 2][q] += total;
+            total ^= out[i][1][1];
+        }
+    }
+
+    let mut numbers = noise(2 * 34 * 35).map(|x| x as u16);
+    let rows = [0, 1].map(|k| {
+        (
+            k,
+            [[(); 35]; 34].map(|row| row.map(|()| numbers.next().unwrap())),
+        )
+    });
+    let run = |stream: &Stream| {
+        let mut out = stream.zeros(50)?;
+        stir(stream, 50, &rows, &mut out)?;
+        out.to_vec()
+    };
+    let expected = agreed(run);
+    assert_ne!(expected[49], [[0; 3]; 2]);
+    for (name, options) in isotach::DeviceOptions::new().threads(1).in_each_cpu_form() {
+        let stream = Device::open_with("cpu", &options).unwrap().stream();
+        assert_eq!(run(&stream).unwrap(), expected, "{name}");
+    }
+}
