@@ -177,6 +177,9 @@ impl Routine {
     ///
     /// # Safety
     ///
+    /// Its [`Compiled`] was not changed, and its kernel's program is valid and checks each index, as
+    /// a traced one does.
+    ///
     /// The frame has [`frame_bytes`](Self::frame_bytes), is aligned to 64, and is this call's alone.
     /// The argument block is the kernel's. All that it and the parameters point to is live, and
     /// is as large as they say. No other thread runs the same items.

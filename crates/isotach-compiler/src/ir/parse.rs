@@ -490,7 +490,7 @@ impl<'a> Parser<'a> {
         let words = self.after(",", Self::number)?;
         self.expect("words")?;
         let (has_team, fast_math) = (self.skip(", team"), self.skip(", fast_math"));
-        let prints = self.skip(", prints");
+        let needs_host = self.skip(", needs host");
         let (mut memories, mut functions) = (Vec::new(), Vec::new());
         while self.line(0, "m") {
             self.ordinal(memories.len())?;
@@ -515,7 +515,7 @@ impl<'a> Parser<'a> {
             rank,
             has_team,
             fast_math,
-            prints,
+            needs_host,
             words,
             memories,
             checks: std::mem::take(&mut self.checks),

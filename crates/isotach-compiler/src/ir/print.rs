@@ -129,10 +129,10 @@ impl Display for Program {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let team = if self.has_team { ", team" } else { "" };
         let fast = if self.fast_math { ", fast_math" } else { "" };
-        let prints = if self.prints { ", prints" } else { "" };
+        let host = if self.needs_host { ", needs host" } else { "" };
         writeln!(
             f,
-            "kernel {}: rank {}, {} words{team}{fast}{prints}",
+            "kernel {}: rank {}, {} words{team}{fast}{host}",
             self.name, self.rank, self.words
         )?;
         for (number, memory) in self.memories.iter().enumerate() {

@@ -25,8 +25,8 @@ pub struct Program {
     pub has_team: bool,
     /// Whether contraction and approximate functions are allowed.
     pub fast_math: bool,
-    /// Whether an item prints, which the IR leaves out.
-    pub prints: bool,
+    /// Whether an item may do what the IR leaves out: print, or read a slice that a constant holds.
+    pub needs_host: bool,
     /// The length of the argument block, in words.
     pub words: usize,
     /// Every argument in order, used or not, and then the tables and the scratch.

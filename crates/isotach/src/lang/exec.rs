@@ -304,6 +304,9 @@ pub trait Exec: Sized + 'static {
     fn is_on_host(&self) -> bool {
         false
     }
+    /// Notes that a constant holds a slice, whose address only the host can follow.
+    #[inline]
+    fn note_host_slice(&self) {}
     /// Whether to print now. The tracer says no, and notes that the kernel prints.
     fn prints(&mut self) -> bool;
 }

@@ -152,7 +152,10 @@ pub const fn first_error(errors: &[Option<&'static str>]) -> Option<&'static str
 
 /// A constant.
 #[inline]
-pub fn lit<E: Exec, T: Val>(value: &T, _cx: &E) -> V<E, T> {
+pub fn lit<E: Exec, T: Val>(value: &T, cx: &E) -> V<E, T> {
+    if const { T::HOLDS_BORROW } {
+        cx.note_host_slice();
+    }
     value.__lift()
 }
 

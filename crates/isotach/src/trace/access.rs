@@ -147,6 +147,7 @@ impl Trace {
             Some(name) if name <= self.memories.len() => return act(self, within(name - 1)).into(),
             Some(_) => _ = self.stop(ON_THE_HOST.text.to_owned()),
             None => {
+                self.chooses_slice = true;
                 let last = Operand::size(self.memories.len());
                 let is_known = Expression::Compare(Compare::Le, name, last);
                 let (is_known, none) = (

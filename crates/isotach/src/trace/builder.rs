@@ -2,6 +2,8 @@
 //!
 //! Nothing here is generic or inlined, so a user's kernel adds none of it to a build.
 
+use std::cell::Cell;
+
 use super::draft::{Branch, Draft};
 use super::simplify::simplify;
 use super::variables::Target;
@@ -98,6 +100,10 @@ pub struct Trace {
     calls: Vec<(&'static Site, &'static str)>,
     /// Whether an item may print.
     pub(super) prints: bool,
+    /// Whether a constant has brought in a slice.
+    pub(super) has_host_slice: Cell<bool>,
+    /// Whether some access is to a slice that is chosen as the item runs.
+    pub(super) chooses_slice: bool,
     /// Why no device may run the kernel.
     refusal: Option<String>,
 }
@@ -135,6 +141,8 @@ pub(super) fn build(heading: Heading, item: Code) -> Result<Program, String> {
         checks,
         functions,
         prints,
+        has_host_slice,
+        chooses_slice,
         refusal,
         ..
     } = trace;
@@ -149,7 +157,7 @@ pub(super) fn build(heading: Heading, item: Code) -> Result<Program, String> {
         rank,
         has_team,
         fast_math,
-        prints,
+        needs_host: prints || has_host_slice.get() && chooses_slice,
         words,
         memories,
         checks,

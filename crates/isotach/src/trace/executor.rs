@@ -262,6 +262,7 @@ impl Exec for Trace {
             Ok(assemble(&self.add_team_reduce(count, joining::<T, R>, size_of::<T>(), &mut value)?))
         }
 
+        fn note_host_slice(&self) { self.has_host_slice.set(true) }
         fn prints(&mut self) -> bool {
             self.prints |= self.draft.is_reached();
             false

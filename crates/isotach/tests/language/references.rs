@@ -151,7 +151,9 @@ fn a_constants_slice_is_read_or_refused_even_when_a_branch_chooses_it() -> isota
     #[kernel]
     fn choose(i: usize, given: Table, y: &mut [u32]) {
         let table = if i == 0 { given } else { FIXED };
-        y[i] = table.0[0];
+        // After an update, the item cannot be run again by other code.
+        y[i] += 1;
+        y[i] += table.0[0];
     }
 
     for device in crate::devices()? {
@@ -161,7 +163,7 @@ fn a_constants_slice_is_read_or_refused_even_when_a_branch_chooses_it() -> isota
             let error = outcome.unwrap_err().to_string();
             assert!(error.contains("a slice of the host's"), "{error}");
         } else {
-            assert_eq!((outcome, y), (Ok(()), [3, 5]));
+            assert_eq!((outcome, y), (Ok(()), [4, 6]));
         }
     }
     Ok(())

@@ -128,7 +128,7 @@ pub fn generate(seed: u64) -> Case {
             rank: span.first.len(),
             has_team,
             fast_math: false,
-            prints: false,
+            needs_host: false,
             words: 0,
             memories: Vec::new(),
             checks: Vec::new(),

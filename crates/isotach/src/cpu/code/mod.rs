@@ -96,7 +96,7 @@ impl Compiler {
             let traced = (is_native && !kernel.is_cpu_only).then(kernel.trace);
             let program = traced
                 .and_then(Result::ok)
-                .filter(|program| !program.prints);
+                .filter(|program| !program.needs_host);
             Entry {
                 source: program.map(compiler::Kernel::new),
                 layouts: vec![Vec::new()],
