@@ -8,7 +8,7 @@ use std::hint::black_box;
 
 pub use switch::Stack;
 
-/// The stack on which a kernel of unknown depth is traced.
+/// The stack on which a kernel of unknown depth is traced and compiled.
 const VAST: usize = 4 << 30;
 /// The stack of each thread's calls to portable functions in a debug build.
 const SPARE: usize = 256 << 20;
@@ -22,18 +22,21 @@ thread_local! {
     static IS_ON_SPARE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work` on a new stack that is as large as the system grants. Also returns how many bytes of
-/// it were in use at the deepest call of [`note_depth`].
+/// Runs `work` on a new stack that is as large as the system grants.
+pub fn on_vast<R>(work: impl FnOnce() -> R) -> R {
+    match largest(VAST) {
+        Some(mut stack) => stack.run(work),
+        None => work(),
+    }
+}
+
+/// As [`on_vast`]. Also returns how many bytes were in use at the deepest call of [`note_depth`].
 pub fn measure<R>(work: impl FnOnce() -> R) -> (R, usize) {
-    let measured = || {
+    on_vast(|| {
         let (top, outer) = (position(), LOWEST.replace(usize::MAX));
         let result = black_box(call as fn(_) -> R)(work);
         (result, top.saturating_sub(LOWEST.replace(outer)))
-    };
-    match largest(VAST) {
-        Some(mut stack) => stack.run(measured),
-        None => measured(),
-    }
+    })
 }
 
 /// Tells [`measure`] how deep the stack is here.

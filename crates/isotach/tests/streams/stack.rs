@@ -130,3 +130,31 @@ fn a_portable_function_needs_no_more_stack_on_the_host_than_plain_rust() {
     let found = thread.spawn(|| scan_table::<100_000>(3)).unwrap();
     assert_eq!(found.join().unwrap(), 99_999.0);
 }
+
+/// A kernel that gives the first of the steps that its item is below, by one `if` inside another.
+macro_rules! staircase {
+    ($($step:literal)*) => {
+        #[kernel]
+        fn staircase(i: usize, x: &[u32], y: &mut [u32]) {
+            y[i] = $(if i < $step { x[$step] } else)* { 0 };
+        }
+    };
+}
+
+#[test]
+fn deep_branches_are_compiled_from_a_small_stack() {
+    staircase!(
+        1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32
+        33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60
+    );
+    let run = || {
+        let (x, mut y): (Vec<u32>, _) = ((0..=60).collect(), [0; 60]);
+        for (name, options) in isotach::DeviceOptions::new().threads(1).in_each_cpu_form() {
+            let stream = Device::open_with("cpu", &options).unwrap().stream();
+            staircase(&stream, 60, &x, &mut y).unwrap();
+            assert_eq!(y[..], x[1..], "{name}");
+        }
+    };
+    let small = std::thread::Builder::new().stack_size(256 << 10);
+    small.spawn(run).unwrap().join().unwrap();
+}

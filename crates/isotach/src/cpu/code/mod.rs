@@ -2,6 +2,8 @@
 //!
 //! A kernel has at most one routine for each of a few layouts, forms and variants. So the memory
 //! that code takes is bounded by the program's kernels, however many shapes it launches them on.
+//!
+//! The compiler recurses as deeply as a kernel's branches nest, so it runs on a stack of its own.
 
 mod call;
 mod publish;
@@ -14,6 +16,7 @@ pub use call::{Code, Joins};
 use publish::Publisher;
 
 use super::tuning::{Choice, Forms};
+use crate::host::stack::on_vast;
 use crate::launch::kernel::Kernel;
 use crate::launch::record::{Batch, Dispatch, Mode, Record};
 use crate::tune::warn;
@@ -93,12 +96,12 @@ impl Compiler {
         }
         let (is_native, kernel) = (self.is_native(), launch.kernel);
         self.kernels[launch.id].get_or_insert_with(|| {
-            let traced = (is_native && !kernel.is_cpu_only).then(kernel.trace);
+            let traced = (is_native && !kernel.is_cpu_only).then(|| on_vast(kernel.trace));
             let program = traced
                 .and_then(Result::ok)
                 .filter(|program| !program.needs_host);
             Entry {
-                source: program.map(compiler::Kernel::new),
+                source: program.map(|program| on_vast(|| compiler::Kernel::new(program))),
                 layouts: vec![Vec::new()],
                 ..Entry::default()
             }
@@ -159,7 +162,8 @@ impl Compiler {
         {
             return Some((routine.clone(), *has_segments));
         }
-        let compiled = entry.source.as_ref()?.span(&options);
+        let source = entry.source.as_ref()?;
+        let compiled = on_vast(|| source.span(&options));
         let routine = self
             .load(&compiled, compiled.program.name, choice.form.name())
             .map(Arc::new);
@@ -192,7 +196,8 @@ impl Compiler {
         if let Some(known) = &entry.joins {
             return known.clone();
         }
-        let compiled = entry.source.as_ref()?.joins(self.isa?);
+        let (source, isa) = (entry.source.as_ref()?, self.isa?);
+        let compiled = on_vast(|| source.joins(isa));
         let joins = compiled.and_then(|[join, finish]| {
             let name = join.program.name;
             Joins::new(
