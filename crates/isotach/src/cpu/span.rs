@@ -66,8 +66,8 @@ impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
                 index[last] = first[last] + column;
                 let mut cx = Scalar::new(arguments, Arena::new(scratch));
                 let done = match item(&index.__lift(), &mut cx) {
-                    // SAFETY: the sink is valid for each of the span's positions.
                     Ok(value) if const { K::REDUCES } => {
+                        // SAFETY: the sink is valid for each of the span's positions.
                         unsafe { sheet::deposit::<K::Out, K::Reducer>(sink, value, &mut cx) }
                             .is_ok()
                     }
