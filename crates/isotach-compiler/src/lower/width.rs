@@ -12,6 +12,8 @@ use crate::vector::MOST_PARTS;
 
 /// The most operations in a body, counting each register. More would only take longer to compile.
 const MOST_OPERATIONS: usize = 600;
+/// The most masks at once, counting each register. A few more than AVX-512 has cost less than a narrower group.
+const MOST_MASKS: usize = 12;
 /// The most bytes of arrays that all lanes together should have, and that they may.
 const CACHED_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 32 << 20;
@@ -25,7 +27,7 @@ pub struct Widths {
     pub ragged: usize,
 }
 
-/// When a number that takes registers is first and last needed, and its size.
+/// When a number that takes registers is first and last needed, and its size, which is 0 for a mask.
 #[derive(Clone, Copy)]
 struct Life {
     first: usize,
@@ -102,17 +104,24 @@ impl Census<'_> {
                     statement.blocks().for_each(|block| self.block(block));
                     self.loops.pop();
                 }
+                Statement::If { condition, .. }
+                    if self.shapes.shape(condition) == Shape::Varying =>
+                {
+                    let active = self.begin(Type::Bool);
+                    statement.blocks().for_each(|block| self.block(block));
+                    self.need(active);
+                }
                 _ => statement.blocks().for_each(|block| self.block(block)),
             }
         }
     }
 
-    /// The most bytes that a lane needs at once.
-    fn pressure(&self) -> usize {
+    /// The most that a lane needs at once, by a weight for each size.
+    fn pressure(&self, weight: fn(usize) -> usize) -> usize {
         let mut changes = vec![0isize; self.number + 2];
         for life in &self.lives {
-            changes[life.first] += life.bytes as isize;
-            changes[life.last.min(self.number + 1)] -= life.bytes as isize;
+            changes[life.first] += weight(life.bytes) as isize;
+            changes[life.last.min(self.number + 1)] -= weight(life.bytes) as isize;
         }
         let (mut now, mut most) = (0, 0);
         for change in changes {
@@ -158,7 +167,11 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
     let [narrow, wide] = census.operations;
     let least = (isa.vector_bytes() / if narrow > wide { 4 } else { 8 }).max(4);
     let (arrays, all) = private_bytes(builder);
-    let (pressure, has_loops) = (census.pressure(), any(body, &Statement::is_loop));
+    let (pressure, has_loops) = (
+        census.pressure(|bytes| bytes),
+        any(body, &Statement::is_loop),
+    );
+    let masks = census.pressure(|bytes| (bytes == 0).into());
     let reduces = matches!(body.last(), Some(Statement::Accumulate { .. }));
     let most = (MOST_PARTS * isa.vector_bytes() / 8).min(if reduces { ACCUMULATORS } else { 64 });
     let registers = isa.vector_registers() - 3;
@@ -172,6 +185,7 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
             && (is_short_sum
                 || width <= 4 * least
                     && parts(pressure) <= registers
+                    && (has_loops || width / least * masks <= MOST_MASKS)
                     && parts(4) * narrow + parts(8) * wide <= MOST_OPERATIONS)
     };
     let whole = [64, 32, 16, 8]
