@@ -74,7 +74,11 @@ impl Emitter<'_> {
         if !self.is_contiguous(&site, place, ty) {
             return self
                 .load_with_neighbours(ty, place, site)
-                .unwrap_or_else(|| self.gather(ty, site));
+                .unwrap_or_else(|| {
+                    let asks =
+                        site.offsets.is_none() && self.active.is_none() && self.asks_ahead(place);
+                    self.gather(ty, site, asks)
+                });
         } else if self.active.is_none()
             || matches!(
                 memory.origin,
@@ -84,7 +88,10 @@ impl Emitter<'_> {
                 }
             )
         {
-            self.prefetch(place, ty, site.address);
+            if self.asks_ahead(place) {
+                let lines = (0..self.width * ty.size()).step_by(LINE);
+                lines.for_each(|line| self.prefetch(site.address.plus(line as i64)));
+            }
             return self.load_rows(ty, site.address, None);
         } else if self.writer.target.has(Op::Load(ty), kind) {
             let active = self.active_as(kind.is_wide());
@@ -93,7 +100,7 @@ impl Emitter<'_> {
         let result = self.variables(kind);
         self.unmasked_if_possible(|emitter, is_masked| {
             let loaded = if is_masked {
-                emitter.gather(ty, site)
+                emitter.gather(ty, site, false)
             } else {
                 emitter.load_rows(ty, site.address, None)
             };
@@ -102,21 +109,21 @@ impl Emitter<'_> {
         self.get_all(result)
     }
 
-    fn prefetch(&mut self, place: &Place, ty: Type, address: Address) {
-        let memory = &self.program.memories[place.memory];
-        if self.options.prefetches
-            && memory.access == Access::Read
-            && !self.prefetched.contains(&place.memory)
-        {
-            self.prefetched.push(place.memory);
-            for offset in (0..self.width * ty.size()).step_by(LINE) {
-                let ahead = address.plus(AHEAD + offset as i64);
-                let prefetch =
-                    self.writer
-                        .access(Op::Prefetch, Kind::WORD, (Reg::NONE, Reg::NONE), ahead);
-                self.writer.push(prefetch);
-            }
-        }
+    /// Whether a load is the one that prefetches its memory for the present lanes.
+    fn asks_ahead(&mut self, place: &Place) -> bool {
+        let asks = self.options.prefetches
+            && self.program.memories[place.memory].access == Access::Read
+            && !self.prefetched.contains(&place.memory);
+        self.prefetched.extend(asks.then_some(place.memory));
+        asks
+    }
+
+    fn prefetch(&mut self, address: Address) {
+        let none = (Reg::NONE, Reg::NONE);
+        let prefetch = self
+            .writer
+            .access(Op::Prefetch, Kind::WORD, none, address.plus(AHEAD));
+        self.writer.push(prefetch);
     }
 
     fn load_rows(&mut self, ty: Type, address: Address, masks: Option<Parts>) -> Parts {
@@ -133,26 +140,36 @@ impl Emitter<'_> {
         })
     }
 
-    fn gather(&mut self, ty: Type, site: Site) -> Parts {
+    fn gather(&mut self, ty: Type, site: Site, asks_ahead: bool) -> Parts {
         let (kind, mut cursor) = (self.kind(ty), self.cursor(site));
         self.parts(kind, |emitter, lane| {
-            emitter.gather_into(kind, ty, &mut cursor, lane)
+            emitter.gather_into(kind, ty, &mut cursor, lane, asks_ahead)
         })
     }
 
     /// Loads one register's lanes, from this one on.
-    fn gather_into(&mut self, kind: Kind, ty: Type, cursor: &mut Cursor, first: usize) -> Reg {
+    fn gather_into(
+        &mut self,
+        kind: Kind,
+        ty: Type,
+        cursor: &mut Cursor,
+        first: usize,
+        asks_ahead: bool,
+    ) -> Reg {
         if kind.bytes > 16 {
             let half = Kind {
                 bytes: kind.bytes / 2,
                 ..kind
             };
             let [lower, upper] = [first, first + half.lanes()]
-                .map(|first| self.gather_into(half, ty, cursor, first));
+                .map(|first| self.gather_into(half, ty, cursor, first, asks_ahead));
             return self.join(kind, lower, upper);
         }
         (0..kind.lanes()).fold(Reg::NONE, |so_far, lane| {
             let address = self.lane_address(cursor, first + lane);
+            if asks_ahead && lane == 0 {
+                self.prefetch(address);
+            }
             let load = self.writer.access(
                 Op::LoadLane(ty, lane as u8),
                 kind,

@@ -248,6 +248,7 @@ impl<'a> Emitter<'a> {
             .is_some_and(|shapes| shapes.leaks(self.number));
         if statement.is_loop() {
             self.loaded.clear();
+            self.prefetched.clear();
         }
         match statement {
             Statement::If {

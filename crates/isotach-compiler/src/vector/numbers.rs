@@ -115,11 +115,14 @@ impl Writer<'_> {
                 if self.has_mask_registers()
                     && condition.is_mask
                     && matches!(test.op, Op::Compare(_))
-                    && test.ins[2] == Reg::NONE
                     && self.depth(b) >= self.depth(a)
                     && self.bits(condition, a).is_none() =>
             {
-                (test.out, test.ins[2], test.is_cold) = (Reg::NONE, a, false);
+                let mask = match test.ins[2] {
+                    Reg::NONE => a,
+                    own => self.both(condition, a, own),
+                };
+                (test.out, test.ins[2], test.is_cold) = (Reg::NONE, mask, false);
                 self.compute(condition, test)
             }
             _ => self.binary(Op::And, condition, a, b),

@@ -128,14 +128,14 @@ impl Shared {
 
     /// Locks the queue. After a panic under the lock the queue may point to host slices that have
     /// gone, so it is never run again. Poisoning alone misses a thread that was already unwinding.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock(&self) -> Result<Locked<'_>> {
         let queue = self.queue.lock().ok();
         (queue.filter(|queue| !queue.is_interrupted())).ok_or_else(|| self.lost())
     }
 
     /// Locks the queue whatever has happened, and says if it must not be run.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock_anyway(&self) -> (Locked<'_>, Option<Error>) {
         match self.queue.lock() {
             Ok(queue) if queue.is_interrupted() => (queue, Some(self.lost())),
