@@ -19,6 +19,7 @@ mod routine;
 mod table;
 mod vector;
 
+pub use analysis::lock_step::spins;
 pub use lower::parameters;
 pub use native::Image;
 pub use options::{Assumption, Form, Isa, Options};

@@ -88,8 +88,8 @@ impl Form {
 /// Something that is true of the words of an argument block. A routine gives up where it is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Assumption {
-    /// This word is 1, as the stride of a contiguous axis is.
-    IsOne(usize),
+    /// This word has this value, as the stride of a contiguous axis is 1.
+    Is(usize, u64),
     /// The first word equals the second, as an edge does its extent unless the view is of ragged tiles.
     Equals(usize, usize),
 }

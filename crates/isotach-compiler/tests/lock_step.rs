@@ -1,9 +1,9 @@
 //! Items that may wait for each other must not run in lanes, and all others may.
 
-use isotach_compiler::{Form, Kernel};
+use isotach_compiler::{Form, Kernel, spins};
 
-/// Whether an item has lanes. It has atomics in `m0`, memory of its own in `m1`, and two locals.
-fn has_lanes(body: &str) -> bool {
+/// A kernel with atomics in `m0`, memory of its own in `m1`, and two locals.
+fn kernel(body: &str) -> Kernel {
     let text = format!(
         "kernel k: rank 1, 4 words, team
 m0: atomic, 8 bytes each, buffer at word 0
@@ -12,7 +12,11 @@ item(v0: u64) with l0: u64, l1: bool
   l0 = 0
   l1 = false{body}"
     );
-    let kernel = Kernel::new(text.parse().unwrap());
+    Kernel::new(text.parse().unwrap())
+}
+
+fn has_lanes(body: &str) -> bool {
+    let kernel = kernel(body);
     assert!(kernel.has(Form::Scalar));
     assert_eq!(kernel.has(Form::Lanes), kernel.has(Form::TeamLanes));
     kernel.has(Form::Lanes)
@@ -162,4 +166,29 @@ fn a_counted_loop_keeps_them_if_an_atomic_only_skips_the_rest_of_a_turn() {
         break b1
       m1[v0 * 8 + 0]: u64 = v4"
     )));
+}
+
+#[test]
+fn only_a_loop_that_asks_the_same_again_spins() {
+    for (access, expected) in [
+        ("atomic swap m0[v0 * 8 + 0], 1, 0", true),
+        ("atomic compareexchange m0[v0 * 8 + 0], 1, 0", true),
+        ("m0[0 * 8 + 0]", true),
+        // An update that is retried, a table that is probed, and a queue of work.
+        ("atomic compareexchange m0[v0 * 8 + 0], 1, v1", false),
+        ("atomic compareexchange m0[v1 * 8 + 0], 1, 0", false),
+        ("atomic add m0[0 * 8 + 0], 1, 0", false),
+    ] {
+        let body = format!(
+            "
+  loop b0
+    v1: u64 = l0
+    v2: u64 = {access}
+    l0 = v2
+    v3: bool = eq v2, 0
+    if v3
+      break b0"
+        );
+        assert_eq!(spins(kernel(&body).program()), expected, "{access}");
+    }
 }

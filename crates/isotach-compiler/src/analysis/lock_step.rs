@@ -3,8 +3,9 @@
 //! Lanes leave a loop together. If one item holds a lock and its neighbour spins on it, the first
 //! never gets to release it. So such items must run one after another.
 
-use crate::ir::visit::any;
-use crate::ir::{Access, Memory, Operand, Program, Statement};
+use crate::ir::prim::Rmw;
+use crate::ir::visit::{any, walk};
+use crate::ir::{Access, Expression, Memory, Operand, Program, Statement};
 use crate::table::ByNumber;
 
 /// Whether some loop of a traced kernel ends on what an atomic access gives.
@@ -31,6 +32,48 @@ pub fn may_wait(program: &Program) -> bool {
         taint.block(body, false);
     }
     taint.waits
+}
+
+/// Whether a traced kernel has a loop that only another item can end, since it
+/// asks the same of the same atomics in every turn. A loop that retries an update does not.
+pub fn spins(program: &Program) -> bool {
+    let is_spin = |body: &[Statement]| {
+        let (mut is_set, mut changes) = (ByNumber::new(false), ByNumber::new(false));
+        walk(body, &mut |statement| {
+            if let Statement::Set(slot, _) = statement {
+                is_set.set(slot.local, true);
+            }
+        });
+        let (mut asks, mut moves_on) = (false, false);
+        walk(body, &mut |statement| {
+            let has_changed =
+                |operand| matches!(operand, Operand::Value(value) if changes.get(value.id));
+            let access = statement
+                .place()
+                .map(|place| program.memories[place.memory].access);
+            if let (Statement::Let(..), Some(place), Some(Access::Atomic)) =
+                (statement, statement.place(), access)
+            {
+                asks = true;
+                moves_on |= has_changed(place.element);
+            }
+            if let Statement::Let(_, Expression::Atomic(rmw, _, _, expected)) = *statement {
+                moves_on |= rmw == Rmw::Add || rmw == Rmw::CompareExchange && has_changed(expected);
+            }
+            let mut differs = access.is_some_and(|access| access != Access::Read)
+                || statement.slot().is_some_and(|slot| is_set.get(slot.local));
+            statement.operands(&mut |operand| differs |= has_changed(*operand));
+            statement
+                .defined()
+                .iter()
+                .for_each(|value| changes.set(value.id, differs));
+        });
+        asks && !moves_on
+    };
+    any(
+        &program.item.region.body,
+        &|statement| matches!(statement, Statement::Loop { body, .. } if is_spin(body)),
+    ) && may_wait(program)
 }
 
 /// All that depends on what an atomic access gives.

@@ -348,6 +348,32 @@ impl Pass {
         };
         let holds = (turns.sink.as_ref())
             .filter(|sink| whole == ACCUMULATORS && self.can_hold(b, &turns, sink));
+        let whole_groups = |b: &mut Builder, now: Operand, left: Operand| {
+            let mut length = b.and(left, size(!(whole - 1)));
+            if let Some(sink) = holds {
+                let (offset, keeps_apart) = (sink.offset(b, now), b.eq(sink.width, size(BLOCK)));
+                let in_block = b.sub(size(BLOCK), offset);
+                let in_row = b.select(keeps_apart, size(whole), in_block);
+                length = b.min(length, in_row);
+            }
+            let end = b.add(now, length);
+            match holds {
+                Some(sink) => turns.groups_in_registers(b, sink, (now, end)),
+                None => b.count((now, end), whole as u64, false, |b, first| {
+                    turns.group(b, first, whole, size(whole))
+                }),
+            }
+            end
+        };
+        let is_one_block =
+            |sink: &Sink| (from, sink.shift, sink.width) == (zero, zero, size(ACCUMULATORS));
+        if let Some(length @ 1..=BLOCK) = length
+            && length.is_multiple_of(whole)
+            && turns.sink.as_ref().is_some_and(is_one_block)
+        {
+            whole_groups(b, zero, size(length));
+            return;
+        }
         let next = b.variable(from);
         let has_turn = |b: &mut Builder| {
             let now = b.get(next);
@@ -359,21 +385,7 @@ impl Pass {
             let (is_aligned, is_enough) = (b.eq(skew, zero), b.le(size(whole), left));
             let is_whole = b.and(is_aligned, is_enough);
             let whole_groups = |b: &mut Builder| {
-                let mut length = b.and(left, size(!(whole - 1)));
-                if let Some(sink) = holds {
-                    let (offset, keeps_apart) =
-                        (sink.offset(b, now), b.eq(sink.width, size(BLOCK)));
-                    let in_block = b.sub(size(BLOCK), offset);
-                    let in_row = b.select(keeps_apart, size(whole), in_block);
-                    length = b.min(length, in_row);
-                }
-                let end = b.add(now, length);
-                match holds {
-                    Some(sink) => turns.groups_in_registers(b, sink, (now, end)),
-                    None => b.count((now, end), whole as u64, false, |b, first| {
-                        turns.group(b, first, whole, size(whole))
-                    }),
-                }
+                let end = whole_groups(b, now, left);
                 b.set(next, end);
             };
             b.branch(is_whole, whole_groups, |b| {

@@ -76,7 +76,9 @@ pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
 fn specialise(builder: &mut Builder, item: &mut Region, layout: &[Assumption]) {
     let mut is_used = vec![false; layout.len()];
     let assumed = |assumption: Assumption| match assumption {
-        Assumption::IsOne(word) => (word, Expression::copy(Operand::size(1))),
+        Assumption::Is(word, value) => {
+            (word, Expression::copy(Operand::Constant(Type::U64, value)))
+        }
         Assumption::Equals(word, other) => (word, Expression::Word(other)),
     };
     walk_mut(&mut item.body, &mut |statement| {

@@ -4,14 +4,18 @@
 
 use super::sheet::Sheet;
 use crate::ir::prim::Unary;
-use crate::ir::visit::join_can_fail;
+use crate::ir::visit::{join_can_fail, size, walk};
 use crate::ir::{
-    ACCUMULATORS, BLOCK, Builder, Expression, Operand, Origin, Reducer, Region, Statement,
+    ACCUMULATORS, BLOCK, Builder, Cloner, Expression, Operand, Origin, Reducer, Region, Statement,
 };
+use crate::opt::inline;
 use crate::options::{Form, Options};
 
 /// The most rows of accumulators that wait at once: one for each bit of a number of blocks, and the latest.
 const ROWS: usize = 64 - BLOCK.ilog2() as usize + 1;
+
+/// The most statements in a reduction that is written out in full.
+const MOST_WRITTEN_OUT: usize = 200;
 
 /// Turns each team's loop into a nest of `For`s.
 pub fn loops(builder: &mut Builder, region: &mut Region, options: &Options) {
@@ -49,6 +53,7 @@ pub fn reductions(builder: &mut Builder, region: &mut Region, options: &Options)
     if !builder.program.has_team {
         return;
     }
+    let sets = sets_of(&region.body, builder.locals().len());
     builder.rewrite_all(&mut region.body, &mut |builder, statement| {
         let Statement::TeamReduce {
             count,
@@ -59,12 +64,56 @@ pub fn reductions(builder: &mut Builder, region: &mut Region, options: &Options)
         else {
             return builder.push(statement);
         };
-        let total = reduce(builder, count, region, &reducer, options.form);
+        let most = (MOST_WRITTEN_OUT / size(&region.body).max(1)).min(ACCUMULATORS);
+        let total = match count.bits().and_then(|count| usize::try_from(count).ok()) {
+            Some(count @ 1..) if count <= most && options.form != Form::TeamLanes => {
+                let inside = sets_of(&region.body, sets.len());
+                let outer = Vec::from_iter(sets.iter().zip(inside).map(|(&all, own)| all > own));
+                write_out(builder, count, &region, &reducer, &outer)
+            }
+            _ => reduce(builder, count, region, &reducer, options.form),
+        };
         results
             .iter()
             .zip(total)
             .for_each(|(&result, leaf)| builder.define(result, leaf));
     });
+}
+
+/// How often a block sets each of the first so many locals.
+fn sets_of(block: &[Statement], locals: usize) -> Vec<usize> {
+    let mut sets = vec![0; locals];
+    walk(block, &mut |statement| {
+        if let Statement::Set(slot, _) = statement
+            && let Some(count) = sets.get_mut(slot.local)
+        {
+            *count += 1;
+        }
+    });
+    sets
+}
+
+/// Reduces no more than a row of accumulators, which then need no memory.
+fn write_out(
+    builder: &mut Builder,
+    count: usize,
+    region: &Region,
+    reducer: &Reducer,
+    outer: &[bool],
+) -> Vec<Operand> {
+    let mut row = Vec::from_iter((0..count).map(|position| {
+        let mut cloner = Cloner::new(outer);
+        cloner.replace(region.parameters[0], Operand::size(position));
+        cloner.copy(builder, &region.body);
+        cloner.operands(&region.results)
+    }));
+    while row.len() > 1 {
+        let upper = row.split_off(row.len().next_power_of_two() / 2);
+        for (left, right) in row.iter_mut().zip(upper) {
+            *left = inline::call(builder, reducer.join, &[&left[..], &right].concat());
+        }
+    }
+    row.remove(0)
 }
 
 fn reduce(
@@ -94,7 +143,7 @@ fn reduce(
     let (whole, rest) = (builder.div(count, block), builder.rem(count, block));
     let rest = builder.min(rest, one);
     let blocks = builder.add(whole, rest);
-    builder.count((zero, blocks), 1, false, |b, number| {
+    let mut one_block = |b: &mut Builder, number: Operand| {
         let (from, first) = (b.mul(number, block), row_of(b, number));
         let (left, shift) = (b.sub(count, from), b.sub(zero, from));
         let length = b.min(left, block);
@@ -117,6 +166,9 @@ fn reduce(
             is_parallel,
             body,
         });
+        if blocks == one {
+            return;
+        }
 
         // The block completes a pair for each bit that its number carries out of, and the last completes all.
         let finished = b.add(number, one);
@@ -136,6 +188,10 @@ fn reduce(
             let joined = b.and(now, below);
             b.set(right, joined);
         });
-    });
+    };
+    match blocks == one {
+        true => one_block(builder, zero),
+        false => builder.count((zero, blocks), 1, false, one_block),
+    }
     sheet.finish(builder, count, is_parallel)
 }

@@ -75,12 +75,12 @@ fn options(case: &Case, rng: &mut Rng, isa: Isa, form: Form) -> (Options, bool) 
     let (mut layout, mut holds, specialises) = (Vec::new(), true, rng.u32(..3) > 0);
     for (k, &word) in case.numbers.iter().enumerate().filter(|_| specialises) {
         let earlier = case.numbers[k.saturating_sub(1)];
-        if case.words[word] == 1 && rng.u32(..8) > 0 {
-            layout.push(Assumption::IsOne(word));
+        if case.words[word] == 1 && rng.u32(..8) > 0 || rng.u32(..4) == 0 {
+            layout.push(Assumption::Is(word, case.words[word]));
         } else if k > 0 && case.words[word] == case.words[earlier] && rng.bool() {
             layout.push(Assumption::Equals(word, earlier));
         } else if rng.u32(..500) == 0 {
-            layout.push(Assumption::IsOne(word));
+            layout.push(Assumption::Is(word, case.words[word] ^ 1));
             holds = false;
         }
     }

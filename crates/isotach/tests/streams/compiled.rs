@@ -33,6 +33,60 @@ fn a_lock_is_taken_in_turn_whatever_form_is_asked_for() -> Result<()> {
 }
 
 #[kernel]
+fn in_turn(i: usize, turn: &[Atomic<u64>]) {
+    while turn[0].load() != i as u64 {}
+    assert!(i < 150_000, "it fails in its turn");
+    turn[0].fetch_add(1);
+}
+
+#[test]
+fn an_item_that_waits_for_an_earlier_one_ends_even_if_that_one_fails() -> Result<()> {
+    let stream = Device::open_with("cpu", &DeviceOptions::new().threads(3))?.stream();
+    for _ in 0..6 {
+        let mut turn = [0];
+        in_turn(&stream, 100_000, &mut turn)?;
+        assert_eq!(turn, [100_000]);
+    }
+    let error = in_turn(&stream, 400_000, &mut [0]).unwrap_err();
+    assert!(error.to_string().contains("item 150000"), "{error}");
+    Ok(())
+}
+
+#[kernel]
+fn row_sums(row: usize, team: Team, a: &View<f32, 2>, x: &[f32], y: &mut [f32]) {
+    y[row] = team.reduce(Sum, x.len(), |j| a[[row, j]] * x[j]);
+}
+
+#[test]
+fn code_for_one_size_gives_the_same_bits_and_leaves_other_sizes_alone() -> Result<()> {
+    let sums = |device: &Device, columns: usize| {
+        let (stream, rows) = (device.stream(), 4100);
+        let numbers = |len| Vec::from_iter((0..len).map(|k| 1.0 / (1 + k % 97) as f32));
+        let a = stream.upload_nd(&numbers(rows * columns), [rows, columns], Layout::RowMajor)?;
+        let mut y = vec![0.0; rows];
+        row_sums(&stream, rows, &a, &numbers(columns), &mut y).map(|()| y)
+    };
+    let (reference, forms) = (
+        Device::open("reference")?,
+        DeviceOptions::new().in_each_cpu_form(),
+    );
+    let devices = forms
+        .iter()
+        .map(|(_, options)| Device::open_with("cpu", options));
+    let devices = devices.collect::<Result<Vec<_>>>()?;
+    for columns in [3, 64, 7, 33, 2, 32, 5, 3] {
+        let expected = sums(&reference, columns)?;
+        for (device, (name, _)) in devices.iter().zip(&forms) {
+            assert!(
+                sums(device, columns)? == expected,
+                "{columns} columns, {name}"
+            );
+        }
+    }
+    Ok(())
+}
+
+#[kernel]
 fn chatty(i: usize, y: &mut [u32]) {
     y[i] = 7;
     if i == 70 {

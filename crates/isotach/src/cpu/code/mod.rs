@@ -10,19 +10,26 @@ mod publish;
 
 use std::sync::Arc;
 
-use isotach_compiler::{self as compiler, Assumption, Compiled, Form, Isa, Options, Routine};
+use isotach_compiler::{
+    self as compiler, Assumption, Compiled, Form, Isa, Options, Routine, spins,
+};
 
 pub use call::{Code, Joins};
 use publish::Publisher;
 
 use super::tuning::{Choice, Forms};
 use crate::host::stack::on_vast;
-use crate::launch::kernel::Kernel;
+use crate::launch::kernel::{BLOCK, Kernel};
 use crate::launch::record::{Batch, Dispatch, Mode, Record};
 use crate::tune::warn;
 
 /// The most layouts that one kernel is specialised on. Any others share code that takes them all.
 const MOST_LAYOUTS: usize = 16;
+/// The most of those that have sizes in them, and the fewest items that are worth one.
+const MOST_SIZED: usize = 6;
+const SIZED_FROM: usize = 1 << 12;
+/// The longest size that is put in, so that loops over it unroll. A team's may be a whole block.
+const SHORT: usize = 8;
 
 /// Compiles a device's kernels.
 pub struct Compiler {
@@ -38,11 +45,24 @@ pub struct Compiler {
 struct Entry {
     /// Absent if only the `Scalar` executor can run it.
     source: Option<compiler::Kernel>,
+    spins: bool,
     /// The first assumes nothing.
     layouts: Vec<Vec<Assumption>>,
     /// Each routine if it could be loaded, and whether it cuts its rows into segments.
     routines: Vec<(Options, Option<Arc<Routine>>, bool)>,
     joins: Option<Option<Arc<Joins>>>,
+}
+
+impl Entry {
+    /// A layout's number, unless it is new and there are already so many.
+    fn number(&mut self, layout: Vec<Assumption>, most: usize) -> Option<usize> {
+        let known = self.layouts.iter().position(|known| *known == layout);
+        if known.is_none() && self.layouts.len() < most {
+            self.layouts.push(layout);
+            return Some(self.layouts.len() - 1);
+        }
+        known
+    }
 }
 
 /// A kernel at one layout of its arguments.
@@ -53,6 +73,31 @@ pub struct Instance {
     layout: u8,
     /// The forms that it has.
     pub forms: Forms,
+    /// Whether its items must run in order on one thread. On several, an item could wait for ever
+    /// for a lock that a failed one holds, or for an earlier one that has not begun.
+    pub spins: bool,
+}
+
+/// The sizes of a launch's inputs that are no longer than this. A plan fixes them.
+fn sizes_of(batch: &Batch, record: &Record, longest: usize) -> Vec<Assumption> {
+    let mut sizes = Vec::new();
+    for access in batch
+        .accesses_of(record)
+        .iter()
+        .filter(|access| access.mode == Mode::Read)
+    {
+        let length = [access.bytes.checked_div(access.element).unwrap_or(0) as u64];
+        let words = if access.rank == 0 {
+            &length
+        } else {
+            batch.geometry(record, access)
+        };
+        let short = (access.word as usize + 1..)
+            .zip(words)
+            .filter(|(_, size)| (2..=longest as u64).contains(size));
+        sizes.extend(short.map(|(word, &size)| Assumption::Is(word, size)));
+    }
+    sizes
 }
 
 /// What holds of a launch's views, and of those of any launch that replays its plan.
@@ -65,7 +110,7 @@ fn layout_of(batch: &Batch, record: &Record) -> Vec<Assumption> {
         let unit = (0..rank)
             .filter(|&axis| strides[axis] == 1)
             .max_by_key(|&axis| extents[axis]);
-        layout.extend(unit.map(|axis| Assumption::IsOne(first + rank + axis)));
+        layout.extend(unit.map(|axis| Assumption::Is(first + rank + axis, 1)));
         if access.mode == Mode::Write && batch.edges(record, access) == extents {
             layout.extend(
                 (first..first + rank).map(|extent| Assumption::Equals(extent + 2 * rank, extent)),
@@ -96,11 +141,15 @@ impl Compiler {
         }
         let (is_native, kernel) = (self.is_native(), launch.kernel);
         self.kernels[launch.id].get_or_insert_with(|| {
-            let traced = (is_native && !kernel.is_cpu_only).then(|| on_vast(kernel.trace));
-            let program = traced
-                .and_then(Result::ok)
-                .filter(|program| !program.needs_host);
+            let program = (!kernel.is_cpu_only)
+                .then(|| on_vast(kernel.trace))
+                .and_then(Result::ok);
+            let spins = program
+                .as_ref()
+                .is_some_and(|program| on_vast(|| spins(program)));
+            let program = program.filter(|program| is_native && !program.needs_host);
             Entry {
+                spins,
                 source: program.map(|program| on_vast(|| compiler::Kernel::new(program))),
                 layouts: vec![Vec::new()],
                 ..Entry::default()
@@ -111,19 +160,19 @@ impl Compiler {
     /// The instance that a launch needs.
     pub fn instance(&mut self, batch: &Batch, record: &Record, launch: &Dispatch) -> Instance {
         let (entry, layout) = (self.entry(launch), layout_of(batch, record));
-        let known = entry.layouts.iter().position(|known| *known == layout);
-        let layout = match known {
-            None if entry.layouts.len() < MOST_LAYOUTS => {
-                entry.layouts.push(layout);
-                entry.layouts.len() - 1
-            }
-            known => known.unwrap_or(0),
-        };
+        let sized = (launch.items >= SIZED_FROM).then(|| {
+            let longest = if launch.kernel.has_team { BLOCK } else { SHORT };
+            [layout.clone(), sizes_of(batch, record, longest)].concat()
+        });
+        let layout = (sized.and_then(|sized| entry.number(sized, 1 + MOST_SIZED)))
+            .or_else(|| entry.number(layout, MOST_LAYOUTS))
+            .unwrap_or(0);
         let has = |form| entry.source.as_ref().is_some_and(|source| source.has(form));
         Instance {
             kernel: launch.id,
             layout: layout as u8,
             forms: Forms::new(has),
+            spins: entry.spins,
         }
     }
 

@@ -330,7 +330,11 @@ impl Program {
             task.has_outgrown(work, seats.all.len())
         };
         let forced = forced.filter(|_| !self.tasks[phase.tasks.clone()].iter().any(has_outgrown));
-        let threads = forced.unwrap_or(usize::MAX).clamp(1, seats.all.len());
+        let spins = self.stages[phase.stages.clone()]
+            .iter()
+            .any(|stage| stage.class.instance.spins);
+        let most = if spins { 1 } else { seats.all.len() };
+        let threads = forced.unwrap_or(usize::MAX).clamp(1, most);
 
         let (mut work, mut useful, mut local) = (0.0, 1, false);
         (phase.value_bytes, phase.is_plain) = (0, true);

@@ -114,7 +114,7 @@ impl Class {
             } else {
                 0
             },
-            may_tile: last > 0 && kernel.reduction.is_none() && !kernel.has_team,
+            may_tile: last > 0 && !instance.spins && kernel.reduction.is_none() && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },
             has_one_input: (accesses.iter())
