@@ -14,6 +14,8 @@ use crate::vector::MOST_PARTS;
 const MOST_OPERATIONS: usize = 600;
 /// The most masks at once, counting each register. A few more than AVX-512 has cost less than a narrower group.
 const MOST_MASKS: usize = 12;
+/// The registers that may be asked for, and some spilled, so that more lanes share a loop's scalar work.
+const REGISTERS_TO_SHARE: usize = 40;
 /// The most bytes of arrays that all lanes together should have, and that they may.
 const CACHED_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 32 << 20;
@@ -45,6 +47,8 @@ struct Census<'a> {
     number: usize,
     /// The operations on 32 bits or fewer, and on 64.
     operations: [usize; 2],
+    /// The operations in inner loops on scalars, and on vectors.
+    in_loops: [usize; 2],
 }
 
 impl Census<'_> {
@@ -77,6 +81,12 @@ impl Census<'_> {
                     self.need(self.values.get(value.id));
                 }
             });
+            if let Statement::Let(value, expression) = *statement
+                && !self.loops.is_empty()
+                && !matches!(expression, Expression::Get(_))
+            {
+                self.in_loops[usize::from(self.shapes.shape(value.into()) == Shape::Varying)] += 1;
+            }
             match *statement {
                 // What a local holds mostly stays in the local's own register.
                 Statement::Let(value, Expression::Get(slot)) => {
@@ -162,6 +172,7 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
         loops: Vec::new(),
         number: 0,
         operations: [0; 2],
+        in_loops: [0; 2],
     };
     census.block(body);
     let [narrow, wide] = census.operations;
@@ -174,7 +185,10 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
     let masks = census.pressure(|bytes| (bytes == 0).into());
     let reduces = matches!(body.last(), Some(Statement::Accumulate { .. }));
     let most = (MOST_PARTS * isa.vector_bytes() / 8).min(if reduces { ACCUMULATORS } else { 64 });
-    let registers = isa.vector_registers() - 3;
+    let registers = match census.in_loops {
+        [scalars, vectors] if scalars > vectors => REGISTERS_TO_SHARE,
+        _ => isa.vector_registers() - 3,
+    };
     let fits = |width: usize| {
         let parts = |bytes: usize| (width * bytes).div_ceil(isa.vector_bytes());
         // A short reduction keeps all its accumulators in registers, and the scheduler makes room.
