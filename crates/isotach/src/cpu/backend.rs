@@ -34,6 +34,7 @@ impl Cpu {
             );
         }
         let mut cpu = Self::new(settings, false);
+        cpu.allocator.is_fenced = settings.form.is_some();
         let threads = cpu.info.compute_units;
         let mut traits = vec![settings.isa.name().to_owned(), format!("{threads} threads")];
         traits.extend(cfg!(debug_assertions).then(|| "debug".to_owned()));
@@ -118,6 +119,10 @@ fn describe(topology: &Topology, seats: &Seats) -> Vec<(&'static str, String)> {
 impl Backend for Cpu {
     fn describe(&self) -> DeviceInfo {
         self.info.clone()
+    }
+
+    fn wants_exact_blocks(&self) -> bool {
+        self.allocator.is_fenced
     }
 
     fn allocate(&mut self, bytes: usize, align: usize) -> Result<Memory> {

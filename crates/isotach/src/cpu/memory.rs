@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 
+use super::fenced;
 use super::machine::{self, Seats, os};
 use crate::launch::backend::Memory;
 use crate::launch::error::{Error, ErrorKind, Result};
@@ -27,6 +28,8 @@ pub struct Allocator {
     /// Bytes handed out that the system does not count yet, since nothing has touched them.
     untouched: usize,
     unchecked: usize,
+    /// Whether its blocks are [`fenced`].
+    pub is_fenced: bool,
 }
 
 impl Allocator {
@@ -43,6 +46,7 @@ impl Allocator {
             colour: 0,
             untouched: 0,
             unchecked: 0,
+            is_fenced: false,
         }
     }
 
@@ -55,6 +59,10 @@ impl Allocator {
     /// A block whose handle is the start of its allocation. `align` is a power of two.
     pub fn allocate(&mut self, bytes: usize, align: usize) -> Result<Memory> {
         self.check_room(bytes, machine::available_memory)?;
+        if self.is_fenced {
+            return fenced::allocate(bytes, align)
+                .ok_or_else(|| refusal(bytes, "the system refused"));
+        }
         let block = match bytes < MAPPED {
             true => allocate_small(bytes, align).map(|start| (start, 0)),
             false => self.allocate_large(bytes, align),
@@ -115,7 +123,9 @@ impl Allocator {
         let start = ptr::with_exposed_provenance_mut(memory.handle as usize);
         // SAFETY: `allocate` made the block in the same way, with this layout or length.
         unsafe {
-            if bytes < MAPPED {
+            if self.is_fenced {
+                fenced::free(memory, bytes, align);
+            } else if bytes < MAPPED {
                 alloc::dealloc(
                     start,
                     Layout::from_size_align_unchecked(bytes.max(1), align),

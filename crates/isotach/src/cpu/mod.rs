@@ -2,6 +2,7 @@
 
 mod backend;
 mod code;
+mod fenced;
 mod machine;
 mod memory;
 pub mod partial;

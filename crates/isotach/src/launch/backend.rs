@@ -19,7 +19,13 @@ pub trait Backend: Any + Send {
     /// What the device is. It never changes.
     fn describe(&self) -> DeviceInfo;
 
-    /// Allocates `bytes > 0` at a multiple of `align`, a power of two that is at least 64.
+    /// Whether a buffer's block should have its own size and alignment, and not whole cache lines.
+    fn wants_exact_blocks(&self) -> bool {
+        false
+    }
+
+    /// Allocates `bytes > 0` at a multiple of `align`, a power of two. That is at least 64, unless
+    /// the back end wants exact blocks.
     ///
     /// The contents may be anything: a buffer's first record is a fill or a copy of all of it, so
     /// that is what touches its pages first. The queue pools blocks, so this may be slow.

@@ -58,11 +58,13 @@ pub struct Pool {
     /// Free slots for values, by the logarithm of their size.
     slots: [Vec<AllocationId>; usize::BITS as usize],
     value_blocks: Vec<Block>,
+    /// What buffers' sizes and addresses are multiples of.
+    grain: usize,
 }
 
 impl Pool {
     /// A pool with nothing in it.
-    pub fn new() -> Self {
+    pub fn new(has_exact_blocks: bool) -> Self {
         Self {
             // The first stands for the host.
             allocations: vec![Allocation::default()],
@@ -73,6 +75,7 @@ impl Pool {
             peak_bytes: 0,
             slots: std::array::from_fn(|_| Vec::new()),
             value_blocks: Vec::new(),
+            grain: if has_exact_blocks { 1 } else { LINE },
         }
     }
 
@@ -86,7 +89,7 @@ impl Pool {
     ///
     /// Only the same size fits, since a block's pages lie where launches of its size use them.
     pub fn spare_buffer(&mut self, bytes: usize, align: usize) -> Option<AllocationId> {
-        let wanted = rounded(bytes, align);
+        let wanted = rounded(bytes, align, self.grain);
         let fits = |block: &Block| (block.bytes, block.align) == wanted;
         let block = self.spare.remove(self.spare.iter().rposition(fits)?)?;
         self.spare_bytes -= block.bytes;
@@ -103,7 +106,7 @@ impl Pool {
         if let Some(id) = self.spare_buffer(bytes, align) {
             return Ok(id);
         }
-        let (bytes, align) = rounded(bytes, align);
+        let (bytes, align) = rounded(bytes, align, self.grain);
         let below_peak = self.peak_bytes.saturating_sub(self.live_bytes + bytes);
         self.trim(backend, below_peak + HEADROOM);
         let block = self.allocate(backend, Backend::allocate, bytes, align)?;
@@ -234,6 +237,7 @@ impl Pool {
     }
 }
 
-fn rounded(bytes: usize, align: usize) -> (usize, usize) {
-    (bytes.max(1).next_multiple_of(LINE), align.max(LINE))
+fn rounded(bytes: usize, align: usize, grain: usize) -> (usize, usize) {
+    let align = align.max(grain);
+    (bytes.max(1).next_multiple_of(align), align)
 }

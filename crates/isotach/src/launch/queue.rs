@@ -70,7 +70,7 @@ impl Queue {
             is_interrupted: false,
             is_remote: !backend.describe().shares_host_memory,
             cutter: Cutter::new(),
-            pool: Pool::new(),
+            pool: Pool::new(backend.wants_exact_blocks()),
             engine: Engine::new(backend, profiler),
         }
     }

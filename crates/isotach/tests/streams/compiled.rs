@@ -232,6 +232,33 @@ fn code_is_never_writable_and_stops_growing_and_goes_with_its_device() {
     });
 }
 
+#[kernel]
+fn copy_bytes(i: usize, x: &[u8], y: &mut [u8]) {
+    y[i] = x[i];
+}
+
+#[test]
+fn with_a_forced_form_each_buffer_ends_at_a_fence() {
+    in_child(&[("ISOTACH_CPU_FORM", "scalar")], || {
+        let fences = || {
+            let maps = fs::read_to_string("/proc/self/maps").unwrap();
+            let ranges = maps
+                .lines()
+                .filter_map(|line| line.split_once(" ---p ")?.0.split_once('-'));
+            ranges
+                .filter(|(from, to)| hex(to) - hex(from) == 64 << 10)
+                .count()
+        };
+        let stream = Device::open("cpu")?.stream();
+        let before = fences();
+        let (x, mut y) = (stream.upload(&[7; 95])?, stream.zeros(95)?);
+        assert_eq!(fences(), before + 2);
+        copy_bytes(&stream, 95, &x, &mut y)?;
+        assert_eq!(y.to_vec()?, [7; 95]);
+        Ok(())
+    });
+}
+
 /// Has the system refuse to make memory executable for this thread and those that it starts.
 fn refuse_executable_memory() {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};

@@ -1,6 +1,6 @@
 //! The calls that only Linux has, and what stands in for them elsewhere.
 
-pub use system::{advise_huge_pages, allowed_cpus, current_cpu, map, pin, unmap};
+pub use system::{advise_huge_pages, allowed_cpus, current_cpu, forbid, map, pin, unmap};
 
 /// Starts to fetch the cache line at any address.
 #[inline(always)]
@@ -67,6 +67,16 @@ mod system {
         unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
     }
 
+    /// Makes any access to some pages a crash.
+    ///
+    /// # Safety
+    ///
+    /// They are whole pages from `map` that nothing uses.
+    pub unsafe fn forbid(start: *mut u8, bytes: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { libc::mprotect(start.cast(), bytes, libc::PROT_NONE) };
+    }
+
     /// Asks for huge pages, or for none, from a page-aligned address. It is only advice.
     pub fn advise_huge_pages(start: *mut u8, bytes: usize, wanted: bool) {
         let advice = match wanted {
@@ -110,6 +120,8 @@ mod system {
             dealloc(start.as_ptr(), layout);
         }
     }
+
+    pub unsafe fn forbid(_: *mut u8, _: usize) {}
 
     pub fn advise_huge_pages(_: *mut u8, _: usize, _: bool) {}
 }
