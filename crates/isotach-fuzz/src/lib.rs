@@ -11,4 +11,5 @@ pub mod plain;
 pub mod run;
 
 pub use batch::Batch;
+pub use generate::program;
 pub use isotach;
