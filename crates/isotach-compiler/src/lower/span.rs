@@ -74,6 +74,13 @@ pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
 
 /// Puts what is assumed in place of the words, and guards that it holds.
 fn specialise(builder: &mut Builder, item: &mut Region, layout: &[Assumption]) {
+    // A stride of 0 would part a load from the index that its check is on, and `hoist` relies on that tie.
+    let layout = Vec::from_iter(
+        layout
+            .iter()
+            .copied()
+            .filter(|one| !matches!(one, Assumption::Is(_, 0))),
+    );
     let mut is_used = vec![false; layout.len()];
     let assumed = |assumption: Assumption| match assumption {
         Assumption::Is(word, value) => {

@@ -26,7 +26,9 @@ fn options(text: &str) -> Options {
     for option in text.split(',') {
         match option.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
-            ["word", word, "is", "1"] => options.layout.push(Assumption::Is(number(word), 1)),
+            ["word", word, "is", value] => options
+                .layout
+                .push(Assumption::Is(number(word), number(value) as u64)),
             ["word", word, "is", "word", other] => {
                 (options.layout).push(Assumption::Equals(number(word), number(other)))
             }
