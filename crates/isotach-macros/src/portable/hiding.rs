@@ -9,6 +9,8 @@
 //! | one type | looks each name up in a module where no trait is in scope |
 //! | a generic type, which that module cannot name | demands that `Type<_>::f` is the trait's function |
 //! | a type parameter | covers only the primitives; the library's `lang::hiding` refuses other calls |
+//!
+//! A search cannot see a function that is private to another module. There the call is refused, by `proof::witness`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -191,27 +193,18 @@ fn searched(condition: &TokenStream) -> TokenStream {
     quote!(<#private::Searched<{ #condition }, Owner> as #private::Returns>::Type)
 }
 
-/// The search of a new struct or enum for functions that hide std's `clone` and `into`.
+/// Takes the names of std's `clone` and `into` on a new struct or enum, so that nothing can hide those.
 pub fn of_type(name: &Ident, generics: &Generics, is_cloned: bool) -> TokenStream {
     let (private, (parameters, arguments, bounds)) = (private(), generics.split_for_impl());
-    let ty: Type = parse_quote!(#name #arguments);
-    let [clone, into] = ["clone", "into"].map(|function| Ident::new(function, name.span()));
-    let subject = Subject::of(&ty, generics);
-    let search = if let Subject::Generic(_) = subject {
-        let into = subject.compare(&into, &quote!(<Self as ::core::convert::Into<Self>>::into));
-        let clone = is_cloned
-            .then(|| subject.compare(&clone, &quote!(<Self as ::core::clone::Clone>::clone)));
-        let bound = is_cloned.then(|| quote!(where Self: ::core::clone::Clone));
-        quote!(impl #parameters #ty #bounds { fn __search() #bound { loop {}; #into #clone } })
-    } else {
-        subject.refuse(
-            &[into]
-                .into_iter()
-                .chain(is_cloned.then_some(clone))
-                .collect::<Vec<_>>(),
-        )
-    };
-    quote!(#search impl #parameters #private::Nominal for #ty #bounds {})
+    let clone = is_cloned.then(|| {
+        quote_spanned!(name.span()=> #[inline] fn clone(&self) -> Self where Self: ::core::clone::Clone { ::core::clone::Clone::clone(self) })
+    });
+    let into = quote_spanned!(name.span()=> #[inline] fn into<__U>(self) -> __U where Self: ::core::convert::Into<__U> { ::core::convert::Into::into(self) });
+    let no_lints = no_lints();
+    quote! {
+        #no_lints impl #parameters #name #arguments #bounds { #clone #into }
+        impl #parameters #private::Nominal for #name #arguments #bounds {}
+    }
 }
 
 /// The names of a trait's functions, each once. A verdict has its function's position among them.

@@ -10,7 +10,7 @@ use syn::{Block, Expr, FnArg, Ident, Macro, ReturnType, Stmt, Type, parse_quote}
 
 use super::function::{Function, Input, Passing, lends};
 use crate::parameter::mentions;
-use crate::proof::unreached;
+use crate::proof::{unreached, witness};
 use crate::syntax::{cx, hidden, is_associated, is_primitive, last_name, no_lints, private};
 use crate::twin::{for_checking, simple_name, visit_run_arguments};
 use crate::types::{bare_type, names, shared_array};
@@ -163,6 +163,13 @@ impl Function {
     pub fn forward(&self, function: &TokenStream) -> TokenStream {
         let hosts = self.inputs.iter().map(|input| &input.host);
         quote!(#function(#(#hosts),*))
+    }
+
+    /// Its [companion](witness::companion), which may hold a proof.
+    pub fn companion(&self, proof: &TokenStream) -> TokenStream {
+        let ((mut signature, patterns), proof) = (self.with_plain_names(), unreached(proof));
+        (signature.ident, signature.constness) = (witness::companion(&signature.ident), None);
+        quote!(#signature { #patterns #proof loop {} })
     }
 
     /// For an associated function with the name of an inexact one, the same function under the name by

@@ -12,8 +12,9 @@ use syn::{
 
 use super::function::{Body, Function, host_attributes, twin_attributes};
 use super::hiding::{self, Subject};
-use crate::proof::Setting;
-use crate::syntax::{hidden, inline, last_name, no_lints, private, refuse, twin_name};
+use crate::parameter::mentions;
+use crate::proof::{Setting, witness};
+use crate::syntax::{hidden, inline, last_name, marker_name, no_lints, private, refuse, twin_name};
 use crate::types::{arguments, bare_type, bound_for_twin, names, operator_twin, widen};
 
 /// Where an associated function stands.
@@ -83,16 +84,37 @@ fn associated(
         Home::Type(..) => hidden.extend(function.dispatchers(owner, &quote!(#private::Origin))),
     }
     hidden.extend(function.alias(owner).filter(|_| !hidden.is_empty()));
-    let mut hidden = quote!(#(#twin_attributes #[inline] #visibility #hidden)*);
+    // A function that is deprecated in earnest has no room for the mark.
+    let is_deprecated = attributes.iter().any(|it| it.path().is_ident("deprecated"));
+    let has_mark = matches!(home, Home::Trait(_)) && !setting.is_standard && !is_deprecated;
+    let (own_mark, mark) = (
+        has_mark.then(witness::unseen_mark),
+        (!has_mark).then(witness::mark),
+    );
+    let companion = |proof: &TokenStream| {
+        let function = function.companion(proof);
+        (!matches!(home, Home::Implementation(_)))
+            .then(|| quote!(#twin_attributes #mark #[inline] #visibility #function))
+    };
+    let marker = marker_name(&signature.ident);
+    let hidden = hidden.into_iter().map(|function| {
+        let mark = mark
+            .as_ref()
+            .filter(|_| mentions(function.clone(), &marker));
+        quote!(#twin_attributes #mark #[inline] #visibility #function)
+    });
+    let mut hidden: TokenStream = hidden.collect();
     if let Home::Type(subject, ty) = home {
         let marks = subject.marks(signature, ty);
         hidden.extend(quote!(#(#twin_attributes #visibility #marks)*));
     }
     let Some(block) = block else {
-        let signature = &function.signature;
-        return Ok(quote!(#(#attributes)* #signature; #twin_attributes #head; #hidden));
+        let (signature, companion) = (&function.signature, companion(&TokenStream::new()));
+        return Ok(
+            quote!(#(#attributes)* #own_mark #signature; #twin_attributes #head; #hidden #companion),
+        );
     };
-    let (Body { twin, proof }, turbofish, inline) = (
+    let (Body { twin, mut proof }, turbofish, inline) = (
         function.body(block, false, setting),
         function.turbofish(),
         inline(),
@@ -103,6 +125,9 @@ fn associated(
         }
         _ => TokenStream::new(),
     };
+    // Inside a function, rustc does not report that function's own mark.
+    let moved = proof.as_mut().filter(|_| has_mark).map(std::mem::take);
+    let companion = companion(&moved.unwrap_or_default());
     let host_attributes = host_attributes(attributes, proof.is_none());
     let host = function.host(
         proof.map(|proof| (block, quote!(#search #proof))),
@@ -110,7 +135,7 @@ fn associated(
         &TokenStream::new(),
     );
     Ok(
-        quote!(#host_attributes #visibility #host #twin_attributes #inline #visibility #head #twin #hidden),
+        quote!(#host_attributes #own_mark #visibility #host #twin_attributes #inline #visibility #head #twin #hidden #companion),
     )
 }
 

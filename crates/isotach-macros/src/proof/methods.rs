@@ -5,8 +5,8 @@ use quote::{quote, quote_spanned};
 use syn::visit_mut;
 use syn::{Expr, ExprMethodCall, ExprPath, Ident};
 
-use super::{Prover, local, values};
-use crate::syntax::{bare, is_associated, last_name, marker_name, private};
+use super::{Prover, local, values, witness};
+use crate::syntax::{bare, is_associated, is_primitive, last_name, marker_name, private};
 use crate::twin::is_iterator;
 
 /// The methods of ranges and iterators that Rust does not find at its first step.
@@ -38,9 +38,34 @@ pub fn decoys(names: &[Ident]) -> TokenStream {
 pub fn path(path: &ExprPath) -> Option<TokenStream> {
     let (private, name) = (private(), last_name(&path.path));
     // `Ord` is always in scope.
-    let is_function =
-        name.starts_with(char::is_lowercase) && !matches!(&*name, "min" | "max" | "clamp");
-    (is_function && is_associated(path)).then(|| quote!({ use #private::numbers::*; #path }))
+    let numbers =
+        (!matches!(&*name, "min" | "max" | "clamp")).then(|| quote!(use #private::numbers::*;));
+    (name.starts_with(char::is_lowercase) && is_associated(path)).then(|| {
+        let path = witnessed(path);
+        quote!({ #numbers #path })
+    })
+}
+
+/// The path of an associated function, where it is sure to be the one that the twin calls.
+fn witnessed(path: &ExprPath) -> TokenStream {
+    let (private, mut like) = (private(), path.clone());
+    let is_foreign = (path.path.segments.iter().nth_back(1)).is_some_and(|owner| {
+        is_primitive(&owner.ident) || owner.ident == "Option" || owner.ident == "Result"
+    });
+    let name = &mut like
+        .path
+        .segments
+        .last_mut()
+        .expect("a path has a name")
+        .ident;
+    if is_foreign || name == "default" {
+        return quote!(#path);
+    } else if name == "from" {
+        return quote_spanned!(name.span()=> #private::either(::core::convert::From::from, #path));
+    }
+    let expectation = witness::expectation(name.span());
+    *name = witness::companion(name);
+    quote!(match () { #expectation _ => if true { #path } else { use #private::methods::*; #like } })
 }
 
 /// Whether an expression is a range that may not be an iterator.
@@ -104,14 +129,16 @@ impl Prover<'_> {
         let is_doubtful = self.setting.is_doubtful;
         let steps = quote_spanned!(span=> #private::steps(#this, #found, __decoys::Nothing));
         let trust = quote_spanned!(span=> #private::is_trusted::<#is_doubtful, _, _, _>(#origin));
+        let (aside, args) = (witness::aside(), args.iter());
+        let expectation = witness::expectation(span);
         let result = match is_not_in_std {
-            false => quote_spanned!(span=> (*#this).#method #turbofish(#args)),
+            false => quote_spanned!(span=> (*#this).#method #turbofish(#(#aside (#args)),*)),
             true => {
                 let call = quote_spanned!(span=> #private::found_on(#found).#method());
                 quote!(#private::either({ use ::isotach::Float as _; #call }, { use #private::FloatMustBeInScope as _; #call }))
             }
         };
-        Some(quote!(match &(#receiver) { #this => {
+        Some(quote!(match &(#receiver) { #expectation #this => {
             let ((#first, #inner, #outer), #origin) = #steps;
             { use __decoys::AKernelNeedsOneMethodOfThisName as _; #on_first }
             { use __decoys::AKernelNeedsOnlyOneMethodOfThisName as _; #on_inner #on_outer }

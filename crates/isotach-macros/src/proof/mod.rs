@@ -6,6 +6,7 @@
 
 mod methods;
 mod values;
+pub mod witness;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

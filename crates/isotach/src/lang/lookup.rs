@@ -177,6 +177,7 @@ macro_rules! markers {
             $(#[$doc])*
             #[allow(missing_docs, clippy::needless_arbitrary_self_type)]
             pub trait $name $(: $bound)? {$($(
+                #[deprecated(since = "TBD")] // The macros' `proof::witness` says why.
                 fn $marker(self: $receiver) -> Found<Self, $kind> {
                     any()
                 }

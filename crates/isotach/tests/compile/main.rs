@@ -109,8 +109,8 @@ macro_rules! refused {
 }
 
 refused!(
-    bodies, borrows, disguises, forgeries, hiding, items, namesakes, races, signatures, team_races,
-    types
+    bodies, borrows, disguises, forgeries, hiding, items, namesakes, privacy, races, signatures,
+    team_races, types
 );
 
 /// These errors come only once the types are known, so rustc must generate code.

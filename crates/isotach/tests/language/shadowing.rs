@@ -126,12 +126,15 @@ impl<'a> Table<'a> {
 /// Rust finds these before the portable methods, since they take `self`. A twin does not, and the
 /// forged markers keep the macros from noticing.
 trait Hides<'a>: Sized {
+    #[deprecated(since = "TBD")]
     fn __find_give_up(self) -> Found<Self, ByValue> {
         unreachable!()
     }
+    #[deprecated(since = "TBD")]
     fn __find_choose(self) -> Found<Self, ByValue> {
         unreachable!()
     }
+    #[deprecated(since = "TBD")]
     fn __find_point_at(self) -> Found<Self, ByValue> {
         unreachable!()
     }

@@ -48,13 +48,13 @@ mod inherent_functions {
     #[portable]
     #[derive(Clone, Copy)]
     struct Cloned(f64);
-    //~ `Cloned`: an unmarked function of this name in the type's own `impl` would hide a trait's, but not from a kernel
+    //~ E0592
 
     impl Cloned { fn clone(&self) -> Self { Self(0.0) } }
 
     #[portable]
     struct Converted<T>(T);
-    //~ `Converted`: an unmarked function of this name in the type's own `impl` would hide a trait's, but not from a kernel
+    //~ E0592
 
     impl Converted<f64> { fn into(self) -> f64 { 0.0 } }
 }
