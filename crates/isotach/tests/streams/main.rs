@@ -14,7 +14,6 @@ mod float_mode;
 mod fork;
 mod kernels;
 mod memory;
-#[cfg(feature = "ndarray")]
 mod ndarray;
 mod ordering;
 mod programs;
