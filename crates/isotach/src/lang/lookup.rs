@@ -102,7 +102,7 @@ impl<T: ?Sized> Level for &T {}
 impl<T: ?Sized> Level for &mut T {}
 impl<T, const N: usize> Level for [T; N] {}
 
-/// The [`Steps`] before the method, and its origin.
+/// The `Steps` before the method, and its origin.
 pub fn steps<'a, N, R: ?Sized, T: ?Sized, K, O, Earlier>(
     _receiver: &R,
     _found: Found<T, K, O>,
