@@ -203,7 +203,7 @@ pub fn of_type(name: &Ident, generics: &Generics, is_cloned: bool) -> TokenStrea
     let no_lints = no_lints();
     quote! {
         #no_lints impl #parameters #name #arguments #bounds { #clone #into }
-        impl #parameters #private::Nominal for #name #arguments #bounds {}
+        #[doc(hidden)] impl #parameters #private::Nominal for #name #arguments #bounds {}
     }
 }
 
