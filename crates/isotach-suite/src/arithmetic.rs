@@ -3,7 +3,7 @@
 use isotach::prelude::*;
 use num_complex::Complex32;
 
-use crate::rig::{Check, Rig, list, noise};
+use crate::rig::{Check, Rig, Shortfall, list, noise};
 
 cases![
     operators_on_32_bits,
@@ -91,6 +91,15 @@ fn operators_on_64_bits(rig: &Rig) -> Check {
     doubles::check(rig)
 }
 
+/// Skips a case where plain Rust, with which it compares, is itself inexact.
+fn needs_exact_std() -> Check {
+    let why = "MinGW's own `mul_add` and `round` are inexact";
+    match cfg!(all(windows, target_env = "gnu")) {
+        true => Err(Shortfall::Skipped(why.to_owned())),
+        false => Ok(()),
+    }
+}
+
 /// Defines the probe of the exact operations on a float type, and its two cases.
 macro_rules! floats {
     ($name:ident: $t:ident, $ordinary:ident, $special:ident) => {
@@ -127,6 +136,7 @@ macro_rules! floats {
         }
 
         fn $ordinary(rig: &Rig) -> Check {
+            needs_exact_std()?;
             let pair = |k| ((100.0 * noise(k)) as $t, (3.0 + noise(k + 500)) as $t);
             $name::check(rig, &list(200, pair))
         }
@@ -148,6 +158,7 @@ floats!(double: f64, ordinary_f64, special_f64);
 
 fn subnormals_and_last_bits(rig: &Rig) -> Check {
     rig.needs_exact()?;
+    needs_exact_std()?;
     single::check_ends(rig)?;
     double::check_ends(rig)
 }
