@@ -3,7 +3,8 @@
 use isotach::prelude::*;
 use num_complex::Complex32;
 
-use crate::rig::{Check, Rig, Shortfall, list, noise};
+use crate::Shortfall;
+use crate::rig::{Check, Rig, list, noise};
 
 cases![
     operators_on_32_bits,
