@@ -9,6 +9,7 @@
 
 mod analysis;
 mod frame;
+pub mod fuse;
 pub mod ir;
 mod lower;
 mod native;
