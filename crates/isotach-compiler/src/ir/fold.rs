@@ -67,6 +67,8 @@ pub fn compute(expression: &Expression, bits: &dyn Fn(Operand) -> Option<u64>) -
         Expression::Select(c, a, b) => bits(if bits(c)? != 0 { a } else { b })?,
         Expression::Word(_)
         | Expression::Lane
+        | Expression::Builtin(_)
+        | Expression::Shuffle(..)
         | Expression::Get(_)
         | Expression::Load(..)
         | Expression::Atomic(..) => return None,

@@ -11,8 +11,8 @@ use super::fold::{literal, ones};
 use super::prim::{Binary, Compare, Rmw, Type, Unary};
 use super::print::lower;
 use super::{
-    Access, Block, Check, Expression, Function, Leaf, Local, Memory, Operand, Origin, Place,
-    Program, Reducer, Region, Slot, Statement, Value, intern,
+    Access, Barrier, Block, Builtin, Check, Expression, Function, Leaf, Local, Memory, Operand,
+    Origin, Place, Program, Reducer, Region, Slot, Statement, Value, intern,
 };
 use crate::table::ByNumber;
 
@@ -215,6 +215,8 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.word() {
             "lane" => Expression::Lane,
+            "builtin" => Expression::Builtin(self.one_of(Builtin::ALL)?),
+            "shuffle" => Expression::Shuffle(self.operand()?, self.next_operand()?),
             "word" => Expression::Word(self.number()?),
             "cast" => Expression::Cast(ty, self.operand()?),
             "reinterpret" => Expression::Reinterpret(ty, self.operand()?),
@@ -324,6 +326,8 @@ impl<'a> Parser<'a> {
                 reducer,
                 results,
             })
+        } else if self.skip("wide m") {
+            Ok(Statement::LoadWide(self.place()?, results))
         } else if let [value] = results[..] {
             Ok(Statement::Let(value, self.expression(value.ty)?))
         } else {
@@ -406,6 +410,11 @@ impl<'a> Parser<'a> {
                 body: self.block(depth + 1)?,
             },
             "checkpoint" => Statement::Checkpoint(self.operand()?),
+            "barrier" => Statement::Barrier(self.one_of(Barrier::ALL)?),
+            "wide" => Statement::StoreWide(
+                self.after("m", Self::place)?,
+                self.after("=", |parser| parser.list(Self::operand))?,
+            ),
             "guard" => Statement::Guard(self.operand()?),
             "accumulate" => Statement::Accumulate {
                 sheet: self.after("m", Self::number)?,
@@ -436,6 +445,9 @@ impl<'a> Parser<'a> {
             "buffer" => Origin::Buffer(self.after("at word", Self::number)?),
             "value" => Origin::Value(self.after("at word", Self::number)?),
             "scratch" => Origin::Scratch,
+            "group" => Origin::Group(self.after("of", Self::number)?),
+            "heap" => Origin::Heap(self.after("at word", Self::number)?),
+            "status" => Origin::Status,
             "parameter" => Origin::Parameter(self.number()?),
             "table" => {
                 self.expect("x")?;

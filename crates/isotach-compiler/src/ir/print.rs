@@ -77,6 +77,8 @@ impl Display for Expression {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match *self {
             Self::Lane => f.write_str("lane"),
+            Self::Builtin(builtin) => write!(f, "builtin {}", lower(builtin)),
+            Self::Shuffle(a, lane) => write!(f, "shuffle {a}, {lane}"),
             Self::Word(word) => write!(f, "word {word}"),
             Self::Unary(op, a) => write!(f, "{} {a}", lower(op)),
             Self::Binary(op, a, b) => write!(f, "{} {a}, {b}", lower(op)),
@@ -156,6 +158,9 @@ impl Display for Program {
                     writeln!(f, "{whose} frame of {length}")
                 }
                 Origin::Scratch => writeln!(f, "scratch"),
+                Origin::Group(length) => writeln!(f, "group of {length}"),
+                Origin::Heap(word) => writeln!(f, "heap at word {word}"),
+                Origin::Status => writeln!(f, "status"),
             }?;
         }
         self.reducer
@@ -312,6 +317,9 @@ impl Printer<'_, '_> {
                 return self.block(&format!("lanes {count} of {width}"), body);
             }
             Statement::Checkpoint(position) => format!("checkpoint {position}"),
+            Statement::Barrier(barrier) => format!("barrier {}", lower(barrier)),
+            Statement::LoadWide(place, _) => format!("{defined} = wide {place}"),
+            Statement::StoreWide(place, values) => format!("wide {place} = {}", list(values)),
             Statement::Guard(holds) => format!("guard {holds}"),
             Statement::Accumulate {
                 sheet,

@@ -4,7 +4,8 @@
 //! [`Value`] is computed once and is visible to the end of its block; only a [`Local`] changes.
 //!
 //! The tracer makes the code of one item. The CPU's passes turn that into a *routine*, which runs
-//! many items, and only they make the variants that are marked "in a routine".
+//! many items, and only they make the variants that are marked "in a routine". A GPU's passes turn it
+//! into the code of one *thread* of a grid, which has rank 0, and make those marked "in a thread".
 
 use super::fault::{Cause, Fault, Site};
 use super::prim::{Binary, Compare, Rmw, Type, Unary};
@@ -72,6 +73,12 @@ pub enum Origin {
         /// Whether each lane of a [`Statement::Lanes`] has a copy of its own.
         is_private: bool,
     },
+    /// In a thread: this many elements of its group's local memory, which hold anything at first.
+    Group(usize),
+    /// In a thread: the part of the device's heap whose offset in bytes is this word.
+    Heap(usize),
+    /// In a thread: the device's record of failures, and its counters.
+    Status,
 }
 
 /// What a kernel may do to a [`Memory`].
@@ -318,6 +325,47 @@ pub enum Expression {
     Atomic(Rmw, Place, Operand, Operand),
     /// In a routine: the lane's number in the enclosing [`Statement::Lanes`], a `U64`.
     Lane,
+    /// In a thread: a `U32` that the device provides.
+    Builtin(Builtin),
+    /// In a thread: what the first operand is in the thread of its row that the second, a `U32`
+    /// below 32, names. A *row* is 32 consecutive threads, and all of them must get here.
+    Shuffle(Operand, Operand),
+}
+
+/// A number that a device gives to each thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    /// The thread's number in its group.
+    Thread,
+    /// The group's number in its grid.
+    Group,
+    /// The number of groups.
+    Groups,
+    /// 0, which the device's compiler does not know. A function may read it too.
+    Zero,
+}
+
+impl Builtin {
+    /// Every one, in order.
+    pub const ALL: &[Self] = &[Self::Thread, Self::Group, Self::Groups, Self::Zero];
+}
+
+/// Which threads wait for each other, and which of their earlier accesses come before their later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    /// The threads of a row, for all memory.
+    Row,
+    /// The threads of a group, for local memory.
+    Local,
+    /// The threads of a group, for all memory.
+    Group,
+    /// Nobody waits, but the whole device sees this thread's accesses in order.
+    Fence,
+}
+
+impl Barrier {
+    /// Every one, in order.
+    pub const ALL: &[Self] = &[Self::Row, Self::Local, Self::Group, Self::Fence];
 }
 
 impl Expression {
@@ -330,6 +378,7 @@ impl Expression {
     pub fn ty(&self, locals: &[Local]) -> Type {
         match *self {
             Self::Word(_) | Self::Lane => Type::U64,
+            Self::Builtin(_) => Type::U32,
             Self::Compare(..) => Type::Bool,
             Self::Cast(ty, _) | Self::Reinterpret(ty, _) | Self::Load(ty, _) => ty,
             Self::Get(slot) => locals[slot.local].ty,
@@ -337,6 +386,7 @@ impl Expression {
             | Self::Binary(_, a, _)
             | Self::Fused(a, ..)
             | Self::Select(_, a, _)
+            | Self::Shuffle(a, _)
             | Self::Atomic(_, _, a, _) => a.ty(),
         }
     }
@@ -345,7 +395,7 @@ impl Expression {
     pub fn is_pure(&self) -> bool {
         !matches!(
             self,
-            Self::Get(_) | Self::Load(..) | Self::Atomic(..) | Self::Lane
+            Self::Get(_) | Self::Load(..) | Self::Atomic(..) | Self::Lane | Self::Shuffle(..)
         )
     }
 }
@@ -412,7 +462,8 @@ pub enum Statement {
         results: Vec<Value>,
     },
     /// In a routine: runs its body for each `step`th number from `from` that is below `to`. All are
-    /// of one 64-bit type, and the counter does not overflow. The turns of a parallel loop may run
+    /// of one 64-bit type, or in a thread `U32`, and the counter does not overflow.
+    /// The turns of a parallel loop may run
     /// in any order, set no local that outlives them, and hold no `Break` that leaves the loop.
     For {
         counter: Value,
@@ -446,4 +497,10 @@ pub enum Statement {
         reducer: Reducer,
         values: Vec<Operand>,
     },
+    /// In a thread: waits for others, all of which must get to this very statement.
+    Barrier(Barrier),
+    /// In a thread: loads consecutive numbers of one type, which fill 16 aligned bytes.
+    LoadWide(Place, Vec<Value>),
+    /// In a thread: stores such numbers.
+    StoreWide(Place, Vec<Operand>),
 }

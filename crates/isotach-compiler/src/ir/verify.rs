@@ -3,8 +3,8 @@
 use super::fold::{applies, ones};
 use super::prim::{Binary, Rmw, Type};
 use super::program::{
-    Access, Expression, Function, Memory, Operand, Origin, Place, Program, Reducer, Region, Slot,
-    Statement, Value,
+    Access, Builtin, Expression, Function, Memory, Operand, Origin, Place, Program, Reducer,
+    Region, Slot, Statement, Value,
 };
 use crate::analysis::effects;
 
@@ -27,13 +27,14 @@ impl Program {
     pub fn verify(&self) -> Checked {
         for memory in &self.memories {
             let end = match memory.origin {
-                Origin::Buffer(word) => word.saturating_add(1),
+                Origin::Buffer(word) | Origin::Heap(word) => word.saturating_add(1),
                 Origin::Value(word) => word.saturating_add(1 + memory.element.div_ceil(8)),
                 Origin::Parameter(parameter) => {
                     require(parameter < self.rank, "a parameter is missing")?;
                     0
                 }
                 Origin::Table(_) | Origin::Scratch | Origin::Frame { .. } => 0,
+                Origin::Group(_) | Origin::Status => 0,
             };
             require(end <= self.words, "an argument is past the argument block")?;
         }
@@ -292,7 +293,8 @@ impl<'a> Verifier<'a> {
                 body,
             } => {
                 require(
-                    matches!(counter.ty, Type::U64 | Type::I64)
+                    (matches!(counter.ty, Type::U64 | Type::I64)
+                        || counter.ty == Type::U32 && self.is_thread())
                         && [from.ty(), to.ty()] == [counter.ty; 2]
                         && *step > 0,
                     "a loop counts in the wrong type",
@@ -321,6 +323,12 @@ impl<'a> Verifier<'a> {
                 require(!self.is_in_lanes, "a checkpoint is inside lanes")?;
                 are_sizes(&[*position])
             }
+            Statement::Barrier(_) => require(self.is_thread(), "only threads have barriers"),
+            Statement::LoadWide(place, results) => self.wide(place, &types(results)).map(drop),
+            Statement::StoreWide(place, values) => require(
+                self.wide(place, &operand_types(values))?.access == Access::Write,
+                "read-only memory is written",
+            ),
             Statement::Guard(holds) => {
                 require(holds.ty() == Type::Bool, "a condition is not a `bool`")
             }
@@ -340,6 +348,19 @@ impl<'a> Verifier<'a> {
                 are_sizes(&[*first, *shift, *width])
             }
         }
+    }
+
+    fn is_thread(&self) -> bool {
+        self.is_item() && self.program.rank == 0
+    }
+
+    fn wide(&self, place: &Place, types: &[Type]) -> Checked<&'a Memory> {
+        let ty = *types.first().ok_or("a wide access has no number")?;
+        require(
+            self.is_thread() && place.size == ty.size() && *types == vec![ty; 16 / ty.size()],
+            "a wide access is not a thread's, of 16 bytes of one type",
+        )?;
+        self.place(place, ty)
     }
 
     fn whole_team(&self) -> Checked {
@@ -414,6 +435,8 @@ impl<'a> Verifier<'a> {
         let (ty, is_typed) = match *expression {
             Expression::Word(word) => (Type::U64, self.is_item() && word < self.program.words),
             Expression::Lane => (Type::U64, self.is_in_lanes),
+            Expression::Builtin(which) => (Type::U32, which == Builtin::Zero || self.is_thread()),
+            Expression::Shuffle(a, lane) => (a.ty(), self.is_thread() && lane.ty() == Type::U32),
             Expression::Unary(op, a) => (a.ty(), applies(op, a.ty())),
             Expression::Binary(op, a, b) => {
                 let applies = match op {

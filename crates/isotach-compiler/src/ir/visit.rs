@@ -24,13 +24,13 @@ macro_rules! accessors {
             /// Shows its operands, in order.
             pub fn $operands(&$($mutable)? self, show: &mut dyn FnMut(&$($mutable)? Operand)) {
                 match self {
-                    Self::Word(_) | Self::Lane => {}
+                    Self::Word(_) | Self::Lane | Self::Builtin(_) => {}
                     Self::Unary(_, a)
                     | Self::Cast(_, a)
                     | Self::Reinterpret(_, a)
                     | Self::Get(Slot { index: a, .. })
                     | Self::Load(_, Place { element: a, .. }) => show(a),
-                    Self::Binary(_, a, b) | Self::Compare(_, a, b) => {
+                    Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Shuffle(a, b) => {
                         show(a);
                         show(b);
                     }
@@ -56,12 +56,14 @@ macro_rules! accessors {
                     | Self::Scratch { count: a, .. }
                     | Self::TeamReduce { count: a, .. }
                     | Self::Lanes { count: a, .. }
+                    | Self::LoadWide(Place { element: a, .. }, _)
                     | Self::Checkpoint(a)
                     | Self::Guard(a) => show(a),
                     Self::Accumulate { first, shift, width, values, .. } => [first, shift, width].into_iter().chain(values).for_each(show),
                     Self::Check { holds, value, limit, .. } => [holds, value, limit].into_iter().for_each(show),
                     Self::Call { arguments: list, .. } | Self::TeamLoop { extent: list, .. } => list.into_iter().for_each(show),
-                    Self::Block { .. } | Self::Loop { .. } | Self::Break(_) | Self::Release(_) => {}
+                    Self::StoreWide(Place { element, .. }, values) => [element].into_iter().chain(values).for_each(show),
+                    Self::Block { .. } | Self::Loop { .. } | Self::Break(_) | Self::Release(_) | Self::Barrier(_) => {}
                 }
             }
 
@@ -93,7 +95,7 @@ macro_rules! accessors {
             pub fn $defined(&$($mutable)? self) -> &$($mutable)? [Value] {
                 match self {
                     Self::Let(value, _) => accessors!(@one value $($mutable)?),
-                    Self::Call { results, .. } | Self::TeamReduce { results, .. } => results,
+                    Self::Call { results, .. } | Self::TeamReduce { results, .. } | Self::LoadWide(_, results) => results,
                     _ => &$($mutable)? [],
                 }
             }
@@ -119,7 +121,9 @@ impl Statement {
     pub fn place(&self) -> Option<&Place> {
         match self {
             Self::Let(_, Expression::Load(_, place) | Expression::Atomic(_, place, ..))
-            | Self::Store(place, _) => Some(place),
+            | Self::Store(place, _)
+            | Self::LoadWide(place, _)
+            | Self::StoreWide(place, _) => Some(place),
             _ => None,
         }
     }

@@ -239,6 +239,7 @@ impl Pass {
                 return known;
             }
             Expression::Get(_) | Expression::Atomic(..) | Expression::Lane => return None,
+            Expression::Shuffle(..) => return None,
             Expression::Load(ty, place) => {
                 let memory = &builder.program.memories[place.memory];
                 if let (Origin::Table(table), Some(element)) =
@@ -297,6 +298,7 @@ impl Pass {
             | Statement::Accumulate { sheet: memory, .. } => {
                 self.contents.retain(|(place, _)| place.memory != *memory)
             }
+            Statement::Barrier(_) | Statement::StoreWide(..) => self.contents.clear(),
             _ => {}
         });
     }
@@ -338,6 +340,7 @@ impl Pass {
             Statement::Accumulate { sheet, .. } => {
                 self.contents.retain(|(place, _)| place.memory != *sheet)
             }
+            Statement::Barrier(_) | Statement::StoreWide(..) => self.contents.clear(),
             Statement::Check { holds, .. } | Statement::Guard(holds) => match holds.bits() {
                 Some(1) => return,
                 _ => self.assume(*holds, true, 2),

@@ -91,6 +91,7 @@ impl Emitter<'_> {
                 return Address::new(class, Reg::FRAME, offset);
             }
             Origin::Scratch => unreachable!("scratch has been lowered"),
+            Origin::Group(_) | Origin::Heap(_) | Origin::Status => unreachable!("it is a GPU's"),
         };
         Address::new(class, base, 0)
     }

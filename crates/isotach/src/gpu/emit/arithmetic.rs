@@ -56,6 +56,8 @@ impl Emitter<'_> {
             Expression::Select(c, a, b) => self.choose(&text(c), &text(a), &text(b)),
             Expression::Word(_)
             | Expression::Lane
+            | Expression::Builtin(_)
+            | Expression::Shuffle(..)
             | Expression::Get(_)
             | Expression::Load(..)
             | Expression::Atomic(..) => return None,

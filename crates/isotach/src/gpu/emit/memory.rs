@@ -231,7 +231,7 @@ impl Emitter<'_> {
                     self.memory_type(memory)
                 ));
             }
-            Origin::Parameter(_) | Origin::Frame { .. } => unreachable!("{ROUTINES_ONLY}"),
+            _ => unreachable!("{ROUTINES_ONLY}"),
         };
         let start = if self.is_wgsl() {
             start
@@ -332,7 +332,7 @@ impl Emitter<'_> {
             Origin::Value(_) => words("", false),
             Origin::Table(_) => words("heap", false),
             Origin::Scratch => words("scratch", self.scratch_shares_words()),
-            Origin::Parameter(_) | Origin::Frame { .. } => unreachable!("{ROUTINES_ONLY}"),
+            _ => unreachable!("{ROUTINES_ONLY}"),
         }
     }
 
