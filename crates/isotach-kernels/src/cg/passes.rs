@@ -19,6 +19,8 @@ pub struct Record {
     /// r · z and p · A p of the last step that was tried.
     pub rz: f64,
     pub pq: f64,
+    /// What [`cg_finish`] gave, so that one read brings back all that a round has found.
+    pub squares: [f64; 2],
 }
 
 /// Whether a step can be taken with this p · A p.
@@ -184,23 +186,25 @@ pub fn cg_turn(
 
 /// Notes an iteration, unless the solve stopped before it.
 #[kernel]
-pub fn cg_note(i: usize, iteration: usize, rz: f64, pq: f64, rr: f64, record: &mut [Record]) {
-    if record[i].iterations == iteration {
-        record[i] = if is_usable(pq) {
-            Record {
-                iterations: iteration + 1,
-                rr,
-                rz,
-                pq,
-            }
-        } else {
-            Record {
-                iterations: iteration,
-                rr: record[i].rr,
-                rz,
-                pq,
-            }
-        };
+pub fn cg_note(
+    i: usize,
+    iteration: usize,
+    rz: f64,
+    pq: f64,
+    rr: f64,
+    squares: [f64; 2],
+    record: &mut [Record],
+) {
+    let mut noted = record[i];
+    if noted.iterations == iteration {
+        noted.rz = rz;
+        noted.pq = pq;
+        noted.squares = squares;
+        if is_usable(pq) {
+            noted.iterations += 1;
+            noted.rr = rr;
+        }
+        record[i] = noted;
     }
 }
 

@@ -52,6 +52,13 @@ struct Sums {
     rr: Value<f64>,
 }
 
+/// An iteration that has been queued: the r · z that it began with, its p · A p, and its r · r.
+struct Step {
+    rz: Value<f64>,
+    pq: Value<f64>,
+    rr: Value<f64>,
+}
+
 impl Solver {
     /// Solves `A x = b` by the recurrence alone. It works on `scale` times b, a power of two.
     pub(super) fn round<G: Gauge>(
@@ -75,6 +82,7 @@ impl Solver {
             rr: rr.get()?,
             rz: 0.0,
             pq: 0.0,
+            squares: [0.0; 2],
         };
         let bb = if G::IS_RELATIVE { 1.0 } else { record.rr };
         let tolerance = job.options.tolerance.max(SMALLEST_TOLERANCE);
@@ -84,30 +92,50 @@ impl Solver {
             residual: record.rr.sqrt() / bb.sqrt(),
         };
 
-        stream.fill(&mut self.record, record)?;
-        let (rz, mut queued) = (first_rz.clone(), job.iterations);
-        let mut sums = Sums { rz, rr };
-        let stop = loop {
+        let stop_at = |record: &Record, queued, limit| {
             if !bb.is_normal() || !record.rr.is_finite() {
-                break Stop::Range;
+                Some(Stop::Range)
             } else if record.rr <= goal {
-                break Stop::Tolerance;
+                Some(Stop::Tolerance)
             } else if record.iterations < queued {
-                break breakdown(&record);
-            } else if queued == job.limit {
-                break Stop::Limit;
+                Some(breakdown(record))
+            } else {
+                (queued == limit).then_some(Stop::Limit)
             }
+        };
+
+        let (rz, mut queued) = (first_rz.clone(), job.iterations);
+        let (mut sums, mut burst) = (Sums { rz, rr }, Vec::with_capacity(BURST));
+        while stop_at(&record, queued, job.limit).is_none() {
             for _ in 0..BURST.min(job.limit - queued) {
-                sums = self.iterate(job, gauge, queued, &sums, goal, x)?;
+                burst.push(self.iterate(job, gauge, &mut sums, goal, x)?);
                 queued += 1;
+            }
+            // Once a step is not taken, every r · r is 0. So any other shows that all were taken.
+            let rr = sums.rr.get()?;
+            if rr == 0.0 {
+                break;
+            }
+            (record.iterations, record.rr) = (queued, rr);
+            burst.clear();
+            (job.watch)(progress(&record));
+        }
+
+        let squares = passes::cg_finish(stream, n, scale, bb.sqrt(), &first_rz, &self.inverse, x)?;
+        if burst.is_empty() {
+            record.squares = squares.get()?;
+        } else {
+            // Only the burst in which the device has stopped needs launches to find out where.
+            stream.fill(&mut self.record, record)?;
+            for (k, Step { rz, pq, rr }) in (record.iterations..).zip(&burst) {
+                passes::cg_note(stream, 1, k, rz, pq, rr, &squares, &mut self.record)?;
             }
             record = self.record.to_vec()?[0];
             (job.watch)(progress(&record));
-        };
-
+        }
         job.iterations = record.iterations;
-        let squares = passes::cg_finish(stream, n, scale, bb.sqrt(), &first_rz, &self.inverse, x)?;
-        let [lost, growth] = squares.get()?.map(f64::sqrt);
+        let stop = stop_at(&record, queued, job.limit).expect("an r · r of 0 meets every goal");
+        let [lost, growth] = record.squares.map(f64::sqrt);
         Ok(Round {
             stop,
             residual: progress(&record).residual,
@@ -120,11 +148,10 @@ impl Solver {
         &mut self,
         job: &mut Job,
         gauge: G,
-        iteration: usize,
-        sums: &Sums,
+        sums: &mut Sums,
         goal: f64,
         x: &mut Buffer<f64>,
-    ) -> Result<Sums> {
+    ) -> Result<Step> {
         let Self {
             matrix,
             inverse,
@@ -132,7 +159,7 @@ impl Solver {
             p,
             q,
             apart,
-            record,
+            ..
         } = self;
         let (stream, n) = (job.stream, matrix.rows());
         matrix.multiply_loose(stream, p, apart)?;
@@ -151,8 +178,9 @@ impl Solver {
             Some(border) => border.exchange(stream, &mut turn)?,
             None => turn()?,
         }
-        passes::cg_note(stream, 1, iteration, &sums.rz, &pq, &rr, record)?;
-        Ok(Sums { rz, rr })
+        let rz = std::mem::replace(&mut sums.rz, rz);
+        sums.rr = rr.clone();
+        Ok(Step { rz, pq, rr })
     }
 }
 
