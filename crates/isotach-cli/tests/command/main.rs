@@ -114,7 +114,7 @@ fn a_workloads_kernels_are_printed_in_each_language() {
         );
     }
     let scan = isotach("emit scan --target cuda").stdout;
-    assert!(scan.contains("scan_runs_items"), "{scan}");
+    assert!(scan.contains("scan_tiles_items"), "{scan}");
     isotach("emit saxpy --target metal").assert_ends(2, "cuda, opencl, wgsl");
 }
 

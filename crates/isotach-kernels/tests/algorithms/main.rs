@@ -8,13 +8,13 @@ use isotach::{Device, DeviceOptions, Result, Stream};
 use isotach_kernels::random::Philox;
 
 /// Runs a test on every exact device, and on a CPU with an odd number of threads.
-fn on_each_device(mut test: impl FnMut(&Stream) -> Result<()>) {
+fn on_each_device(test: impl FnMut(&Stream) -> Result<()>) {
+    on_those_devices(Device::is_exact, test);
+}
+
+fn on_those_devices(is_fit: fn(&Device) -> bool, mut test: impl FnMut(&Stream) -> Result<()>) {
     let odd = Device::open_with("cpu", &DeviceOptions::new().threads(3)).unwrap();
-    for device in Device::all()
-        .into_iter()
-        .filter(Device::is_exact)
-        .chain([odd])
-    {
+    for device in Device::all().into_iter().filter(is_fit).chain([odd]) {
         test(&device.stream()).unwrap_or_else(|error| panic!("on {device}: {error}"));
     }
 }

@@ -1,11 +1,21 @@
 use std::cmp::Ordering;
 
+use isotach::{Device, portable};
 use isotach_kernels::sort::{Key, sort, sort_pairs};
 
-use crate::{assert_error, on_each_device, words};
+use crate::{assert_error, on_each_device, on_those_devices, words};
+
+/// A sort does no arithmetic on floats, so it is exact on any device.
+fn assert_sorts<K: Key>(keys: &[K], order: impl Fn(&K, &K) -> Ordering) {
+    assert_sorts_on(|_| true, keys, order);
+}
 
 /// Compares both sorts with std's stable one.
-fn assert_sorts<K: Key>(keys: &[K], order: impl Fn(&K, &K) -> Ordering) {
+fn assert_sorts_on<K: Key>(
+    is_fit: fn(&Device) -> bool,
+    keys: &[K],
+    order: impl Fn(&K, &K) -> Ordering,
+) {
     let origins: Vec<u32> = (0..keys.len() as u32).collect();
     let mut expected = origins.clone();
     expected.sort_by(|&a, &b| order(&keys[a as usize], &keys[b as usize]));
@@ -15,7 +25,7 @@ fn assert_sorts<K: Key>(keys: &[K], order: impl Fn(&K, &K) -> Ordering) {
             .zip(&expected)
             .all(|(key, &from)| order(key, &keys[from as usize]).is_eq())
     };
-    on_each_device(|stream| {
+    on_those_devices(is_fit, |stream| {
         let (mut sorted, mut values) = (stream.upload(keys)?, stream.upload(&origins)?);
         sort_pairs(stream, &mut sorted, &mut values)?;
         assert!(
@@ -32,7 +42,7 @@ fn assert_sorts<K: Key>(keys: &[K], order: impl Fn(&K, &K) -> Ordering) {
 
 #[test]
 fn equal_keys_keep_their_order() {
-    for len in [0, 1, 2, 1023, 1024, 1025, 13_001] {
+    for len in [0, 1, 2, 1023, 1024, 1025, 2048, 3073, 13_001] {
         let keys: Vec<u32> = words(len)
             .into_iter()
             .map(|word| word as u32 & 0xc103_0181)
@@ -42,10 +52,46 @@ fn equal_keys_keep_their_order() {
 }
 
 #[test]
+fn keys_that_are_in_order_reversed_or_all_the_highest() {
+    let rising = Vec::from_iter(0..5000u32);
+    assert_sorts(&rising, u32::cmp);
+    assert_sorts(&Vec::from_iter(rising.into_iter().rev()), u32::cmp);
+    assert_sorts(&[u32::MAX; 5000], u32::cmp);
+}
+
+/// Its rank has bits above the bytes that count.
+#[portable]
+#[derive(Clone, Copy)]
+struct Particle {
+    cell: u32,
+    place: [f64; 3],
+}
+
+#[portable]
+impl Key for Particle {
+    const BYTES: u32 = 3;
+
+    fn rank(self) -> u64 {
+        self.cell as u64
+    }
+}
+
+#[test]
+fn only_the_bytes_that_count_order_a_users_key() {
+    let particle = |word: u64| Particle {
+        cell: word as u32 & 0xff81_0003,
+        place: [word as f64; 3],
+    };
+    let particles = Vec::from_iter(words(2500).into_iter().map(particle));
+    assert_sorts(&particles, |a, b| (a.cell << 8).cmp(&(b.cell << 8)));
+}
+
+#[test]
 fn integers_of_each_width_and_sign() {
     let words = [words(1500), vec![0, u64::MAX, 1 << 63, (1 << 63) - 1]].concat();
+    // lavapipe takes seconds to compile the kernels of each type.
     macro_rules! check {
-        ($($t:ty)*) => {$(assert_sorts(&words.iter().map(|&word| word as $t).collect::<Vec<_>>(), <$t>::cmp);)*};
+        ($($t:ty)*) => {$(assert_sorts_on(Device::is_exact, &words.iter().map(|&word| word as $t).collect::<Vec<_>>(), <$t>::cmp);)*};
     }
     check!(u8 i8 i16 i32 u64 i64);
 }

@@ -92,6 +92,7 @@ impl Cpu {
                 shares_host_memory: true,
                 compute_units: threads,
                 memory: machine::total_memory(),
+                team_scratch: SCRATCH,
                 details,
             },
             allocator: Allocator::new(&seats),

@@ -183,6 +183,8 @@ pub struct DeviceInfo {
     pub compute_units: usize,
     /// Its memory in bytes, if that is known. A larger buffer is refused.
     pub memory: Option<u64>,
+    /// The bytes of scratch that a team which reduces nothing can take.
+    pub team_scratch: usize,
     /// Further facts for people, such as `("instruction set", "avx2")`. They may change with any version.
     pub details: Vec<(&'static str, String)>,
 }

@@ -38,7 +38,7 @@ pub struct PartMut<'a, T: Element, const N: usize = 1> {
 impl<T: Element, const N: usize> Buffer<T, N> {
     /// # Safety
     ///
-    /// A fill or a copy of all of it is queued before anything else uses it.
+    /// Work that writes an element is queued before anything reads that element.
     pub(super) unsafe fn uninitialized(
         device: &Device,
         extents: [usize; N],

@@ -12,7 +12,7 @@ use crate::lang::Element;
 /// That is a [`Buffer`](crate::Buffer) or a part of one; a host slice, array or `Vec`; an `ndarray`
 /// array or view, with the feature of that name; or a reference or smart pointer to any of them.
 ///
-/// In generic code an `Input` has the methods `shape()`, `len()` and `is_empty()`.
+/// In generic code an `Input` has the methods `shape()`, `len()`, `is_empty()` and `is_on_host()`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an input of `{T}` with rank {N}",
     note = "pass a `&Buffer<{T}, {N}>` or a part of one, or for rank 1 a host slice or `&Vec`"
@@ -45,6 +45,11 @@ pub trait Source<T, const N: usize> {
     /// Whether it has no elements.
     fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Whether it is the host's own data, which a GPU copies for each launch, and not a buffer's.
+    fn is_on_host(&self) -> bool {
+        self.window().place.device.is_none()
     }
 }
 

@@ -107,6 +107,11 @@ fn other_reducers() {
 }
 
 #[test]
+fn elements_too_large_for_a_gpus_scratch() {
+    assert_serial(Sum, &[0, 1500], |i| [u64::from(hash(i)); 32]);
+}
+
+#[test]
 fn float_bits_depend_on_the_prefix_alone() -> Result<()> {
     let data: Vec<f32> = (0..40_000).map(|i| hash(i) as f32 / 4e9).collect();
     let expected = prefixes(&Device::open("reference")?.stream(), Sum, &data)?;
@@ -116,7 +121,7 @@ fn float_bits_depend_on_the_prefix_alone() -> Result<()> {
         assert!((f64::from(*sum) / exact - 1.0).abs() < 1e-6);
     }
     on_each_device(|stream| {
-        for len in [31, 32, 1023, 1024, 5000, 40_000] {
+        for len in [31, 32, 1023, 1024, 5000, 32_767, 32_768, 40_000] {
             assert!(prefixes(stream, Sum, &data[..len])? == expected[..=len]);
         }
         Ok(())

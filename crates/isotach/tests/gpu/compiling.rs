@@ -104,6 +104,6 @@ fn only_what_a_gpu_would_run_is_emitted() {
         let sources = device.emit(Target::Cuda).unwrap();
         Vec::from_iter(sources.into_iter().map(|source| source.kernel))
     };
-    assert!(of_a_scan("reference").contains(&"scan_runs_in_place"));
+    assert!(of_a_scan("reference").contains(&"scan_tiles_in_place"));
     assert_eq!(of_a_scan("cpu"), [""; 0]);
 }

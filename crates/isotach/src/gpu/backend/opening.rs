@@ -140,6 +140,7 @@ fn info(name: String, description: &Description, shapes: &Shapes) -> DeviceInfo 
         shares_host_memory: false,
         compute_units: shapes.units,
         memory: description.memory,
+        team_scratch: most_scratch(capabilities),
         details,
     }
 }

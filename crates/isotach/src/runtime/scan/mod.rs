@@ -1,6 +1,7 @@
 //! Scans.
 
 mod integers;
+mod tiles;
 mod tree;
 
 use super::buffer::{Part, PartMut};
@@ -11,6 +12,9 @@ use super::value::Value;
 use crate::lang::Element;
 use crate::lang::reducer::Reducer;
 use crate::launch::error::Result;
+
+/// The elements that are joined from left to right, at each level of a scan.
+const RUN: usize = 32;
 
 impl Stream {
     /// Queues an exclusive scan: `output[i]` becomes the join of `input[..i]`. Returns the total.
@@ -62,7 +66,7 @@ impl Stream {
 
 /// Whether the elements would be copied to the device and back for each of a scan's launches.
 fn is_out_of_reach<T: Element>(stream: &Stream, data: &impl Input<T>) -> bool {
-    data.window().place.device.is_none() && !stream.device().info().shares_host_memory
+    data.is_on_host() && !stream.device().info().shares_host_memory
 }
 
 #[track_caller]
@@ -85,6 +89,7 @@ fn apart<T: Element, R: Reducer<T>, const INCLUSIVE: bool>(
     }
     match integers::scan::<T, R, INCLUSIVE, false>(stream, Some(input), &mut output) {
         Some(total) => total,
+        None if tiles::suits::<T>(stream) => tiles::apart::<T, R, INCLUSIVE>(stream, input, output),
         None => tree::apart::<T, R, INCLUSIVE>(stream, input, output),
     }
 }
@@ -102,6 +107,7 @@ fn in_place<T: Element, R: Reducer<T>>(
     }
     match integers::scan::<T, R, false, true>(stream, None, &mut data) {
         Some(total) => total,
+        None if tiles::suits::<T>(stream) => tiles::in_place::<T, R>(stream, data),
         None => tree::in_place::<T, R>(stream, data),
     }
 }

@@ -1,4 +1,4 @@
-//! Scans with any reducer, as kernels.
+//! Scans with any reducer, in which an item walks one run.
 //!
 //! The join of the first `i` elements is `join(before[i / RUN], rest)`. `rest` joins the `i % RUN`
 //! elements of the last run from left to right, and `before` is the same scan of the runs' totals.
@@ -6,15 +6,13 @@
 
 use isotach_macros::{kernel, portable};
 
+use super::RUN;
 use crate::lang::Element;
 use crate::lang::reducer::Reducer;
 use crate::lang::surface::View;
 use crate::launch::error::Result;
 use crate::runtime::ranks::Span;
 use crate::runtime::{Buffer, Part, PartMut, Stream, Value};
-
-/// The elements that one item scans.
-const RUN: usize = 32;
 
 #[portable]
 fn join_first<T: Element, R: Reducer<T>>(count: usize, run: usize, input: &View<T, 1>) -> T {

@@ -1,47 +1,14 @@
-//! A stable radix sort, one byte at a time from the lowest.
+//! A stable radix sort for CPUs, one byte at a time from the lowest.
 
 use isotach::Result;
 use isotach::prelude::*;
 
-use crate::checks::check_length;
+use super::Key;
 use crate::runs::Runs;
 
 const DIGITS: usize = 256;
 /// Keeps the counts smaller than the keys.
 const SHORTEST_RUN: usize = 4 * DIGITS;
-
-/// What can be sorted: integers, floats, and the user's own portable types.
-///
-/// Floats are in the order of `total_cmp`: −0 before +0, and each NaN at the end that its sign gives.
-#[portable]
-pub trait Key: Element {
-    /// How many low bytes of [`rank`](Self::rank) count. Each takes one pass.
-    const BYTES: u32;
-
-    /// A number that is in the keys' order.
-    fn rank(self) -> u64;
-}
-
-macro_rules! keys {
-    ($($($t:ty),*: |$key:ident| $rank:expr;)*) => {$($(
-        #[portable]
-        impl Key for $t {
-            const BYTES: u32 = size_of::<$t>() as u32;
-
-            fn rank(self) -> u64 {
-                let $key = self;
-                $rank as u64
-            }
-        }
-    )*)*};
-}
-
-keys! {
-    u8, u16, u32, u64, usize: |key| key;
-    i8, i16, i32, i64, isize: |key| (key ^ Self::MIN).cast_unsigned();
-    f32: |key| key.to_bits() ^ if key.is_sign_negative() { u32::MAX } else { 1 << 31 };
-    f64: |key| key.to_bits() ^ if key.is_sign_negative() { u64::MAX } else { 1 << 63 };
-}
 
 #[portable]
 fn digit<K: Key>(key: K, byte: u32) -> usize {
@@ -112,8 +79,7 @@ struct Places {
 
 impl Places {
     #[track_caller]
-    fn new<K: Key>(stream: &Stream, len: usize) -> Result<Self> {
-        const { assert!(K::BYTES <= 8, "a key's rank has eight bytes") };
+    fn new(stream: &Stream, len: usize) -> Result<Self> {
         let runs = Runs::new(stream, len, SHORTEST_RUN);
         let shape = [DIGITS, runs.count()];
         Ok(Self {
@@ -190,10 +156,9 @@ impl Places {
     }
 }
 
-/// Queues a sort of the keys, the lowest first. It borrows as much memory again from the device.
 #[track_caller]
 pub fn sort<K: Key>(stream: &Stream, keys: &mut (impl Output<K> + ?Sized)) -> Result<()> {
-    let mut places = Places::new::<K>(stream, keys.len())?;
+    let mut places = Places::new(stream, keys.len())?;
     let mut spare = stream.zeros::<K>(keys.len())?;
     for byte in (0..K::BYTES).step_by(2) {
         places.pass(stream, byte, keys, &mut spare)?;
@@ -205,7 +170,6 @@ pub fn sort<K: Key>(stream: &Stream, keys: &mut (impl Output<K> + ?Sized)) -> Re
     Ok(())
 }
 
-/// Like [`sort`], and moves each value with its key. Equal keys keep their order.
 #[track_caller]
 pub fn sort_pairs<K: Key, T: Element>(
     stream: &Stream,
@@ -213,8 +177,7 @@ pub fn sort_pairs<K: Key, T: Element>(
     values: &mut (impl Output<T> + ?Sized),
 ) -> Result<()> {
     let len = keys.len();
-    check_length("values", values.len(), len)?;
-    let mut places = Places::new::<K>(stream, len)?;
+    let mut places = Places::new(stream, len)?;
     let mut spare = (stream.zeros::<K>(len)?, stream.zeros::<T>(len)?);
     for byte in (0..K::BYTES).step_by(2) {
         places.pass_pairs(stream, byte, (keys, values), (&mut spare.0, &mut spare.1))?;
