@@ -106,7 +106,7 @@ macro_rules! call {
 type Handle = *mut c_void;
 
 fn has_nvrtc() -> bool {
-    let names = "libnvrtc.so libnvrtc.so.13 libnvrtc.so.12 nvrtc64_130_0.dll";
+    let names = "libnvrtc.so.13 libnvrtc.so.12 nvrtc64_130_0.dll nvrtc64_120_0.dll";
     load(&Vec::from_iter(names.split(' '))).is_some()
 }
 

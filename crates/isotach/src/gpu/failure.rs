@@ -15,10 +15,10 @@ pub const NONE: u32 = u32::MAX;
 ///
 /// # Safety
 ///
-/// `status` is the driver's status buffer.
+/// `status` is a channel's status buffer, and no submission is running there.
 pub unsafe fn clear(driver: &mut dyn Driver, status: Handle) -> Result<()> {
-    let mut words = [NONE; LOGGED + 1];
-    words[LOGGED] = 0;
+    let mut words = [0; LOG];
+    words[..LOGGED].fill(NONE);
     // SAFETY: the buffer begins with these words.
     unsafe { driver.write(status, 0, words.as_ptr().cast(), size_of_val(&words)) }
 }

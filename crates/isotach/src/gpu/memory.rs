@@ -1,7 +1,10 @@
 //! A device's buffers, and the three that every step takes.
+//!
+//! Channels run at once, so each has its own arguments, status and space for partial results.
 
 use super::convention::{Target, status};
 use super::driver::{Common, Description, Driver, Handle};
+use super::failure;
 use crate::launch::backend::Memory;
 use crate::launch::error::{Error, ErrorKind, Result};
 
@@ -16,13 +19,21 @@ const FIRST_ARGUMENT_BYTES: usize = 256 << 10;
 
 /// What has been allocated from a driver.
 pub struct Memories {
-    /// The buffers that every step takes.
-    pub common: Common,
+    /// The channel whose steps are being scheduled.
+    pub channel: usize,
+    channels: Vec<ChannelMemory>,
     limits: Limits,
-    argument_bytes: usize,
+    heap: Handle,
     heap_bytes: usize,
     /// The heap is only added to: the queue recycles values, and tables last as long as their code.
     heap_used: usize,
+}
+
+/// What a channel shares with no other.
+struct ChannelMemory {
+    arguments: Handle,
+    argument_bytes: usize,
+    status: Handle,
     /// The place and size of the newest space for partial results.
     workspace: (u64, usize),
 }
@@ -83,19 +94,36 @@ impl Memories {
             room: description.memory.unwrap_or(u64::MAX),
         };
         let status_words = status::LOG + status::ENTRY_WORDS * status::LOG_ENTRIES;
-        let common = Common {
-            arguments: limits.allocate(driver, FIRST_ARGUMENT_BYTES)?,
-            status: limits.allocate(driver, size_of::<u32>() * status_words)?,
-            heap: limits.allocate(driver, FIRST_HEAP_BYTES)?,
-        };
+        let mut channels = Vec::new();
+        for _ in 0..description.channels {
+            let status = limits.allocate(driver, size_of::<u32>() * status_words)?;
+            // SAFETY: it has the size of a status buffer.
+            unsafe { failure::clear(driver, status)? };
+            channels.push(ChannelMemory {
+                arguments: limits.allocate(driver, FIRST_ARGUMENT_BYTES)?,
+                argument_bytes: FIRST_ARGUMENT_BYTES,
+                status,
+                workspace: (0, 0),
+            });
+        }
         Ok(Self {
-            common,
+            channel: 0,
+            channels,
+            heap: limits.allocate(driver, FIRST_HEAP_BYTES)?,
             limits,
-            argument_bytes: FIRST_ARGUMENT_BYTES,
             heap_bytes: FIRST_HEAP_BYTES,
             heap_used: LINE,
-            workspace: (0, 0),
         })
+    }
+
+    /// The buffers that every step of the channel takes.
+    pub fn common(&self) -> Common {
+        let own = &self.channels[self.channel];
+        Common {
+            arguments: own.arguments,
+            status: own.status,
+            heap: self.heap,
+        }
     }
 
     /// Whether emitted code reaches a buffer by its address, and not by an offset into a binding.
@@ -114,7 +142,7 @@ impl Memories {
     /// The driver's buffer that some memory is in, and its offset there.
     pub fn locate(&self, memory: Memory) -> (Handle, usize) {
         match memory.handle {
-            HEAP => (self.common.heap, memory.address as usize),
+            HEAP => (self.heap, memory.address as usize),
             handle => (handle, (memory.address - self.base(handle)) as usize),
         }
     }
@@ -156,15 +184,16 @@ impl Memories {
                 )
             })?;
             let mut carried = Vec::<u8>::with_capacity(place);
-            // SAFETY: all three have room for the bytes in use. The read comes after the queued
-            // work, and of the two buffers the one that is freed is forgotten.
+            // SAFETY: all three have room for the bytes in use. Nothing runs after the drain, and of
+            // the two buffers the one that is freed is forgotten.
             unsafe {
-                let moved = (driver.read(self.common.heap, 0, carried.as_mut_ptr(), place))
+                let moved = (driver.drain())
+                    .and_then(|()| driver.read(self.heap, 0, carried.as_mut_ptr(), place))
                     .and_then(|()| driver.write(new, 0, carried.as_ptr(), place));
                 moved.inspect_err(|_| self.limits.free(driver, new, size))?;
-                self.limits.free(driver, self.common.heap, self.heap_bytes);
+                self.limits.free(driver, self.heap, self.heap_bytes);
             }
-            (self.common.heap, self.heap_bytes) = (new, size);
+            (self.heap, self.heap_bytes) = (new, size);
         }
         self.heap_used = end;
         Ok(place as u64)
@@ -177,38 +206,32 @@ impl Memories {
         }
         let place = self.reserve(driver, bytes.len())?;
         // SAFETY: the place has just been reserved for them.
-        unsafe {
-            driver.write(
-                self.common.heap,
-                place as usize,
-                bytes.as_ptr(),
-                bytes.len(),
-            )?
-        };
+        unsafe { driver.write(self.heap, place as usize, bytes.as_ptr(), bytes.len())? };
         Ok(place)
     }
 
-    /// A place for one launch's partial results. All launches share it, since none overlap.
+    /// A place for one launch's partial results. A channel's launches share it, since none overlap.
     pub fn workspace(&mut self, driver: &mut dyn Driver, bytes: usize) -> Result<u64> {
-        if bytes > self.workspace.1 {
-            // The old one stays, for the schedules that name it.
-            let bytes = bytes.max(2 * self.workspace.1);
-            self.workspace = (self.reserve(driver, bytes)?, bytes);
+        let (place, size) = self.channels[self.channel].workspace;
+        if bytes <= size {
+            return Ok(place);
         }
-        Ok(self.workspace.0)
+        // The old one stays, for the schedules that name it.
+        let size = bytes.max(2 * size);
+        let place = self.reserve(driver, size)?;
+        self.channels[self.channel].workspace = (place, size);
+        Ok(place)
     }
 
     /// Makes room for a batch's arguments.
     pub fn fit_arguments(&mut self, driver: &mut dyn Driver, bytes: usize) -> Result<()> {
-        if bytes > self.argument_bytes {
+        let own = &mut self.channels[self.channel];
+        if bytes > own.argument_bytes {
             let size = self.limits.grown(bytes.next_multiple_of(LINE));
             let new = self.limits.allocate(driver, size)?;
             // SAFETY: it is replaced here.
-            unsafe {
-                self.limits
-                    .free(driver, self.common.arguments, self.argument_bytes)
-            };
-            (self.common.arguments, self.argument_bytes) = (new, size);
+            unsafe { self.limits.free(driver, own.arguments, own.argument_bytes) };
+            (own.arguments, own.argument_bytes) = (new, size);
         }
         Ok(())
     }

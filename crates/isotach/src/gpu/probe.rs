@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::driver::{Common, Driver, EntryPoint, Step, Submission, Unit};
 use crate::launch::error::Result;
+use crate::launch::record::Word;
 
 /// More turns than a driver that cuts loops allows.
 const LONG_LOOP: u32 = 70_000;
@@ -46,6 +47,7 @@ fn probe(@builtin(global_invocation_id) thread: vec3<u32>) {{
             symbol: "probe",
             group_size,
             buffers: 0,
+            dynamic_local_bytes: 0,
         }];
         let (functions, _) = driver.compile(&Unit {
             source: &source,
@@ -66,12 +68,15 @@ fn probe(@builtin(global_invocation_id) thread: vec3<u32>) {{
             groups,
             at: turns,
             buffers: 0..0,
+            dynamic_local_bytes: 0,
         }];
         let start = Instant::now();
         // SAFETY: it touches only the first two words of the heap.
         unsafe {
             self.driver.submit(
                 &Submission {
+                    channel: 0,
+                    words: &[Word::new(0)],
                     steps,
                     common: self.common,
                     buffers: &[],
@@ -80,7 +85,7 @@ fn probe(@builtin(global_invocation_id) thread: vec3<u32>) {{
                 &mut None,
             )?
         };
-        self.driver.wait().map(|_| start.elapsed().as_secs_f64())
+        self.driver.wait(0).map(|_| start.elapsed().as_secs_f64())
     }
 
     /// Whether a long loop ends early.

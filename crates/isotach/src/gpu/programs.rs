@@ -250,6 +250,7 @@ impl Programs {
                 symbol: &program.symbol,
                 group_size: program.emitted.group_size,
                 buffers: program.buffers,
+                dynamic_local_bytes: 0,
             })
             .collect();
         let fast_math = programs().all(|program| program.emitted.fast_math);

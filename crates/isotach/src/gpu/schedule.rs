@@ -337,6 +337,7 @@ impl Schedule {
             groups: 0,
             at: at.try_into().map_err(too_many)?,
             buffers: first_buffer..self.bindings.len(),
+            dynamic_local_bytes: 0,
         });
         Ok(at)
     }

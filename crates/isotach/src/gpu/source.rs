@@ -118,8 +118,7 @@ impl KernelSource {
 
 #[cfg(feature = "cuda")]
 pub(super) fn nvrtc(source: &str, capability: u16, fast_math: bool) -> Result<Vec<u8>> {
-    use super::driver::cuda::nvrtc::{Architecture, Nvrtc};
-    Nvrtc::get()?.compile(source, Architecture::Real(capability.into()), fast_math)
+    super::driver::cuda::compile_offline(source, capability.into(), fast_math)
 }
 
 #[cfg(not(feature = "cuda"))]

@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 use super::backend::Gpu;
 use super::convention::{Capabilities, Target};
 use super::driver::{
-    Description, Driver, Function, Handle, RESULT_BYTES, Report, Submission, Unit, compile_error,
-    device_error,
+    Description, Driver, Function, Handle, RESULT_BYTES, Refusal, Report, Submission, Unit,
+    compile_error, device_error,
 };
 use super::failure::NONE;
 use crate::launch::backend::PlanState;
@@ -47,6 +47,8 @@ impl Driver for Broken {
             max_buffer_bytes: 4 << 20,
             max_buffers: 2,
             max_groups: 100,
+            max_dynamic_local_bytes: 0,
+            channels: 1,
         }
     }
 
@@ -84,11 +86,15 @@ impl Driver for Broken {
         ))
     }
 
-    unsafe fn submit(&mut self, _: &Submission<'_>, _: &mut PlanState) -> Result<()> {
-        self.at(Self::Submission)
+    unsafe fn submit(&mut self, _: &Submission<'_>, _: &mut PlanState) -> Result<Option<Refusal>> {
+        self.at(Self::Submission).map(|()| None)
     }
 
-    fn wait(&mut self) -> Result<Report> {
+    fn has_ended(&mut self, _: usize) -> bool {
+        false
+    }
+
+    fn wait(&mut self, _: usize) -> Result<Report> {
         self.at(Self::Wait).map(|()| Report {
             result: [MaybeUninit::uninit(); RESULT_BYTES],
             failed: NONE,

@@ -14,6 +14,9 @@ use super::plan::Plan;
 use super::record::Batch;
 use crate::lang::fault::Fault;
 
+/// The most batches on a channel: one that runs, and one for the device to go straight on to.
+pub const BATCHES_IN_FLIGHT: usize = 2;
+
 /// A device's memory and its means of running batches.
 pub trait Backend: Any + Send {
     /// What the device is. It never changes.
@@ -44,6 +47,15 @@ pub trait Backend: Any + Send {
     /// All three arguments are those of one `allocate`, and nothing uses the block any more.
     unsafe fn free(&mut self, memory: Memory, bytes: usize, align: usize);
 
+    /// The channels of a device that does not share the host's memory. Each runs its batches in
+    /// order, and different channels may run at once.
+    fn channels(&self) -> usize {
+        1
+    }
+
+    /// Sets the channel that batches and stamps are given to and asked about from now on.
+    fn use_channel(&mut self, _channel: usize) {}
+
     /// Runs a batch that is not empty, or starts to, with the effect of its records run in order.
     ///
     /// `state` belongs to the back end. It is `None` when a plan is new, comes back with the same
@@ -56,12 +68,13 @@ pub trait Backend: Any + Send {
     /// On failure, every record before the failed one has run in full, and nothing after the next
     /// [barrier](super::plan::Group::barrier) has begun. Records in between, which are all on the
     /// same stream, may have run in part. The queue submits again what should still run.
+    /// While another batch is running, it does not fail but returns [`Progress::NeedsIdle`].
     ///
     /// # Safety
     ///
     /// `plan` is the plan of `batch`, the argument blocks are their kernels', and all memory that
-    /// the records name stays valid, and is used by nothing else, until the batch is done. No
-    /// earlier batch is still running.
+    /// the records name stays valid, and is used by nothing else that could run at the
+    /// same time, until the batch is done. The channel has room for it.
     unsafe fn run(
         &mut self,
         batch: Batch<'_>,
@@ -70,23 +83,29 @@ pub trait Backend: Any + Send {
         timings: &mut [Timing],
     ) -> Result<Progress, Box<Failure>>;
 
-    /// Waits for the batch that `run` left [`Progress::Running`]. Timings and failure are as there.
+    /// Whether the channel's oldest running batch has ended, so that `finish` would not wait.
+    fn has_ended(&mut self) -> bool {
+        false
+    }
+
+    /// Waits for the channel's oldest running batch. Timings and failure are as in `run`. After a
+    /// failure the channel is empty, and the batches that were behind have done nothing.
     fn finish(&mut self, _timings: &mut [Timing]) -> Result<(), Box<Failure>> {
         Ok(())
     }
 
     /// Whether to start on a batch that touches so many bytes before anyone needs it. Only a device
-    /// that does not share the host's memory is asked, while it has no batch running.
+    /// that does not share the host's memory is asked.
     fn is_worth_submitting(&mut self, _bytes: usize) -> bool {
         false
     }
 
-    /// Queues a reading of the device's clock behind all its work, or returns `false` if it cannot.
+    /// Queues a reading of the device's clock behind the channel's work, or returns `false` if it cannot.
     fn stamp(&mut self) -> bool {
         false
     }
 
-    /// Waits for the oldest reading that has not been taken.
+    /// Waits for the channel's oldest reading that has not been taken.
     fn take_stamp(&mut self) -> Moment {
         Moment::now()
     }
@@ -134,8 +153,10 @@ pub type PlanState = Option<Box<dyn Any + Send>>;
 pub enum Progress {
     /// The batch has ended.
     Done,
-    /// The device has the batch, and [`Backend::finish`] comes before the next `run`.
+    /// The device has the batch, and [`Backend::finish`] waits for it.
     Running,
+    /// Nothing has been done. The batch must be given again when no other is running.
+    NeedsIdle,
 }
 
 /// When a group ran.

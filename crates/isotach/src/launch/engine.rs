@@ -40,11 +40,16 @@ impl Engine {
         }
     }
 
+    /// Whether the next batch may be run in parts or timed, for which no other may be running.
+    pub fn needs_idle(&self) -> bool {
+        self.profiler.is_some() || !self.failures.is_empty()
+    }
+
     /// Runs a batch that is not empty, or starts to. What fails goes to `failures`.
     ///
     /// # Safety
     ///
-    /// As for [`Backend::run`]. If the batch is left running, [`Engine::finish`] comes next.
+    /// As for [`Backend::run`], and no batch is running if [`Engine::needs_idle`].
     #[inline]
     pub unsafe fn start(&mut self, batch: Batch<'_>) -> Progress {
         // SAFETY: the caller's promise covers every record.
@@ -57,18 +62,6 @@ impl Engine {
                 self.recover(batch, *failure);
                 Progress::Done
             })
-        }
-    }
-
-    /// Waits for a batch.
-    ///
-    /// # Safety
-    ///
-    /// It is the one that [`Engine::start`] left running.
-    pub unsafe fn finish(&mut self, batch: Batch<'_>) {
-        if let Err(failure) = self.wait(batch) {
-            // SAFETY: the promise made to `start` holds until this returns.
-            unsafe { self.recover(batch, *failure) };
         }
     }
 
@@ -98,7 +91,8 @@ impl Engine {
         Ok(progress)
     }
 
-    fn wait(&mut self, batch: Batch<'_>) -> Result<(), Box<Failure>> {
+    /// Waits for a batch, which is the oldest that is running on the channel in use.
+    pub fn wait(&mut self, batch: Batch<'_>) -> Result<(), Box<Failure>> {
         let _mode = DefaultMode::enter();
         self.backend.finish(&mut self.timings)?;
         self.profile(batch);
@@ -119,8 +113,13 @@ impl Engine {
         }
     }
 
+    /// Notes a batch's failure, and runs the records after it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Engine::run_singly`].
     #[cold]
-    unsafe fn recover(&mut self, batch: Batch<'_>, failure: Failure) {
+    pub unsafe fn recover(&mut self, batch: Batch<'_>, failure: Failure) {
         let rest = batch.part(failure.record + 1..batch.records.len());
         self.note(batch, failure);
         // SAFETY: these are records of the caller's batch.
@@ -128,8 +127,12 @@ impl Engine {
     }
 
     /// Runs one record at a time, so that each sees all the failures before it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Backend::run`], and no batch is running.
     #[cold]
-    unsafe fn run_singly(&mut self, batch: Batch<'_>) {
+    pub unsafe fn run_singly(&mut self, batch: Batch<'_>) {
         for (index, record) in batch.records.iter().enumerate() {
             if !self.failures.admit(record, &Operand::all_of(batch, record)) {
                 continue;
@@ -139,6 +142,7 @@ impl Engine {
             let outcome = unsafe { self.submit(single) }.and_then(|progress| match progress {
                 Progress::Done => Ok(()),
                 Progress::Running => self.wait(single),
+                Progress::NeedsIdle => unreachable!("no batch is running"),
             });
             if let Err(failure) = outcome {
                 self.note(single, *failure);

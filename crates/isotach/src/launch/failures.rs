@@ -103,6 +103,16 @@ impl Failures {
         self.count
     }
 
+    /// Takes away why the last record did not run, so that earlier records can be dealt with.
+    pub fn take_latest(&mut self) -> Option<Origin> {
+        self.latest.take()
+    }
+
+    /// Puts back what [`Failures::take_latest`] took.
+    pub fn restore_latest(&mut self, latest: Option<Origin>) {
+        self.latest = latest;
+    }
+
     /// Begins a batch, and says whether its records have to go through [`Failures::admit`].
     #[cold]
     pub fn affect(&mut self, batch: Batch<'_>) -> bool {

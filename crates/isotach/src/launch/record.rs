@@ -300,6 +300,21 @@ impl Recording {
         }
     }
 
+    /// Adds a copy of a record of another batch.
+    pub fn push_copy(&mut self, batch: Batch<'_>, record: &Record) {
+        fn append<T: Copy>(to: &mut Vec<T>, from: &[T]) -> Range<usize> {
+            to.extend_from_slice(from);
+            to.len() - from.len()..to.len()
+        }
+        let mut copy = record.clone();
+        copy.words = append(&mut self.words, &batch.words[record.words.clone()]);
+        copy.accesses = append(&mut self.accesses, batch.accesses_of(record));
+        if let Work::Fill(transfer) | Work::Copy(transfer) = &mut copy.work {
+            transfer.axes = append(&mut self.axes, batch.axes_of(transfer));
+        }
+        self.records.push(copy);
+    }
+
     /// Forgets everything.
     #[inline]
     pub fn clear(&mut self) {

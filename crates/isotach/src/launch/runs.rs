@@ -116,6 +116,12 @@ impl Runs {
         self.0.is_empty()
     }
 
+    /// From its first byte to its last.
+    pub fn span(&self) -> Range<usize> {
+        let ends = self.0.first().zip(self.0.last());
+        ends.map_or(0..0, |(first, last)| first.start..last.end)
+    }
+
     /// Its ranges that share a byte with `bytes`.
     fn within(&self, bytes: &Range<usize>) -> impl Iterator<Item = &Range<usize>> {
         let first = self.0.partition_point(|run| run.end <= bytes.start);

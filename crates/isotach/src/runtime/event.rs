@@ -22,7 +22,7 @@ impl Event {
         Ok(Self {
             device: stream.device().clone(),
             stream: stream.id(),
-            mark: stream.device().shared().lock()?.mark(),
+            mark: stream.device().shared().lock()?.mark(stream.id()),
         })
     }
 
@@ -32,10 +32,12 @@ impl Event {
         self.mark.passed().map_or_else(reach, Ok)
     }
 
-    /// Makes a device's later work come after it. Its own device's does, since that has one queue.
-    pub(super) fn precede(&self, device: &Device) -> Result<()> {
-        if self.device != *device {
+    /// Makes a stream's later work come after it.
+    pub(super) fn precede(&self, stream: &Stream) -> Result<()> {
+        if self.device != *stream.device() {
             self.reach()?;
+        } else if self.mark.passed().is_none() {
+            (self.device.shared().lock()?).follow(stream.id(), &self.mark);
         }
         Ok(())
     }

@@ -70,8 +70,13 @@ impl Native<'_> {
             )));
         }
         let mut queue = shared.lock()?;
+        // Other streams may still be reading what the library is about to write.
+        queue.settle();
         queue.wait_for_memory(place.allocation, || window.bytes())?;
-        let (base, offset) = gpu(&mut queue)?.locate(place.memory);
+        let gpu = gpu(&mut queue)?;
+        // The buffer may have been uploaded since the stream was lent.
+        gpu.lend()?;
+        let (base, offset) = gpu.locate(place.memory);
         Ok(NativeMemory {
             base: base as *mut c_void,
             offset,

@@ -172,7 +172,7 @@ impl Stream {
 
     /// Makes the work queued from now on come after an event, which may be another device's.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        event.precede(&self.device)
+        event.precede(self)
     }
 
     /// Names the work that is queued until the result is dropped, for `ISOTACH_PROFILE` and

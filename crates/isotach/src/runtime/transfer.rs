@@ -113,13 +113,12 @@ unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()
     if !device.info.shares_host_memory && is_one_run {
         let (source, target) = (from.place.memory, to.place.memory);
         if from.place.device.is_none() && is_here(&to) {
-            queue.settle();
             let target = (to.place.allocation, target);
-            // SAFETY: both sides are one run of these bytes, and nothing is queued.
-            return unsafe { queue.write(stream.id(), target, source.address as _, to.bytes()) };
+            // SAFETY: both sides are one run of these bytes.
+            return unsafe { queue.upload(stream.id(), target, source.address as _, to.bytes()) };
         }
         if is_here(&from) && to.place.device.is_none() {
-            // SAFETY: as above.
+            // SAFETY: as above, and what writes the source has been waited for.
             return unsafe { queue.read(source, target.address as _, to.bytes()) };
         }
     }
@@ -153,7 +152,7 @@ unsafe fn download_sides(
 ) -> Result<()> {
     from.wait(&mut queue)?;
     if from.is_dense && (to.bytes() < PARALLEL_DOWNLOAD || !device.info.shares_host_memory) {
-        // SAFETY: both sides are one run of these bytes, and nothing is queued.
+        // SAFETY: both sides are one run of these bytes, and what writes the source has ended.
         return unsafe { queue.read(from.place.memory, to.place.memory.address as _, to.bytes()) };
     }
     let mut recorder = Recorder::new(device, queue, DOWNLOADS, Location::caller());

@@ -89,7 +89,7 @@ fn nvrtc_compiles_for_sm_90() {
         assert!(cubin.starts_with(b"\x7fELF"));
         let error = source.compile_with_nvrtc(1).unwrap_err().to_string();
         assert!(
-            error.contains(source.kernel) && error.contains("failed to compile"),
+            error.contains(source.kernel) && error.contains("does not compile for sm_1)"),
             "{error}"
         );
     }

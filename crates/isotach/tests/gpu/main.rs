@@ -7,7 +7,12 @@ mod events;
 mod launches;
 mod memory;
 #[cfg(all(target_os = "linux", feature = "cuda"))]
+mod nvrtc;
+#[cfg(all(target_os = "linux", feature = "cuda"))]
+mod overlap;
+#[cfg(all(target_os = "linux", feature = "cuda"))]
 mod simulated;
+mod streams;
 mod tuning;
 
 use isotach::DeviceOptions;

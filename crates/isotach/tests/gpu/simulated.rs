@@ -8,21 +8,26 @@ use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
 use isotach_testing::test_needing;
 
-use crate::launches::{dot, saxpy};
+use crate::launches::{dot, saxpy, yax};
 use crate::{ONLY_BACKEND, gpus, run_tests};
 
-/// Runs some tests with the simulator in place of NVIDIA's libraries, and returns what they print.
-fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
+/// The folder in which the simulator has been built.
+pub fn folder() -> &'static str {
     static FOLDER: OnceLock<String> = OnceLock::new();
-    let folder = FOLDER.get_or_init(|| {
+    FOLDER.get_or_init(|| {
         let folder = format!("{}/simulated-cuda", env!("CARGO_TARGET_TMPDIR"));
         let build = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/gpu/simulator/build");
         assert!(Command::new(build).arg(&folder).status().unwrap().success());
         folder
-    });
-    let folder = folder.as_str();
+    })
+}
+
+/// Runs some tests with the simulator in place of NVIDIA's libraries, and returns what they print.
+pub fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
+    let folder = folder();
     let own = [
         ("LD_LIBRARY_PATH", folder),
+        ("CUDA_PATH", folder),
         ("ISOTACH_CACHE", folder),
         ("CUDA_VISIBLE_DEVICES", "0"),
         (ONLY_BACKEND, "cuda"),
@@ -31,7 +36,7 @@ fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
 }
 
 /// As [`run_beside_it`], for tests that must use the simulator.
-fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
+pub fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
     let printed = run_beside_it(filter, variables);
     assert!(printed.contains("simulated CUDA: "), "{printed}");
     printed
@@ -44,6 +49,7 @@ fn the_other_tests_pass_on_it() {
         "events::",
         "launches::",
         "memory::",
+        "streams::",
         "tuning::",
         "lend_their_stream",
     ] {
@@ -66,6 +72,10 @@ fn what_goes_wrong_is_an_error_that_says_so() {
     simulate(
         "simulated::inside::a_lost",
         &[("SIMULATED_CUDA_KERNELS", "7")],
+    );
+    simulate(
+        "simulated::inside::a_refused",
+        &[("SIMULATED_REFUSAL", "yax")],
     );
 }
 
@@ -131,6 +141,41 @@ mod inside {
             );
             assert_eq!(stream.zeros::<u8>(3).unwrap().to_vec().unwrap(), [0; 3]);
         }
+    }
+
+    #[test]
+    #[ignore = "it is run on the simulator by another test"]
+    fn a_refused_launch_fails_alone_and_the_device_works() -> Result<(), Error> {
+        for stream in gpus().filter(|_| std::env::var_os("SIMULATED_REFUSAL").is_some()) {
+            let (other, x) = (stream.device().stream(), stream.upload(&[1.0f32; 2])?);
+            let a = stream.upload_nd(&[1.0; 4], [2, 2], Layout::RowMajor)?;
+            // From the second time on, the driver is asked for a graph.
+            for _ in 0..3 {
+                let [mut y, mut z] = [stream.upload(&[0.0; 2])?, other.upload(&[0.0; 2])?];
+                saxpy(&stream, 2, 1.0, &x, &mut y)?;
+                let refused = yax(&stream, 2, &y, &a, &x)?;
+                saxpy(&other, 2, 1.0, &y, &mut z)?;
+                stream.flush()?;
+                saxpy(&other, 2, 2.0, &y, &mut z)?;
+                let skipped = dot(&stream, 2, &x, &x)?;
+                assert_eq!(z.to_vec()?, [3.0; 2]);
+                for error in [
+                    stream.wait().err(),
+                    refused.get().err(),
+                    skipped.get().err(),
+                ] {
+                    let error = error.unwrap();
+                    assert!(error.to_string().contains("`yax`"), "{error}");
+                    assert_says(
+                        error,
+                        ErrorKind::Device,
+                        "CUDA error 701 from cuLaunchKernel",
+                    );
+                }
+                assert_eq!(dot(&stream, 2, &x, &y)?.get()?, 2.0);
+            }
+        }
+        Ok(())
     }
 
     #[test]

@@ -14,10 +14,10 @@ use crate::{counts, detail, gpus, gpus_with, reference, run_tests};
 const N: usize = 5000;
 
 /// A table of this test's own, which is removed with all that lies beside it.
-struct Table(PathBuf);
+pub struct Table(PathBuf);
 
 impl Table {
-    fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         let test = std::thread::current().name().unwrap().replace(':', "-");
         let folder =
             Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{test}-{}", std::process::id()));
@@ -27,7 +27,7 @@ impl Table {
         Self(path)
     }
 
-    fn gpus(&self, tune: bool) -> impl Iterator<Item = Stream> {
+    pub fn gpus(&self, tune: bool) -> impl Iterator<Item = Stream> {
         gpus_with(DeviceOptions::new().table(&self.0).tune(tune))
     }
 }
@@ -238,8 +238,10 @@ fn the_costs_in_the_table_decide_when_an_idle_device_is_given_work() -> Result<(
             let [x, mut y] = [(); 2].map(|()| stream.upload(&[1.0f32; 1000]).unwrap());
             for launches in 1..=20 {
                 saxpy(&stream, 1000, 1.0, &x, &mut y)?;
-                let is_submitted = early_after.is_some_and(|after| launches >= after);
-                assert_eq!(counts(&stream).submissions, is_submitted.into());
+                let (submissions, after) = (counts(&stream).submissions, early_after.unwrap_or(99));
+                // How many more there are depends on how fast the device is.
+                assert_eq!(submissions.min(1), (launches >= after).into());
+                assert!(submissions <= launches / after);
             }
             assert_eq!(y.to_vec()?, [21.0; 1000]);
         }

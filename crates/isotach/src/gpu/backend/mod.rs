@@ -3,14 +3,15 @@
 mod costs;
 mod opening;
 mod racing;
+mod running;
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use self::costs::Costs;
+use self::running::Running;
 use super::clock::Clock;
-use super::driver::{Driver, Lent, RESULT_BYTES, Report, Submission};
-use super::failure;
+use super::driver::{Driver, Lent, RESULT_BYTES, Report};
 use super::memory::{HEAP, Memories};
 use super::programs::Programs;
 use super::schedule::{Packed, Schedule, Scheduler};
@@ -21,7 +22,7 @@ use crate::launch::backend::{
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::mark::Moment;
 use crate::launch::plan::Plan;
-use crate::launch::record::{Batch, Work};
+use crate::launch::record::Batch;
 use crate::tune::Tuning;
 
 /// A GPU.
@@ -36,8 +37,8 @@ pub struct Gpu {
     programs: Programs,
     packed: Packed,
     clock: Clock,
-    /// The submission that has not been waited for: its schedule, and the place of its last result.
-    running: Option<(Arc<Schedule>, Option<usize>)>,
+    /// By channel, the submissions that have not been waited for, oldest first.
+    running: Vec<VecDeque<Running>>,
     /// The last result that came back, and its place.
     result: Option<(usize, Report)>,
     /// Once the driver has failed with work in hand, nobody knows what has run, so nothing more does.
@@ -65,7 +66,7 @@ pub struct Counts {
     pub groups: u32,
 }
 
-/// What is kept for a plan.
+/// What is kept for a plan on one channel, whose space for partial results the schedule names.
 struct Replay {
     schedule: Arc<Schedule>,
     of_driver: PlanState,
@@ -85,13 +86,13 @@ impl Gpu {
         &mut self.shaper.tuning
     }
 
-    /// Its native queue.
+    /// Its first channel's native queue.
     pub fn lend(&mut self) -> Result<Lent> {
         self.check()?;
         self.driver.lend()
     }
 
-    /// Waits for all that is in its native queue.
+    /// Waits for all that is in its native queues.
     pub fn drain(&mut self) -> Result<()> {
         self.check()?;
         self.driver.drain().map_err(|error| self.lose(error))
@@ -121,10 +122,12 @@ impl Gpu {
         state: &'a mut PlanState,
     ) -> Result<&'a mut Replay, Failure> {
         let has_addresses = self.memories.has_addresses();
-        let known = state
-            .as_ref()
-            .and_then(|state| state.downcast_ref::<Replay>());
-        if !known.is_some_and(|known| {
+        let channels = self.running.len();
+        let none_yet = || Box::new(Vec::from_iter((0..channels).map(|_| None::<Replay>))) as _;
+        let replays = state.get_or_insert_with(none_yet).downcast_mut();
+        let replays: &mut Vec<Option<Replay>> = replays.expect("a GPU's plans keep `Replay`s");
+        let known = &mut replays[self.memories.channel];
+        if !known.as_ref().is_some_and(|known| {
             known
                 .schedule
                 .pack(batch, &self.programs, has_addresses, &mut self.packed)
@@ -139,91 +142,12 @@ impl Gpu {
             let fits = schedule.pack(batch, &self.programs, has_addresses, &mut self.packed);
             assert!(fits, "a schedule fits the batch that it was made for");
             self.counts.schedules += 1;
-            *state = Some(Box::new(Replay {
+            *known = Some(Replay {
                 schedule,
                 of_driver: None,
-            }));
+            });
         }
-        Ok(state
-            .as_mut()
-            .and_then(|state| state.downcast_mut())
-            .expect("a GPU's plans keep a `Replay`"))
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Backend::run`], and `state` is that of the batch's structure.
-    unsafe fn start(
-        &mut self,
-        batch: Batch<'_>,
-        state: &mut PlanState,
-    ) -> Result<(), Box<Failure>> {
-        self.check().map_err(of_device)?;
-        let replay = match self.prepare(batch, state) {
-            Ok(replay) => replay,
-            Err(refusal) => {
-                if refusal.record > 0 {
-                    // SAFETY: these are some of the caller's records.
-                    unsafe { self.start(batch.part(0..refusal.record), &mut None)? };
-                    self.wait()?;
-                }
-                return Err(Box::new(refusal));
-            }
-        };
-        let (common, words, steps) = (
-            self.memories.common,
-            &self.packed.words[..],
-            &replay.schedule.steps[..],
-        );
-        let mut results = batch.records.iter().filter_map(|record| match record.work {
-            Work::Launch(launch) if launch.result != 0 => Some(launch.result as usize),
-            _ => None,
-        });
-        let result = results.next_back();
-        let submission = Submission {
-            result,
-            steps,
-            common,
-            buffers: &self.packed.buffers,
-        };
-        self.counts.argument_writes += 1;
-        self.counts.submissions += 1;
-        self.counts.groups = steps.iter().map(|step| step.groups).max().unwrap_or(0);
-        // SAFETY: the scheduler made room for the words, and laid them out by the convention. The
-        // caller vouches for the memory that they name.
-        let submitted = unsafe {
-            (self.driver.write(
-                common.arguments,
-                0,
-                words.as_ptr().cast(),
-                size_of_val(words),
-            ))
-            .and_then(|()| self.driver.submit(&submission, &mut replay.of_driver))
-        };
-        submitted.map_err(|error| of_device(self.lose(error)))?;
-        self.running = Some((replay.schedule.clone(), result));
-        Ok(())
-    }
-
-    fn wait(&mut self) -> Result<(), Box<Failure>> {
-        let Some((schedule, place)) = self.running.take() else {
-            return Ok(());
-        };
-        let (driver, status) = (&mut *self.driver, self.memories.common.status);
-        self.result = None;
-        self.counts.waits += 1;
-        let outcome = driver.wait().and_then(|report| match report.failed {
-            failure::NONE => {
-                self.result = place.map(|place| (place, report));
-                Ok(None)
-            }
-            // SAFETY: it is the status buffer.
-            step => unsafe {
-                failure::take(driver, status, step, &schedule, &self.programs).map(Some)
-            },
-        });
-        let failure = outcome.map_err(|error| of_device(self.lose(error)))?;
-        failure.map_or(Ok(()), |failure| Err(Box::new(failure)))
+        Ok(known.as_mut().expect("it fits, or has just been made"))
     }
 }
 
@@ -260,6 +184,14 @@ impl Backend for Gpu {
         unsafe { self.memories.free(&mut *self.driver, memory, bytes) };
     }
 
+    fn channels(&self) -> usize {
+        self.running.len()
+    }
+
+    fn use_channel(&mut self, channel: usize) {
+        self.memories.channel = channel;
+    }
+
     unsafe fn run(
         &mut self,
         batch: Batch<'_>,
@@ -270,7 +202,10 @@ impl Backend for Gpu {
         // Only a batch whose shapes are all settled keeps a schedule.
         if timings.is_empty() && (state.is_some() || self.first_race(batch).is_none()) {
             // SAFETY: the caller's promise.
-            return unsafe { self.start(batch, state).map(|()| Progress::Running) };
+            return unsafe { self.start_beside(batch, state) };
+        }
+        if !self.is_idle() {
+            return Ok(Progress::NeedsIdle);
         }
         if timings.is_empty() {
             // SAFETY: the caller's promise.
@@ -284,6 +219,10 @@ impl Backend for Gpu {
         Ok(Progress::Done)
     }
 
+    fn has_ended(&mut self) -> bool {
+        self.lost.is_some() || self.driver.has_ended(self.memories.channel)
+    }
+
     fn finish(&mut self, _timings: &mut [Timing]) -> Result<(), Box<Failure>> {
         self.wait()
     }
@@ -295,15 +234,16 @@ impl Backend for Gpu {
     fn stamp(&mut self) -> bool {
         let stamped = self
             .check()
-            .and_then(|()| self.clock.stamp(&mut *self.driver));
+            .and_then(|()| self.clock.stamp(&mut *self.driver, self.memories.channel));
         stamped.map_err(|error| self.lose(error)).unwrap_or(false)
     }
 
     fn take_stamp(&mut self) -> Moment {
-        if let Err(error) = self.clock.catch_up(&mut *self.driver) {
+        let taken = self.clock.take(&mut *self.driver, self.memories.channel);
+        taken.unwrap_or_else(|error| {
             self.lose(error);
-        }
-        self.clock.take()
+            Moment::now()
+        })
     }
 
     unsafe fn write(&mut self, to: Memory, from: *const u8, bytes: usize) -> Result<()> {

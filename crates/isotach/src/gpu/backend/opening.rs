@@ -1,6 +1,6 @@
 //! Takes over a driver's device, and describes it.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use super::costs::Costs;
 use super::{Counts, Gpu};
@@ -9,7 +9,6 @@ use crate::gpu::clock::Clock;
 use crate::gpu::convention::Target;
 use crate::gpu::driver::{Description, Driver, device_error};
 use crate::gpu::emit::most_scratch;
-use crate::gpu::failure;
 use crate::gpu::memory::Memories;
 use crate::gpu::probe::Probe;
 use crate::gpu::programs::Programs;
@@ -43,8 +42,6 @@ impl Gpu {
         }
         let mut cache = Cache::open(format!("{}\n{}", description.model, description.driver));
         let memories = Memories::new(&mut *driver, &description)?;
-        // SAFETY: it is the status buffer.
-        unsafe { failure::clear(&mut *driver, memories.common.status)? };
         if description.capabilities.target == Target::Wgsl {
             measure(&mut *driver, &memories, &mut cache, &mut description)?;
         }
@@ -64,13 +61,13 @@ impl Gpu {
             costs: Costs::new(&mut tuning, cache.clone()),
             shaper: Shaper::new(tuning, shapes, description.capabilities.clone()),
             entered: HashSet::new(),
-            clock: Clock::new(&mut *driver)?,
+            clock: Clock::new(&mut *driver, description.channels)?,
             driver,
             info: info(name, &description, &shapes),
             memories,
             programs: Programs::new(&description, shapes, cache),
             packed: Packed::default(),
-            running: None,
+            running: (0..description.channels).map(|_| VecDeque::new()).collect(),
             result: None,
             lost: None,
             counts: Counts::default(),
@@ -94,8 +91,8 @@ fn measure(
         Some(known) => known,
         None => {
             let group_size = description.capabilities.max_group_size;
-            let units = Probe::new(driver, memories.common, group_size)?.compute_units()?;
-            let cuts_loops = Probe::new(driver, memories.common, 1)?.cuts_loops()?;
+            let units = Probe::new(driver, memories.common(), group_size)?.compute_units()?;
+            let cuts_loops = Probe::new(driver, memories.common(), 1)?.cuts_loops()?;
             cache.store(&key, format!("{units} {cuts_loops}").as_bytes());
             (units, cuts_loops)
         }

@@ -101,10 +101,11 @@ impl Gpu {
         let started = unsafe { self.start(batch, state) };
         let has_end = has_start && self.stamp();
         let outcome = started.and_then(|()| self.wait());
-        let caught_up = self.clock.catch_up(&mut *self.driver);
+        let channel = self.memories.channel;
+        let caught_up = self.clock.catch_up(&mut *self.driver, channel);
         // Events' stamps may lie before these.
-        let end = has_end.then(|| self.clock.take_newest());
-        let start = has_start.then(|| self.clock.take_newest());
+        let end = has_end.then(|| self.clock.take_newest(channel));
+        let start = has_start.then(|| self.clock.take_newest(channel));
         outcome?;
         caught_up.map_err(|error| of_device(self.lose(error)))?;
         let stamps = start

@@ -1,6 +1,9 @@
 //! The thin layer over each vendor's API: describe, allocate, copy, compile, dispatch and wait.
 //!
-//! A driver has one native queue, and everything given to it takes effect in order.
+//! A driver has one or more *channels*, which are native queues. Each runs its submissions in order,
+//! and nothing orders those of different channels. Copies to and from the host take effect in their
+//! own order. A write comes before all later submissions, but neither kind of copy need wait for an
+//! earlier one.
 
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -19,6 +22,7 @@ use std::time::Duration;
 use super::convention::Capabilities;
 use crate::launch::backend::PlanState;
 use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::record::Word;
 
 /// A driver's name for a buffer: its address on CUDA, and its `cl_mem` on OpenCL. It is never 0.
 pub type Handle = u64;
@@ -48,7 +52,7 @@ pub trait Driver: Send {
     ///
     /// # Safety
     ///
-    /// Both sides are valid for `bytes`, which is not 0.
+    /// Both sides are valid for `bytes`, which is not 0, and no running submission uses them.
     unsafe fn write(
         &mut self,
         to: Handle,
@@ -57,11 +61,11 @@ pub trait Driver: Send {
         bytes: usize,
     ) -> Result<()>;
 
-    /// Copies to the host, after the queued work.
+    /// Copies to the host, after the writes so far.
     ///
     /// # Safety
     ///
-    /// Both sides are valid for `bytes`, which is not 0.
+    /// Both sides are valid for `bytes`, which is not 0, and no running submission writes them.
     unsafe fn read(&mut self, from: Handle, offset: usize, to: *mut u8, bytes: usize)
     -> Result<()>;
 
@@ -80,36 +84,47 @@ pub trait Driver: Send {
         Ok(self.compile(unit)?.0)
     }
 
-    /// Queues steps, and then the reads for their [`Report`].
+    /// Queues the write of a submission's arguments, its steps, and the reads for its [`Report`].
+    /// After a step that the API refuses, it leaves out the others and still queues the reads.
     ///
-    /// `replay` is the driver's own. It comes back with the same steps, but maybe other buffers.
+    /// `replay` is the driver's own. It comes back with the same steps and channel, but maybe other
+    /// buffers.
     ///
     /// # Safety
     ///
-    /// The arguments and buffers are as each step's code requires, and [`Driver::wait`] has
-    /// followed the last submission.
-    unsafe fn submit(&mut self, submission: &Submission<'_>, replay: &mut PlanState) -> Result<()>;
+    /// The arguments and buffers are as each step's code requires, and fewer than
+    /// [`BATCHES_IN_FLIGHT`](crate::launch::backend::BATCHES_IN_FLIGHT) of the channel's
+    /// submissions have not been waited for.
+    unsafe fn submit(
+        &mut self,
+        submission: &Submission<'_>,
+        replay: &mut PlanState,
+    ) -> Result<Option<Refusal>>;
 
-    /// Waits for the last submission.
-    fn wait(&mut self) -> Result<Report>;
+    /// Whether [`Driver::wait`] would return at once.
+    fn has_ended(&mut self, channel: usize) -> bool;
 
-    /// Queues a reading of the device's clock, or returns `false` if the API has none.
-    fn stamp(&mut self) -> Result<bool> {
+    /// Waits for a channel's oldest submission that has not been waited for.
+    fn wait(&mut self, channel: usize) -> Result<Report>;
+
+    /// Queues a reading of the device's clock behind a channel's work and the writes so far, or
+    /// returns `false` if the API has no clock.
+    fn stamp(&mut self, _channel: usize) -> Result<bool> {
         Ok(false)
     }
 
-    /// Waits for the oldest stamp that has not been read, and returns its time if that is known.
-    fn read_stamp(&mut self) -> Result<Option<Duration>> {
+    /// Waits for a channel's oldest stamp that has not been read, and returns its time if that is known.
+    fn read_stamp(&mut self, _channel: usize) -> Result<Option<Duration>> {
         Ok(None)
     }
 
-    /// The native queue, for other libraries to use.
+    /// The first channel's native queue, for other libraries to use after the writes so far.
     fn lend(&mut self) -> Result<Lent> {
         let message = "only CUDA and OpenCL devices lend their native stream";
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    /// Waits for all that is in the native queue, whoever put it there.
+    /// Waits for all that is in the native queues, whoever put it there.
     fn drain(&mut self) -> Result<()>;
 }
 
@@ -136,6 +151,10 @@ pub struct Description {
     pub max_buffers: usize,
     /// The most groups in a step.
     pub max_groups: u32,
+    /// The most local memory of a group that takes some of it at launch, or 0 if none can.
+    pub max_dynamic_local_bytes: usize,
+    /// Its channels.
+    pub channels: usize,
 }
 
 /// Source to compile at once.
@@ -156,6 +175,8 @@ pub struct EntryPoint<'a> {
     pub group_size: u32,
     /// The buffers that it takes after the heap.
     pub buffers: usize,
+    /// The local memory that its groups usually take at launch. If it is 0, they never take any.
+    pub dynamic_local_bytes: u32,
 }
 
 /// A compiled entry point, which lasts as long as its driver.
@@ -178,6 +199,17 @@ pub struct Step {
     pub at: u32,
     /// Its part of [`Submission::buffers`].
     pub buffers: Range<usize>,
+    /// The local memory that each group takes, beyond what its source declares with a size.
+    pub dynamic_local_bytes: u32,
+}
+
+/// A step that an API would not queue. The device is lost only if the wait for it fails too.
+#[derive(Debug)]
+pub struct Refusal {
+    /// Its index. The steps before it have been queued.
+    pub step: usize,
+    /// What the API said.
+    pub error: Error,
 }
 
 /// The buffers that every step takes.
@@ -193,6 +225,10 @@ pub struct Common {
 
 /// Steps to run in order.
 pub struct Submission<'a> {
+    /// The channel that runs them.
+    pub channel: usize,
+    /// What [`Common::arguments`] is to hold, which is not nothing.
+    pub words: &'a [Word],
     /// The steps.
     pub steps: &'a [Step],
     /// The buffers that all of them take.
@@ -214,6 +250,12 @@ pub struct Report {
 }
 
 impl Submission<'_> {
+    /// Gives each step to `queue`, up to the first that it refuses.
+    pub fn queue_each(&self, mut queue: impl FnMut(&Step) -> Result<()>) -> Option<Refusal> {
+        let refusal = |(step, it)| queue(it).err().map(|error| Refusal { step, error });
+        self.steps.iter().enumerate().find_map(refusal)
+    }
+
     /// The copies that make its report: a buffer, an offset in that, one in the report, and a size.
     pub fn reads(&self) -> impl Iterator<Item = (Handle, usize, usize, usize)> {
         let Common { status, heap, .. } = self.common;

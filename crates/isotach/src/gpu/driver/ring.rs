@@ -1,19 +1,26 @@
 //! Copies between the host and a device, through a ring of pinned slots that fences recycle.
 //!
-//! The host fills or empties one slot while the device works on the others.
+//! The host fills or empties one slot while the device works on the others. Each native queue has a
+//! ring of its own, so that a slot never waits behind another queue's kernels.
 
 use super::{Handle, Report, Submission};
+use crate::launch::backend::BATCHES_IN_FLIGHT;
 use crate::launch::error::Result;
 
 const SLOTS: usize = 4;
-const SLOT_BYTES: usize = 2 << 20;
-/// After the ring's slots comes a small one for the report, which is read long after it is queued.
-const REPORT_SLOT: usize = SLOTS;
+/// A slot of the ring for buffers and values.
+pub const DATA_SLOT_BYTES: usize = 2 << 20;
+/// A slot of a channel's ring, which holds the arguments of most full batches.
+pub const ARGUMENT_SLOT_BYTES: usize = 256 << 10;
 
-/// The fences that a [`Pinned`] has.
-pub const FENCES: usize = SLOTS + 1;
-/// The memory that a [`Pinned`] has.
-pub const PINNED_BYTES: usize = SLOTS * SLOT_BYTES + size_of::<Report>();
+/// The fences that a [`Pinned`] has. After the ring's slots come small ones for reports, which are
+/// read long after they are queued.
+pub const FENCES: usize = SLOTS + BATCHES_IN_FLIGHT;
+
+/// The pinned memory of a ring whose slots have some size.
+pub const fn pinned_bytes(slot_bytes: usize) -> usize {
+    SLOTS * slot_bytes + BATCHES_IN_FLIGHT * size_of::<Report>()
+}
 
 /// A copy between a slot and a buffer.
 #[derive(Clone, Copy)]
@@ -32,8 +39,11 @@ pub struct Leg {
 
 /// Pinned host memory, and the queue that copies to and from it.
 pub trait Pinned {
-    /// The first of [`PINNED_BYTES`].
+    /// The first of its [`pinned_bytes`].
     fn start(&self) -> *mut u8;
+
+    /// The size of its slots.
+    fn slot_bytes(&self) -> usize;
 
     /// Queues a copy to the device, and the leg's fence.
     ///
@@ -51,29 +61,60 @@ pub trait Pinned {
 
     /// Waits for a fence. One that has never been queued has passed.
     fn wait_for(&mut self, fence: usize) -> Result<()>;
+
+    /// Whether [`Pinned::wait_for`] would return at once, perhaps with an error.
+    fn has_passed(&mut self, fence: usize) -> bool;
 }
 
 /// The ring.
 pub struct Ring<P> {
-    pinned: P,
-    /// The legs so far.
-    legs: usize,
+    /// Its memory and its queue.
+    pub pinned: P,
+    /// The uploads so far.
+    uploads: usize,
+    /// The reports that have been asked for.
+    asked: usize,
+    /// Those that have been taken.
+    taken: usize,
 }
 
 impl<P: Pinned> Ring<P> {
     /// A ring whose slots are all free.
     pub fn new(pinned: P) -> Self {
-        Self { pinned, legs: 0 }
+        Self {
+            pinned,
+            uploads: 0,
+            asked: 0,
+            taken: 0,
+        }
+    }
+
+    /// A fence behind all its uploads, if there have been any since the last call with this `seen`.
+    pub fn fence_of_uploads(&self, seen: &mut usize) -> Option<usize> {
+        (std::mem::replace(seen, self.uploads) < self.uploads).then(|| (self.uploads - 1) % SLOTS)
+    }
+
+    /// The fence behind the last submission.
+    pub fn fence_of_submissions(&self) -> usize {
+        self.report_slot(self.asked + BATCHES_IN_FLIGHT - 1).0
     }
 
     fn leg(&self, slot: usize, buffer: Handle, offset: usize, bytes: usize) -> Leg {
+        let slot_bytes = self.pinned.slot_bytes();
         Leg {
             fence: slot,
-            pinned: self.pinned.start().wrapping_add(slot * SLOT_BYTES),
+            pinned: self.pinned.start().wrapping_add(slot * slot_bytes),
             buffer,
             offset,
-            bytes: bytes.min(SLOT_BYTES),
+            bytes: bytes.min(slot_bytes),
         }
+    }
+
+    /// The fence and the memory of a report, by its number.
+    fn report_slot(&self, number: usize) -> (usize, *mut u8) {
+        let slot = number % BATCHES_IN_FLIGHT;
+        let offset = SLOTS * self.pinned.slot_bytes() + slot * size_of::<Report>();
+        (SLOTS + slot, self.pinned.start().wrapping_add(offset))
     }
 
     /// # Safety
@@ -86,9 +127,9 @@ impl<P: Pinned> Ring<P> {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
-        for done in (0..bytes).step_by(SLOT_BYTES) {
-            let leg = self.leg(self.legs % SLOTS, to, offset + done, bytes - done);
-            self.legs += 1;
+        for done in (0..bytes).step_by(self.pinned.slot_bytes()) {
+            let leg = self.leg(self.uploads % SLOTS, to, offset + done, bytes - done);
+            self.uploads += 1;
             self.pinned.wait_for(leg.fence)?;
             // SAFETY: the slot's last leg has ended, and the caller vouches for both ends.
             unsafe {
@@ -110,13 +151,14 @@ impl<P: Pinned> Ring<P> {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
-        let (count, mut queued) = (bytes.div_ceil(SLOT_BYTES), 0);
+        let slot_bytes = self.pinned.slot_bytes();
+        let (count, mut queued) = (bytes.div_ceil(slot_bytes), 0);
         let nth = |ring: &Self, n: usize| {
             ring.leg(
                 n % SLOTS,
                 from,
-                offset + n * SLOT_BYTES,
-                bytes - n * SLOT_BYTES,
+                offset + n * slot_bytes,
+                bytes - n * slot_bytes,
             )
         };
         for n in 0..count {
@@ -131,32 +173,58 @@ impl<P: Pinned> Ring<P> {
             // SAFETY: the leg has ended, and the caller vouches for the target.
             unsafe {
                 leg.pinned
-                    .copy_to_nonoverlapping(to.add(n * SLOT_BYTES), leg.bytes)
+                    .copy_to_nonoverlapping(to.add(n * slot_bytes), leg.bytes)
             };
         }
         Ok(())
+    }
+
+    /// Queues the write of a submission's arguments.
+    ///
+    /// # Safety
+    ///
+    /// Its buffer of arguments has room for them.
+    pub unsafe fn write_arguments(&mut self, submission: &Submission<'_>) -> Result<()> {
+        let (to, words) = (submission.common.arguments, submission.words);
+        // SAFETY: the words are borrowed, and the caller vouches for the buffer. The queue is in
+        // order, so the submission before has read its own arguments by then.
+        unsafe { self.write(to, 0, words.as_ptr().cast(), size_of_val(words)) }
     }
 
     /// Queues the reads for a submission's report.
     ///
     /// # Safety
     ///
-    /// Its buffers and its result are valid.
+    /// Its buffers and its result are valid, and fewer than [`BATCHES_IN_FLIGHT`] reports have been
+    /// asked for and not taken.
     pub unsafe fn ask_report(&mut self, submission: &Submission<'_>) -> Result<()> {
+        let (fence, slot) = self.report_slot(self.asked);
+        self.asked += 1;
         submission
             .reads()
             .try_for_each(|(buffer, offset, field, bytes)| {
-                let mut leg = self.leg(REPORT_SLOT, buffer, offset, bytes);
-                leg.pinned = leg.pinned.wrapping_add(field);
+                let leg = Leg {
+                    fence,
+                    pinned: slot.wrapping_add(field),
+                    buffer,
+                    offset,
+                    bytes,
+                };
                 // SAFETY: only `report` reads this slot, and it waits for the last leg's fence.
                 unsafe { self.pinned.download(leg) }
             })
     }
 
-    /// Waits for what [`Ring::ask_report`] asked for last.
+    /// Whether [`Ring::report`] would return at once.
+    pub fn has_report(&mut self) -> bool {
+        self.pinned.has_passed(self.report_slot(self.taken).0)
+    }
+
+    /// Waits for the oldest report that has not been taken.
     pub fn report(&mut self) -> Result<Report> {
-        self.pinned.wait_for(REPORT_SLOT)?;
-        let slot = self.pinned.start().wrapping_add(REPORT_SLOT * SLOT_BYTES);
+        let (fence, slot) = self.report_slot(self.taken);
+        self.taken += 1;
+        self.pinned.wait_for(fence)?;
         // SAFETY: the slot is inside the pinned memory, and nothing is writing it.
         Ok(unsafe { slot.cast::<Report>().read_unaligned() })
     }

@@ -8,7 +8,8 @@ const N: usize = 16;
 
 /// The plan of some work on four buffers: each group's length, with `|` for a barrier.
 fn plan(work: impl FnOnce(&Stream, &mut [Buffer<u64>; 4]) -> Result<()>) -> String {
-    let (device, log) = Remote::open();
+    // With one channel, as on a CPU, a batch is not split among its streams.
+    let (device, log) = Remote::with_channels(1);
     let stream = device.stream();
     let mut buffers = [(); 4].map(|()| stream.upload(&[1; 2 * N]).unwrap());
     work(&stream, &mut buffers)

@@ -1,10 +1,11 @@
 //! A back end that behaves like a GPU: it cannot reach host slices, and runs a batch as late as it may.
+//! Batches on other channels that were given later run before it, so a missing dependency shows.
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use crate::cpu::Cpu;
 use crate::launch::backend::{
-    Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Reason, Timing,
+    BATCHES_IN_FLIGHT, Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Reason, Timing,
 };
 use crate::launch::plan::{Group, Plan};
 use crate::launch::record::{AllocationId, Batch, Recording};
@@ -15,7 +16,18 @@ static REFERENCE: LazyLock<Mutex<Cpu>> = LazyLock::new(|| Mutex::new(Cpu::refere
 
 pub struct Remote {
     log: Log,
-    running: Option<(Recording, Plan)>,
+    channels: usize,
+    channel: usize,
+    /// In the order in which they were given.
+    running: Vec<Running>,
+}
+
+struct Running {
+    channel: usize,
+    recording: Recording,
+    plan: Plan,
+    /// Absent until it has run.
+    outcome: Option<Result<(), Box<Failure>>>,
 }
 
 /// What a test can see of the device, and do to it.
@@ -46,13 +58,48 @@ impl Log {
 
 impl Remote {
     pub fn open() -> (Device, Log) {
+        Self::with_channels(3)
+    }
+
+    pub fn with_channels(channels: usize) -> (Device, Log) {
         let log = Log::default();
         log.get().capacity = usize::MAX;
         let remote = Self {
             log: log.clone(),
-            running: None,
+            channels,
+            channel: 0,
+            running: Vec::new(),
         };
         (Device::new(Box::new(remote), true).unwrap(), log)
+    }
+
+    /// The channel's oldest batch.
+    fn oldest(&self) -> usize {
+        let is_here = |batch: &Running| batch.channel == self.channel;
+        self.running.iter().position(is_here).unwrap()
+    }
+
+    /// Runs a batch, unless it has run or one ahead of it on its channel has not run well.
+    fn execute(&mut self, index: usize, timings: &mut [Timing]) {
+        let (earlier, rest) = self.running.split_at_mut(index);
+        let this = &mut rest[0];
+        let mut ahead = earlier.iter().filter(|other| other.channel == this.channel);
+        if this.outcome.is_some() || ahead.any(|other| !matches!(other.outcome, Some(Ok(())))) {
+            return;
+        }
+        let trouble = self.log.get().trouble.take();
+        this.outcome = Some(match trouble {
+            Some(Trouble::Panic) => std::panic::resume_unwind(Box::new(())),
+            Some(Trouble::Fail) => {
+                let reason = Reason::Device(Error::new(ErrorKind::Device, "unplugged"));
+                Err(Box::new(Failure { record: 0, reason }))
+            }
+            None => {
+                let (mut reference, batch) = (REFERENCE.lock().unwrap(), this.recording.batch());
+                // SAFETY: the promise made to `run` holds until the batch has been finished.
+                unsafe { reference.run(batch, &this.plan, &mut None, timings) }.map(drop)
+            }
+        });
     }
 }
 
@@ -80,6 +127,14 @@ impl Backend for Remote {
         unsafe { REFERENCE.lock().unwrap().free(memory, bytes, align) }
     }
 
+    fn channels(&self) -> usize {
+        self.channels
+    }
+
+    fn use_channel(&mut self, channel: usize) {
+        self.channel = channel;
+    }
+
     unsafe fn run(
         &mut self,
         batch: Batch<'_>,
@@ -87,7 +142,8 @@ impl Backend for Remote {
         state: &mut PlanState,
         _: &mut [Timing],
     ) -> Result<Progress, Box<Failure>> {
-        assert!(self.running.is_none());
+        let ahead = self.running.iter().filter(|it| it.channel == self.channel);
+        assert!(ahead.count() < BATCHES_IN_FLIGHT);
         assert!(
             batch
                 .accesses
@@ -103,24 +159,27 @@ impl Backend for Remote {
             accesses: batch.accesses.to_vec(),
             axes: batch.axes.to_vec(),
         };
-        self.running = Some((recording, Plan { groups }));
+        self.running.push(Running {
+            channel: self.channel,
+            recording,
+            plan: Plan { groups },
+            outcome: None,
+        });
         Ok(Progress::Running)
     }
 
+    fn has_ended(&mut self) -> bool {
+        self.running[self.oldest()].outcome.is_some()
+    }
+
     fn finish(&mut self, timings: &mut [Timing]) -> Result<(), Box<Failure>> {
-        let (recording, plan) = self.running.take().expect("a batch is running");
-        let trouble = self.log.get().trouble.take();
-        match trouble {
-            Some(Trouble::Panic) => std::panic::resume_unwind(Box::new(())),
-            Some(Trouble::Fail) => {
-                let reason = Reason::Device(Error::new(ErrorKind::Device, "unplugged"));
-                Err(Box::new(Failure { record: 0, reason }))
-            }
-            None => {
-                let mut reference = REFERENCE.lock().unwrap();
-                // SAFETY: the promise made to `run` holds until this returns.
-                unsafe { reference.run(recording.batch(), &plan, &mut None, timings) }.map(drop)
-            }
+        let oldest = self.oldest();
+        for later in oldest + 1..self.running.len() {
+            self.execute(later, timings);
         }
+        self.execute(oldest, timings);
+        let outcome = self.running.remove(oldest).outcome.unwrap();
+        (self.running).retain(|batch| outcome.is_ok() || batch.channel != self.channel);
+        outcome
     }
 }

@@ -18,6 +18,15 @@ std::string contents(const std::string& path) {
     return {std::istreambuf_iterator<char>(file), {}};
 }
 
+// Makes each array of dynamic shared memory a name for the prelude's.
+std::string with_shared_memory(std::string source) {
+    const std::string head = "extern __shared__";
+    for (size_t at; (at = source.find(head)) != std::string::npos;) {
+        source.insert(source.find("[]", at) + 2, " asm(\"simulated_shared\")").replace(at, head.size(), "extern");
+    }
+    return source;
+}
+
 }  // namespace
 
 extern "C" {
@@ -25,7 +34,6 @@ extern "C" {
 int nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
 int nvrtcGetNumSupportedArchs(int* count) { return *count = 1, SUCCESS; }
 int nvrtcGetSupportedArchs(int* architectures) { return *architectures = 90, SUCCESS; }
-const char* nvrtcGetErrorString(int) { return "NVRTC_ERROR_COMPILATION"; }
 
 int nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
     return *program = new Program{source, "", ""}, SUCCESS;
@@ -38,7 +46,7 @@ int nvrtcCompileProgram(Program* program, int count, const char** options) {
         if (strcmp(options[k], "--fmad=false") == 0) contraction = "off";
     }
     if (!mkdtemp(folder.data())) return COMPILATION;
-    std::ofstream(folder + "/unit.cpp") << program->source;
+    std::ofstream(folder + "/unit.cpp") << with_shared_memory(program->source);
     // A GPU stops at a misaligned access, which a CPU would let pass.
     const std::string command = "cd '" + folder + "' && c++ -std=c++17 -O2 -w -shared -fPIC -nostdlib -march=native"
         " -fsanitize=alignment -fsanitize-undefined-trap-on-error -ffp-contract=" + contraction +
@@ -52,6 +60,8 @@ int nvrtcCompileProgram(Program* program, int count, const char** options) {
 
 int nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->code.size(), SUCCESS; }
 int nvrtcGetCUBIN(Program* program, char* code) { return program->code.copy(code, std::string::npos), SUCCESS; }
+int nvrtcGetPTXSize(Program* program, size_t* size) { return nvrtcGetCUBINSize(program, size); }
+int nvrtcGetPTX(Program* program, char* code) { return nvrtcGetCUBIN(program, code); }
 int nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size() + 1, SUCCESS; }
 int nvrtcGetProgramLog(Program* program, char* log) { return strcpy(log, program->log.c_str()), SUCCESS; }
 int nvrtcDestroyProgram(Program** program) { return delete *program, SUCCESS; }

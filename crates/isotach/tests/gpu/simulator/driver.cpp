@@ -1,20 +1,20 @@
 // Stands in for NVIDIA's driver, and ends the process if it is used against its documentation.
 //
-// Queued work runs only when somebody waits for it, which is as late as a real device may be. So a
-// missing wait, or a pinned slot that is used again too soon, gives wrong data every time.
+// When the last user releases the context, it checks for leaks and prints what it has been asked to do.
 //
-// SIMULATED_CUDA_KERNELS=N loses the device after N kernels. When the last user releases the
-// context, it checks for leaks and prints what it has been asked to do.
+// SIMULATED_CUDA_KERNELS=N loses the device after N kernels. SIMULATED_REFUSAL=NAME refuses to launch
+// the kernels whose names contain NAME, which leaves the device working. With SIMULATED_QUICK=1, work
+// has always ended by the time that the host polls for it.
 //
 // It has one GPU, or those whose numbers CUDA_VISIBLE_DEVICES lists, and a process may use one of
 // them. SIMULATED_CUDA_BUSY=N gives the GPU of that number to another process, and
-// SIMULATED_CUDA_VERSION sets the driver's version, such as 11080.
+// SIMULATED_CUDA_VERSION sets the driver's version, such as 11080. SIMULATED_CUDA_CAPABILITY sets the
+// GPU's compute capability, such as 70.
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <dlfcn.h>
 #include <elf.h>
 #include <functional>
@@ -28,23 +28,25 @@
 #include <vector>
 
 #include "grid.hpp"
+#include "streams.hpp"
 
 namespace {
 
-constexpr int SUCCESS = 0, OUT_OF_MEMORY = 2, BUSY = 46, NO_DEVICE = 100, NOT_FOUND = 500, LAUNCH_TIMEOUT = 702;
+constexpr int SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, BUSY = 46, NO_DEVICE = 100, NOT_FOUND = 500;
+constexpr int NOT_READY = 600, OUT_OF_RESOURCES = 701, LAUNCH_TIMEOUT = 702;
+// The dynamic shared memory of a block, by default and once its function has opted in.
+constexpr int SHARED_BYTES = 48 << 10, OPT_IN_SHARED_BYTES = 227 << 10;
 // It has less than it says, as when another process holds some.
 constexpr size_t TOTAL_BYTES = 1 << 30, FREE_BYTES = 768 << 20;
 
-struct Stream { std::deque<std::function<void()>> work; };
-struct Event {
-    bool is_timed;
-    Stream* stream = nullptr;
-    unsigned queued = 0, passed = 0;
-    std::chrono::steady_clock::time_point time;
-};
-struct Module { void* library; int file; };
-struct Graph { std::vector<Launch> chain; };
-struct KernelNode { void* function; unsigned grid[3], block[3], shared_bytes; void **parameters, **extra; };
+using Time = std::chrono::steady_clock::time_point;
+using Stream = std::shared_ptr<streams::Stream>;
+struct Event { bool is_timed; streams::Point point; std::shared_ptr<Time> time; };
+struct Function { void* code; std::string name; char* shared; int max_shared_bytes = SHARED_BYTES; };
+struct Module { void* library; int file; std::deque<Function> functions; };
+struct Kernel { Launch launch; const Function* function; unsigned shared_bytes; };
+struct Graph { std::vector<Kernel> chain; };
+struct KernelNode { Function* function; unsigned grid[3], block[3], shared_bytes; void **parameters, **extra; };
 using Blocks = std::map<char*, size_t>;
 
 std::mutex lock;
@@ -85,45 +87,53 @@ int release(Blocks& blocks, char* address) {
     return free(address), SUCCESS;
 }
 
-int queue(Stream* stream, std::function<void()> work) {
-    if (!sticky_error) live(stream).work.push_back(work);
-    return sticky_error;
-}
+int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
-int run_until(Stream* stream, std::function<bool()> is_done) {
-    for (auto& work = live(stream).work; !work.empty() && !is_done(); work.pop_front()) {
-        if (!sticky_error) work.front()();
-    }
+int queue(Stream* stream, std::string label, std::function<void()> work, streams::Point after = {}) {
+    if (!sticky_error) streams::queue(*live(stream), label, [=] { if (!sticky_error) work(); }, after);
     return sticky_error;
 }
 
 int queue_copy(Stream* stream, void* to, const void* from, size_t bytes, bool is_upload) {
-    return queue(stream, [=] {
+    return queue(stream, (is_upload ? "upload " : "download ") + std::to_string(bytes), [=] {
         require(holds(device_memory, is_upload ? to : from, bytes), "a copy stays inside a buffer");
         require(holds(pinned_memory, is_upload ? from : to, bytes), "a queued copy uses pinned memory");
         memcpy(to, from, bytes);
     });
 }
 
-int queue_kernel(Stream* stream, const Launch& launch) {
-    return queue(stream, [=] {
-        for (void* buffer : {launch.arguments, launch.status, launch.heap}) {
-            require(holds(device_memory, buffer, 1), "a kernel's buffers exist when it runs");
-        }
-        static const char* const most = getenv("SIMULATED_CUDA_KERNELS");
-        if (most && kernels_run++ >= strtoul(most, nullptr, 10)) sticky_error = LAUNCH_TIMEOUT;
-        else run_grid(launch);
-    });
+void run_kernel(const Kernel& kernel) {
+    const Launch& launch = kernel.launch;
+    for (void* buffer : {launch.arguments, launch.status, launch.heap}) {
+        require(holds(device_memory, buffer, 1), "a kernel's buffers exist when it runs");
+    }
+    static const int most = setting("SIMULATED_CUDA_KERNELS", -1);
+    if (most >= 0 && kernels_run++ >= unsigned(most)) return void(sticky_error = LAUNCH_TIMEOUT);
+    char *const shared = kernel.function->shared, *const end = shared + kernel.shared_bytes;
+    memset(shared, 0xa5, kernel.shared_bytes + SHARED_GUARD_BYTES);
+    run_grid(launch);
+    require(std::count(end, end + SHARED_GUARD_BYTES, char(0xa5)) == SHARED_GUARD_BYTES, "a block stays inside its shared memory");
 }
 
-Launch launch_of(const KernelNode& node) {
+int queue_kernel(Stream* stream, const Kernel& kernel) {
+    const std::string shape = " " + std::to_string(kernel.launch.blocks) + " " + std::to_string(kernel.launch.threads);
+    return queue(stream, "kernel " + kernel.function->name + shape, [=] { run_kernel(kernel); });
+}
+
+// The error for a launch that cannot be queued. It does not stick.
+int refusal(const KernelNode& node) {
+    const char* name = getenv("SIMULATED_REFUSAL");
+    if (name && node.function->name.find(name) != std::string::npos) return OUT_OF_RESOURCES;
+    return node.shared_bytes > unsigned(node.function->max_shared_bytes) ? INVALID_VALUE : SUCCESS;
+}
+
+Kernel kernel_of(const KernelNode& node) {
     require(node.grid[1] * node.grid[2] * node.block[1] * node.block[2] == 1, "a grid has one dimension");
     void** p = node.parameters;
-    return {(decltype(Launch::kernel))node.function, node.grid[0], node.block[0],
-            *(void**)p[0], *(unsigned*)p[1], *(void**)p[2], *(void**)p[3]};
+    const Launch launch = {(decltype(Launch::kernel))node.function->code, node.grid[0], node.block[0],
+                           *(void**)p[0], *(unsigned*)p[1], *(void**)p[2], *(void**)p[3]};
+    return {launch, node.function, node.shared_bytes};
 }
-
-int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 // The list ends at the first entry that is no GPU's number.
 std::vector<int> visible_gpus() {
@@ -151,15 +161,18 @@ int cuDeviceGetName(char* name, int room, int) { ENTER; return snprintf(name, ro
 
 int cuGetErrorString(int error, const char** text) {
     static const std::map<int, const char*> texts = {
-        {OUT_OF_MEMORY, "out of memory"}, {BUSY, "the device is busy"}, {LAUNCH_TIMEOUT, "the launch timed out"}};
+        {OUT_OF_MEMORY, "out of memory"}, {BUSY, "the device is busy"}, {LAUNCH_TIMEOUT, "the launch timed out"},
+        {INVALID_VALUE, "invalid argument"}, {OUT_OF_RESOURCES, "too many resources requested for launch"}};
     *text = texts.count(error) ? texts.at(error) : nullptr;
     return SUCCESS;
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int) {
     ENTER;
-    // The most blocks in a grid, the multiprocessors, and the compute capability.
-    const std::map<int, int> known = {{5, 0x7fffffff}, {16, 3}, {75, 9}, {76, 0}};
+    // The most blocks in a grid, the multiprocessors, the compute capability, and the most shared memory.
+    const int capability = setting("SIMULATED_CUDA_CAPABILITY", 90);
+    const std::map<int, int> known = {
+        {5, 0x7fffffff}, {16, 3}, {75, capability / 10}, {76, capability % 10}, {97, OPT_IN_SHARED_BYTES}};
     return *value = known.at(attribute), SUCCESS;
 }
 
@@ -187,9 +200,15 @@ int cuCtxPushCurrent_v2(void* context) {
 
 int cuCtxPopCurrent_v2(void** context) { IN_CONTEXT; return pushed--, *context = &users, SUCCESS; }
 
-int cuStreamCreate(Stream** stream, unsigned) { IN_CONTEXT; return *stream = make(Stream{}), SUCCESS; }
-int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; return run_until(stream, [] { return false; }); }
-int cuStreamDestroy_v2(Stream* stream) { IN_CONTEXT; return destroy(stream); }
+int cuStreamCreate(Stream** stream, unsigned) { IN_CONTEXT; return *stream = make(streams::create()), SUCCESS; }
+int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; return streams::wait_for(streams::end_of(live(stream))), sticky_error; }
+int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) { IN_CONTEXT; return queue(stream, "", [] {}, live(event).point); }
+
+int cuStreamDestroy_v2(Stream* stream) {
+    IN_CONTEXT;
+    streams::reach(streams::end_of(live(stream)));
+    return streams::destroy(*stream), destroy(stream);
+}
 
 int cuMemAlloc_v2(char** address, size_t bytes) {
     IN_CONTEXT;
@@ -216,22 +235,25 @@ int cuEventDestroy_v2(Event* event) { IN_CONTEXT; return destroy(event); }
 
 int cuEventRecord(Event* event, Stream* stream) {
     IN_CONTEXT;
-    live(event).stream = stream;
-    event->queued++;
-    return queue(stream, [=] { live(event).passed++, event->time = std::chrono::steady_clock::now(); });
+    const auto time = live(event).time = std::make_shared<Time>();
+    queue(stream, "", [=] { *time = std::chrono::steady_clock::now(); });
+    return event->point = streams::end_of(*stream), sticky_error;
 }
 
-int cuEventSynchronize(Event* event) {
+int cuEventSynchronize(Event* event) { IN_CONTEXT; return streams::wait_for(live(event).point), sticky_error; }
+
+int cuEventQuery(Event* event) {
     IN_CONTEXT;
-    return live(event).stream ? run_until(event->stream, [=] { return event->passed == event->queued; }) : sticky_error;
+    if (setting("SIMULATED_QUICK", 0)) streams::reach(live(event).point);
+    return sticky_error ? sticky_error : live(event).point.is_passed() ? SUCCESS : NOT_READY;
 }
 
 int cuEventElapsedTime_v2(float* milliseconds, Event* start, Event* end) {
     IN_CONTEXT;
     for (Event* event : {start, end}) {
-        require(live(event).is_timed && event->stream && event->passed == event->queued, "a timed event has been passed");
+        require(live(event).is_timed && event->time && event->point.is_passed(), "a timed event has been passed");
     }
-    return *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count(), SUCCESS;
+    return *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count(), SUCCESS;
 }
 
 int cuModuleLoadData(Module** module, const void* image) {
@@ -249,21 +271,37 @@ int cuModuleLoadData(Module** module, const void* image) {
 
 int cuModuleUnload(Module* module) { IN_CONTEXT; return dlclose(live(module).library), close(module->file), destroy(module); }
 
-int cuModuleGetFunction(void** function, Module* module, const char* name) {
+int cuModuleGetFunction(Function** function, Module* module, const char* name) {
     IN_CONTEXT;
-    return (*function = dlsym(live(module).library, name)) ? SUCCESS : NOT_FOUND;
+    void* code = dlsym(live(module).library, name);
+    if (!code) return NOT_FOUND;
+    module->functions.push_back({code, name, (char*)dlsym(module->library, "simulated_shared")});
+    return *function = &module->functions.back(), SUCCESS;
 }
 
-int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void*, int threads, size_t) {
+int cuFuncGetAttribute(int* value, int attribute, Function*) {
     IN_CONTEXT;
-    return *blocks = threads < 64 ? 32 : 2048 / threads, SUCCESS;
+    require(attribute == 1, "only a function's static shared memory is simulated");
+    return *value = 0, SUCCESS;
 }
 
-int cuLaunchKernel(void* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+int cuFuncSetAttribute(Function* function, int attribute, int value) {
+    IN_CONTEXT;
+    require(attribute == 8, "only a function's most dynamic shared memory can be set");
+    return value > OPT_IN_SHARED_BYTES ? INVALID_VALUE : (function->max_shared_bytes = value, SUCCESS);
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*, int threads, size_t shared_bytes) {
+    IN_CONTEXT;
+    return *blocks = std::min({32, 2048 / threads, int(OPT_IN_SHARED_BYTES / std::max(shared_bytes, 1ul))}), SUCCESS;
+}
+
+int cuLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared_bytes, Stream* stream, void** parameters, void** extra) {
     IN_CONTEXT;
-    kernel_launches++;
-    return queue_kernel(stream, launch_of({function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, parameters, extra}));
+    const KernelNode node = {function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, parameters, extra};
+    if (const int error = refusal(node)) return error;
+    return kernel_launches++, queue_kernel(stream, kernel_of(node));
 }
 
 int cuGraphCreate(Graph** graph, unsigned) { IN_CONTEXT; return *graph = make(Graph{}), SUCCESS; }
@@ -275,7 +313,8 @@ int cuGraphAddKernelNode_v2(size_t* node, Graph* graph, const size_t* after, siz
     IN_CONTEXT;
     auto& chain = live(graph).chain;
     require(chain.empty() ? count == 0 : count == 1 && *after == chain.size(), "each step depends on the one before");
-    chain.push_back(launch_of(*kernel));
+    if (const int error = refusal(*kernel)) return error;
+    chain.push_back(kernel_of(*kernel));
     return *node = chain.size(), SUCCESS;
 }
 
@@ -287,7 +326,7 @@ int cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long 
 int cuGraphLaunch(Graph* executable, Stream* stream) {
     IN_CONTEXT;
     graph_launches++;
-    for (const Launch& launch : live(executable).chain) queue_kernel(stream, launch);
+    for (const Kernel& kernel : live(executable).chain) queue_kernel(stream, kernel);
     return sticky_error;
 }
 

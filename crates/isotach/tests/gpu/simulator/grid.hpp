@@ -3,6 +3,9 @@
 
 struct Index { unsigned x; };
 
+// What follows a block's dynamic shared memory, and must not be written.
+constexpr int SHARED_GUARD_BYTES = 1024;
+
 // The thread that is running.
 struct Machine {
     Index thread, block, block_size, grid_size;

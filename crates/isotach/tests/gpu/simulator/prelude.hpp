@@ -4,6 +4,8 @@
 
 // The driver sets it when it loads the module.
 extern "C" { Machine* simulated; }
+// Dynamic shared memory and its guard. The compiler gives this name to each `extern __shared__` array.
+asm(".comm simulated_shared, 228 * 1024, 64");
 
 #define threadIdx (simulated->thread)
 #define blockIdx (simulated->block)
@@ -15,6 +17,7 @@ extern "C" { Machine* simulated; }
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __shared__ static
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition)
 #define __ldg(pointer) (*(pointer))
 #define __syncthreads() simulated->barrier()

@@ -1,89 +1,85 @@
-//! A device's clock, which CUDA gives only as the time between two events.
+//! A device's clock, which the driver gives only as the time between two events.
 
 use std::collections::VecDeque;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::{self, CUevent, CUresult};
-
-use super::context::{Context, call, check};
+use super::api::{Object, call};
+use super::context::{CHANNELS, Context};
 use crate::launch::error::Result;
-
-type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
 
 /// Each reading is the one before plus the time between them, since an `f32` could not keep the
 /// time from the first.
 pub struct Clock {
     context: Arc<Context>,
-    /// The events that have not been read, oldest first.
-    unread: VecDeque<CUevent>,
-    /// The one that was read last.
-    last: Option<CUevent>,
-    time: Duration,
-    elapsed_time: Option<ElapsedTime>,
+    /// By channel, the events that have not been read, oldest first.
+    unread: [VecDeque<Object>; CHANNELS],
+    /// The one that was read last, and its time.
+    last: Option<(Object, Duration)>,
+    /// By channel, the last time that was given.
+    given: [Duration; CHANNELS],
 }
 
 impl Clock {
     /// One that starts at its first stamp.
     pub fn new(context: &Arc<Context>) -> Self {
-        // cudarc has only the first name, and panics with a driver before 12.8, which lacks it.
-        let names = [&b"cuEventElapsedTime_v2\0"[..], b"cuEventElapsedTime\0"];
-        // SAFETY: there is a context, so the library is loaded, for good. Both have this type.
-        let find = |name| unsafe { sys::culib().get(name).ok().map(|function| *function) };
         Self {
             context: context.clone(),
-            unread: VecDeque::new(),
+            unread: Default::default(),
             last: None,
-            time: Duration::ZERO,
-            elapsed_time: names.into_iter().find_map(find),
+            given: Default::default(),
         }
     }
 
     /// Queues an event.
-    pub fn stamp(&mut self) -> Result<()> {
-        let (_current, mut event) = (self.context.enter()?, null_mut());
+    pub fn stamp(&mut self, channel: usize) -> Result<()> {
+        let (_current, api, mut event) = (self.context.enter()?, self.context.api, null_mut());
         // SAFETY: the context is current, and the stream is in it.
         unsafe {
-            call!(cuEventCreate(
-                &mut event,
-                sys::CUevent_flags::CU_EVENT_DEFAULT as u32
-            ))?;
-            self.unread.push_back(event);
-            call!(cuEventRecord(event, self.context.stream))
+            call!(api, event_create(&mut event, 0))?;
+            self.unread[channel].push_back(event);
+            call!(api, event_record(event, self.context.streams[channel]))
         }
     }
 
-    /// Waits for the oldest event that has not been read, and returns its time.
-    pub fn read(&mut self) -> Result<Option<Duration>> {
-        let (_current, mut milliseconds) = (self.context.enter()?, 0.0f32);
-        let Some(&event) = self.unread.front() else {
+    /// Waits for a channel's oldest event that has not been read, and returns its time.
+    pub fn read(&mut self, channel: usize) -> Result<Option<Duration>> {
+        let (_current, api) = (self.context.enter()?, self.context.api);
+        let Some(&event) = self.unread[channel].front() else {
             return Ok(None);
         };
-        // SAFETY: both events are live and have been passed, and the earlier is forgotten.
+        let (mut time, mut milliseconds) = (Duration::ZERO, 0.0f32);
+        // SAFETY: both events are live and have been passed, and the one destroyed is replaced below.
         unsafe {
-            call!(cuEventSynchronize(event))?;
-            if let (Some(last), Some(elapsed_time)) = (self.last, self.elapsed_time) {
-                check(
-                    "cuEventElapsedTime",
-                    elapsed_time(&mut milliseconds, last, event),
-                )?;
-            }
-            if let Some(last) = std::mem::replace(&mut self.last, self.unread.pop_front()) {
-                sys::cuEventDestroy_v2(last);
+            call!(api, event_synchronize(event))?;
+            if let Some((last, its_time)) = self.last {
+                call!(api, event_elapsed(&mut milliseconds, last, event))?;
+                _ = call!(api, event_destroy(last));
+                time = its_time;
             }
         }
-        self.time += Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default();
-        Ok(self.elapsed_time.map(|_| self.time))
+        // Another channel's event may be the later.
+        let between = Duration::try_from_secs_f64(f64::from(milliseconds.abs()) / 1e3);
+        time = match milliseconds < 0.0 {
+            true => time.saturating_sub(between.unwrap_or_default()),
+            false => time + between.unwrap_or_default(),
+        };
+        self.unread[channel].pop_front();
+        self.last = Some((event, time));
+        // Rounding on the way through another channel must not turn this one's time back.
+        self.given[channel] = self.given[channel].max(time);
+        Ok(Some(self.given[channel]))
     }
 }
 
 impl Drop for Clock {
     fn drop(&mut self) {
-        self.context.clean_up(|| {
-            for &event in self.unread.iter().chain(&self.last) {
+        self.context.clean_up(|api| {
+            let last = self.last.iter().map(|(event, _)| event);
+            for &event in self.unread.iter().flatten().chain(last) {
                 // SAFETY: it is this one's own.
-                unsafe { sys::cuEventDestroy_v2(event) };
+                _ = unsafe { call!(api, event_destroy(event)) };
             }
         });
     }

@@ -1,65 +1,32 @@
-//! A CUDA device's context and stream, and its pinned memory.
+//! A device's context and streams, and their pinned memory.
 
-use std::ffi::CStr;
-use std::ptr::{null, null_mut};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUresult};
+use super::api::{Api, Object, call, code};
+use crate::gpu::driver::ring::{FENCES, Leg, Pinned, pinned_bytes};
+use crate::launch::error::Result;
 
-use crate::gpu::driver::device_error;
-use crate::gpu::driver::ring::{FENCES, Leg, PINNED_BYTES, Pinned};
-use crate::launch::error::{Error, ErrorKind, Result};
+/// The streams that run kernels.
+pub const CHANNELS: usize = 4;
+/// The stream after the channels, which copies to and from the host.
+pub const COPIES: usize = CHANNELS;
 
-/// Calls the driver, and names the call in its error.
-macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::gpu::driver::cuda::context::check(
-            stringify!($function),
-            cudarc::driver::sys::$function($($argument),*),
-        )
-    };
-}
-pub(super) use call;
+/// A stream that does not wait for the default stream's work.
+const STREAM_NON_BLOCKING: u32 = 1;
+/// An event that keeps no time, and so costs less.
+const EVENT_DISABLE_TIMING: u32 = 2;
 
-/// The outcome of a call.
-pub fn check(function: &str, result: CUresult) -> Result<()> {
-    if result == CUresult::CUDA_SUCCESS {
-        return Ok(());
-    }
-    // The stub has no text for its own error.
-    if result == CUresult::CUDA_ERROR_STUB_LIBRARY {
-        return Err(device_error(
-            "the CUDA toolkit's stub was loaded in place of NVIDIA's driver; take its folder `stubs` off the library path",
-        ));
-    }
-    let mut text = null();
-    // SAFETY: there has been a call, so the library is there. It gives a static string or null.
-    let text = unsafe {
-        sys::cuGetErrorString(result, &mut text);
-        if text.is_null() {
-            c"unknown error"
-        } else {
-            CStr::from_ptr(text)
-        }
-    };
-    let message = format!(
-        "{} (CUDA error {} from {function})",
-        text.to_string_lossy(),
-        result as u32
-    );
-    Err(match result {
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, message),
-        _ => device_error(message),
-    })
-}
-
-/// A device's primary context, which cuBLAS and the like use too, and a stream in it.
+/// A device's primary context, which cuBLAS and the like use too, and some streams in it.
 pub struct Context {
-    device: sys::CUdevice,
+    /// The driver.
+    pub api: &'static Api,
+    device: i32,
     /// The context.
-    pub raw: sys::CUcontext,
-    /// The stream.
-    pub stream: sys::CUstream,
+    pub raw: Object,
+    /// The channels, and then [`COPIES`].
+    pub streams: Vec<Object>,
 }
 
 // SAFETY: any thread may use a context and its objects, once it has made the context current.
@@ -68,102 +35,129 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 /// Keeps a context current on this thread, and then puts back the one that was.
-pub struct Current(*mut ());
+pub struct Current {
+    api: &'static Api,
+    _thread: PhantomData<*mut ()>,
+}
 
 impl Context {
-    /// # Safety
-    ///
-    /// The driver has been initialised.
-    pub unsafe fn new(device: sys::CUdevice) -> Result<Self> {
+    /// Retains a device's context, and makes the streams.
+    pub fn new(api: &'static Api, device: i32) -> Result<Self> {
         let mut raw = null_mut();
-        // SAFETY: the caller's promise, and the context is current for the stream's making.
-        unsafe {
-            call!(cuDevicePrimaryCtxRetain(&mut raw, device))?;
-            let mut context = Self {
-                device,
-                raw,
-                stream: null_mut(),
-            };
-            let _current = context.enter()?;
-            let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-            call!(cuStreamCreate(&mut context.stream, flags))?;
-            Ok(context)
+        // SAFETY: the pointer has room for a handle.
+        unsafe { call!(api, context_retain(&mut raw, device))? };
+        let mut context = Self {
+            api,
+            device,
+            raw,
+            streams: Vec::new(),
+        };
+        let _current = context.enter()?;
+        for _ in 0..=COPIES {
+            let mut stream = null_mut();
+            // SAFETY: the context is current, and the pointer has room for a handle.
+            unsafe { call!(api, stream_create(&mut stream, STREAM_NON_BLOCKING))? };
+            context.streams.push(stream);
         }
+        Ok(context)
     }
 
     /// Makes it current.
     pub fn enter(&self) -> Result<Current> {
         // SAFETY: the context is retained.
-        unsafe { call!(cuCtxPushCurrent_v2(self.raw))? };
-        Ok(Current(null_mut()))
+        unsafe { call!(self.api, context_push(self.raw))? };
+        Ok(Current {
+            api: self.api,
+            _thread: PhantomData,
+        })
     }
 
-    /// Waits for the stream, and then destroys something that its work may have been using.
+    /// Waits for all its streams.
+    pub fn drain(&self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the streams are live, and the context is current.
+        let wait = |&stream| unsafe { call!(self.api, stream_synchronize(stream)) };
+        self.streams.iter().try_for_each(wait)
+    }
+
+    /// Waits for the streams, and then destroys something that their work may have been using.
     /// Errors are dropped: those that matter stick to the context, and the next call reports them.
-    pub fn clean_up(&self, destroy: impl FnOnce()) {
+    pub fn clean_up(&self, destroy: impl FnOnce(&Api)) {
         if let Ok(_current) = self.enter() {
-            // SAFETY: the stream is live.
-            unsafe { sys::cuStreamSynchronize(self.stream) };
-            destroy();
+            _ = self.drain();
+            destroy(self.api);
         }
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: both are this one's own, and everything made in the context holds it.
+        // SAFETY: all are this one's own, and everything made in the context holds it.
         unsafe {
-            if !self.stream.is_null() {
-                self.clean_up(|| _ = sys::cuStreamDestroy_v2(self.stream));
-            }
-            sys::cuDevicePrimaryCtxRelease_v2(self.device);
+            self.clean_up(|api| {
+                for &stream in &self.streams {
+                    _ = call!(api, stream_destroy(stream));
+                }
+            });
+            _ = call!(self.api, context_release(self.device));
         }
     }
 }
 
 impl Drop for Current {
     fn drop(&mut self) {
-        // SAFETY: `enter` pushed a context on this thread, which a raw pointer keeps this on.
-        unsafe { sys::cuCtxPopCurrent_v2((&raw mut self.0).cast()) };
+        // SAFETY: `enter` pushed a context on this thread, which this value cannot leave.
+        _ = unsafe { call!(self.api, context_pop(&mut null_mut())) };
     }
 }
 
-/// Pinned memory. Its [`Pinned`] methods need the context to be current.
+/// A stream's pinned memory. Its methods need the context to be current.
 pub struct Staging {
     context: Arc<Context>,
+    stream: Object,
     memory: *mut u8,
-    fences: Vec<sys::CUevent>,
+    slot_bytes: usize,
+    fences: Vec<Object>,
 }
 
 // SAFETY: the memory and the events are its own, and belong to no thread.
 unsafe impl Send for Staging {}
 
 impl Staging {
-    /// Pins the memory.
-    pub fn new(context: &Arc<Context>) -> Result<Self> {
-        let _current = context.enter()?;
+    /// Pins the memory for one of a context's streams.
+    pub fn new(context: &Arc<Context>, stream: usize, slot_bytes: usize) -> Result<Self> {
+        let (_current, api) = (context.enter()?, context.api);
         let mut staging = Self {
             context: context.clone(),
+            stream: context.streams[stream],
             memory: null_mut(),
+            slot_bytes,
             fences: Vec::new(),
         };
         // SAFETY: the context is current, and each pointer has room for a handle.
         unsafe {
-            call!(cuMemHostAlloc(
-                (&raw mut staging.memory).cast(),
-                PINNED_BYTES,
-                0
-            ))?;
+            call!(
+                api,
+                host_allocate(&mut staging.memory, pinned_bytes(slot_bytes), 0)
+            )?;
             for _ in 0..FENCES {
                 let mut event = null_mut();
-                call!(cuEventCreate(
-                    &mut event,
-                    sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
-                ))?;
+                call!(api, event_create(&mut event, EVENT_DISABLE_TIMING))?;
                 staging.fences.push(event);
             }
         }
         Ok(staging)
+    }
+
+    /// Makes its stream's later work wait for what a fence of another's stands for now.
+    pub fn follow(&self, other: &Self, fence: usize) -> Result<()> {
+        // SAFETY: the stream and the event are live.
+        unsafe {
+            call!(
+                self.context.api,
+                stream_wait_event(self.stream, other.fences[fence], 0)
+            )
+        }
     }
 }
 
@@ -172,59 +166,50 @@ impl Pinned for Staging {
         self.memory
     }
 
+    fn slot_bytes(&self) -> usize {
+        self.slot_bytes
+    }
+
     unsafe fn upload(&mut self, leg: Leg) -> Result<()> {
-        let (address, stream) = (leg.buffer + leg.offset as u64, self.context.stream);
-        // SAFETY: the caller's promise.
+        let (api, address) = (self.context.api, leg.buffer + leg.offset as u64);
+        // SAFETY: the caller vouches for both sides, and the stream and the event are live.
         unsafe {
-            call!(cuMemcpyHtoDAsync_v2(
-                address,
-                leg.pinned.cast(),
-                leg.bytes,
-                stream
-            ))?;
-            call!(cuEventRecord(self.fences[leg.fence], stream))
+            call!(api, upload(address, leg.pinned, leg.bytes, self.stream))?;
+            call!(api, event_record(self.fences[leg.fence], self.stream))
         }
     }
 
     unsafe fn download(&mut self, leg: Leg) -> Result<()> {
-        let (address, stream) = (leg.buffer + leg.offset as u64, self.context.stream);
-        // SAFETY: the caller's promise.
+        let (api, address) = (self.context.api, leg.buffer + leg.offset as u64);
+        // SAFETY: the caller vouches for both sides, and the stream and the event are live.
         unsafe {
-            call!(cuMemcpyDtoHAsync_v2(
-                leg.pinned.cast(),
-                address,
-                leg.bytes,
-                stream
-            ))?;
-            call!(cuEventRecord(self.fences[leg.fence], stream))
+            call!(api, download(leg.pinned, address, leg.bytes, self.stream))?;
+            call!(api, event_record(self.fences[leg.fence], self.stream))
         }
     }
 
     fn wait_for(&mut self, fence: usize) -> Result<()> {
         // SAFETY: the event is live. One that was never recorded stands for no work.
-        unsafe { call!(cuEventSynchronize(self.fences[fence])) }
+        unsafe { call!(self.context.api, event_synchronize(self.fences[fence])) }
+    }
+
+    fn has_passed(&mut self, fence: usize) -> bool {
+        let query = self.context.api.entries.event_query.function;
+        // SAFETY: the event is live.
+        unsafe { query(self.fences[fence]) != code::NOT_READY }
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        // SAFETY: they are its own, and the stream has ended.
-        self.context.clean_up(|| unsafe {
+        // SAFETY: they are its own, and the streams have ended.
+        self.context.clean_up(|api| unsafe {
             for &event in &self.fences {
-                sys::cuEventDestroy_v2(event);
+                _ = call!(api, event_destroy(event));
             }
             if !self.memory.is_null() {
-                sys::cuMemFreeHost(self.memory.cast());
+                _ = call!(api, host_free(self.memory));
             }
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_toolkits_stub_is_named() {
-        let error = super::check("cuInit", super::CUresult::CUDA_ERROR_STUB_LIBRARY).unwrap_err();
-        assert!(error.to_string().contains("`stubs`"), "{error}");
     }
 }

@@ -4,44 +4,162 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use cudarc::driver::sys;
-
-use super::context::{Context, call};
-use crate::gpu::driver::{Common, Step, Submission};
+use super::api::{Object, call};
+use super::context::Context;
+use crate::gpu::driver::{Common, Refusal, Step, Submission};
 use crate::launch::backend::PlanState;
 use crate::launch::error::Result;
 
 /// Each function and its group's size.
-pub type Functions = [(sys::CUfunction, u32)];
+pub type Functions = [(Object, u32)];
 
-/// What is kept for a plan. A graph costs more to make than a launch, so it waits for a repeat.
-enum Replay {
-    RanOnce,
-    Graph(Graph),
-    /// Its graph could not be made, and plain launches still work.
-    Plain,
+/// One run of a function.
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub function: Object,
+    pub groups: u32,
+    pub group_size: u32,
+    pub dynamic_local_bytes: u32,
+    /// A pointer to each parameter. The driver copies what they point to.
+    pub parameters: *mut *mut c_void,
 }
 
-/// A plan's steps as a chain of kernel nodes. All that differs between replays is in the arguments.
-struct Graph {
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+struct KernelNode {
+    function: Object,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    parameters: *mut *mut c_void,
+    extra: *mut *mut c_void,
+    kernel: Object,
+    context: Object,
+}
+
+impl Launch {
+    /// Queues it on a channel.
+    ///
+    /// # Safety
+    ///
+    /// The context is current, and the parameters are as the function requires.
+    pub unsafe fn queue(self, context: &Context, channel: usize) -> Result<()> {
+        let (groups, size, local) = (self.groups, self.group_size, self.dynamic_local_bytes);
+        let (stream, parameters) = (context.streams[channel], self.parameters);
+        // SAFETY: the stream is live, and the caller vouches for the rest.
+        unsafe {
+            call!(
+                context.api,
+                launch(
+                    self.function,
+                    groups,
+                    1,
+                    1,
+                    size,
+                    1,
+                    1,
+                    local,
+                    stream,
+                    parameters,
+                    null_mut()
+                )
+            )
+        }
+    }
+}
+
+/// Launches that run one after another, and are queued by one call.
+pub struct Graph {
     context: Arc<Context>,
-    common: Common,
-    executable: sys::CUgraphExec,
+    executable: Object,
 }
 
 // SAFETY: a graph may be used by any one thread at a time.
 unsafe impl Send for Graph {}
 
+impl Graph {
+    /// The graph of the launches that `chain` adds.
+    ///
+    /// # Safety
+    ///
+    /// The context is current, and each launch's parameters are as its function requires.
+    pub unsafe fn new(
+        context: &Arc<Context>,
+        chain: impl FnOnce(&mut dyn FnMut(Launch) -> Result<()>) -> Result<()>,
+    ) -> Result<Self> {
+        let (api, mut graph, mut executable) = (context.api, null_mut(), null_mut());
+        // SAFETY: the context is current, and the pointer has room for a handle.
+        unsafe { call!(api, graph_create(&mut graph, 0))? };
+        let mut last = None;
+        let chained = chain(&mut |launch| {
+            let kernel = KernelNode {
+                function: launch.function,
+                grid: [launch.groups, 1, 1],
+                block: [launch.group_size, 1, 1],
+                shared_bytes: launch.dynamic_local_bytes,
+                parameters: launch.parameters,
+                extra: null_mut(),
+                kernel: null_mut(),
+                context: null_mut(),
+            };
+            let (mut node, kernel) = (null_mut(), (&raw const kernel).cast());
+            let (after, count) = last
+                .as_ref()
+                .map_or((null(), 0), |node| (&raw const *node, 1));
+            // SAFETY: the graph and its last node are live, and a node copies its parameters.
+            unsafe {
+                call!(
+                    api,
+                    graph_add_kernel(&mut node, graph, after, count, kernel)
+                )?
+            };
+            last = Some(node);
+            Ok(())
+        });
+        // SAFETY: the graph is live, and an executable does not need the one that it was made from.
+        unsafe {
+            let made =
+                chained.and_then(|()| call!(api, graph_instantiate(&mut executable, graph, 0)));
+            _ = call!(api, graph_destroy(graph));
+            made?;
+        }
+        Ok(Self {
+            context: context.clone(),
+            executable,
+        })
+    }
+
+    /// Queues it on a channel.
+    ///
+    /// # Safety
+    ///
+    /// The context is current, and the memory that its launches name is as they require.
+    pub unsafe fn queue(&self, channel: usize) -> Result<()> {
+        let (api, stream) = (self.context.api, self.context.streams[channel]);
+        // SAFETY: the graph and the stream are live, and the caller vouches for the rest.
+        unsafe { call!(api, graph_launch(self.executable, stream)) }
+    }
+}
+
 impl Drop for Graph {
     fn drop(&mut self) {
-        self.context.clean_up(|| {
-            // SAFETY: it is this one's own, and the stream has ended.
-            _ = unsafe { sys::cuGraphExecDestroy(self.executable) };
+        self.context.clean_up(|api| {
+            // SAFETY: it is this one's own, and the streams have ended.
+            _ = unsafe { call!(api, executable_destroy(self.executable)) };
         });
     }
 }
 
-/// Queues the steps.
+/// What is kept for a plan. A graph costs more to make than a launch, so it waits for a repeat.
+enum Replay {
+    RanOnce,
+    /// All that differs between its runs is in the arguments, while the common buffers stay these.
+    Graph(Graph, Common),
+    /// Its graph could not be made or queued. Plain launches may work, or else tell which cannot.
+    Plain,
+}
+
+/// Queues the steps, up to the first that the driver refuses.
 ///
 /// # Safety
 ///
@@ -51,114 +169,55 @@ pub unsafe fn queue(
     functions: &Functions,
     submission: &Submission<'_>,
     state: &mut PlanState,
-) -> Result<()> {
+) -> Option<Refusal> {
+    let (channel, common) = (submission.channel, submission.common);
     if let Some(replay) = state.as_mut().and_then(|state| state.downcast_mut()) {
         let is_due = match replay {
             Replay::RanOnce => true,
-            Replay::Graph(graph) => graph.common != submission.common,
+            Replay::Graph(_, its_common) => *its_common != common,
             Replay::Plain => false,
         };
         if is_due {
-            // SAFETY: the context is current.
-            *replay = unsafe { Graph::new(context, functions, submission) }
-                .map_or(Replay::Plain, Replay::Graph);
+            let chain = |add: &mut dyn FnMut(Launch) -> Result<()>| {
+                let mut steps = submission.steps.iter();
+                steps.try_for_each(|step| with_launch(functions, common, step, &mut *add))
+            };
+            // SAFETY: the context is current, and these are the convention's parameters.
+            let graph = unsafe { Graph::new(context, chain) };
+            *replay = graph.map_or(Replay::Plain, |graph| Replay::Graph(graph, common));
         }
-        if let Replay::Graph(graph) = replay {
-            // SAFETY: the caller's promise, and the graph has these very steps and common buffers.
-            return unsafe { call!(cuGraphLaunch(graph.executable, context.stream)) };
+        // SAFETY: the graph has these very steps and common buffers, for which the caller vouches.
+        if matches!(replay, Replay::Graph(graph, _) if unsafe { graph.queue(channel) }.is_ok()) {
+            return None;
         }
+        *replay = Replay::Plain;
     } else if submission.steps.len() > 1 {
         *state = Some(Box::new(Replay::RanOnce));
     }
-    submission.steps.iter().try_for_each(|step| {
-        let (function, size) = functions[step.function];
-        // SAFETY: these are the convention's parameters, and the caller vouches for the rest.
-        with_parameters(submission.common, step, |parameters| unsafe {
-            call!(cuLaunchKernel(
-                function,
-                step.groups,
-                1,
-                1,
-                size,
-                1,
-                1,
-                0,
-                context.stream,
-                parameters,
-                null_mut()
-            ))
-        })
-    })
+    // SAFETY: the context is current, and these are the convention's parameters.
+    let queue = |launch: Launch| unsafe { launch.queue(context, channel) };
+    submission.queue_each(|step| with_launch(functions, common, step, queue))
 }
 
-/// Lends the array of pointers to a step's parameters. The driver copies what they point to.
-fn with_parameters<R>(
+/// Lends a step's launch, whose parameters are on this function's stack.
+fn with_launch<R>(
+    functions: &Functions,
     mut common: Common,
     step: &Step,
-    call: impl FnOnce(*mut *mut c_void) -> R,
+    call: impl FnOnce(Launch) -> R,
 ) -> R {
-    let mut at = step.at;
+    let ((function, group_size), mut at) = (functions[step.function], step.at);
     let mut pointers: [*mut c_void; 4] = [
         (&raw mut common.arguments).cast(),
         (&raw mut at).cast(),
         (&raw mut common.status).cast(),
         (&raw mut common.heap).cast(),
     ];
-    call(pointers.as_mut_ptr())
-}
-
-impl Graph {
-    /// # Safety
-    ///
-    /// The context is current.
-    unsafe fn new(
-        context: &Arc<Context>,
-        functions: &Functions,
-        submission: &Submission<'_>,
-    ) -> Result<Self> {
-        let (mut graph, mut executable, mut last) = (null_mut(), null_mut(), None);
-        // SAFETY: the caller's promise. A node copies its parameters, and an executable graph does
-        // not need the graph that it was made from.
-        unsafe {
-            call!(cuGraphCreate(&mut graph, 0))?;
-            let chained = submission.steps.iter().try_for_each(|step| {
-                let (func, size) = functions[step.function];
-                let mut node = null_mut();
-                let after = last.as_ref().map_or(null(), std::ptr::from_ref);
-                with_parameters(submission.common, step, |parameters| {
-                    let kernel = sys::CUDA_KERNEL_NODE_PARAMS {
-                        func,
-                        gridDimX: step.groups,
-                        gridDimY: 1,
-                        gridDimZ: 1,
-                        blockDimX: size,
-                        blockDimY: 1,
-                        blockDimZ: 1,
-                        sharedMemBytes: 0,
-                        kernelParams: parameters,
-                        extra: null_mut(),
-                        kern: null_mut(),
-                        ctx: null_mut(),
-                    };
-                    call!(cuGraphAddKernelNode_v2(
-                        &mut node,
-                        graph,
-                        after,
-                        last.is_some().into(),
-                        &kernel
-                    ))
-                })
-                .map(|()| last = Some(node))
-            });
-            let made = chained
-                .and_then(|()| call!(cuGraphInstantiateWithFlags(&mut executable, graph, 0)));
-            sys::cuGraphDestroy(graph);
-            made?;
-        }
-        Ok(Self {
-            context: context.clone(),
-            common: submission.common,
-            executable,
-        })
-    }
+    call(Launch {
+        function,
+        groups: step.groups,
+        group_size,
+        dynamic_local_bytes: step.dynamic_local_bytes,
+        parameters: pointers.as_mut_ptr(),
+    })
 }

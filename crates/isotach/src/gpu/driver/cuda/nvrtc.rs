@@ -1,38 +1,149 @@
 //! NVRTC, which compiles CUDA C++ with no toolkit and no GPU.
 
-use std::ffi::{CStr, CString, c_char};
+use std::collections::HashSet;
+use std::ffi::{CString, c_char, c_int};
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
 
-use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
+use libloading::Library;
 
+use super::api::{Entry, OLDEST, Object, Version, entry_points};
+use super::locate::{Candidate, Names};
 use crate::gpu::driver::{compile_error, device_error};
 use crate::launch::error::Result;
 
-/// The compiler, once it is known to be there.
+/// The newest major version that is known, and the lowest compute capability that it compiles for.
+const NEWEST: (i32, i32) = (13, 75);
+
+entry_points! {
+    /// The compiler's functions.
+    Entries {
+        version: nvrtcVersion(*mut c_int, *mut c_int);
+        architecture_count: nvrtcGetNumSupportedArchs(*mut c_int);
+        architectures: nvrtcGetSupportedArchs(*mut c_int);
+        create: nvrtcCreateProgram(
+            *mut Object, *const c_char, *const c_char, c_int, *const *const c_char, *const *const c_char
+        );
+        compile: nvrtcCompileProgram(Object, c_int, *const *const c_char);
+        destroy: nvrtcDestroyProgram(*mut Object);
+        cubin_size: nvrtcGetCUBINSize(Object, *mut usize);
+        cubin: nvrtcGetCUBIN(Object, *mut u8);
+        ptx_size: nvrtcGetPTXSize(Object, *mut usize);
+        ptx: nvrtcGetPTX(Object, *mut u8);
+        log_size: nvrtcGetProgramLogSize(Object, *mut usize);
+        log: nvrtcGetProgramLog(Object, *mut u8);
+    }
+}
+
+/// Calls the compiler, and names the call in its error.
+macro_rules! call {
+    ($entry:expr, $($argument:expr),* $(,)?) => {
+        match ($entry.function)($($argument),*) {
+            0 => Ok(()),
+            code => Err(format!("{} gave error {code}", $entry.name)),
+        }
+    };
+}
+
+/// A compiler that suits a driver and a device.
 pub struct Nvrtc {
-    /// Its major and minor version.
-    pub version: (i32, i32),
-    /// The compute capabilities that it knows, such as 90.
-    architectures: Vec<i32>,
+    entries: Entries,
+    /// Its version.
+    pub version: Version,
+    architecture: Architecture,
 }
 
 /// What to compile for.
 #[derive(Clone, Copy, Debug)]
-pub enum Architecture {
+enum Architecture {
     /// Machine code for this compute capability.
     Real(i32),
     /// PTX, which the driver compiles for a GPU that is newer than NVRTC.
     Virtual(i32),
 }
 
-impl Architecture {
+impl Nvrtc {
+    /// The first that makes code which a driver of this version takes, for a compute capability.
+    pub fn find(driver: Option<Version>, capability: i32) -> Result<Self> {
+        let names = Names {
+            is_windows: cfg!(windows),
+            newest: driver.map_or(NEWEST.0, |driver| driver.0.max(NEWEST.0)),
+        };
+        let (mut tried, mut rejected) = (HashSet::new(), Vec::new());
+        for candidate in names.candidates() {
+            let file = &candidate.file;
+            // A bare name is not a file of the current folder.
+            let path = file
+                .is_absolute()
+                .then(|| file.canonicalize().ok())
+                .flatten();
+            if !tried.insert(path.unwrap_or_else(|| file.clone())) {
+                continue;
+            }
+            match Self::load(&candidate, driver, capability) {
+                Ok(Some(nvrtc)) => return Ok(nvrtc),
+                Ok(None) => {}
+                Err(why) => rejected.push(format!("{} {why}", file.display())),
+            }
+        }
+        let problem = match rejected.is_empty() {
+            true => "NVRTC, CUDA's compiler library, was not found".to_owned(),
+            false => format!("no NVRTC that was found will do ({})", rejected.join("; ")),
+        };
+        let needs_twelve = driver.is_some_and(|driver| driver.0 == 12) || capability < NEWEST.1;
+        let (package, major) = match needs_twelve {
+            true => ("nvidia-cuda-nvrtc-cu12".to_owned(), 12),
+            false => (format!("\"nvidia-cuda-nvrtc=={}.*\"", NEWEST.0), NEWEST.0),
+        };
+        Err(device_error(format!(
+            "{problem}; run `pip install {package}`, or set CUDA_PATH to a CUDA {major} toolkit"
+        )))
+    }
+
+    /// Loads a candidate for good, or says why it will not do. A name may be of no library at all.
+    fn load(
+        candidate: &Candidate,
+        driver: Option<Version>,
+        capability: i32,
+    ) -> Result<Option<Self>, String> {
+        // SAFETY: it is NVIDIA's library, whose initialisers ask nothing of their caller.
+        let library = match unsafe { Library::new(&candidate.file) } {
+            Ok(library) => library,
+            Err(_) if candidate.file.components().count() == 1 => return Ok(None),
+            Err(error) => {
+                let cause = std::error::Error::source(&error).unwrap_or(&error);
+                return Err(format!("does not load: {cause}"));
+            }
+        };
+        let (mut version, mut count) = (Version(0, 0), 0);
+        // SAFETY: the table outlives the library only if that is never unloaded, below. Each pointer
+        // has room for what is written to it.
+        let (entries, known) = unsafe {
+            let entries = Entries::find(&library).map_err(|name| format!("lacks {name}"))?;
+            call!(entries.version, &mut version.0, &mut version.1)?;
+            call!(entries.architecture_count, &mut count)?;
+            let mut known = vec![0; count.max(0) as usize];
+            call!(entries.architectures, known.as_mut_ptr())?;
+            (entries, known)
+        };
+        let architecture = Architecture::choose(version, &known, driver, capability)
+            .map_err(|why| format!("is version {version}, {why}"))?;
+        // The loader answers a name with a library that it already has.
+        // SAFETY: as for the compiler itself.
+        let builtins = (candidate.builtins.as_ref()).map(|file| unsafe { Library::new(file) });
+        std::mem::forget((library, builtins));
+        Ok(Some(Self {
+            entries,
+            version,
+            architecture,
+        }))
+    }
+
     /// The compiler's options.
-    pub fn options(self, fast_math: bool) -> [String; 6] {
+    pub fn options(&self, fast_math: bool) -> [String; 6] {
         [
-            match self {
-                Self::Real(number) => format!("--gpu-architecture=sm_{number}"),
-                Self::Virtual(number) => format!("--gpu-architecture=compute_{number}"),
+            match self.architecture {
+                Architecture::Real(number) => format!("--gpu-architecture=sm_{number}"),
+                Architecture::Virtual(number) => format!("--gpu-architecture=compute_{number}"),
             },
             "--std=c++17".to_owned(),
             "--ftz=false".to_owned(),
@@ -41,118 +152,75 @@ impl Architecture {
             format!("--prec-sqrt={}", !fast_math),
         ]
     }
-}
-
-impl Nvrtc {
-    /// Loads the library.
-    pub fn get() -> Result<&'static Self> {
-        Self::get_up_to(i32::MAX)
-    }
-
-    /// Loads the library. If it has to be looked for, major versions past `newest` are passed over.
-    pub fn get_up_to(newest: i32) -> Result<&'static Self> {
-        static NVRTC: OnceLock<Result<Nvrtc>> = OnceLock::new();
-        NVRTC
-            .get_or_init(|| Self::load(newest))
-            .as_ref()
-            .map_err(Clone::clone)
-    }
-
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-    fn load(newest: i32) -> Result<Self> {
-        let (mut major, mut minor, mut count) = (0, 0, 0);
-        // SAFETY: nothing is called unless the library is there and has it, since cudarc would
-        // panic. Each pointer has room for what is written to it.
-        unsafe {
-            #[cfg(target_os = "linux")]
-            if !sys::is_culib_present() {
-                super::locate::preload(newest);
-            }
-            if !sys::is_culib_present() {
-                return Err(device_error(
-                    "NVRTC, CUDA's compiler library, was not found; install the CUDA toolkit or the Python package nvidia-cuda-nvrtc, and set CUDA_PATH or put its folder on the library path",
-                ));
-            }
-            check(sys::nvrtcVersion(&mut major, &mut minor))?;
-            if major < 12 {
-                return Err(device_error(format!(
-                    "NVRTC is version {major}.{minor}, and 12.0 is the least"
-                )));
-            }
-            check(sys::nvrtcGetNumSupportedArchs(&mut count))?;
-            let mut architectures = vec![0; count as usize];
-            check(sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr()))?;
-            Ok(Self {
-                version: (major, minor),
-                architectures,
-            })
-        }
-    }
-
-    /// The best that it can do for a compute capability.
-    pub fn architecture(&self, capability: i32) -> Result<Architecture> {
-        match self
-            .architectures
-            .iter()
-            .filter(|&&known| known <= capability)
-            .max()
-        {
-            Some(&known) if known == capability => Ok(Architecture::Real(known)),
-            Some(&known) => Ok(Architecture::Virtual(known)),
-            None => {
-                let (major, minor) = self.version;
-                Err(device_error(format!(
-                    "NVRTC {major}.{minor} no longer compiles for sm_{capability}; install an older one"
-                )))
-            }
-        }
-    }
 
     /// Returns a cubin, or PTX that ends in a zero byte.
-    pub fn compile(
-        &self,
-        source: &str,
-        architecture: Architecture,
-        fast_math: bool,
-    ) -> Result<Vec<u8>> {
+    pub fn compile(&self, source: &str, fast_math: bool) -> Result<Vec<u8>> {
         let text = |text: &str| CString::new(text.replace('\0', " ")).unwrap_or_default();
-        let options = architecture.options(fast_math).map(|option| text(&option));
+        let options = self.options(fast_math).map(|option| text(&option));
         let pointers = options.each_ref().map(|option| option.as_ptr());
-        let (source, mut program) = (text(source), null_mut());
+        let (entries, source, mut program) = (&self.entries, text(source), null_mut());
+        let (size, get) = match self.architecture {
+            Architecture::Real(_) => (&entries.cubin_size, &entries.cubin),
+            Architecture::Virtual(_) => (&entries.ptx_size, &entries.ptx),
+        };
         // SAFETY: the strings outlive the calls, and each output is read with its own size.
-        unsafe {
-            check(sys::nvrtcCreateProgram(
+        let code = unsafe {
+            let name = c"isotach.cu".as_ptr();
+            call!(
+                entries.create,
                 &mut program,
                 source.as_ptr(),
-                c"isotach.cu".as_ptr(),
+                name,
                 0,
                 null(),
-                null(),
-            ))?;
-            let compiled = check(sys::nvrtcCompileProgram(
+                null()
+            )
+            .map_err(device_error)?;
+            let code = match call!(
+                entries.compile,
                 program,
                 pointers.len() as i32,
-                pointers.as_ptr(),
-            ));
-            let code = match (compiled, architecture) {
-                (Ok(()), Architecture::Real(_)) => {
-                    output(program, sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
-                }
-                (Ok(()), Architecture::Virtual(_)) => {
-                    output(program, sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)
-                }
-                (Err(error), _) => {
-                    let log = output(
-                        program,
-                        sys::nvrtcGetProgramLogSize,
-                        sys::nvrtcGetProgramLog,
-                    );
-                    let log = String::from_utf8_lossy(log.as_deref().unwrap_or_default());
-                    Err(compile_error("NVRTC", &format!("{error}\n{log}")))
+                pointers.as_ptr()
+            ) {
+                Ok(()) => output(program, size, get),
+                Err(why) => {
+                    let log = output(program, &entries.log_size, &entries.log).unwrap_or_default();
+                    Err(format!("{why}\n{}", String::from_utf8_lossy(&log)))
                 }
             };
-            sys::nvrtcDestroyProgram(&mut program);
+            _ = call!(entries.destroy, &mut program);
             code
+        };
+        code.map_err(|log| compile_error("NVRTC", &log))
+    }
+}
+
+impl Architecture {
+    /// The best that a version which knows some compute capabilities can do, or why it will not do.
+    fn choose(
+        version: Version,
+        known: &[i32],
+        driver: Option<Version>,
+        capability: i32,
+    ) -> Result<Self, String> {
+        let nearest = known
+            .iter()
+            .copied()
+            .filter(|&known| known <= capability)
+            .max();
+        let too_new = |driver| {
+            Err(format!(
+                "too new for the driver, which is for CUDA {driver}"
+            ))
+        };
+        match (nearest, driver) {
+            _ if version < OLDEST => Err(format!("and {OLDEST} is the least")),
+            // A driver takes the machine code of any later minor version, but not its PTX.
+            (_, Some(driver)) if version.0 > driver.0 => too_new(driver),
+            (Some(nearest), _) if nearest == capability => Ok(Self::Real(nearest)),
+            (Some(_), Some(driver)) if version > driver => too_new(driver),
+            (Some(nearest), Some(_)) => Ok(Self::Virtual(nearest)),
+            _ => Err(format!("which does not compile for sm_{capability}")),
         }
     }
 }
@@ -161,28 +229,16 @@ impl Nvrtc {
 ///
 /// The program is live, and `size` gives the size of what `get` writes.
 unsafe fn output(
-    program: nvrtcProgram,
-    size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-    get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
-) -> Result<Vec<u8>> {
+    program: Object,
+    size: &Entry<unsafe extern "system" fn(Object, *mut usize) -> c_int>,
+    get: &Entry<unsafe extern "system" fn(Object, *mut u8) -> c_int>,
+) -> Result<Vec<u8>, String> {
     let mut len = 0;
-    // SAFETY: the caller's promise.
+    // SAFETY: the program is live, and the bytes are as many as `size` asks for.
     unsafe {
-        check(size(program, &mut len))?;
+        call!(size, program, &mut len)?;
         let mut bytes = vec![0u8; len];
-        check(get(program, bytes.as_mut_ptr().cast()))?;
+        call!(get, program, bytes.as_mut_ptr())?;
         Ok(bytes)
     }
-}
-
-fn check(result: nvrtcResult) -> Result<()> {
-    if result == nvrtcResult::NVRTC_SUCCESS {
-        return Ok(());
-    }
-    // SAFETY: there has been a call, so the library is there. It has a static string for any code.
-    let name = unsafe { CStr::from_ptr(sys::nvrtcGetErrorString(result)) };
-    Err(device_error(format!(
-        "NVRTC gave {}",
-        name.to_string_lossy()
-    )))
 }

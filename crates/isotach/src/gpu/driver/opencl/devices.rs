@@ -8,7 +8,7 @@ use opencl3::platform::get_platforms;
 
 use super::{OpenCl, failed};
 use crate::gpu::convention::{Capabilities, Target};
-use crate::gpu::driver::{Description, Found, Listing, NVIDIA, device_error};
+use crate::gpu::driver::{Description, Found, Listing, NVIDIA, THREADS_PER_UNIT, device_error};
 use crate::launch::error::Result;
 
 /// The parameters before a kernel's own buffers.
@@ -95,6 +95,22 @@ pub fn has_extension(device: &Device, name: &str) -> bool {
         .is_ok_and(|all| all.split_whitespace().any(|one| one == name))
 }
 
+/// The local memory of a compute unit, which only AMD's driver tells. A group's limit is no guide
+/// to it: NVIDIA's is 48 KiB, on units with up to 228.
+pub fn unit_local_bytes(device: &Device) -> Option<u64> {
+    let is_told = has_extension(device, "cl_amd_device_attribute_query");
+    let bytes = is_told.then(|| device.local_mem_size_per_compute_unit_amd().ok())??;
+    (bytes > 0).then_some(bytes.into())
+}
+
+/// The groups to give a compute unit. Too many only wait their turn, and too few leave it idle, so
+/// local memory limits them only where the unit's is known.
+pub fn resident_groups(group_size: u32, local_bytes: u64, unit_local_bytes: Option<u64>) -> u32 {
+    let by_memory = unit_local_bytes.and_then(|unit| unit.checked_div(local_bytes));
+    let by_threads = u64::from(THREADS_PER_UNIT / group_size);
+    by_memory.unwrap_or(by_threads).clamp(1, by_threads) as u32
+}
+
 /// Describes a device.
 pub fn describe(device: &Device) -> opencl3::Result<Description> {
     let widest = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
@@ -125,5 +141,20 @@ pub fn describe(device: &Device) -> opencl3::Result<Description> {
         max_buffer_bytes: device.max_mem_alloc_size()?,
         max_buffers: (device.max_parameter_size()? / 8).saturating_sub(COMMON_PARAMETERS),
         max_groups: 1 << 30,
+        max_dynamic_local_bytes: 0,
+        channels: 1,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::resident_groups;
+
+    #[test]
+    fn only_a_units_own_local_memory_limits_its_groups() {
+        assert_eq!(resident_groups(256, 40 << 10, None), 8);
+        assert_eq!(resident_groups(256, 20 << 10, Some(64 << 10)), 3);
+        assert_eq!(resident_groups(256, 1 << 10, Some(64 << 10)), 8);
+        assert_eq!(resident_groups(1024, 0, Some(64 << 10)), 2);
+    }
 }

@@ -1,14 +1,16 @@
 //! OpenCL 1.2.
+//!
+//! A buffer may not be changed in one queue while another uses it, and every kernel is given the
+//! heap. So there is one channel. Copies have a queue of their own, which waits for the channel only
+//! where a running submission has the same buffer.
 
 mod devices;
 mod staging;
 
 use std::collections::{HashMap, VecDeque};
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
 use std::time::Duration;
 
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
 use opencl3::error_codes::{self, ClError};
@@ -19,11 +21,11 @@ use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
 pub use self::devices::find;
-use self::devices::{describe, has_extension};
+use self::devices::{describe, has_extension, resident_groups, unit_local_bytes};
 use self::staging::Staging;
-use super::ring::Ring;
+use super::ring::{ARGUMENT_SLOT_BYTES, DATA_SLOT_BYTES, Ring};
 use super::{
-    Description, Driver, Function, Handle, Lent, Report, Submission, THREADS_PER_UNIT, Unit,
+    Description, Driver, Function, Handle, Lent, Refusal, Report, Step, Submission, Unit,
     compile_error, device_error,
 };
 use crate::launch::backend::PlanState;
@@ -41,13 +43,17 @@ fn failed(action: &'static str) -> impl Fn(ClError) -> Error {
 }
 
 struct OpenCl {
-    ring: Ring<Staging>,
+    channel: Ring<Staging>,
+    copies: Ring<Staging>,
+    /// The uploads of `copies` that the channel has been made to follow.
+    followed: usize,
+    /// The buffers of each submission that has not been waited for.
+    running: VecDeque<Vec<Handle>>,
     /// Each function and its group's size.
     kernels: Vec<(Kernel, usize)>,
     buffers: HashMap<Handle, Buffer<u8>>,
     /// The markers whose times have not been read, oldest first.
     stamps: VecDeque<Event>,
-    queue: Arc<CommandQueue>,
     context: Context,
     device: Device,
     description: Description,
@@ -67,17 +73,18 @@ impl OpenCl {
             )));
         }
         let context = Context::from_device(&device).map_err(failed("making a context"))?;
-        #[allow(deprecated, reason = "its successor needs OpenCL 2.0")]
-        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
-            .map_err(failed("making a queue"))?;
-        let queue = Arc::new(queue);
-        let staging = Staging::new(&context, &queue).map_err(failed("pinning host memory"))?;
+        let ring = |slot_bytes| {
+            let staging = Staging::new(&context, slot_bytes);
+            staging.map(Ring::new).map_err(failed("making a queue"))
+        };
         Ok(Self {
-            ring: Ring::new(staging),
+            channel: ring(ARGUMENT_SLOT_BYTES)?,
+            copies: ring(DATA_SLOT_BYTES)?,
+            followed: 0,
+            running: VecDeque::new(),
             kernels: Vec::new(),
             buffers: HashMap::new(),
             stamps: VecDeque::new(),
-            queue,
             context,
             device,
             description,
@@ -96,7 +103,7 @@ impl OpenCl {
         for entry in unit.entries {
             let kernel =
                 Kernel::create(program, entry.symbol).map_err(failed("finding a kernel"))?;
-            // Queuing it would fail, and that loses the device.
+            // Queuing it would fail, with an error that does not say why.
             if let Ok(most) = kernel.get_work_group_size(id)
                 && most < entry.group_size as usize
             {
@@ -106,41 +113,52 @@ impl OpenCl {
                 );
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
-            let local = kernel.get_local_mem_size(id).unwrap_or(0).max(1);
-            let by_memory = self.description.capabilities.local_bytes as u64 / local;
-            let resident = by_memory.min((THREADS_PER_UNIT / entry.group_size).into());
+            let local = kernel.get_local_mem_size(id).unwrap_or(0);
             functions.push(Function {
                 number: self.kernels.len(),
-                resident: resident as u32,
+                resident: resident_groups(entry.group_size, local, unit_local_bytes(&self.device)),
             });
             self.kernels.push((kernel, entry.group_size as usize));
         }
         Ok(functions)
     }
 
-    unsafe fn enqueue(&self, submission: &Submission<'_>) -> opencl3::Result<()> {
-        let common = &submission.common;
-        for step in submission.steps {
-            let (kernel, group_size) = &self.kernels[step.function];
-            let own = &submission.buffers[step.buffers.clone()];
-            let threads = step.groups as usize * group_size;
-            // SAFETY: these are the convention's parameters, a handle is a `cl_mem`, and the caller
-            // vouches for what they hold.
-            unsafe {
-                kernel.set_arg(0, &common.arguments)?;
-                kernel.set_arg(1, &step.at)?;
-                for (index, buffer) in (2..).zip([common.status, common.heap].iter().chain(own)) {
-                    kernel.set_arg(index, buffer)?;
-                }
-                (self.queue).enqueue_nd_range_kernel(
-                    kernel.get(),
-                    1,
-                    null(),
-                    &threads,
-                    group_size,
-                    &[],
-                )?;
+    /// Makes the channel's later commands come after the writes so far.
+    fn follow_writes(&mut self) -> Result<()> {
+        let fence = self.copies.fence_of_uploads(&mut self.followed);
+        fence.map_or(Ok(()), |fence| {
+            self.channel.pinned.follow(&self.copies.pinned, fence)
+        })
+    }
+
+    /// Makes later copies come after the running submissions, if one of those has this buffer.
+    fn follow_users(&self, buffer: Handle) -> Result<()> {
+        if self.running.iter().any(|buffers| buffers.contains(&buffer)) {
+            let fence = self.channel.fence_of_submissions();
+            self.copies.pinned.follow(&self.channel.pinned, fence)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Driver::submit`].
+    unsafe fn enqueue(&self, submission: &Submission<'_>, step: &Step) -> opencl3::Result<()> {
+        let (common, (kernel, group_size)) = (&submission.common, &self.kernels[step.function]);
+        let own = &submission.buffers[step.buffers.clone()];
+        let (queue, threads) = (
+            &self.channel.pinned.queue,
+            step.groups as usize * group_size,
+        );
+        // SAFETY: these are the convention's parameters, a handle is a `cl_mem`, and the caller
+        // vouches for what they hold.
+        unsafe {
+            kernel.set_arg(0, &common.arguments)?;
+            kernel.set_arg(1, &step.at)?;
+            for (index, buffer) in (2..).zip([common.status, common.heap].iter().chain(own)) {
+                kernel.set_arg(index, buffer)?;
             }
+            queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &threads, group_size, &[])?;
         }
         Ok(())
     }
@@ -158,8 +176,13 @@ impl Driver for OpenCl {
                 |mut buffer| {
                     // Drivers find the memory at its first use. Running out here is an error that
                     // can be lived with, and in the middle of a batch it is not.
-                    self.queue
-                        .enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[0u8], &[])?;
+                    (self.copies.pinned.queue).enqueue_write_buffer(
+                        &mut buffer,
+                        CL_BLOCKING,
+                        0,
+                        &[0u8],
+                        &[],
+                    )?;
                     Ok(buffer)
                 },
             )
@@ -181,8 +204,11 @@ impl Driver for OpenCl {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
+        self.follow_users(to)?;
         // SAFETY: the caller's promise.
-        unsafe { self.ring.write(to, offset, from, bytes) }
+        unsafe { self.copies.write(to, offset, from, bytes)? };
+        let flushed = self.copies.pinned.queue.flush();
+        flushed.map_err(failed("submitting a copy"))
     }
 
     unsafe fn read(
@@ -192,8 +218,9 @@ impl Driver for OpenCl {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
+        self.follow_users(from)?;
         // SAFETY: the caller's promise.
-        unsafe { self.ring.read(from, offset, to, bytes) }
+        unsafe { self.copies.read(from, offset, to, bytes) }
     }
 
     fn options(&self, fast_math: bool) -> String {
@@ -221,31 +248,50 @@ impl Driver for OpenCl {
         self.build(&mut program.map_err(failed("taking cached code"))?, unit)
     }
 
-    unsafe fn submit(&mut self, submission: &Submission<'_>, _: &mut PlanState) -> Result<()> {
+    unsafe fn submit(
+        &mut self,
+        submission: &Submission<'_>,
+        _: &mut PlanState,
+    ) -> Result<Option<Refusal>> {
+        self.follow_writes()?;
+        let buffers = submission.buffers.iter().copied();
+        (self.running).push_back(buffers.chain([submission.common.heap]).collect());
         // SAFETY: the caller's promise.
-        unsafe {
-            self.enqueue(submission)
-                .map_err(failed("queuing a kernel"))?;
-            self.ring.ask_report(submission)?;
-        }
-        self.queue.flush().map_err(failed("submitting work"))
+        let refusal = unsafe {
+            self.channel.write_arguments(submission)?;
+            let refusal = submission.queue_each(|step| {
+                self.enqueue(submission, step)
+                    .map_err(failed("queuing a kernel"))
+            });
+            self.channel.ask_report(submission)?;
+            refusal
+        };
+        let flushed = self.channel.pinned.queue.flush();
+        flushed.map(|()| refusal).map_err(failed("submitting work"))
     }
 
-    fn wait(&mut self) -> Result<Report> {
-        self.ring.report()
+    fn has_ended(&mut self, _: usize) -> bool {
+        self.channel.has_report()
     }
 
-    fn stamp(&mut self) -> Result<bool> {
+    fn wait(&mut self, _: usize) -> Result<Report> {
+        self.running.pop_front();
+        self.channel.report()
+    }
+
+    fn stamp(&mut self, _: usize) -> Result<bool> {
+        self.follow_writes()?;
+        let queue = &self.channel.pinned.queue;
         // SAFETY: the list is empty, so it waits for all earlier commands.
-        let marker = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
+        let marker = unsafe { queue.enqueue_marker_with_wait_list(&[]) };
         // Unless it is flushed, it may be passed only when someone waits for it.
-        let marker = marker.and_then(|marker| self.queue.flush().map(|()| marker));
+        let marker = marker.and_then(|marker| queue.flush().map(|()| marker));
         self.stamps
             .push_back(marker.map_err(failed("queuing an event"))?);
         Ok(true)
     }
 
-    fn read_stamp(&mut self) -> Result<Option<Duration>> {
+    fn read_stamp(&mut self, _: usize) -> Result<Option<Duration>> {
         let Some(marker) = self.stamps.pop_front() else {
             return Ok(None);
         };
@@ -256,14 +302,17 @@ impl Driver for OpenCl {
     }
 
     fn lend(&mut self) -> Result<Lent> {
+        self.follow_writes()?;
         Ok(Lent {
-            queue: self.queue.get().expose_provenance(),
+            queue: self.channel.pinned.queue.get().expose_provenance(),
             context: self.context.get().expose_provenance(),
             _current: None,
         })
     }
 
     fn drain(&mut self) -> Result<()> {
-        self.queue.finish().map_err(failed("waiting for the queue"))
+        ([&self.copies, &self.channel].iter())
+            .try_for_each(|ring| ring.pinned.queue.finish())
+            .map_err(failed("waiting for the queues"))
     }
 }

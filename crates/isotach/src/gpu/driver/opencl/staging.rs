@@ -2,53 +2,65 @@
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
 
-use opencl3::command_queue::{CommandQueue, enqueue_read_buffer, enqueue_write_buffer};
+use opencl3::command_queue::{
+    CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_read_buffer, enqueue_write_buffer,
+};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
-use opencl3::event::Event;
+use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::memory::{self, Buffer, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use super::failed;
-use crate::gpu::driver::ring::{FENCES, Leg, PINNED_BYTES, Pinned};
+use crate::gpu::driver::ring::{FENCES, Leg, Pinned, pinned_bytes};
 use crate::launch::error::Result;
 
 /// Pinned memory, which in OpenCL is a host buffer that stays mapped.
 pub struct Staging {
-    queue: Arc<CommandQueue>,
+    /// The queue that copies to and from it.
+    pub queue: CommandQueue,
     buffer: Buffer<u8>,
     mapped: usize,
+    slot_bytes: usize,
     fences: [Option<Event>; FENCES],
 }
 
 impl Staging {
-    /// Pins the memory.
-    pub fn new(context: &Context, queue: &Arc<CommandQueue>) -> opencl3::Result<Self> {
+    /// Makes a queue, and pins the memory of its ring.
+    pub fn new(context: &Context, slot_bytes: usize) -> opencl3::Result<Self> {
+        #[allow(deprecated, reason = "its successor needs OpenCL 2.0")]
+        let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE)?;
+        let bytes = pinned_bytes(slot_bytes);
         let flags = memory::CL_MEM_READ_WRITE | memory::CL_MEM_ALLOC_HOST_PTR;
         let access = memory::CL_MAP_READ | memory::CL_MAP_WRITE;
         let mut mapped = null_mut();
         // SAFETY: no host pointer is given, and the map is of the whole buffer.
         let buffer = unsafe {
-            let buffer = Buffer::create(context, flags, PINNED_BYTES, null_mut())?;
-            queue.enqueue_map_buffer(
-                &buffer,
-                CL_BLOCKING,
-                access,
-                0,
-                PINNED_BYTES,
-                &mut mapped,
-                &[],
-            )?;
+            let buffer = Buffer::create(context, flags, bytes, null_mut())?;
+            queue.enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut mapped, &[])?;
             buffer
         };
         Ok(Self {
-            queue: queue.clone(),
+            queue,
+            slot_bytes,
             buffer,
             mapped: mapped.expose_provenance(),
             fences: Default::default(),
         })
+    }
+
+    /// Makes its queue's later commands wait for a fence of another's.
+    pub fn follow(&self, other: &Self, fence: usize) -> Result<()> {
+        let Some(event) = &other.fences[fence] else {
+            return Ok(());
+        };
+        // A command may wait only for another queue's event that has been flushed.
+        // SAFETY: the event is live, and of the same context.
+        (other.queue.flush())
+            .and_then(|()| unsafe { self.queue.enqueue_barrier_with_wait_list(&[event.get()]) })
+            .map(drop)
+            .map_err(failed("ordering two queues"))
     }
 
     fn fence(&mut self, leg: Leg, queued: Result<*mut c_void, i32>) -> Result<()> {
@@ -61,6 +73,10 @@ impl Staging {
 impl Pinned for Staging {
     fn start(&self) -> *mut u8 {
         self.mapped as *mut u8
+    }
+
+    fn slot_bytes(&self) -> usize {
+        self.slot_bytes
     }
 
     unsafe fn upload(&mut self, leg: Leg) -> Result<()> {
@@ -104,6 +120,14 @@ impl Pinned for Staging {
             .take()
             .map_or(Ok(()), |event| event.wait());
         waited.map_err(failed("waiting for the device"))
+    }
+
+    fn has_passed(&mut self, fence: usize) -> bool {
+        let status = self.fences[fence]
+            .as_ref()
+            .map(Event::command_execution_status);
+        // An error is negative, and a command that has not ended is positive.
+        !matches!(status, Some(Ok(status)) if status.0 > CL_COMPLETE)
     }
 }
 

@@ -104,5 +104,7 @@ pub fn describe(adapter: &Adapter) -> Result<Description> {
             .saturating_sub(COMMON_BINDINGS)
             .min(limits.max_bindings_per_bind_group as usize),
         max_groups: limits.max_compute_workgroups_per_dimension,
+        max_dynamic_local_bytes: 0,
+        channels: 1,
     })
 }

@@ -2,20 +2,26 @@
 
 mod adapters;
 mod errors;
+mod watchdog;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 pub use self::adapters::find;
 use self::errors::Errors;
+use self::watchdog::{Kind, Watchdog};
 use super::{
-    Description, Driver, Function, Handle, Report, Submission, THREADS_PER_UNIT, Unit,
-    compile_error, device_error,
+    Description, Driver, Function, Handle, Refusal, Report, Step, Submission, THREADS_PER_UNIT,
+    Unit, compile_error, device_error,
 };
-use crate::launch::backend::PlanState;
+use crate::gpu::convention::header;
+use crate::launch::backend::{BATCHES_IN_FLIGHT, PlanState};
 use crate::launch::error::Result;
 
 /// The bindings of group 0.
@@ -41,11 +47,29 @@ struct Wgpu {
     layouts: HashMap<usize, BindGroupLayout>,
     /// By their buffers. The common group's are never a kernel's own, so it is here too.
     bind_groups: HashMap<Box<[Handle]>, BindGroup>,
-    /// Where reports and other reads arrive.
-    report: Buffer,
+    /// Where reports arrive. The first is the next submission's.
+    reports: [Buffer; BATCHES_IN_FLIGHT],
+    /// Where other reads arrive.
     arrivals: Buffer,
+    /// The submissions that have not been waited for, oldest first.
+    running: VecDeque<Running>,
+    watchdog: Watchdog,
     /// What has been written since the device was last waited for.
     staged_bytes: usize,
+}
+
+/// A submission that has not been waited for.
+struct Running {
+    mapping: Mapping,
+    report: Buffer,
+    start: Instant,
+    steps: Vec<Kind>,
+}
+
+/// A buffer that is being mapped, behind some commands.
+struct Mapping {
+    commands: Option<wgpu::SubmissionIndex>,
+    has_ended: Arc<AtomicBool>,
 }
 
 impl Wgpu {
@@ -63,7 +87,9 @@ impl Wgpu {
         let readable = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
         let driver = Self {
             common_layout: layout(&device, [true, false, false]),
-            report: buffer(&device, size_of::<Report>(), readable),
+            reports: std::array::from_fn(|_| buffer(&device, size_of::<Report>(), readable)),
+            running: VecDeque::new(),
+            watchdog: Watchdog::default(),
             arrivals: buffer(&device, STAGED_BYTES, readable),
             device,
             queue,
@@ -111,7 +137,7 @@ impl Wgpu {
         reads: impl IntoIterator<Item = (Handle, usize, usize, usize)>,
         to: &Buffer,
         bytes: usize,
-    ) -> Result<()> {
+    ) -> Result<Mapping> {
         for (from, offset, at, bytes) in reads {
             encoder.copy_buffer_to_buffer(
                 &self.buffers[&from],
@@ -121,22 +147,60 @@ impl Wgpu {
                 bytes as u64,
             );
         }
-        let commands = encoder.finish();
-        self.errors.check()?;
-        self.queue.submit([commands]);
-        let errors = self.errors.clone();
+        let commands = self.submit_commands(encoder)?;
+        let has_ended = Arc::new(AtomicBool::new(false));
+        let (errors, flag) = (self.errors.clone(), has_ended.clone());
         to.map_async(wgpu::MapMode::Read, ..bytes as u64, move |mapped| {
             if let Err(error) = mapped {
                 errors.note(device_error(format!(
                     "wgpu cannot read from the device: {error}"
                 )));
             }
+            flag.store(true, Ordering::Release);
         });
-        self.errors.check()
+        self.errors.check()?;
+        Ok(Mapping {
+            commands,
+            has_ended,
+        })
     }
 
-    fn poll(&mut self) -> Result<()> {
-        let polled = self.device.poll(wgpu::PollType::wait_indefinitely());
+    fn submit_commands(&self, encoder: CommandEncoder) -> Result<Option<wgpu::SubmissionIndex>> {
+        let commands = encoder.finish();
+        self.errors.check()?;
+        Ok(self.queue.submit([commands]))
+    }
+
+    /// Encodes some of a submission's steps.
+    fn encode(&mut self, submission: &Submission<'_>, steps: &[Step]) -> CommandEncoder {
+        let common = submission.common;
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        let shared = [common.arguments, common.status, common.heap];
+        pass.set_bind_group(0, self.bind_group(&shared, true), &[]);
+        let (mut function, mut bound) = (None, &[][..]);
+        for step in steps {
+            if function.replace(step.function) != Some(step.function) {
+                pass.set_pipeline(&self.pipelines[step.function]);
+            }
+            let own = &submission.buffers[step.buffers.clone()];
+            if !own.is_empty() && own != bound {
+                pass.set_bind_group(1, self.bind_group(own, false), &[]);
+                bound = own;
+            }
+            pass.set_immediates(0, &step.at.to_ne_bytes());
+            pass.dispatch_workgroups(step.groups, 1, 1);
+        }
+        drop(pass);
+        encoder
+    }
+
+    /// Waits for some commands, or else for all.
+    fn poll(&mut self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        let polled = self.device.poll(wgpu::PollType::Wait {
+            submission_index,
+            timeout: None,
+        });
         self.staged_bytes = 0;
         self.errors.check()?;
         polled
@@ -274,7 +338,7 @@ impl Driver for Wgpu {
                 &self.arrivals,
                 words,
             )?;
-            self.poll()?;
+            self.poll(None)?;
             take_mapped(&self.arrivals, words, |arrived| {
                 // SAFETY: `part` bytes follow the skipped ones, and the caller vouches for the target.
                 unsafe {
@@ -350,37 +414,60 @@ impl Driver for Wgpu {
         Ok((functions, None))
     }
 
-    unsafe fn submit(&mut self, submission: &Submission<'_>, _: &mut PlanState) -> Result<()> {
-        let common = submission.common;
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        let shared = [common.arguments, common.status, common.heap];
-        pass.set_bind_group(0, self.bind_group(&shared, true), &[]);
-        let (mut function, mut bound) = (None, &[][..]);
-        for step in submission.steps {
-            if function.replace(step.function) != Some(step.function) {
-                pass.set_pipeline(&self.pipelines[step.function]);
+    unsafe fn submit(
+        &mut self,
+        submission: &Submission<'_>,
+        _: &mut PlanState,
+    ) -> Result<Option<Refusal>> {
+        let (words, start) = (submission.words, Instant::now());
+        let arguments = submission.common.arguments;
+        // SAFETY: the words are borrowed, and the caller vouches for the buffer's room. The write
+        // takes effect behind the running submissions, which have read their own by then.
+        unsafe { self.write_words(arguments, 0, words.as_ptr().cast(), size_of_val(words))? };
+        let kind = |step: &Step| {
+            let count = words.get(step.at as usize + header::COUNT);
+            // SAFETY: only a value's bytes can be padding, and this word is a header's.
+            let count = count.map_or(0, |word| unsafe { word.assume_init() });
+            Kind::new(step.function, count)
+        };
+        let (steps, mut done) = (Vec::from_iter(submission.steps.iter().map(kind)), 0);
+        let last = loop {
+            let count = self.watchdog.fitting(&steps[done..]);
+            let encoder = self.encode(submission, &submission.steps[done..done + count]);
+            done += count;
+            if done == steps.len() {
+                break encoder;
             }
-            let own = &submission.buffers[step.buffers.clone()];
-            if !own.is_empty() && own != bound {
-                pass.set_bind_group(1, self.bind_group(own, false), &[]);
-                bound = own;
-            }
-            pass.set_immediates(0, &step.at.to_ne_bytes());
-            pass.dispatch_workgroups(step.groups, 1, 1);
-        }
-        drop(pass);
-        self.submit_with_reads(
-            encoder,
-            submission.reads(),
-            &self.report,
-            size_of::<Report>(),
-        )
+            self.submit_commands(encoder)?;
+        };
+        let report = self.reports[0].clone();
+        self.reports.rotate_left(1);
+        let mapping =
+            self.submit_with_reads(last, submission.reads(), &report, size_of::<Report>())?;
+        self.running.push_back(Running {
+            mapping,
+            report,
+            start,
+            steps,
+        });
+        Ok(None)
     }
 
-    fn wait(&mut self) -> Result<Report> {
-        self.poll()?;
-        take_mapped(&self.report, size_of::<Report>(), |bytes| {
+    fn has_ended(&mut self, _: usize) -> bool {
+        let has_ended = |running: &Running| running.mapping.has_ended.load(Ordering::Acquire);
+        self.device.poll(wgpu::PollType::Poll).is_err()
+            || self.running.front().is_none_or(has_ended)
+    }
+
+    fn wait(&mut self, _: usize) -> Result<Report> {
+        let running = self.running.pop_front().expect("a submission is running");
+        self.poll(running.mapping.commands)?;
+        // wgpu may put off a mapping until what was submitted after it has ended.
+        if !running.mapping.has_ended.load(Ordering::Acquire) {
+            self.poll(None)?;
+        }
+        self.watchdog.learn(running.steps, running.start.elapsed());
+        take_mapped(&running.report, size_of::<Report>(), |bytes| {
             // SAFETY: there are as many bytes as a report has, and any make a valid one.
             unsafe { bytes.as_ptr().cast::<Report>().read_unaligned() }
         })
@@ -388,6 +475,6 @@ impl Driver for Wgpu {
 
     fn drain(&mut self) -> Result<()> {
         self.queue.submit([]);
-        self.poll()
+        self.poll(None)
     }
 }

@@ -1,28 +1,33 @@
 //! A device's one queue of records.
 //!
-//! All streams' records run in the order in which they were queued, which is what orders streams
-//! that share a buffer. Memory whose last owner has gone is retired until every record queued
-//! before has ended, so records need no reference counts.
+//! Records take effect in the order in which they were queued, which is what orders streams that
+//! share a buffer. A device that works beside the host may overlap those whose order cannot show:
+//! see [`flights`]. Memory whose last owner has gone is retired until every record queued before has
+//! ended, so records need no reference counts.
 
-use std::sync::{Arc, OnceLock};
+mod flights;
+mod footprint;
 
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use self::flights::{Flight, Flights};
+use self::footprint::Touch;
 use super::backend::{Backend, Memory, Progress};
 use super::cutter::{Cutter, MAX_RECORDS};
 use super::engine::Engine;
 use super::error::{Error, Result};
 use super::failures::{Failures, Operand};
 use super::kernels::Kernels;
-use super::mark::{Mark, Moment, Passed};
+use super::mark::{Mark, Passed};
 use super::pool::Pool;
 use super::profile::Profiler;
-use super::record::{AllocationId, Record, Recording};
+use super::record::{AllocationId, Mode, Record, Recording};
 use super::runs::Runs;
 
 /// With this much retired, running the batch is better than allocating more.
 const MAX_RETIRED_BYTES: usize = 8 << 20;
 const MAX_RETIRED: usize = 4 * MAX_RECORDS;
-/// The most marks behind one batch, each of which holds an event of the driver.
-const MAX_MARKS: usize = 64;
 
 /// A batch, and the memory that is free once it has ended.
 #[derive(Default)]
@@ -38,10 +43,8 @@ struct Stage {
 pub struct Queue {
     /// Not yet submitted.
     pending: Stage,
-    /// On the device, or empty.
-    running: Stage,
-    /// The marks behind the running batch, each with a stamp that has not been taken.
-    marks: Vec<Arc<OnceLock<Passed>>>,
+    /// Submitted, and not yet seen to end.
+    flights: Flights,
     /// The pending batch's number. They count from 1.
     batch_number: u64,
     /// Set while the back end has control, and so left set if a panic comes out of it.
@@ -63,8 +66,7 @@ impl Queue {
     ) -> Self {
         Self {
             pending: Stage::default(),
-            running: Stage::default(),
-            marks: Vec::new(),
+            flights: Flights::new(backend.channels()),
             batch_number: 1,
             batching,
             is_interrupted: false,
@@ -95,8 +97,9 @@ impl Queue {
 
     /// Whether it has no work, and no error that a wait or a read could return.
     pub fn is_at_rest(&self) -> bool {
-        let is_empty = |stage: &Stage| stage.recording.records.is_empty();
-        is_empty(&self.pending) && is_empty(&self.running) && self.engine.failures.is_empty()
+        self.pending.recording.records.is_empty()
+            && self.flights.is_empty()
+            && self.engine.failures.is_empty()
     }
 
     /// Where the next record's words, accesses and axes go.
@@ -139,40 +142,22 @@ impl Queue {
         }
     }
 
-    /// Whether the device is idle, and should start on the batch as it is after its last record.
-    #[inline(never)]
-    fn is_due(&mut self) -> bool {
-        let (batch, is_idle) = (
-            self.pending.recording.batch(),
-            self.running.recording.records.is_empty(),
-        );
-        let Some(record) = batch.records.last().filter(|_| is_idle) else {
-            return false;
-        };
-        let touched = &mut self.pending.touched_bytes;
-        for access in batch.accesses_of(record) {
-            // A launch may use only a little of a large buffer, and too low a guess only defers it.
-            let by_items = record.work.count().saturating_mul(access.element);
-            *touched = touched.saturating_add(access.bytes.min(by_items));
-        }
-        self.engine.backend.is_worth_submitting(*touched)
-    }
-
     /// Submits the pending batch.
     #[inline]
     pub fn flush(&mut self) {
         if self.pending.recording.records.is_empty() {
             return;
         }
-        self.finish();
         self.batch_number += 1;
+        if self.is_remote {
+            return self.submit_flights();
+        }
         self.is_interrupted = true;
         // SAFETY: `push` vouched for the records, their memory is retired and not recycled if it
-        // is released, and the batch before has finished.
-        match unsafe { self.engine.start(self.pending.recording.batch()) } {
-            Progress::Done => self.pending.clear(&mut self.pool, &mut self.engine),
-            Progress::Running => std::mem::swap(&mut self.pending, &mut self.running),
-        }
+        // is released, and the batch before has ended.
+        let progress = unsafe { self.engine.start(self.pending.recording.batch()) };
+        debug_assert_eq!(progress, Progress::Done);
+        self.pending.clear(&mut self.pool, &mut self.engine);
         self.is_interrupted = false;
     }
 
@@ -180,94 +165,63 @@ impl Queue {
     #[inline]
     pub fn settle(&mut self) {
         self.flush();
-        self.finish();
+        self.finish_all();
         self.cutter.restart();
     }
 
+    /// Submits the pending batch, and waits for some of what is running. If anything has failed, it
+    /// waits for everything.
     #[inline]
-    fn finish(&mut self) {
-        if !self.running.recording.records.is_empty() {
-            let failures = self.engine.failures.count();
-            self.is_interrupted = true;
-            // SAFETY: `flush` puts a batch here only when `start` leaves it running.
-            unsafe { self.engine.finish(self.running.recording.batch()) };
-            self.is_interrupted = false;
-            self.running.clear(&mut self.pool, &mut self.engine);
-            if !self.marks.is_empty() {
-                self.pass_marks(failures);
-            }
+    fn settle_where(&mut self, is_needed: impl Fn(&Flight) -> bool) {
+        self.flush();
+        if !self.flights.is_empty() {
+            self.finish_where(&is_needed);
         }
+        self.cutter.restart();
     }
 
-    /// Fills in the marks behind a batch that has ended, given the failures before that batch.
-    fn pass_marks(&mut self, before: u64) {
-        let (backend, failures) = (&mut self.engine.backend, self.engine.failures.count());
-        for mark in self.marks.drain(..) {
-            let stamped = backend.take_stamp();
-            // What followed a failure has been run again, after the stamp.
-            let moment = if failures == before {
-                stamped
-            } else {
-                Moment::now()
-            };
-            mark.get_or_init(|| Passed { failures, moment });
-        }
-    }
-
-    /// Settles, and returns what `report` makes of the failures if there are any.
+    /// Waits for a stream's work, and returns what `report` makes of the failures if there are any.
     #[inline]
-    fn settle_and(&mut self, report: impl FnOnce(&mut Failures) -> Result<()>) -> Result<()> {
-        self.settle();
+    fn wait_and(
+        &mut self,
+        stream: u64,
+        report: impl FnOnce(&mut Failures) -> Result<()>,
+    ) -> Result<()> {
+        self.settle_where(|flight| flight.precedes(stream));
         if self.engine.failures.is_empty() {
             return Ok(());
         }
         report(&mut self.engine.failures)
     }
 
-    /// Settles, and reports a stream's error.
+    /// Waits for a stream, and reports its error.
     #[inline]
     pub fn wait(&mut self, stream: u64) -> Result<()> {
-        self.settle_and(|failures| failures.report_wait(stream, u64::MAX))
+        self.wait_and(stream, |failures| failures.report_wait(stream, u64::MAX))
     }
 
-    /// Settles, and reports the failure that has stopped a stream.
+    /// Waits for a stream, and reports the failure that has stopped it.
     pub fn wait_for_stop(&mut self, stream: u64) -> Result<()> {
-        self.settle_and(|failures| failures.report_stop(stream))
+        self.wait_and(stream, |failures| failures.report_stop(stream))
     }
 
-    /// Settles, and reports why the record that a stream has just pushed failed or was skipped.
+    /// Waits for a stream, and reports why the record that it has just pushed failed or was skipped.
     #[inline]
     pub fn wait_for_latest(&mut self, stream: u64) -> Result<()> {
-        self.settle_and(|failures| failures.report_latest(stream))
+        self.wait_and(stream, |failures| failures.report_latest(stream))
     }
 
-    /// Submits the pending batch, and marks its end. It waits unless the device has its own clock.
-    pub fn mark(&mut self) -> Mark {
-        self.flush();
-        self.cutter.restart();
-        if self.marks.len() >= MAX_MARKS {
-            self.finish();
-        }
-        let moment = if !self.engine.backend.stamp() {
-            self.finish();
-            Moment::now()
-        } else if self.running.recording.records.is_empty() {
-            self.engine.backend.take_stamp()
-        } else {
-            let cell = Arc::default();
-            self.marks.push(Arc::clone(&cell));
-            return Mark::Queued(cell);
-        };
-        let failures = self.engine.failures.count();
-        Mark::Passed(Passed { failures, moment })
+    /// Makes a stream's later work come after one of this queue's marks.
+    pub fn follow(&mut self, stream: u64, mark: &Mark) {
+        self.flights.follow(stream, mark);
     }
 
     /// Waits for the device to pass one of this queue's marks.
     pub fn reach(&mut self, mark: &Mark) -> Passed {
         if mark.passed().is_none() {
-            self.finish();
+            self.finish_where(&|flight| flight.has_mark(mark));
         }
-        mark.passed().expect("a mark is behind the running batch")
+        mark.passed().expect("a mark is behind a flight")
     }
 
     /// Reports a stream's failure if it came before a mark.
@@ -280,23 +234,33 @@ impl Queue {
         self.engine.failures.report_wait(stream, mark.failures)
     }
 
-    /// Settles, and reports a failure that has spoiled any of these bytes of an allocation.
+    /// Waits for what writes some bytes of an allocation, and reports a failure that has spoiled any.
     pub fn wait_for_memory(
         &mut self,
         id: AllocationId,
         bytes: impl FnOnce() -> Runs,
     ) -> Result<()> {
-        self.settle_and(|failures| failures.report_read(id, bytes))
+        // A strided part has many runs, so they are listed only if they matter.
+        let bytes = LazyCell::new(bytes);
+        let read = |bytes| Touch::new(id, bytes, Mode::Read);
+        self.settle_where(|flight| {
+            flight.conflicts(&read(0..usize::MAX)) && flight.conflicts(&read(bytes.span()))
+        });
+        if self.engine.failures.is_empty() {
+            return Ok(());
+        }
+        self.engine.failures.report_read(id, || bytes.clone())
     }
 
     /// Waits for the batch that makes a value, and reports a failure that has spoiled it.
     #[inline]
     pub fn wait_for_value(&mut self, id: AllocationId) -> Result<()> {
-        let age = self.batch_number - self.pool.entry(id).made_in;
-        if age == 1 {
-            self.finish();
+        let is_pending = self.batch_number == self.pool.entry(id).made_in;
+        if !is_pending && !self.flights.is_empty() {
+            let read = Touch::new(id, 0..usize::MAX, Mode::Read);
+            self.finish_where(&|flight| flight.conflicts(&read));
         }
-        if age == 0 || !self.engine.failures.is_empty() {
+        if is_pending || !self.engine.failures.is_empty() {
             return self.wait_for_memory(id, Runs::all);
         }
         Ok(())
@@ -340,10 +304,9 @@ impl Queue {
 
     /// Finishes a stream's work, and returns its failure if nobody has seen that.
     pub fn close_stream(&mut self, stream: u64) -> Vec<Error> {
-        let stages = [&self.pending, &self.running];
-        let mut records = stages.iter().flat_map(|stage| &stage.recording.records);
-        if records.any(|record| record.stream == stream) {
-            self.settle();
+        let mut pending = self.pending.recording.records.iter();
+        if self.flights.have_stream(stream) || pending.any(|record| record.stream == stream) {
+            self.settle_where(|flight| flight.precedes(stream));
         }
         self.engine.failures.close_stream(stream)
     }
@@ -363,7 +326,7 @@ impl Queue {
         if let Some(id) = self.pool.spare_buffer(bytes, align) {
             return Ok((id, self.pool.entry(id).memory()));
         }
-        if self.pending.retired_bytes + self.running.retired_bytes >= MAX_RETIRED_BYTES {
+        if self.pending.retired_bytes + self.flights.retired_bytes() >= MAX_RETIRED_BYTES {
             self.settle();
         }
         self.allocate_in_record(bytes, align).or_else(|_| {
@@ -405,10 +368,9 @@ impl Queue {
             return;
         }
         let is_idle = self.pending.recording.records.is_empty();
-        let stage = if is_idle {
-            &mut self.running
-        } else {
-            &mut self.pending
+        let stage = match self.flights.newest() {
+            Some(newest) if is_idle => newest,
+            _ => &mut self.pending,
         };
         stage.retired.push(id);
         stage.retired_bytes += entry.bytes();
@@ -417,6 +379,35 @@ impl Queue {
         } else if stage.retired.len() >= MAX_RETIRED {
             self.settle();
         }
+    }
+
+    /// Copies from the host for a stream, after the work that uses the target and beside the rest.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are valid for `bytes`.
+    pub unsafe fn upload(
+        &mut self,
+        stream: u64,
+        (id, to): (AllocationId, Memory),
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()> {
+        let written = self.bytes_at(id, to, bytes);
+        let touch = Touch::new(id, written.clone(), Mode::Write);
+        self.settle_where(|flight| flight.is_crowded() || flight.conflicts(&touch));
+        // SAFETY: the caller vouches for both sides, and no flight uses the target any more.
+        unsafe { self.write(stream, (id, to), from, bytes)? };
+        if bytes > 0 {
+            self.flights.note_upload(stream, id, written);
+        }
+        Ok(())
+    }
+
+    /// Where some bytes lie in their allocation.
+    fn bytes_at(&mut self, id: AllocationId, start: Memory, bytes: usize) -> Range<usize> {
+        let offset = (start.address - self.pool.entry(id).memory().address) as usize;
+        offset..offset + bytes
     }
 
     /// Copies from the host for a stream, without a record.
@@ -437,8 +428,7 @@ impl Queue {
         // SAFETY: the caller's promise.
         unsafe { self.engine.backend.write(to, from, bytes)? };
         if !self.engine.failures.is_empty() {
-            let offset = (to.address - self.pool.entry(id).memory().address) as usize;
-            let bytes = Runs::new(offset..offset + bytes);
+            let bytes = Runs::new(self.bytes_at(id, to, bytes));
             self.engine.failures.note_write(stream, id, bytes);
         }
         Ok(())
@@ -467,6 +457,12 @@ impl Drop for Queue {
 }
 
 impl Stage {
+    /// Holds back what another stage did.
+    fn take_retired(&mut self, other: &mut Self) {
+        self.retired.append(&mut other.retired);
+        self.retired_bytes += std::mem::take(&mut other.retired_bytes);
+    }
+
     /// Forgets a batch that has ended, and recycles what it held back.
     #[inline]
     fn clear(&mut self, pool: &mut Pool, engine: &mut Engine) {
