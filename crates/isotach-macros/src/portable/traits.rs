@@ -84,9 +84,15 @@ fn associated(
         Home::Type(..) => hidden.extend(function.dispatchers(owner, &quote!(#private::Origin))),
     }
     hidden.extend(function.alias(owner).filter(|_| !hidden.is_empty()));
-    // A function that is deprecated in earnest has no room for the mark.
-    let is_deprecated = attributes.iter().any(|it| it.path().is_ident("deprecated"));
-    let has_mark = matches!(home, Home::Trait(_)) && !setting.is_standard && !is_deprecated;
+    let has_mark = matches!(home, Home::Trait(_)) && !setting.is_standard;
+    // A function has room for only one such attribute.
+    let deprecation = attributes.iter().find(|it| it.path().is_ident("deprecated"));
+    if let Some(attribute) = deprecation.filter(|_| has_mark) {
+        return refuse(
+            attribute.path(),
+            "a kernel could not tell this function from a private one that hides it; deprecate the whole trait, or say so in the function's documentation",
+        );
+    }
     let (own_mark, mark) = (
         has_mark.then(witness::unseen_mark),
         (!has_mark).then(witness::mark),

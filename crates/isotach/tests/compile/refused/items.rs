@@ -107,3 +107,7 @@ impl Point { nothing!(); }
 #[portable]
 trait Made { nothing!(); }
 //~ `nothing!();`: `#[portable]` cannot see into this macro; put the whole trait inside the macro
+
+#[portable]
+trait Dated { #[deprecated] fn old(&self) -> f32; }
+//~ `deprecated`: a kernel could not tell this function from a private one that hides it; deprecate the whole trait, or say so in the function's documentation

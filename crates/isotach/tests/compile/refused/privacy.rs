@@ -61,3 +61,33 @@ mod elsewhere {
         y[i] = ball.area(1.0) + Ball::unit() + pair.volume();
     }
 }
+
+#[allow(deprecated)]
+mod dated {
+    use super::*;
+
+    #[portable]
+    #[deprecated]
+    pub trait Dated {
+        fn old(&self) -> f64 { 1.0 }
+        fn older(&self) -> f64 { 2.0 }
+    }
+
+    #[portable]
+    impl Dated for Ball {}
+
+    mod inner {
+        use super::*;
+
+        impl Ball {
+            fn old(&self) -> f64 { 0.0 }
+        }
+
+        #[kernel]
+        fn calls(i: usize, ball: Ball, y: &mut [f64]) {
+            y[i] = ball.older();
+            y[i] = ball.old();
+            //~ unfulfilled_lint_expectations
+        }
+    }
+}
