@@ -21,7 +21,9 @@ mod table;
 mod vector;
 
 pub use analysis::lock_step::spins;
+pub use analysis::scatters::{Scatter, scatters};
+pub use lower::jam::JAMMED_ROWS;
 pub use lower::parameters;
 pub use native::Image;
-pub use options::{Assumption, Form, Isa, Options};
+pub use options::{Assumption, Axes, Form, Isa, Jam, Options};
 pub use routine::{Compiled, Kernel, Outcome, Routine};

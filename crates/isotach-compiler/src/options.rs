@@ -63,7 +63,7 @@ impl Isa {
 /// Which loop of a routine runs in lanes. All forms give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
-    /// None: one item runs at a time.
+    /// One item runs at a time. Lanes only share a loop of its own that writes along a row.
     Scalar,
     /// The loop over the items.
     Lanes,
@@ -94,6 +94,43 @@ pub enum Assumption {
     Equals(usize, usize),
 }
 
+/// An order of the axes: a routine's axis `k` is its item's axis `self.0[k]`. Lanes follow the routine's last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Axes(pub [u8; 4]);
+
+impl Default for Axes {
+    fn default() -> Self {
+        Self([0, 1, 2, 3])
+    }
+}
+
+impl Axes {
+    /// Puts a number for each of the item's axes in the routine's order.
+    pub fn arrange(self, numbers: [usize; 4]) -> [usize; 4] {
+        self.0.map(|axis| numbers[usize::from(axis)])
+    }
+
+    /// Undoes that.
+    pub fn restore(self, arranged: [usize; 4]) -> [usize; 4] {
+        let mut numbers = [0; 4];
+        for (axis, number) in self.0.into_iter().zip(arranged) {
+            numbers[usize::from(axis)] = number;
+        }
+        numbers
+    }
+}
+
+/// Where several rows run together, to share their loads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Jam {
+    /// Nowhere.
+    Never,
+    /// Where that spares most loads.
+    WhereSure,
+    /// Also where it spares some.
+    WhereLikely,
+}
+
 /// All that decides a routine's code, apart from its kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -103,6 +140,12 @@ pub struct Options {
     pub form: Form,
     /// What to specialise on.
     pub layout: Vec<Assumption>,
+    /// The order of the axes.
+    pub axes: Axes,
+    /// Where to run several rows together.
+    pub jam: Jam,
+    /// Whether no other thread reaches its atomics, so that plain loads and stores will do.
+    pub is_alone: bool,
     /// Whether to cut rows where a test of the index changes, or an index wraps round.
     pub cuts: bool,
     /// Whether outputs that are never read bypass the cache.
@@ -118,6 +161,9 @@ impl Options {
             isa,
             form,
             layout: Vec::new(),
+            axes: Axes::default(),
+            jam: Jam::WhereSure,
+            is_alone: false,
             cuts: true,
             streams: false,
             prefetches: false,

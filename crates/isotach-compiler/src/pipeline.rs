@@ -2,12 +2,14 @@
 
 use crate::ir::visit::any;
 use crate::ir::{Builder, Function, Program, Region, Statement};
-use crate::lower::{arrays, guards, lanes, remainder, scratch, segments, span, teams};
-use crate::opt::{
-    bounds, count_loops, dead_stores, hoist, inline, remove_dead_code, roll_fills, selects,
-    simplify, split_arrays, unroll,
+use crate::lower::{
+    arrays, guards, inner_loops, jam, lanes, remainder, scratch, segments, span, teams,
 };
-use crate::options::Options;
+use crate::opt::{
+    bounds, count_loops, dead_stores, hoist, inline, promote, remove_dead_code, roll_fills,
+    selects, simplify, split_arrays, unroll,
+};
+use crate::options::{Jam, Options};
 
 /// A routine on its way through the passes.
 pub struct Unit<'a> {
@@ -16,6 +18,9 @@ pub struct Unit<'a> {
     options: &'a Options,
     /// Whether some loop has been cut into segments.
     pub has_segments: bool,
+    /// The least setting at which its rows run together, if any.
+    pub jams_from: Option<Jam>,
+    has_promoted: bool,
 }
 
 /// A pass, and its name.
@@ -44,6 +49,9 @@ passes! {
     DEAD_CODE = "dead-code", |u| remove_dead_code(&mut u.region, &u.builder.program.functions);
     DEAD_STORES = "dead-stores", |u| dead_stores::run(&mut u.builder, &mut u.region);
     BOUNDS = "bounds", |u| bounds::run(&mut u.builder, &mut u.region);
+    PROMOTE = "promote", |u| u.has_promoted = promote::run(&mut u.builder, &mut u.region);
+    JAM = "jam", |u| u.jams_from = jam::run(&mut u.builder, &mut u.region, u.options);
+    INNER_LOOPS = "inner-loops", |u| inner_loops::run(&mut u.builder, &mut u.region, u.options);
     TEAM_REDUCTIONS = "team-reductions", |u| teams::reductions(&mut u.builder, &mut u.region, u.options);
     SEGMENTS = "segments", |u| u.has_segments = u.options.cuts && segments::run(&mut u.builder, &mut u.region);
     REMAINDER = "remainder", |u| remainder::run(&mut u.builder, &mut u.region);
@@ -62,6 +70,8 @@ impl<'a> Unit<'a> {
             region,
             options,
             has_segments: false,
+            jams_from: None,
+            has_promoted: false,
         }
     }
 
@@ -104,12 +114,23 @@ impl<'a> Unit<'a> {
             HOIST,
             BOUNDS,
         ]);
+        self.run(&[PROMOTE]);
+        if self.has_promoted {
+            self.run(&[SELECTS, SIMPLIFY]);
+        }
+        self.run(&[JAM]);
+        if self
+            .jams_from
+            .is_some_and(|least| least <= self.options.jam)
+        {
+            self.run(&[SIMPLIFY]);
+        }
         self.run(&[TEAM_REDUCTIONS, SEGMENTS]);
         if self.has_segments {
             self.run(&[SIMPLIFY, HOIST, BOUNDS]);
         }
         // The loads whose checks have moved can now follow them.
-        self.run(&[HOIST, ARRAYS, GUARDS, DEAD_CODE]);
+        self.run(&[HOIST, ARRAYS, INNER_LOOPS, GUARDS, DEAD_CODE]);
         self.end();
     }
 

@@ -3,16 +3,18 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use crate::analysis::axes::best_order;
 use crate::analysis::lock_step::may_wait;
+use crate::analysis::scatters::Scatter;
 use crate::frame;
 use crate::ir::fault::Fault;
 use crate::ir::visit::join_can_fail;
-use crate::ir::{Builder, Check, Origin, Program, Reducer, Region};
-use crate::lower::{joins, parameters};
+use crate::ir::{Builder, Check, Origin, Program, Region};
+use crate::lower::{copies, joins, parameters};
 use crate::native::code::Label;
 use crate::native::executable::Executable;
 use crate::native::{self, Image};
-use crate::options::{Form, Isa, Options};
+use crate::options::{Assumption, Axes, Form, Isa, Jam, Options};
 use crate::pipeline::{self, Unit};
 use crate::vector;
 
@@ -57,6 +59,14 @@ impl Kernel {
         }
     }
 
+    /// The order of the axes that suits a layout. Items that may wait for each other keep theirs.
+    pub fn axes(&self, layout: &[Assumption]) -> Axes {
+        match self.may_wait {
+            true => Axes::default(),
+            false => best_order(&self.program, layout),
+        }
+    }
+
     /// Compiles the routine that runs a span of its items. Its parameters are those of [`parameters`].
     ///
     /// # Panics
@@ -77,14 +87,20 @@ impl Kernel {
             .reducer
             .as_ref()
             .filter(|reducer| !join_can_fail(reducer, &self.program.functions))?;
-        let options = Options::new(isa, Form::Lanes);
-        let writers: [fn(&mut Builder, &mut Region, &Reducer); 2] = [joins::join, joins::finish];
-        Some(writers.map(|write| {
-            let start = Instant::now();
-            let mut unit = Unit::new(pipeline::without_item(&self.program), &options);
-            unit.write(|builder, region| write(builder, region, reducer));
-            Compiled::new(unit, &options, start)
-        }))
+        Some([joins::join, joins::finish].map(|write| self.helper(isa, write, reducer)))
+    }
+
+    /// Compiles the routines that clear a copy of a scatter's target and merge it.
+    /// [`copies::clear`] and [`copies::merge`] say what each takes.
+    pub fn copies(&self, isa: Isa, scatter: Scatter) -> [Compiled; 2] {
+        [copies::clear, copies::merge].map(|write| self.helper(isa, write, scatter))
+    }
+
+    fn helper<T>(&self, isa: Isa, write: fn(&mut Builder, &mut Region, T), subject: T) -> Compiled {
+        let (start, options) = (Instant::now(), Options::new(isa, Form::Lanes));
+        let mut unit = Unit::new(pipeline::without_item(&self.program), &options);
+        unit.write(|builder, region| write(builder, region, subject));
+        Compiled::new(unit, &options, start)
     }
 }
 
@@ -96,6 +112,8 @@ pub struct Compiled {
     pub image: Image,
     /// Whether [`Options::cuts`] has made a difference.
     pub has_segments: bool,
+    /// The least [`Options::jam`] that makes a difference, if any does.
+    pub jams_from: Option<Jam>,
     /// How long it took to compile.
     pub time: Duration,
     frame: usize,
@@ -104,8 +122,9 @@ pub struct Compiled {
 
 impl Compiled {
     fn new(unit: Unit, options: &Options, start: Instant) -> Self {
-        let (has_segments, program, target) = (
+        let (has_segments, jams_from, program, target) = (
             unit.has_segments,
+            unit.jams_from,
             unit.finish(),
             native::target(options.isa),
         );
@@ -114,6 +133,7 @@ impl Compiled {
             program,
             image,
             has_segments,
+            jams_from,
             time: start.elapsed(),
             frame,
             options: options.clone(),

@@ -22,7 +22,8 @@ pub enum Shape {
 }
 
 impl Shape {
-    fn step(self) -> Option<u64> {
+    /// What each lane adds, if that is known.
+    pub fn step(self) -> Option<u64> {
         match self {
             Self::Uniform => Some(0),
             Self::Affine(step) => Some(step),

@@ -152,6 +152,21 @@ operations! {
     }
 }
 
+impl Rmw {
+    /// The operation that gives the new number from the old one and the operand, if there is one.
+    pub fn change(self) -> Option<Binary> {
+        match self {
+            Self::Add => Some(Binary::Add),
+            Self::And => Some(Binary::And),
+            Self::Or => Some(Binary::Or),
+            Self::Xor => Some(Binary::Xor),
+            Self::Min => Some(Binary::Min),
+            Self::Max => Some(Binary::Max),
+            Self::Load | Self::Store | Self::Swap | Self::CompareExchange => None,
+        }
+    }
+}
+
 mod sealed {
     pub trait Sealed {}
 }

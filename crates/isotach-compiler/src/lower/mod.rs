@@ -3,7 +3,10 @@
 //! [`crate::pipeline`] lists them in order.
 
 pub mod arrays;
+pub mod copies;
 pub mod guards;
+pub mod inner_loops;
+pub mod jam;
 pub mod joins;
 pub mod lanes;
 pub mod remainder;

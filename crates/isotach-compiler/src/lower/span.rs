@@ -45,7 +45,8 @@ pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
                 |b, column| {
                     let position = b.add(start, column);
                     b.push(Statement::Checkpoint(position));
-                    for (axis, &index) in item.parameters.iter().enumerate() {
+                    for axis in 0..=last {
+                        let index = item.parameters[usize::from(options.axes.0[axis])];
                         let offset = [column, row].get(last - axis).copied().unwrap_or(zero);
                         let own = b.add(given[FIRST + axis], offset);
                         b.define(index, own);

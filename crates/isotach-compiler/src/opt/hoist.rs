@@ -6,7 +6,7 @@
 
 use crate::ir::fault::Cause;
 use crate::ir::visit::{any, can_fail, walk};
-use crate::ir::{Access, Block, Builder, Expression, Operand, Origin, Region, Statement};
+use crate::ir::{Access, Block, Builder, Check, Expression, Operand, Origin, Region, Statement};
 use crate::table::ByNumber;
 
 /// Runs the pass.
@@ -17,6 +17,36 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
         hoisted: Vec::new(),
     };
     pass.block(builder, &mut region.body, false);
+}
+
+/// Whether an access that does not change may owe its safety to this statement of a loop.
+pub(super) fn may_protect(
+    checks: &[Check],
+    statement: &Statement,
+    varies: &dyn Fn(Operand) -> bool,
+) -> bool {
+    match statement {
+        Statement::Let(..) => false,
+        Statement::Check {
+            check,
+            value,
+            limit,
+            ..
+        } => {
+            !matches!(checks[*check].cause, Cause::Index { .. })
+                || !varies(*value)
+                || varies(*limit)
+        }
+        _ => {
+            statement.escapes()
+                || any(std::slice::from_ref(statement), &|inner| match inner {
+                    Statement::Check { holds, .. } | Statement::Guard(holds) => {
+                        holds.bits().is_some() || std::ptr::eq(inner, statement)
+                    }
+                    _ => matches!(inner, Statement::Loop { .. }),
+                })
+        }
+    }
 }
 
 /// Code inside `n` loops is at level `2n`. The level `2n - 1` is before the innermost of them, once
@@ -64,32 +94,6 @@ impl Pass {
         })
     }
 
-    /// Whether a load that does not change may owe its safety to this statement of a loop.
-    fn may_protect(&self, builder: &Builder, statement: &Statement) -> bool {
-        let here = self.hoisted.len();
-        match statement {
-            Statement::Let(..) => false,
-            Statement::Check {
-                check,
-                value,
-                limit,
-                ..
-            } => {
-                let is_index = matches!(builder.program.checks[*check].cause, Cause::Index { .. });
-                !is_index || self.level(*value) < here || self.level(*limit) == here
-            }
-            _ => {
-                statement.escapes()
-                    || any(std::slice::from_ref(statement), &|inner| match inner {
-                        Statement::Check { holds, .. } | Statement::Guard(holds) => {
-                            holds.bits().is_some() || std::ptr::eq(inner, statement)
-                        }
-                        _ => matches!(inner, Statement::Loop { .. }),
-                    })
-            }
-        }
-    }
-
     /// `is_certain` says that the block is the body of a `For`.
     fn block(&mut self, builder: &mut Builder, block: &mut Block, mut is_certain: bool) {
         let here = self.hoisted.len();
@@ -101,7 +105,8 @@ impl Pass {
             if level < here {
                 return self.hoisted[level].push(statement);
             }
-            is_certain = is_certain && !self.may_protect(builder, &statement);
+            let varies = |operand| self.level(operand) == here;
+            is_certain = is_certain && !may_protect(&builder.program.checks, &statement, &varies);
             if statement.is_loop() {
                 return self.enter(builder, statement);
             }

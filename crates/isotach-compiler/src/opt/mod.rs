@@ -8,6 +8,7 @@ mod dead_code;
 pub(crate) mod dead_stores;
 pub(crate) mod hoist;
 pub(crate) mod inline;
+pub(crate) mod promote;
 mod renumber;
 pub(crate) mod roll_fills;
 pub(crate) mod selects;

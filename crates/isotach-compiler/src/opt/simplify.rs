@@ -182,6 +182,21 @@ impl Pass {
                     _ => Expression::Binary(Binary::And, a, Operand::Constant(ty, by - 1)),
                 }
             }
+            Expression::Binary(Binary::Add | Binary::Sub, a, Operand::Constant(ty, _))
+                if ty.is_integer() =>
+            {
+                let ((_, outer), (base, inner)) =
+                    (offset(expression)?, offset(self.definitions.of(a)?)?);
+                let sum = inner.wrapping_add(outer) & ones(ty);
+                match sum > ones(ty) >> 1 {
+                    true => Expression::Binary(
+                        Binary::Sub,
+                        base,
+                        Operand::Constant(ty, sum.wrapping_neg() & ones(ty)),
+                    ),
+                    false => Expression::Binary(Binary::Add, base, Operand::Constant(ty, sum)),
+                }
+            }
             Expression::Binary(Binary::Div, a, by @ Operand::Constant(ty, _)) if ty.is_float() => {
                 Expression::Binary(Binary::Mul, a, exact_reciprocal(by)?)
             }
@@ -430,6 +445,15 @@ impl Pass {
                 .for_each(|block| self.scoped(builder, block, |_| {})),
         }
         builder.push(statement);
+    }
+}
+
+/// An integer expression as an operand and a constant that is added to it, if it is one.
+fn offset(expression: Expression) -> Option<(Operand, u64)> {
+    match expression {
+        Expression::Binary(Binary::Add, a, b) => Some((a, b.bits()?)),
+        Expression::Binary(Binary::Sub, a, b) => Some((a, b.bits()?.wrapping_neg())),
+        _ => None,
     }
 }
 

@@ -8,7 +8,7 @@ use crate::ir::{Block, Builder, Cloner, Operand, Region, Statement};
 
 const MOST_TURNS: u64 = 32;
 /// The most statements that one loop may become.
-const PLAIN_LIMIT: usize = 400;
+const PLAIN_LIMIT: usize = 1000;
 const ARRAY_LIMIT: usize = 6000;
 /// The most that all may, which bounds the time that the later passes take.
 const BUDGET: usize = 12_000;

@@ -28,7 +28,7 @@ impl Emitter<'_> {
             }
             (Expression::Load(ty, place), _) => Held::Varying(self.load(ty, &place)),
             (Expression::Atomic(op, place, operand, expected), _) => {
-                self.atomic(op, &place, operand, expected)
+                self.atomic(value, op, &place, operand, expected)
             }
             (_, Shape::Uniform) => Held::Uniform(self.uniform(expression)),
             (_, Shape::Affine(step)) => {

@@ -72,13 +72,9 @@ impl Emitter<'_> {
         let (site, kind) = (self.locate(place, ty), self.kind(ty));
         let memory = &self.program.memories[place.memory];
         if !self.is_contiguous(&site, place, ty) {
-            return self
-                .load_with_neighbours(ty, place, site)
-                .unwrap_or_else(|| {
-                    let asks =
-                        site.offsets.is_none() && self.active.is_none() && self.asks_ahead(place);
-                    self.gather(ty, site, asks)
-                });
+            let asks = site.offsets.is_none() && self.active.is_none() && self.asks_ahead(place);
+            return (self.load_with_neighbours(ty, place, site, asks))
+                .unwrap_or_else(|| self.gather(ty, site, asks));
         } else if self.active.is_none()
             || matches!(
                 memory.origin,
@@ -118,7 +114,7 @@ impl Emitter<'_> {
         asks
     }
 
-    fn prefetch(&mut self, address: Address) {
+    pub(super) fn prefetch(&mut self, address: Address) {
         let none = (Reg::NONE, Reg::NONE);
         let prefetch = self
             .writer
@@ -183,6 +179,7 @@ impl Emitter<'_> {
     /// Writes a `Store`.
     pub(super) fn store(&mut self, place: &Place, value: Operand) {
         let (ty, site) = (value.ty(), self.locate(place, value.ty()));
+        self.finish_stores_at(ty, place);
         self.forget_neighbours(ty, place);
         if self.width == 1 {
             let scalar = self.scalar(value);
@@ -200,7 +197,6 @@ impl Emitter<'_> {
         } else if ty.size() < 4 && ty.is_signed() {
             parts = parts.map(|_, part| self.writer.with_constant(Op::And, kind, part, ones(ty)));
         }
-        self.finish_stores();
         let has_mask = self.writer.target.has(Op::Store(ty), kind);
         match self.active {
             None if self.can_stream(place, ty) => self.stream(ty, site.address, parts),

@@ -11,9 +11,9 @@ mod expressions;
 mod failures;
 mod held;
 mod memory;
+mod neighbours;
 mod numbers;
 mod serial;
-mod structs;
 
 use crate::analysis::affine::Definitions;
 use crate::analysis::shapes::{Shape, Shapes};
@@ -91,8 +91,11 @@ struct Emitter<'a> {
     streamed: Vec<bool>,
     /// The memories that the present lanes have asked ahead for.
     prefetched: Vec<usize>,
-    loaded: Vec<structs::Field>,
-    waiting: Vec<structs::Waiting>,
+    /// The statements after the present one in its block.
+    ahead: &'a [Statement],
+    anchors: Vec<neighbours::Anchor>,
+    loaded: Vec<neighbours::Field>,
+    waiting: Vec<neighbours::Waiting>,
     /// Places in the frame, and how many of them the present statement uses.
     temporaries: Vec<usize>,
     temporaries_taken: usize,
@@ -180,6 +183,8 @@ impl<'a> Emitter<'a> {
             offsets: vec![None; program.memories.len()],
             streamed,
             prefetched: Vec::new(),
+            ahead: &[],
+            anchors: Vec::new(),
             loaded: Vec::new(),
             waiting: Vec::new(),
             temporaries: Vec::new(),
@@ -205,15 +210,14 @@ impl<'a> Emitter<'a> {
 
     /// Writes a block. If no lane is left in it, it goes to `end`.
     fn block(&mut self, block: &'a [Statement], end: Label) {
-        for statement in block {
+        let mut rest = block;
+        while let [statement, ahead @ ..] = rest {
+            (rest, self.ahead) = (ahead, ahead);
             (self.number, self.temporaries_taken) = (self.number + 1, 0);
             match statement {
                 Statement::Let(value, expression) => {
-                    if statement
-                        .place()
-                        .is_some_and(|place| self.is_waiting(value.ty, place))
-                    {
-                        self.finish_stores();
+                    if let Some(place) = statement.place() {
+                        self.finish_stores_at(value.ty, place);
                     }
                     self.define(*value, expression);
                 }

@@ -1,10 +1,12 @@
 //! What runs in one lane after another: atomic operations, subroutines, and long divisions.
 
+use super::addresses::Site;
 use super::held::{Held, Parts};
 use super::numbers::Test;
 use super::{Emitter, TEMPORARY};
 use crate::analysis::shapes::Shape;
 use crate::ir::prim::{Binary, Compare, Rmw, Type};
+use crate::ir::visit::any;
 use crate::ir::{Operand, Place, Value};
 use crate::native::code::{Kind, Op, Reg};
 use crate::native::writer::{Address, Stretch};
@@ -55,14 +57,18 @@ impl Emitter<'_> {
     pub(super) fn lane_of(&mut self, ty: Type, number: LaidOut, lane: Reg) -> Reg {
         let kind = Kind::scalar(ty);
         match number {
-            LaidOut::At(address) => self.writer.load(
-                kind,
-                Address {
-                    index: lane,
-                    scale: kind.ty.size() as u8,
-                    ..address
-                },
-            ),
+            LaidOut::At(address) => {
+                let scale = kind.ty.size() as u8;
+                let address = match self.writer.bits(Kind::WORD, lane) {
+                    Some(lane) => address.plus(lane as i64 * i64::from(scale)),
+                    None => Address {
+                        index: lane,
+                        scale,
+                        ..address
+                    },
+                };
+                self.writer.load(kind, address)
+            }
             LaidOut::Held(Held::Linear(first, step)) => {
                 let offset = self.writer.binary(Op::Mul, kind, lane, step);
                 self.writer.binary(Op::Add, kind, first, offset)
@@ -142,6 +148,7 @@ impl Emitter<'_> {
     /// Writes an `Atomic`.
     pub(super) fn atomic(
         &mut self,
+        value: Value,
         op: Rmw,
         place: &Place,
         operand: Operand,
@@ -151,6 +158,9 @@ impl Emitter<'_> {
         if self.width == 1 {
             let (operand, expected) = (self.scalar(operand), self.scalar(expected));
             return Held::Uniform(self.update(op, ty, site.address, operand, expected));
+        }
+        if self.options.is_alone {
+            return Held::Varying(self.update_lanes(value, op, site, [operand, expected]));
         }
         let inputs = [
             (Type::U64, self.addresses(&site)),
@@ -164,16 +174,49 @@ impl Emitter<'_> {
         Held::Varying(old[0])
     }
 
+    /// Changes each lane's number in turn, with no loop and no branch, where no other thread can reach them.
+    fn update_lanes(&mut self, value: Value, op: Rmw, site: Site, operands: [Operand; 2]) -> Parts {
+        let (ty, mut cursor, results) = (operands[0].ty(), self.cursor(site), self.temporary());
+        let operands = operands.map(|operand| {
+            let held = self.held(operand);
+            self.lay_out(ty, held)
+        });
+        let is_seen = any(self.ahead, &|statement| {
+            let mut names_it = false;
+            statement.operands(&mut |&operand| names_it |= operand == value.into());
+            names_it
+        });
+        for lane in 0..self.width {
+            let (address, number) = (
+                self.lane_address(&mut cursor, lane),
+                self.writer.word(lane as u64),
+            );
+            let [operand, expected] = operands.map(|operand| self.lane_of(ty, operand, number));
+            let old = self.update_alone(op, ty, address, operand, expected);
+            if is_seen {
+                self.writer.store(
+                    Kind::scalar(ty),
+                    results.plus((lane * ty.size()) as i64),
+                    old,
+                );
+            }
+        }
+        let kind = self.kind(ty);
+        self.parts(kind, |emitter, lane| {
+            emitter
+                .writer
+                .load(kind, results.plus((lane * ty.size()) as i64))
+        })
+    }
+
     /// Changes one atomic number, and gives what it was.
     fn update(&mut self, op: Rmw, ty: Type, address: Address, operand: Reg, expected: Reg) -> Reg {
         let (kind, bits) = (Kind::scalar(ty), Kind::scalar(ty).unsigned());
-        let change = match op {
-            Rmw::Add if ty.is_float() => Binary::Add,
-            Rmw::And => Binary::And,
-            Rmw::Or => Binary::Or,
-            Rmw::Xor => Binary::Xor,
-            Rmw::Min => Binary::Min,
-            Rmw::Max => Binary::Max,
+        if self.options.is_alone {
+            return self.update_alone(op, ty, address, operand, expected);
+        }
+        let change = match op.change() {
+            Some(change) if change != Binary::Add || ty.is_float() => change,
             _ => {
                 let operand = self.writer.reinterpret(bits, operand);
                 let expected = if op == Rmw::CompareExchange {
@@ -207,6 +250,32 @@ impl Emitter<'_> {
         writer.close();
         let old = writer.get(seen);
         writer.reinterpret(kind, old)
+    }
+
+    /// The same, where no other thread can reach the number.
+    fn update_alone(
+        &mut self,
+        op: Rmw,
+        ty: Type,
+        address: Address,
+        operand: Reg,
+        expected: Reg,
+    ) -> Reg {
+        let (kind, writer) = (Kind::scalar(ty), &mut *self.writer);
+        let old = writer.load(kind, address);
+        let new = match op.change() {
+            Some(change) => writer.arithmetic(change, ty, 1, old, operand),
+            None if op == Rmw::Swap => operand,
+            None => {
+                let bits = kind.unsigned();
+                let [old, expected, operand] =
+                    [old, expected, operand].map(|x| writer.reinterpret(bits, x));
+                let new = writer.choose(Test(Compare::Eq, bits, old, expected), bits, operand, old);
+                writer.reinterpret(kind, new)
+            }
+        };
+        writer.store(kind, address, new);
+        old
     }
 
     /// Writes a `Call`.

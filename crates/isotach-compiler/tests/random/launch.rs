@@ -4,7 +4,9 @@ use fastrand::Rng;
 use isotach_compiler::ir::fault::Fault;
 use isotach_compiler::ir::interpret::Interpreter;
 use isotach_compiler::ir::{ACCUMULATORS, BLOCK};
-use isotach_compiler::{Assumption, Compiled, Form, Isa, Kernel, Options, Outcome, parameters};
+use isotach_compiler::{
+    Assumption, Compiled, Form, Isa, Jam, Kernel, Options, Outcome, parameters,
+};
 
 use crate::case::Case;
 use crate::guarded::Arena;
@@ -86,6 +88,8 @@ fn options(case: &Case, rng: &mut Rng, isa: Isa, form: Form) -> (Options, bool) 
     }
     let options = Options {
         layout,
+        jam: [Jam::Never, Jam::WhereLikely, Jam::WhereLikely][rng.usize(..3)],
+        is_alone: rng.bool(),
         cuts: rng.u32(..3) > 0,
         streams: rng.u32(..4) == 0,
         prefetches: rng.u32(..4) == 0,

@@ -86,7 +86,9 @@ fn associated(
     hidden.extend(function.alias(owner).filter(|_| !hidden.is_empty()));
     let has_mark = matches!(home, Home::Trait(_)) && !setting.is_standard;
     // A function has room for only one such attribute.
-    let deprecation = attributes.iter().find(|it| it.path().is_ident("deprecated"));
+    let deprecation = attributes
+        .iter()
+        .find(|it| it.path().is_ident("deprecated"));
     if let Some(attribute) = deprecation.filter(|_| has_mark) {
         return refuse(
             attribute.path(),

@@ -60,7 +60,7 @@ impl Generator {
     }
 
     /// Checks an argument's indices, and gives their element's place.
-    fn locate(&mut self, argument: &Argument, indices: &[Operand]) -> Place {
+    pub(super) fn locate(&mut self, argument: &Argument, indices: &[Operand]) -> Place {
         let mut element = Operand::size(0);
         for (axis, &index) in argument.axes.iter().zip(indices) {
             let (_, extent) = self.one_of(&axis.extents);
@@ -259,6 +259,11 @@ impl Generator {
             None if slots == 1 => Operand::size(0),
             None => self.index_within(Operand::size(slots as usize), slots),
         };
+        self.own_slot(argument, slot, slots)
+    }
+
+    /// The place of a given one of the item's elements, of which it has so many.
+    pub(super) fn own_slot(&mut self, argument: &Argument, slot: Operand, slots: u64) -> Place {
         let mut indices: Vec<Operand> = self.offsets.iter().map(|offset| offset.operand).collect();
         indices.push(slot);
         if argument.axes[0].stride.is_none() {

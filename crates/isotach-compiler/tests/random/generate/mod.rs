@@ -8,6 +8,7 @@ mod control;
 mod indices;
 mod layout;
 mod memory;
+mod rows;
 mod teams;
 mod themes;
 mod values;
@@ -155,7 +156,7 @@ pub fn generate(seed: u64) -> Case {
         palette,
         theme,
         fails: match theme {
-            Theme::Mixed => rng.u32(..4) == 0,
+            Theme::Mixed | Theme::Rows => rng.u32(..4) == 0,
             Theme::Failures => rng.u32(..3) > 0,
             _ => false,
         },
@@ -176,7 +177,13 @@ pub fn generate(seed: u64) -> Case {
 fn span(rng: &mut Rng, theme: Theme, has_team: bool) -> Span {
     let rank =
         [1, 1, 1, 1, 1, 1, 2, 2, 3, 4][rng.usize(..if theme == Theme::Mixed { 10 } else { 7 })];
+    let rank = if theme == Theme::Rows {
+        rng.usize(1..4).min(rng.usize(2..4))
+    } else {
+        rank
+    };
     let count = match rng.u32(..100) {
+        _ if theme == Theme::Rows => rng.usize(1..45),
         _ if theme == Theme::Reductions => rng.usize(1..3),
         _ if theme == Theme::Arithmetic => rng.usize(40..200),
         _ if has_team && rng.u32(..3) > 0 => rng.usize(1..4),
@@ -185,7 +192,16 @@ fn span(rng: &mut Rng, theme: Theme, has_team: bool) -> Span {
         80..98 => rng.usize(1..=200),
         _ => rng.usize(200..1300),
     };
-    let rows = if rank > 1 { rng.usize(1..4) } else { 1 };
+    let most_rows = if theme == Theme::Rows || count < 20 {
+        9
+    } else {
+        3
+    };
+    let rows = if rank > 1 {
+        rng.usize(1..=most_rows)
+    } else {
+        1
+    };
     let first = |_| match rng.u32(..if theme == Theme::Indices { 6 } else { 24 }) {
         0 | 4 => {
             (1 << [8, 15, 16, 31, 31, 32, 32, 63][rng.usize(..8)])

@@ -26,6 +26,8 @@ pub enum Theme {
     Fields,
     /// Long reductions by a few teams.
     Reductions,
+    /// Stencils, products and loops along rows.
+    Rows,
 }
 
 impl Theme {
@@ -37,6 +39,7 @@ impl Theme {
             48..58 => Self::Failures,
             58..62 => Self::Fields,
             62 => Self::Reductions,
+            63..73 => Self::Rows,
             _ => Self::Mixed,
         }
     }
@@ -75,6 +78,7 @@ impl Generator {
             }
             Theme::Fields => self.fields(),
             Theme::Reductions => self.team_reduce(),
+            Theme::Rows => self.rows(),
         }
     }
 

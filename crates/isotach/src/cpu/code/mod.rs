@@ -78,22 +78,25 @@ pub struct Instance {
     pub spins: bool,
 }
 
-/// The sizes of a launch's inputs that are no longer than this. A plan fixes them.
+/// The sizes and strides of a launch's arguments that are no longer than this. A plan fixes them.
 fn sizes_of(batch: &Batch, record: &Record, longest: usize) -> Vec<Assumption> {
     let mut sizes = Vec::new();
-    for access in batch
-        .accesses_of(record)
-        .iter()
-        .filter(|access| access.mode == Mode::Read)
-    {
+    for access in batch.accesses_of(record) {
         let length = [access.bytes.checked_div(access.element).unwrap_or(0) as u64];
         let words = if access.rank == 0 {
             &length
         } else {
             batch.geometry(record, access)
         };
+        // An output's extents are tied to its edges, and only its strides are put in.
+        let skipped = if access.mode == Mode::Read {
+            0
+        } else {
+            usize::from(access.rank).max(1)
+        };
         let short = (access.word as usize + 1..)
             .zip(words)
+            .skip(skipped)
             .filter(|(_, size)| (2..=longest as u64).contains(size));
         sizes.extend(short.map(|(word, &size)| Assumption::Is(word, size)));
     }
@@ -204,6 +207,12 @@ impl Compiler {
             cuts: choice.cuts || !in_lanes,
             streams: choice.streaming && in_lanes,
             prefetches: choice.prefetching && in_lanes,
+            jam: match std::env::var("JAM").as_deref() {
+                Ok("0") => compiler::Jam::Never,
+                Ok("2") => compiler::Jam::WhereLikely,
+                _ => compiler::Jam::WhereSure,
+            }, // TEMP
+            is_alone: std::env::var("ALONE").is_ok(), // TEMP
             ..Options::new(isa, choice.form)
         };
         if let Some((_, routine, has_segments)) =

@@ -87,9 +87,8 @@ pub trait Integer:
     }
     fn rem_euclid(self, other: Self) -> Self {
         let remainder = self % other;
-        // With no branch, the compiler can keep track of an index that wraps round.
-        if const { Self::TYPE.is_signed() } {
-            remainder + (other.abs() & remainder.min(Self::NIL).max(!Self::NIL))
+        if remainder < Self::NIL {
+            remainder + other.abs()
         } else {
             remainder
         }

@@ -1,7 +1,5 @@
 //! A Kalman filter for charged tracks that cross planes in a magnetic field along y, and a
 //! simulation of such tracks. Lengths are in centimetres, and momenta in GeV.
-//!
-//! The matrix algebra is written out, since a matrix stays in registers only if its indices are constants.
 
 use isotach::prelude::*;
 use isotach_kernels::random::Philox;
@@ -75,48 +73,47 @@ portable_and_plain! {
     }
 
     /// The step's Jacobian times a vector.
-    fn carry(v: State, slopes: [[f32; 3]; 2], dz: f32) -> State {
-        let [a, b] = slopes;
-        let dtx = a[0] * v[2] + a[1] * v[3] + a[2] * v[4];
-        let dty = b[0] * v[2] + b[1] * v[3] + b[2] * v[4];
-        [v[0] + (v[2] + 0.5 * dtx) * dz, v[1] + (v[3] + 0.5 * dty) * dz, v[2] + dtx, v[3] + dty, v[4]]
-    }
-
-    /// The symmetric matrix with that lower triangle. Nothing need compute the rest.
-    fn mirror([a, b, c, d, e]: Matrix) -> Matrix {
-        [
-            [a[0], b[0], c[0], d[0], e[0]],
-            [b[0], b[1], c[1], d[1], e[1]],
-            [c[0], c[1], c[2], d[2], e[2]],
-            [d[0], d[1], d[2], d[3], e[3]],
-            [e[0], e[1], e[2], e[3], e[4]],
-        ]
-    }
-
-    /// `v + factor * w`.
-    fn add_scaled(v: State, factor: f32, w: State) -> State {
-        [v[0] + factor * w[0], v[1] + factor * w[1], v[2] + factor * w[2], v[3] + factor * w[3], v[4] + factor * w[4]]
+    fn carry(mut v: State, slopes: [[f32; 3]; 2], dz: f32) -> State {
+        let old = v;
+        for axis in 0..2 {
+            let mut turn = slopes[axis][0] * old[2];
+            for k in 1..3 {
+                turn += slopes[axis][k] * old[2 + k];
+            }
+            v[axis] += (old[2 + axis] + 0.5 * turn) * dz;
+            v[2 + axis] += turn;
+        }
+        v
     }
 
     /// Takes a track to the next plane, and through it.
     fn predict(state: &mut State, covariance: &mut Matrix, dz: f32) {
         let (moved, slopes) = advance(*state, dz);
         *state = moved;
-        let row = |k: usize| carry(covariance[k], slopes, dz);
-        let [a, b, c, d, e] = [row(0), row(1), row(2), row(3), row(4)];
-        let column = |k: usize| carry([a[k], b[k], c[k], d[k], e[k]], slopes, dz);
-        *covariance = mirror([column(0), column(1), column(2), column(3), column(4)]);
-        covariance[2][2] += SCATTERING * SCATTERING;
-        covariance[3][3] += SCATTERING * SCATTERING;
+        let rows = covariance.map(|row| carry(row, slopes, dz));
+        for r in 0..5 {
+            let column = carry(rows.map(|row| row[r]), slopes, dz);
+            for c in 0..=r {
+                covariance[r][c] = column[c];
+                covariance[c][r] = column[c];
+            }
+        }
+        for slope in 2..4 {
+            covariance[slope][slope] += SCATTERING * SCATTERING;
+        }
     }
 
     /// Takes in a measurement of one coordinate, and returns its χ².
-    fn update<const AXIS: usize>(state: &mut State, covariance: &mut Matrix, measured: f32) -> f32 {
-        let (seen, residual) = (covariance[AXIS], measured - state[AXIS]);
-        let weight = 1.0 / (seen[AXIS] + RESOLUTION * RESOLUTION);
-        *state = add_scaled(*state, weight * residual, seen);
-        let row = |k: usize| add_scaled(covariance[k], -weight * seen[k], seen);
-        *covariance = mirror([row(0), row(1), row(2), row(3), row(4)]);
+    fn update(state: &mut State, covariance: &mut Matrix, axis: usize, measured: f32) -> f32 {
+        let (seen, residual) = (covariance[axis], measured - state[axis]);
+        let weight = 1.0 / (seen[axis] + RESOLUTION * RESOLUTION);
+        for r in 0..5 {
+            state[r] += weight * residual * seen[r];
+            for c in 0..=r {
+                covariance[r][c] -= weight * seen[r] * seen[c];
+                covariance[c][r] = covariance[r][c];
+            }
+        }
         residual * residual * weight
     }
 
@@ -126,12 +123,12 @@ portable_and_plain! {
         let (mut z, mut chi_square) = (0.0, 0.0);
         for &hit in hits {
             predict(&mut state, &mut covariance, hit.z - z);
-            chi_square += update::<0>(&mut state, &mut covariance, hit.position[0]);
-            chi_square += update::<1>(&mut state, &mut covariance, hit.position[1]);
+            for axis in 0..2 {
+                chi_square += update(&mut state, &mut covariance, axis, hit.position[axis]);
+            }
             z = hit.z;
         }
-        let [a, b, c, d, e] = covariance;
-        Fit { state, variances: [a[0], b[1], c[2], d[3], e[4]], chi_square }
+        Fit { state, variances: std::array::from_fn(|k| covariance[k][k]), chi_square }
     }
 }
 
