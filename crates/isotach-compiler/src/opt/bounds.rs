@@ -76,6 +76,21 @@ enum Need {
 }
 
 impl Guard {
+    /// Whether its index is just the counter of a loop that runs, and so has its ends in order.
+    fn is_whole_range(&self, definitions: &Definitions) -> bool {
+        let Need::Below([low, high], _) = &self.need else {
+            return false;
+        };
+        self.conditions.iter().any(|condition| {
+            let Condition::Runs(from, to) = *condition else {
+                return false;
+            };
+            let mut last = definitions.affine(to);
+            last.constant = last.constant.wrapping_sub(1);
+            from.ty() == Type::U64 && *low == definitions.affine(from) && *high == last
+        })
+    }
+
     /// Widens it to cover another, if they differ only by small constants.
     fn absorb(&mut self, other: &Self) -> bool {
         match (&mut self.need, &other.need) {
@@ -152,7 +167,7 @@ impl Pass {
                         .blocks_mut()
                         .for_each(|block| self.block(builder, block, inside));
                     let guards = self.loops.pop().map_or(Vec::new(), |ended| ended.guards);
-                    write(builder, guards);
+                    write(builder, &self.definitions, guards);
                 }
                 other => other
                     .blocks_mut()
@@ -210,12 +225,14 @@ impl Pass {
         let Some((depth, guard, count)) = best else {
             return false;
         };
-        let short = ranges[..count].iter().map(|&(from, to)| Guard {
+        let may_be_long = ranges[..count].iter().filter(|(_, to)| !self.is_small(*to));
+        let short = may_be_long.map(|&(from, to)| Guard {
             conditions: guard.conditions.clone(),
             need: Need::IsShort(from, to),
         });
+        let short: Vec<_> = short.collect();
         let guards = &mut self.loops[depth].guards;
-        for new in short.collect::<Vec<_>>().into_iter().chain([guard]) {
+        for new in short.into_iter().chain([guard]) {
             if !guards
                 .iter_mut()
                 .rev()
@@ -226,6 +243,12 @@ impl Pass {
             }
         }
         true
+    }
+
+    /// Whether a loop's end is a `U64` that was an unsigned number of 32 bits or fewer.
+    fn is_small(&self, end: Operand) -> bool {
+        let is_narrow = |ty: Type| ty.is_integer() && !ty.is_signed() && ty.size() <= 4;
+        matches!(self.definitions.of(end), Some(Expression::Cast(Type::U64, narrow)) if is_narrow(narrow.ty()))
     }
 
     /// Puts a counter's extremes into the lowest and the highest of an index. Gives whether they
@@ -307,7 +330,7 @@ fn way_past(statement: &Statement) -> Option<Condition> {
         .then(|| Condition::Is(*condition, stays(then)))
 }
 
-fn write(builder: &mut Builder, mut guards: Vec<Guard>) {
+fn write(builder: &mut Builder, definitions: &Definitions, mut guards: Vec<Guard>) {
     while let Some(first) = guards.first() {
         let (conditions, mut applies) = (first.conditions.clone(), Operand::truth(true));
         for condition in &conditions {
@@ -322,12 +345,14 @@ fn write(builder: &mut Builder, mut guards: Vec<Guard>) {
             .extract_if(.., |guard| guard.conditions == conditions)
             .collect();
         builder.when(applies, |builder| {
-            alike.iter().for_each(|guard| require(builder, &guard.need))
+            for guard in &alike {
+                require(builder, &guard.need, guard.is_whole_range(definitions));
+            }
         });
     }
 }
 
-fn require(builder: &mut Builder, need: &Need) {
+fn require(builder: &mut Builder, need: &Need, is_in_order: bool) {
     let holds = match need {
         Need::Holds(holds) => *holds,
         Need::IsShort(from, to) => {
@@ -337,10 +362,10 @@ fn require(builder: &mut Builder, need: &Need) {
         }
         Need::Below([low, high], limit) => {
             let highest = builder.sum(high);
-            if low != high {
+            if low != high && !is_in_order {
                 let lowest = builder.sum(low);
                 let is_in_order = builder.le(lowest, highest);
-                require(builder, &Need::Holds(is_in_order));
+                require(builder, &Need::Holds(is_in_order), true);
             }
             builder.lt(highest, *limit)
         }

@@ -72,7 +72,7 @@ impl Element {
         let (mut wider, mut fits) = (self.clone(), !statement.escapes());
         walk(std::slice::from_ref(statement), &mut |inner| {
             fits &= match inner {
-                Statement::Checkpoint(_) => false,
+                Statement::Checkpoint(_) | Statement::Accumulate { .. } => false,
                 // Their turns cannot share a local.
                 Statement::For {
                     is_parallel: true, ..

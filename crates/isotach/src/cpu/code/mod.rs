@@ -207,12 +207,6 @@ impl Compiler {
             cuts: choice.cuts || !in_lanes,
             streams: choice.streaming && in_lanes,
             prefetches: choice.prefetching && in_lanes,
-            jam: match std::env::var("JAM").as_deref() {
-                Ok("0") => compiler::Jam::Never,
-                Ok("2") => compiler::Jam::WhereLikely,
-                _ => compiler::Jam::WhereSure,
-            }, // TEMP
-            is_alone: std::env::var("ALONE").is_ok(), // TEMP
             ..Options::new(isa, choice.form)
         };
         if let Some((_, routine, has_segments)) =
