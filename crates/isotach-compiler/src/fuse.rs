@@ -7,7 +7,7 @@
 
 use crate::analysis::lock_step::spins;
 use crate::ir::prim::Type;
-use crate::ir::visit::{any, join_can_fail, walk_mut};
+use crate::ir::visit::{any, can_fail, join_can_fail, walk, walk_mut};
 use crate::ir::{
     Access, Block, Builder, Expression, Function, Memory, Operand, Origin, Program, Reducer,
     Region, Statement, intern,
@@ -33,6 +33,58 @@ pub struct Fused {
     /// The member that each of its checks belongs to. A check still names an argument by its word
     /// in that member's own block.
     pub owners: Vec<usize>,
+}
+
+impl Fused {
+    /// Its code with each store to a buffer that is also loaded moved behind all that can fail, if
+    /// that can be done. An item that fails has then changed nothing that it reads, so its members
+    /// can run it again one by one. Its earlier members' outputs are whole only once they have.
+    pub fn with_stores_last(mut self) -> Option<Program> {
+        let Program {
+            item,
+            functions,
+            memories,
+            ..
+        } = &mut self.program;
+        let body = &mut item.region.body;
+        let fails = |statement: &Statement| can_fail(std::slice::from_ref(statement), functions);
+        let mut is_loaded = vec![false; memories.len()];
+        walk(body, &mut |statement| {
+            if let (Statement::Let(..), Some(place)) = (statement, statement.place()) {
+                is_loaded[place.memory] = true;
+            }
+        });
+        let cannot_repeat = |statement: &Statement| match statement {
+            Statement::Store(place, _) => is_loaded[place.memory],
+            _ => matches!(statement, Statement::Let(_, Expression::Atomic(..))),
+        };
+        let rest = body.split_off(body.iter().rposition(fails).map_or(0, |last| last + 1));
+        let mut deferred: Vec<Statement> = Vec::new();
+        for statement in std::mem::take(body) {
+            let meets = |inner: &Statement| deferred.iter().any(|store| overlap(store, inner));
+            if matches!(statement, Statement::Store(..)) && cannot_repeat(&statement) {
+                deferred.push(statement);
+            } else if any(std::slice::from_ref(&statement), &|inner| {
+                cannot_repeat(inner) || meets(inner)
+            }) {
+                return None;
+            } else {
+                body.push(statement);
+            }
+        }
+        body.extend(deferred.into_iter().chain(rest));
+        Some(self.program)
+    }
+}
+
+/// Whether two statements may reach the same byte.
+fn overlap(a: &Statement, b: &Statement) -> bool {
+    let reach = |statement: &Statement| match *statement {
+        Statement::Let(value, _) => Some((*statement.place()?, value.ty)),
+        Statement::Store(place, value) => Some((place, value.ty())),
+        _ => None,
+    };
+    (reach(a).zip(reach(b))).is_some_and(|(a, b)| a.0.may_overlap(a.1, &b.0, b.1))
 }
 
 /// Whether one kernel can be the member after another. Nothing can follow a reduction, whose result

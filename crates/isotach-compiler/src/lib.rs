@@ -16,6 +16,7 @@ mod native;
 pub mod opt;
 mod options;
 pub mod pipeline;
+pub mod reach;
 mod routine;
 mod table;
 mod vector;

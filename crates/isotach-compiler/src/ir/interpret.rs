@@ -1,5 +1,8 @@
 //! Runs a traced program one statement at a time, so that tests can compare the back ends with it.
 
+use std::cell::RefCell;
+use std::ops::Range;
+
 use super::fault::Fault;
 use super::fold::{compute, look_up};
 use super::prim::{Binary, Rmw, Type};
@@ -20,6 +23,9 @@ pub struct Interpreter<'a> {
     scratch: *mut [u8],
     /// The bytes of scratch that are in use.
     taken: usize,
+    /// If it is given one, a log of each access to memory but the tables: the memory's number, the
+    /// bytes from its address, and whether they were written.
+    pub log: Option<RefCell<Vec<(usize, Range<i64>, bool)>>>,
 }
 
 /// Why a block did not run to its end.
@@ -92,6 +98,7 @@ impl<'a> Interpreter<'a> {
             addresses: addresses.collect(),
             scratch,
             taken: 0,
+            log: None,
         }
     }
 
@@ -301,8 +308,12 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn locate(&self, place: &Place, frame: &Frame) -> *mut u8 {
+    fn locate(&self, (ty, place): (Type, &Place), writes: bool, frame: &Frame) -> *mut u8 {
         let offset = (frame.get(place.element) as usize).wrapping_mul(place.size);
+        if let Some(log) = &self.log {
+            let first = offset.wrapping_add(place.leaf) as i64;
+            (log.borrow_mut()).push((place.memory, first..first + ty.size() as i64, writes));
+        }
         std::ptr::with_exposed_provenance_mut::<u8>(self.addresses[place.memory])
             .wrapping_add(offset)
             .wrapping_add(place.leaf)
@@ -316,7 +327,7 @@ impl<'a> Interpreter<'a> {
         let mut bytes = [0; 8];
         // SAFETY: a trace checks each place before it reaches it.
         unsafe {
-            self.locate(place, frame)
+            self.locate((ty, place), false, frame)
                 .copy_to_nonoverlapping(bytes.as_mut_ptr(), ty.size())
         };
         u64::from_le_bytes(bytes)
@@ -325,7 +336,7 @@ impl<'a> Interpreter<'a> {
     fn store(&self, ty: Type, place: &Place, bits: u64, frame: &Frame) {
         // SAFETY: as for `load`, and the verifier has seen that the memory is writable.
         unsafe {
-            self.locate(place, frame)
+            self.locate((ty, place), true, frame)
                 .copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), ty.size())
         };
     }

@@ -11,6 +11,7 @@ mod launch;
 mod numbers;
 mod operations;
 mod rare;
+mod reach;
 mod sheet;
 mod shrink;
 mod text;
