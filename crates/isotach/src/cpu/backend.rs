@@ -5,7 +5,7 @@ use isotach_compiler::Form;
 use super::code::Compiler;
 use super::machine::{self, InstructionSet, Options, Seats, Settings, Topology};
 use super::memory::Allocator;
-use super::run::{Engine, SCRATCH};
+use super::run::{Engine, Room, SCRATCH};
 use super::tuning::Limits;
 use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Timing};
 use crate::launch::error::Result;
@@ -36,6 +36,9 @@ impl Cpu {
         let mut cpu = Self::new(settings, false);
         cpu.allocator.is_fenced = settings.form.is_some();
         let threads = cpu.info.compute_units;
+        if let Some(bytes) = options.eager_cache {
+            cpu.engine.room = Room::eager(threads, bytes);
+        }
         let mut traits = vec![settings.isa.name().to_owned(), format!("{threads} threads")];
         traits.extend(cfg!(debug_assertions).then(|| "debug".to_owned()));
         let DeviceInfo { name, model, .. } = &cpu.info;
@@ -53,6 +56,11 @@ impl Cpu {
     /// Its use of the table and the tuner. `reference` has none.
     pub fn tuning(&mut self) -> Option<&mut Tuning> {
         (self.info.name == "cpu").then_some(&mut self.engine.tuning)
+    }
+
+    /// See [`Engine::counts`].
+    pub fn counts(&self) -> [usize; 2] {
+        self.engine.counts()
     }
 
     /// The `reference` device: one thread, scalar code, and every item in order.
@@ -145,6 +153,10 @@ impl Backend for Cpu {
         self.allocator.note_touched();
         // SAFETY: as the caller promises.
         unsafe { self.engine.run(&batch, plan, state, timings) }.map(|()| Progress::Done)
+    }
+
+    fn finished_transfers(&mut self) -> usize {
+        std::mem::take(&mut self.engine.finished_transfers)
     }
 }
 

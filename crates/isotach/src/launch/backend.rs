@@ -67,7 +67,8 @@ pub trait Backend: Any + Send {
     ///
     /// On failure, every record before the failed one has run in full, and nothing after the next
     /// [barrier](super::plan::Group::barrier) has begun. Records in between, which are all on the
-    /// same stream, may have run in part. The queue submits again what should still run.
+    /// same stream, may have run in part. The queue submits again what should still run. A back end
+    /// may have got further if it says so in [`Backend::finished_transfers`].
     /// While another batch is running, it does not fail but returns [`Progress::NeedsIdle`].
     ///
     /// # Safety
@@ -82,6 +83,12 @@ pub trait Backend: Any + Send {
         state: &mut PlanState,
         timings: &mut [Timing],
     ) -> Result<Progress, Box<Failure>>;
+
+    /// Asked once after each failure. The fills and copies among so many first records have all run,
+    /// and must not run again. Launches before there may have run in part, even past a barrier.
+    fn finished_transfers(&mut self) -> usize {
+        0
+    }
 
     /// Whether the channel's oldest running batch has ended, so that `finish` would not wait.
     fn has_ended(&mut self) -> bool {

@@ -9,7 +9,8 @@ const MAX_PLANS: usize = 256;
 /// The length of all keys together: 6 MiB, or about sixty full batches.
 const MAX_KEYS_LEN: usize = 1 << 18;
 
-/// A batch's structure: an entry for each axis and each access of each record.
+/// A batch's structure: an entry for each axis and each access of each record, and for each of its
+/// buffers that has been dropped.
 type Key = Vec<[u64; 3]>;
 
 /// A plan, and what its back end keeps for it.
@@ -164,7 +165,9 @@ impl Numbering {
                 }
             }
         }
-        true
+        let marks = batch.dropped.iter().filter_map(|id| self.marks.get(id.0));
+        let mut used = marks.filter(|&&mark| mark > before);
+        used.all(|mark| visit([u64::MAX - 1, mark - before, 0]))
     }
 
     #[cold]

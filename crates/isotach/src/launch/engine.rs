@@ -120,8 +120,14 @@ impl Engine {
     /// As for [`Engine::run_singly`].
     #[cold]
     pub unsafe fn recover(&mut self, batch: Batch<'_>, failure: Failure) {
-        let rest = batch.part(failure.record + 1..batch.records.len());
+        let next = failure.record + 1;
+        let end = next.max(self.backend.finished_transfers());
         self.note(batch, failure);
+        // These are on the stream that has stopped, so only those that have already run are admitted.
+        for record in &batch.records[next..end] {
+            self.failures.admit(record, &Operand::all_of(batch, record));
+        }
+        let rest = batch.part(end..batch.records.len());
         // SAFETY: these are records of the caller's batch.
         unsafe { self.run_singly(rest) };
     }

@@ -72,6 +72,8 @@ pub struct Span {
     pub scratch: *mut [u8],
     /// The item that failed, and why.
     pub failure: Option<([usize; MAX_RANK], Fault)>,
+    /// In code that is fused of several launches, the one in which it failed.
+    pub failed_member: usize,
 }
 
 /// Where a span puts the values of a reduction. Unused by other kernels.

@@ -6,7 +6,7 @@ use std::ops::Range;
 ///
 /// Batches with the same plan agree on their records' kinds, kernels, ranges and axes, on where
 /// the stream changes, and on each access's offset, shape, strides and mode, and which others it
-/// shares an allocation with. Addresses and values differ.
+/// shares an allocation with, and whether that has been dropped. Addresses and values differ.
 #[derive(Debug, Default)]
 pub struct Plan {
     /// All the records, in order.

@@ -35,18 +35,25 @@ struct Meetings {
 impl Planner {
     /// Makes the plan for a batch.
     pub fn plan(&mut self, batch: Batch<'_>, plan: &mut Plan) {
+        self.plan_without(batch, &[], plan);
+    }
+
+    /// Makes a plan that passes over some records, which are in order. Those may lie within a group.
+    pub fn plan_without(&mut self, batch: Batch<'_>, skipped: &[usize], plan: &mut Plan) {
         let groups = &mut plan.groups;
         groups.clear();
         // The first group since the last barrier.
         let mut phase = 0;
-        for (index, record) in batch.records.iter().enumerate() {
+        let mut latest = None;
+        let records = batch.records.iter().enumerate();
+        for (index, record) in records.filter(|(index, _)| skipped.binary_search(index).is_err()) {
             let last = groups.len().saturating_sub(1);
             let meetings = self.meetings(batch, record, phase, last);
-            let previous = batch.records[..index].last();
+            let previous = latest.replace(record);
             let stream_changes = previous.is_some_and(|other| other.stream != record.stream);
             let same_items = previous.is_some_and(|other| have_same_items(other, record));
             if same_items && !stream_changes && !meetings.across_items {
-                groups[last].records.end += 1;
+                groups[last].records.end = index + 1;
                 groups[last].barrier |= meetings.earlier;
             } else {
                 groups.push(Group {
@@ -63,7 +70,9 @@ impl Planner {
             groups[group].bytes = groups[group].bytes.saturating_add(bytes);
         }
         for access in batch.records.iter().flat_map(|r| batch.accesses_of(r)) {
-            self.touches[access.allocation.0].clear();
+            if let Some(touches) = self.touches.get_mut(access.allocation.0) {
+                touches.clear();
+            }
         }
     }
 

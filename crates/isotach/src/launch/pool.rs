@@ -27,7 +27,8 @@ struct Block {
 #[derive(Default)]
 pub struct Allocation {
     block: Block,
-    is_value: bool,
+    /// Whether it is a value's.
+    pub is_value: bool,
     /// The handles that own it.
     pub owners: usize,
     /// The number of the batch that makes a value.

@@ -175,7 +175,7 @@ pub enum Mode {
 }
 
 /// A buffer's or a value's number in its device's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AllocationId(pub usize);
 
 impl AllocationId {
@@ -222,6 +222,8 @@ pub struct Batch<'a> {
     pub accesses: &'a [Access],
     /// Their transfers' axes, likewise.
     pub axes: &'a [Axis],
+    /// The buffers that have been dropped, so that nothing reads them after it.
+    pub dropped: &'a [AllocationId],
 }
 
 impl<'a> Batch<'a> {
@@ -264,8 +266,11 @@ impl<'a> Batch<'a> {
 
     /// Some of its records.
     pub fn part(&self, records: Range<usize>) -> Self {
-        let records = &self.records[records];
-        Self { records, ..*self }
+        Self {
+            records: &self.records[records],
+            dropped: &[],
+            ..*self
+        }
     }
 
     /// A transfer's loops, outermost first.
@@ -286,6 +291,8 @@ pub struct Recording {
     pub accesses: Vec<Access>,
     /// See [`Batch::axes`].
     pub axes: Vec<Axis>,
+    /// See [`Batch::dropped`].
+    pub dropped: Vec<AllocationId>,
 }
 
 impl Recording {
@@ -297,6 +304,7 @@ impl Recording {
             words: &self.words,
             accesses: &self.accesses,
             axes: &self.axes,
+            dropped: &self.dropped,
         }
     }
 
@@ -322,5 +330,6 @@ impl Recording {
         self.words.clear();
         self.accesses.clear();
         self.axes.clear();
+        self.dropped.clear();
     }
 }

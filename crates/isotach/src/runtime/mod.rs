@@ -38,7 +38,7 @@ pub use deposit::Depositing;
 pub use device::Device;
 pub use event::{Event, Region};
 pub use launcher::Launch;
-pub use native::{Native, NativeMemory, gpu_counts};
+pub use native::{Native, NativeMemory, cpu_counts, gpu_counts};
 pub use open::DeviceOptions;
 pub use packer::{Held, HeldAtomic, Packer};
 pub use range::{IntoRange, SliceRange};

@@ -140,3 +140,10 @@ impl Stream {
 pub fn gpu_counts(device: &Device) -> Option<Counts> {
     Some(gpu(&mut *device.shared().lock().ok()?).ok()?.counts())
 }
+
+/// For tests: how many fused kernels a CPU has compiled, and how many tiled passes it has run.
+pub fn cpu_counts(device: &Device) -> Option<[usize; 2]> {
+    let mut queue = device.shared().lock().ok()?;
+    let backend: &mut dyn std::any::Any = queue.backend();
+    backend.downcast_ref().map(crate::cpu::Cpu::counts)
+}

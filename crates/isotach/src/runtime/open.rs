@@ -45,6 +45,7 @@ pub struct DeviceOptions {
     table: Option<PathBuf>,
     afresh: bool,
     cpu_form: Option<String>,
+    eager_cache: Option<usize>,
 }
 
 impl DeviceOptions {
@@ -109,6 +110,15 @@ impl DeviceOptions {
     #[must_use]
     pub fn cpu_form(mut self, name: impl Into<String>) -> Self {
         self.cpu_form = Some(name.into());
+        self
+    }
+
+    /// For tests: has the CPU fuse and tile all that it can, however little that gains, as if each
+    /// thread had so many bytes of cache.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn eager_cache(mut self, bytes: usize) -> Self {
+        self.eager_cache = Some(bytes);
         self
     }
 
@@ -251,6 +261,7 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
                 threads: options.threads,
                 instruction_set: options.instruction_set.as_deref(),
                 form: options.cpu_form.as_deref(),
+                eager_cache: options.eager_cache,
                 pin: switch(options.pin, "ISOTACH_PIN")?,
             },
             tuning,

@@ -6,19 +6,58 @@ use std::sync::Arc;
 use isotach_compiler::{Outcome, Routine, parameters};
 
 use crate::cpu::memory::Arena;
-use crate::launch::kernel::{Kernel, MAX_RANK, Sink, Slot, Span};
+use crate::launch::kernel::{Kernel, Sink, Slot, Span};
+
+/// The kernels that one is fused of, each with the first word of its own argument block.
+pub type Members = Arc<[(&'static Kernel, usize)]>;
 
 /// One way to run a kernel's spans.
 #[derive(Clone)]
 pub struct Code {
     kernel: &'static Kernel,
     routine: Option<Arc<Routine>>,
+    members: Option<Members>,
 }
 
 impl Code {
     /// A routine of the kernel's, or else its scalar copy.
     pub fn new(kernel: &'static Kernel, routine: Option<Arc<Routine>>) -> Self {
-        Self { kernel, routine }
+        Self {
+            kernel,
+            routine,
+            members: None,
+        }
+    }
+
+    /// The same as the code of a fused kernel, if there are members. Its own kernel is the last of those.
+    pub fn of_members(self, members: Option<Members>) -> Self {
+        Self { members, ..self }
+    }
+
+    /// Runs a span with the `Scalar` executor. The members of a fused kernel take turns at each item.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn run_scalar(&self, span: &mut Span) -> bool {
+        let Some(members) = &self.members else {
+            // SAFETY: as the caller promises.
+            return unsafe { (self.kernel.scalar)(span) };
+        };
+        for position in 0..span.rows * span.count {
+            for (member, &(kernel, first_word)) in members.iter().enumerate() {
+                let mut item = Span {
+                    arguments: span.arguments.wrapping_add(first_word),
+                    ..span.part(kernel.rank, position, [1, 1])
+                };
+                // SAFETY: the item is one of the span's, and those words are this member's block.
+                if !unsafe { (kernel.scalar)(&mut item) } {
+                    (span.failure, span.failed_member) = (item.failure, member);
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     /// Runs a span as a [`SpanFn`](crate::launch::kernel::SpanFn) does.
@@ -83,51 +122,48 @@ impl Code {
     /// As for [`Self::run`], which has got this far with the span.
     #[inline(never)]
     unsafe fn finish(&self, span: &mut Span, outcome: Outcome) -> bool {
-        let (
-            Span {
-                first,
-                count,
-                rows,
-                sink,
-                ..
-            },
-            rank,
-        ) = (*span, self.kernel.rank);
-        let item_at = |position: usize| -> [usize; MAX_RANK] {
-            let mut item = first;
-            item[rank - 1] += position % count;
-            item[rank.saturating_sub(2)] += position / count;
-            item
-        };
+        let (Span { count, rows, .. }, rank) = (*span, self.kernel.rank);
         let mut position = match outcome {
             Outcome::Done => return true,
             Outcome::GaveUp(position) => position,
             Outcome::Failed(position, fault) => {
-                span.failure = Some((item_at(position), fault));
+                span.failure = Some((span.part(rank, position, [1, 1]).first, fault));
                 return false;
             }
         };
         // The rest of one row, and then the whole rows after it.
         while position < rows * count {
             let (row, column) = (position / count, position % count);
-            let mut rest = Span {
-                first: item_at(position),
-                count: count - column,
-                rows: if column == 0 { rows - row } else { 1 },
-                sink: Sink {
-                    position: sink.position + position,
-                    ..sink
-                },
-                ..*span
-            };
+            let rows = if column == 0 { rows - row } else { 1 };
+            let mut rest = span.part(rank, position, [rows, count - column]);
             // SAFETY: those items lie within the span, and may run again if they have begun.
-            if !unsafe { (self.kernel.scalar)(&mut rest) } {
-                span.failure = rest.failure;
+            if !unsafe { self.run_scalar(&mut rest) } {
+                (span.failure, span.failed_member) = (rest.failure, rest.failed_member);
                 return false;
             }
             position += rest.rows * rest.count;
         }
         true
+    }
+}
+
+impl Span {
+    /// So many rows and columns of it, from a position on.
+    fn part(&self, rank: usize, position: usize, [rows, count]: [usize; 2]) -> Self {
+        let mut first = self.first;
+        first[rank - 1] += position % self.count;
+        first[rank.saturating_sub(2)] += position / self.count;
+        let sink = Sink {
+            position: self.sink.position + position,
+            ..self.sink
+        };
+        Self {
+            first,
+            rows,
+            count,
+            sink,
+            ..*self
+        }
     }
 }
 

@@ -5,15 +5,19 @@
 //!
 //! The compiler recurses as deeply as a kernel's branches nest, so it runs on a stack of its own.
 
+mod batches;
 mod call;
 mod publish;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use isotach_compiler::{
     self as compiler, Assumption, Compiled, Form, Isa, Options, Routine, spins,
 };
 
+use batches::Facts;
+pub use batches::{Fusion, Recipe};
 pub use call::{Code, Joins};
 use publish::Publisher;
 
@@ -35,8 +39,11 @@ const SHORT: usize = 8;
 pub struct Compiler {
     /// Absent if there is no back end, or the system has refused to run its code.
     isa: Option<Isa>,
-    /// By [`Dispatch::id`].
-    kernels: Vec<Option<Entry>>,
+    /// Those that have been launched, and those fused from them.
+    kernels: Vec<Entry>,
+    /// By [`Dispatch::id`], a place among those.
+    numbers: Vec<Option<usize>>,
+    recipes: HashMap<Recipe, Fusion>,
     publisher: Publisher,
 }
 
@@ -51,6 +58,9 @@ struct Entry {
     /// Each routine if it could be loaded, and whether it cuts its rows into segments.
     routines: Vec<(Options, Option<Arc<Routine>>, bool)>,
     joins: Option<Option<Arc<Joins>>>,
+    /// The nanoseconds that its latest routine took to compile.
+    time_taken: f32,
+    facts: Facts,
 }
 
 impl Entry {
@@ -68,7 +78,7 @@ impl Entry {
 /// A kernel at one layout of its arguments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Instance {
-    /// The kernel's number on its device.
+    /// The kernel's number in its compiler.
     pub kernel: usize,
     layout: u8,
     /// The forms that it has.
@@ -129,6 +139,8 @@ impl Compiler {
         Self {
             isa,
             kernels: Vec::new(),
+            numbers: Vec::new(),
+            recipes: HashMap::new(),
             publisher: Publisher::new(),
         }
     }
@@ -138,12 +150,13 @@ impl Compiler {
         self.isa.is_some()
     }
 
-    fn entry(&mut self, launch: &Dispatch) -> &mut Entry {
-        if self.kernels.len() <= launch.id {
-            self.kernels.resize_with(launch.id + 1, || None);
+    /// The number of a launch's entry.
+    fn number(&mut self, launch: &Dispatch) -> usize {
+        if self.numbers.len() <= launch.id {
+            self.numbers.resize(launch.id + 1, None);
         }
         let (is_native, kernel) = (self.is_native(), launch.kernel);
-        self.kernels[launch.id].get_or_insert_with(|| {
+        *self.numbers[launch.id].get_or_insert_with(|| {
             let program = (!kernel.is_cpu_only)
                 .then(|| on_vast(kernel.trace))
                 .and_then(Result::ok);
@@ -151,18 +164,22 @@ impl Compiler {
                 .as_ref()
                 .is_some_and(|program| on_vast(|| spins(program)));
             let program = program.filter(|program| is_native && !program.needs_host);
-            Entry {
+            self.kernels.push(Entry {
                 spins,
+                facts: (program.as_ref())
+                    .map_or_else(Facts::default, |it| on_vast(|| Facts::of(it))),
                 source: program.map(|program| on_vast(|| compiler::Kernel::new(program))),
                 layouts: vec![Vec::new()],
                 ..Entry::default()
-            }
+            });
+            self.kernels.len() - 1
         })
     }
 
     /// The instance that a launch needs.
     pub fn instance(&mut self, batch: &Batch, record: &Record, launch: &Dispatch) -> Instance {
-        let (entry, layout) = (self.entry(launch), layout_of(batch, record));
+        let kernel = self.number(launch);
+        let (entry, layout) = (&mut self.kernels[kernel], layout_of(batch, record));
         let sized = (launch.items >= SIZED_FROM).then(|| {
             let longest = if launch.kernel.has_team { BLOCK } else { SHORT };
             [layout.clone(), sizes_of(batch, record, longest)].concat()
@@ -172,7 +189,7 @@ impl Compiler {
             .unwrap_or(0);
         let has = |form| entry.source.as_ref().is_some_and(|source| source.has(form));
         Instance {
-            kernel: launch.id,
+            kernel,
             layout: layout as u8,
             forms: Forms::new(has),
             spins: entry.spins,
@@ -200,7 +217,7 @@ impl Compiler {
         instance: Instance,
         choice: Choice,
     ) -> Option<(Option<Arc<Routine>>, bool)> {
-        let (isa, entry) = (self.isa?, self.kernels[instance.kernel].as_ref()?);
+        let (isa, entry) = (self.isa?, self.kernels.get(instance.kernel)?);
         let in_lanes = choice.form != Form::Scalar;
         let options = Options {
             layout: entry.layouts[usize::from(instance.layout)].clone(),
@@ -219,7 +236,8 @@ impl Compiler {
         let routine = self
             .load(&compiled, compiled.program.name, choice.form.name())
             .map(Arc::new);
-        self.kernels[instance.kernel].as_mut()?.routines.push((
+        self.kernels[instance.kernel].time_taken = compiled.time.as_nanos() as f32;
+        self.kernels[instance.kernel].routines.push((
             options,
             routine.clone(),
             compiled.has_segments,
@@ -235,16 +253,14 @@ impl Compiler {
 
     /// The code that runs a kernel's spans as a choice says.
     pub fn code(&mut self, kernel: &'static Kernel, instance: Instance, choice: Choice) -> Code {
-        Code::new(
-            kernel,
-            self.routine(instance, choice)
-                .and_then(|(routine, _)| routine),
-        )
+        let routine = self.routine(instance, choice);
+        let members = self.kernels[instance.kernel].facts.members.clone();
+        Code::new(kernel, routine.and_then(|(routine, _)| routine)).of_members(members)
     }
 
     /// The routines that join a kernel's reduction, if it has any.
     pub fn joins(&mut self, instance: Instance) -> Option<Arc<Joins>> {
-        let entry = self.kernels[instance.kernel].as_ref()?;
+        let entry = &self.kernels[instance.kernel];
         if let Some(known) = &entry.joins {
             return known.clone();
         }
@@ -258,10 +274,6 @@ impl Compiler {
             )
             .map(Arc::new)
         });
-        self.kernels[instance.kernel]
-            .as_mut()?
-            .joins
-            .insert(joins)
-            .clone()
+        self.kernels[instance.kernel].joins.insert(joins).clone()
     }
 }

@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub form: Option<&'a str>,
     /// What the program or `ISOTACH_PIN` says.
     pub pin: Option<bool>,
+    /// For tests: the bytes of cache that each thread is taken to have, and that all is tiled for.
+    pub eager_cache: Option<usize>,
 }
 
 /// The checked settings.
@@ -115,9 +117,8 @@ mod tests {
         assert!(defaults.pin);
         let options = Options {
             threads: Some(7),
-            instruction_set: None,
-            form: None,
             pin: Some(false),
+            ..Options::default()
         };
         let variables = [
             ("ISOTACH_THREADS", "0"),

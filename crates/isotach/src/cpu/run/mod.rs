@@ -3,6 +3,7 @@
 
 mod costs;
 mod failures;
+mod fusion;
 mod grid;
 mod program;
 mod racing;
@@ -12,12 +13,15 @@ mod share;
 mod split;
 #[cfg(test)]
 mod tests;
+mod tiling;
 mod transfer;
 mod tree;
 mod unit;
 
+use std::ops::Range;
 use std::time::Instant;
 
+pub use tiling::Room;
 pub use unit::SCRATCH;
 
 use super::code::Compiler;
@@ -34,6 +38,7 @@ use failures::Failures;
 use program::{Phase, Planner, Program};
 use results::Results;
 use serial::Serial;
+use tiling::Tiling;
 use unit::{Local, Run};
 
 /// The clock is read for about one batch in this many nanoseconds, and at least one in this many.
@@ -57,6 +62,11 @@ pub struct Engine {
     stamp: u64,
     /// Whether the last fork ran its blocks from their far ends.
     is_returning: bool,
+    /// What launches are tiled for.
+    pub room: Room,
+    /// See [`Backend::finished_transfers`](crate::launch::backend::Backend::finished_transfers).
+    pub finished_transfers: usize,
+    tiled_passes: usize,
 }
 
 /// What the engine keeps for a plan. The program lies apart from what each run changes.
@@ -64,6 +74,7 @@ pub struct Engine {
 struct State {
     pace: Pace,
     program: Program,
+    tiling: Tiling,
 }
 
 /// When a plan's runs are timed, and what follows from that.
@@ -72,6 +83,8 @@ struct Pace {
     /// The runs since the last that was timed, and how many there are to be.
     runs: u32,
     period: u32,
+    /// The runs up to that one.
+    total: u32,
     /// The runs, and their nanoseconds, that the tuner has not been told of.
     uncounted: (u32, f32),
     fork: ForkTuning,
@@ -82,6 +95,9 @@ impl Engine {
     /// An engine whose threads have not started.
     pub fn new(seats: Seats, compiler: Compiler, limits: Limits, tuning: Tuning) -> Self {
         Self {
+            room: Room::new(seats.all.len(), limits.cache),
+            finished_transfers: 0,
+            tiled_passes: 0,
             pool: Pool::new(seats),
             compiler,
             tuner: Tuner::new(limits),
@@ -93,6 +109,11 @@ impl Engine {
             stamp: 0,
             is_returning: false,
         }
+    }
+
+    /// For tests: how many fused kernels it has compiled, and how many tiled passes it has run.
+    pub fn counts(&self) -> [usize; 2] {
+        [self.compiler.fused(), self.tiled_passes]
     }
 
     /// Runs a batch to its end.
@@ -112,9 +133,14 @@ impl Engine {
         let known = state
             .as_mut()
             .and_then(|state| state.downcast_mut::<State>());
-        let State { pace, program } = match known {
-            Some(state) if state.program.is_profiled == is_profiled => state,
-            _ => self.prepare(batch, plan, state, is_profiled),
+        let runs = known.as_ref().map_or(1, |state| state.pace.total);
+        let State {
+            pace,
+            program,
+            tiling,
+        } = match known {
+            Some(it) if it.program.is_profiled == is_profiled && runs < it.program.patience => it,
+            _ => self.prepare(batch, plan, state, (is_profiled, runs)),
         };
         pace.runs += 1;
         let (epoch, threshold) = (self.tuner.epoch(), pace.fork.threshold);
@@ -122,13 +148,21 @@ impl Engine {
         let words = &batch.words[batch.records[0].words.start..];
         // SAFETY: as the caller promises, and the program is the batch's.
         unsafe {
-            if pace.serial.is_current(epoch, threshold, words) {
-                pace.serial.run((batch, words), self.pool.own())?;
+            let outcome = if pace.serial.is_current(epoch, threshold, words) {
+                pace.serial.run(program, (batch, words), self.pool.own())
             } else {
-                let outcome = self.run_phases(program, batch, threshold, timings);
-                pace.serial.follow(program, self.tuner.epoch(), threshold);
-                outcome?;
-            }
+                let outcome = match program.phases.len() {
+                    2.. if !is_profiled && self.compiler.is_native() => {
+                        self.run_passes((program, tiling), batch, threshold)
+                    }
+                    all => self.run_phases(program, 0..all, batch, threshold, timings),
+                };
+                if !tiling.exists() {
+                    pace.serial.follow(program, self.tuner.epoch(), threshold);
+                }
+                outcome
+            };
+            outcome.inspect_err(|failure| self.make_up_fills(program, batch, failure.record))?;
         }
         if let Some(start) = start {
             self.review(program, pace, start.elapsed().as_nanos() as f32, epoch);
@@ -136,18 +170,36 @@ impl Engine {
         Ok(())
     }
 
+    /// Runs the fills that were left out for the sake of launches which now cannot end.
+    ///
     /// # Safety
     ///
-    /// As for [`Self::run`], and the program is the batch's.
+    /// As for [`Self::run`], and the batch has stopped at a record that has failed.
+    #[cold]
+    unsafe fn make_up_fills(&self, program: &Program, batch: &Batch, failed: usize) {
+        for fill in &program.dead_fills {
+            let is_passed = fill.record < failed.max(self.finished_transfers);
+            if is_passed && fill.overwriter.is_some_and(|launch| launch >= failed) {
+                let record = &batch.records[fill.record];
+                // SAFETY: as the caller promises, and no record that is to run again reads what was there.
+                unsafe { transfer::run(batch, record, 0..record.work.count()) };
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`]. The program is the batch's, and the phases before these have ended.
     #[inline(never)]
     unsafe fn run_phases(
         &mut self,
         program: &mut Program,
+        phases: Range<usize>,
         batch: &Batch,
         threshold: f32,
         timings: &mut [Timing],
     ) -> Result<(), Box<Failure>> {
-        for phase in 0..program.phases.len() {
+        for phase in phases {
             let timing = timings
                 .get_mut(phase)
                 .map(|timing| (timing, Instant::now()));
@@ -176,7 +228,7 @@ impl Engine {
         batch: &Batch,
         plan: &Plan,
         state: &'a mut PlanState,
-        is_profiled: bool,
+        (is_profiled, runs): (bool, u32),
     ) -> &'a mut State {
         for record in batch.records {
             if let Work::Launch(launch) = &record.work {
@@ -193,14 +245,21 @@ impl Engine {
             tuner: &mut self.tuner,
             tuning: &mut self.tuning,
         };
-        let program = Program::new(batch, plan, is_profiled, planner);
+        let runs = if self.room.is_eager {
+            1e20
+        } else {
+            runs as f32
+        };
+        let program = Program::new(batch, plan, (is_profiled, runs), planner);
         if self.tuner.classes() > known {
             let (own, workers) = self.pool.locals();
             (workers.chain([own])).for_each(|local| local.provide_for(&program.stages));
         }
         let state = state.insert(Box::new(State {
             program,
+            tiling: Tiling::default(),
             pace: Pace {
+                total: 0,
                 runs: 0,
                 period: 1,
                 uncounted: (0, BETWEEN_COUNTS),
@@ -211,14 +270,15 @@ impl Engine {
         state.downcast_mut().expect("the state was just made")
     }
 
-    /// Brings a phase up to date with its scalars and the tuner.
+    /// Brings a phase up to date with its scalars and the tuner, and says whether it was not.
     #[inline(always)]
-    fn refresh(&mut self, program: &mut Program, index: usize, batch: &Batch) {
+    fn refresh(&mut self, program: &mut Program, index: usize, batch: &Batch) -> bool {
         if program.phases[index].has_scalars {
             let words = &batch.words[batch.records[0].words.start..];
             program.reclassify(index, words, &mut self.compiler, &mut self.tuner);
         }
-        if program.phases[index].epoch != self.tuner.epoch() {
+        let is_stale = program.phases[index].epoch != self.tuner.epoch();
+        if is_stale {
             program.schedule(
                 index,
                 batch,
@@ -227,6 +287,7 @@ impl Engine {
                 self.pool.seats(),
             );
         }
+        is_stale
     }
 
     /// # Safety
@@ -295,6 +356,7 @@ impl Engine {
     #[inline(never)]
     fn review(&mut self, program: &Program, pace: &mut Pace, time: f32, epoch: u64) {
         let runs = std::mem::take(&mut pace.runs);
+        pace.total = (pace.total + runs).min(1 << 30);
         if epoch != self.tuner.epoch() {
             // It held a trial, so its time says little.
             pace.period = 1;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use isotach_compiler::Form;
 
 use super::costs::Costs;
+use super::fusion::Fuser;
 use super::grid::TILE_ROWS;
 use super::serial;
 use super::share::Place;
@@ -19,7 +20,9 @@ use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
 use crate::cpu::tuning::{Choice, Class, Options, Pins, Probe, Scalars, Tuner};
 use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK};
+use crate::launch::liveness::DeadFill;
 use crate::launch::plan::{Group, Plan};
+use crate::launch::planner;
 use crate::launch::record::{Batch, Word, Work};
 use crate::tune::{Subject, Tuning};
 
@@ -44,7 +47,11 @@ pub struct Program {
     pub stages: Vec<Stage>,
     /// Whether each group is a phase of its own, to be timed.
     pub is_profiled: bool,
-    costs: Costs,
+    pub costs: Costs,
+    /// The fills that it leaves out.
+    pub dead_fills: Vec<DeadFill>,
+    /// The runs after which it is worth making again, with more of it fused.
+    pub patience: u32,
 }
 
 /// What a program is made with.
@@ -95,7 +102,8 @@ pub struct Task {
     /// Whether it is a share of a reduction, and where that lies.
     pub is_share: bool,
     pub place: Place,
-    bytes: usize,
+    /// An estimate of the distinct bytes that it touches.
+    pub bytes: usize,
     /// Its nanoseconds in the race that chose its shape, if one did.
     pub measured: Option<f64>,
     /// One less than the items, a power of two, that go through all stages together.
@@ -105,8 +113,9 @@ pub struct Task {
     pub units: Range<u32>,
 }
 
-/// One launch.
+/// One launch, or several that are [fused](super::fusion).
 pub struct Stage {
+    /// Its record and kernel, or those of its last member.
     pub record: usize,
     pub kernel: &'static Kernel,
     /// Its argument block, counted from the first record's.
@@ -125,6 +134,54 @@ pub struct Stage {
     pub probe: Option<Probe>,
     /// Where in the phase's room its values go, if units cut its blocks.
     pub values: Option<usize>,
+    /// If it is fused, its launches by themselves.
+    pub members: Vec<Stage>,
+}
+
+impl Stage {
+    /// One whose code is still to be chosen.
+    pub fn new(
+        (record, kernel): (usize, &'static Kernel),
+        words: Range<usize>,
+        (class, scalars): (Class, Scalars),
+        planner: &mut Planner,
+    ) -> Self {
+        let tuning = planner.tuner.find(class, planner.compiler);
+        Self {
+            record,
+            kernel,
+            words,
+            stack: 0,
+            class,
+            scalars,
+            tuning,
+            choice: planner.tuner.get(tuning).choice,
+            code: Code::new(kernel, None),
+            rivals: Default::default(),
+            joins: planner.compiler.joins(class.instance),
+            is_timed: false,
+            probe: None,
+            values: None,
+            members: Vec::new(),
+        }
+    }
+
+    /// Its launches.
+    pub fn records(&self) -> impl Iterator<Item = usize> {
+        let earlier = self.members.iter().map(|member| member.record);
+        (earlier.filter(|&record| record != self.record)).chain([self.record])
+    }
+
+    /// Has it run untimed, in its best code for data that is in the cache and should stay there.
+    pub fn keep_cached(&mut self, compiler: &mut Compiler, tuner: &Tuner) {
+        self.choice = Choice {
+            streaming: false,
+            prefetching: false,
+            ..tuner.get(self.tuning).choice
+        };
+        self.code = compiler.code(self.kernel, self.class.instance, self.choice);
+        (self.is_timed, self.probe, self.values) = (false, None, None);
+    }
 }
 
 impl Phase {
@@ -158,20 +215,41 @@ impl Task {
 }
 
 impl Program {
-    /// The program of `plan`, with every phase still to be [scheduled](Self::schedule).
+    /// The program of `plan`, with every phase still to be [scheduled](Self::schedule). Its launches
+    /// are fused where so many runs would pay for that.
     #[cold]
-    pub fn new(batch: &Batch, plan: &Plan, is_profiled: bool, mut planner: Planner) -> Self {
+    pub fn new(
+        batch: &Batch,
+        plan: &Plan,
+        (is_profiled, runs): (bool, f32),
+        mut planner: Planner,
+    ) -> Self {
+        let mut fuser = Fuser::new(batch, runs, &mut planner);
+        let dead_fills = if is_profiled {
+            Vec::new()
+        } else {
+            fuser.dead_fills()
+        };
+        let mut without_fills = Plan::default();
+        let mut plan = plan;
+        if !dead_fills.is_empty() {
+            let skipped = Vec::from_iter(dead_fills.iter().map(|fill| fill.record));
+            planner::Planner::default().plan_without(*batch, &skipped, &mut without_fills);
+            plan = &without_fills;
+        }
         let mut program = Self {
             phases: Vec::new(),
             tasks: Vec::with_capacity(plan.groups.len()),
             stages: Vec::with_capacity(batch.records.len()),
             is_profiled,
             costs: planner.costs,
+            dead_fills,
+            patience: 0,
         };
         let mut threads_before = None;
         for group in &plan.groups {
             let (task, first_stage) = (program.tasks.len(), program.stages.len());
-            let race = program.add_task(batch, group, &mut planner);
+            let race = program.add_task(batch, group, &mut fuser, &mut planner);
             let stages = &mut program.stages[first_stage..];
             // A phase has one count of threads, and a racing task must be timed alone.
             let threads = stages.first().and_then(|stage| stage.class.pins.threads);
@@ -202,11 +280,18 @@ impl Program {
             phase.reduces = stages.iter().any(|stage| stage.kernel.reduction.is_some());
             phase.has_scalars = stages.iter().any(|stage| stage.scalars.exist());
         }
+        program.patience = fuser.patience();
         program
     }
 
     /// Returns the task's subject, if that is racing.
-    fn add_task(&mut self, batch: &Batch, group: &Group, planner: &mut Planner) -> Option<Subject> {
+    fn add_task(
+        &mut self,
+        batch: &Batch,
+        group: &Group,
+        fuser: &mut Fuser,
+        planner: &mut Planner,
+    ) -> Option<Subject> {
         let Planner {
             compiler,
             tuner,
@@ -219,10 +304,11 @@ impl Program {
             bytes: group.bytes,
             ..Task::default()
         };
-        let records = &batch.records[group.records.clone()];
-        let (mut launches, mut stages) = (Vec::new(), Vec::new());
-        for record in records {
+        let (mut records, mut launches, mut stages) = (Vec::new(), Vec::new(), Vec::new());
+        for index in group.records.clone() {
+            let record = &batch.records[index];
             if let Work::Launch(launch) = &record.work {
+                records.push(index);
                 launches.push(launch);
                 let instance = compiler.instance(batch, record, launch);
                 stages.push(Class::new(batch, record, launch, group, instance));
@@ -238,8 +324,9 @@ impl Program {
         let subject = has_items.then(|| tuning.subject(&launches, &options));
         let pins = subject.map_or_else(Pins::default, |subject| tuning.shape(subject).into());
         task.measured = subject.and_then(|subject| tuning.measured(subject));
-        for (k, (launch, class)) in launches.into_iter().zip(options.stages).enumerate() {
-            let (record, first_word) = (&records[k], batch.records[0].words.start);
+        let (classes, mut stages) = (options.stages, Vec::new());
+        for ((index, launch), class) in records.into_iter().zip(launches).zip(classes) {
+            let (record, first_word) = (&batch.records[index], batch.records[0].words.start);
             let kernel = launch.kernel;
             (task.rank, task.items) = (kernel.rank, launch.items);
             (task.start, task.extent) = (launch.start, launch.extent);
@@ -253,27 +340,18 @@ impl Program {
                 pins,
                 ..class
             };
-            let tuning = tuner.find(class, compiler);
-            self.stages.push(Stage {
-                record: task.record + k,
-                kernel,
-                words: record.words.start - first_word..record.words.end - first_word,
-                stack: 0,
-                class,
-                scalars,
-                tuning,
-                choice: tuner.get(tuning).choice,
-                code: Code::new(kernel, None),
-                rivals: Default::default(),
-                joins: compiler.joins(class.instance),
-                is_timed: false,
-                probe: None,
-                values: None,
-            });
+            let words = record.words.start - first_word..record.words.end - first_word;
+            stages.push(Stage::new(
+                (index, kernel),
+                words,
+                (class, scalars),
+                planner,
+            ));
         }
+        self.stages.extend(fuser.fuse(stages, planner));
         task.stages.end = self.stages.len();
         self.tasks.push(task);
-        subject.filter(|&subject| tuning.is_racing(subject))
+        subject.filter(|&subject| planner.tuning.is_racing(subject))
     }
 
     /// Moves a phase's stages to the tunings for other pins.

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::ptr::{null_mut, slice_from_raw_parts_mut};
 use std::sync::Arc;
 
+use super::failures::Failures;
 use super::program::{Phase, Program, Stage, Task};
 use super::tree::Joiner;
-use super::unit::{Local, SCRATCH, result_of};
+use super::unit::{Local, Run, SCRATCH, result_of};
 use crate::cpu::code::{Code, Joins};
 use crate::cpu::tuning::Scalars;
 use crate::launch::backend::{Failure, Reason};
@@ -100,11 +101,12 @@ impl Serial {
     ///
     /// # Safety
     ///
-    /// As for [`Engine::run`](super::Engine::run). The calls are [current](Self::is_current) for the
-    /// batch and its `words`.
+    /// As for [`Engine::run`](super::Engine::run). The calls are the program's, and are
+    /// [current](Self::is_current) for the batch and its `words`.
     #[inline(always)]
     pub unsafe fn run(
         &self,
+        program: &Program,
         (batch, words): (&Batch, &[Word]),
         local: &mut Local,
     ) -> Result<(), Box<Failure>> {
@@ -136,11 +138,12 @@ impl Serial {
                 },
                 scratch: slice_from_raw_parts_mut(scratch.0, scratch.1),
                 failure: None,
+                failed_member: 0,
             };
             // SAFETY: as the caller promises, and the span is the whole launch.
             if !unsafe { call.code.run(&mut span, &mut local.frame) } {
-                let (item, fault) = span.failure.expect("a failed span says why");
-                return Err(call.failure(Reason::Item(item, fault)));
+                // SAFETY: as the caller promises, and the span was the whole launch.
+                return Err(unsafe { program.fail(batch, call.record, &span, local) });
             }
             if let Some(joiner) = &mut joiner {
                 let result = result_of(&batch.records[call.record]);
@@ -152,6 +155,37 @@ impl Serial {
             }
         }
         Ok(())
+    }
+}
+
+impl Program {
+    /// The failure of a record's span, once the members that are fused before the failed one have ended.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Serial::run`], and the span is all of that record's stage.
+    #[cold]
+    unsafe fn fail(
+        &self,
+        batch: &Batch,
+        record: usize,
+        span: &Span,
+        local: &mut Local,
+    ) -> Box<Failure> {
+        let task = &self.tasks[self.tasks.partition_point(|task| task.record <= record) - 1];
+        let stage = &self.stages[self.stages.partition_point(|stage| stage.record < record)];
+        let run = Run {
+            program: self,
+            batch,
+            words: span.arguments.wrapping_sub(stage.words.start),
+            values: None,
+            failures: &Failures::default(),
+            stamp: 1,
+        };
+        let rest = run.note_failure(task, stage, span) + 1..task.items;
+        // SAFETY: as the caller promises, and the span has stopped at the item that failed.
+        unsafe { run.finish_members(task, stage, rest, local) };
+        run.failures.take().expect_err("it has just been noted")
     }
 }
 

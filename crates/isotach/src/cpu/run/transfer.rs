@@ -28,6 +28,11 @@ fn denser_axis(axes: &[Axis]) -> Option<usize> {
     (stride(&densest) < last.from.unsigned_abs()).then_some(densest)
 }
 
+/// Whether the positions of a fill or a copy go through its axes in row-major order.
+pub fn is_row_major(batch: &Batch, record: &Record) -> bool {
+    denser_axis(batch.axes_of(transfer_of(record))).is_none()
+}
+
 /// The elements, the nanoseconds that one takes in cache, and the fewest that run well together.
 pub fn estimate(batch: &Batch, record: &Record, byte: f32) -> (usize, f32, usize) {
     let transfer = transfer_of(record);

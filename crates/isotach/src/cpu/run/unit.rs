@@ -86,8 +86,9 @@ pub struct Run<'a> {
 // SAFETY: the words are only read, and each slot of the values is written by one unit.
 unsafe impl Sync for Run<'_> {}
 
-/// A stage has failed, and [`Failures`] knows why.
-pub struct Failed;
+/// A stage has failed, and [`Failures`] knows why. If it is fused, the members before the one that has
+/// failed have run the items before this position, and no others.
+pub struct Failed(usize);
 
 impl Run<'_> {
     /// Runs some positions of a task through all its stages, tile by tile.
@@ -107,16 +108,73 @@ impl Run<'_> {
         while start < range.end && !self.failures.reach(task.record, start - skipped) {
             let end = (start | task.tile_mask).min(range.end - 1) + 1;
             for stage in stages {
-                if self.failures.reach(stage.record, start - skipped) {
-                    break;
-                }
                 // SAFETY: the plan lets any part of the range go through the stages by itself.
-                if unsafe { self.stage(task, stage, start..end, local) }.is_err() {
+                if unsafe { self.step(task, stage, start..end, local) }.is_err() {
                     break;
                 }
             }
             start = end;
         }
+    }
+
+    /// Runs some positions of a stage, but for the launches that have failed before those.
+    ///
+    /// # Safety
+    ///
+    /// The stage is the task's. All that the positions depend on has run, unless it has failed, and they
+    /// run only once. Those of a reduction are whole blocks, unless the stage has room for its values.
+    #[inline]
+    pub unsafe fn step(
+        &self,
+        task: &Task,
+        stage: &Stage,
+        mut range: Range<usize>,
+        local: &mut Local,
+    ) -> Result<(), Failed> {
+        if !(self.failures).reach(stage.record, range.start - task.place.skipped) {
+            // SAFETY: as the caller promises.
+            match unsafe { self.stage(task, stage, range.clone(), local) } {
+                Ok(()) => return Ok(()),
+                Err(Failed(position)) => range.start = position,
+            }
+        }
+        // SAFETY: none of the members has run those items.
+        unsafe { self.finish_members(task, stage, range, local) };
+        Err(Failed(usize::MAX))
+    }
+
+    /// Runs some positions of a stage that cannot end, through those of its members that still can.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::step`].
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn finish_members(
+        &self,
+        task: &Task,
+        stage: &Stage,
+        range: Range<usize>,
+        local: &mut Local,
+    ) {
+        let earlier = &stage.members[..stage.members.len().saturating_sub(1)];
+        for member in earlier.iter().filter(|_| !range.is_empty()) {
+            // SAFETY: as the caller promises, and only the last member can reduce.
+            if unsafe { self.step(task, member, range.clone(), local) }.is_err() {
+                break;
+            }
+        }
+    }
+
+    /// Notes why a span of a stage has failed, and gives the position of the item.
+    #[cold]
+    pub fn note_failure(&self, task: &Task, stage: &Stage, span: &Span) -> usize {
+        let (item, fault) = span.failure.expect("a failed span says why");
+        let Task { start, extent, .. } = task;
+        let position = (0..task.rank).fold(0, |p, k| p * extent[k] + (item[k] - start[k]));
+        let failed = stage.members.get(span.failed_member).unwrap_or(stage);
+        (self.failures).note(failed.record, position, Reason::Item(item, fault));
+        position
     }
 
     /// Where a reduction's result goes.
@@ -128,8 +186,9 @@ impl Run<'_> {
     /// Notes that the back end's own memory ran out.
     #[cold]
     pub fn refuse(&self, stage: &Stage, error: Error) -> Failed {
-        self.failures.note(stage.record, 0, Reason::Device(error));
-        Failed
+        let first = stage.members.first().unwrap_or(stage);
+        self.failures.note(first.record, 0, Reason::Device(error));
+        Failed(usize::MAX)
     }
 
     /// Notes the reducer's fault, if it had one.
@@ -168,6 +227,7 @@ impl Run<'_> {
                 sink: sink(null_mut(), 0, BLOCK),
                 scratch,
                 failure: None,
+                failed_member: 0,
             },
         };
         let Some(reduction) = &stage.kernel.reduction else {
@@ -345,8 +405,9 @@ impl Walk<'_> {
         if unsafe { code.run(&mut self.span, &mut self.local.frame) } {
             return Ok(());
         }
-        self.note_failure();
-        Err(Failed)
+        Err(Failed(
+            self.run.note_failure(self.task, self.stage, &self.span) + 1,
+        ))
     }
 
     #[inline(never)]
@@ -362,18 +423,19 @@ impl Walk<'_> {
         let mut sink = self.span.sink;
         for band in grid.cover(range, rows) {
             // After a failure, a lower item can still fail in the rows above it, further right.
-            let mut rows = band.rows;
+            let (mut rows, mut failed) = (band.rows, 0);
             for strip in band.strips(width) {
                 if rows > 0 {
                     self.aim(Rectangle { rows, ..strip }, sink);
                     // SAFETY: as the caller promises, and every form takes any span.
                     if !unsafe { code.run(&mut self.span, &mut self.local.frame) } {
-                        rows = (self.note_failure() - grid.position(&band)) / grid.columns;
+                        failed = self.run.note_failure(self.task, self.stage, &self.span);
+                        rows = (failed - grid.position(&band)) / grid.columns;
                     }
                 }
             }
             if rows < band.rows {
-                return Err(Failed);
+                return Err(Failed(failed + 1));
             }
             sink.position += band.rows * band.columns;
         }
@@ -393,15 +455,5 @@ impl Walk<'_> {
             span.first[0] += part.plane / self.task.extent[1];
             span.first[1] += part.plane % self.task.extent[1];
         }
-    }
-
-    /// Passes the span's failure on, and gives its position.
-    #[cold]
-    fn note_failure(&mut self) -> usize {
-        let (item, fault) = self.span.failure.take().expect("a failed span says why");
-        let Task { start, extent, .. } = self.task;
-        let position = (0..self.task.rank).fold(0, |p, k| p * extent[k] + (item[k] - start[k]));
-        (self.run.failures).note(self.stage.record, position, Reason::Item(item, fault));
-        position
     }
 }

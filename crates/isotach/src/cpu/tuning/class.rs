@@ -130,6 +130,21 @@ impl Class {
     }
 }
 
+impl Class {
+    /// Its own as that of a fused kernel, which runs its items in order. If that is all of a group, it
+    /// is given the bytes that it touches and writes, and those of its largest input.
+    pub fn fused(self, bytes: Option<[usize; 3]>) -> Self {
+        let [touched, written, input] = bytes.unwrap_or_default();
+        Self {
+            may_tile: false,
+            touched: rounded(touched),
+            written: rounded(written),
+            has_one_input: input / 2 > touched / 3,
+            ..self
+        }
+    }
+}
+
 /// The words of a launch that hold plain values. A plan does not fix those, yet an integer among
 /// them may be the length of a loop, and so decide both an item's cost and the best form.
 #[derive(Clone, Copy)]
@@ -187,7 +202,7 @@ impl Scalars {
 
 /// A word's bits, which are arbitrary where it holds padding.
 #[inline]
-fn freeze(word: MaybeUninit<u64>) -> u64 {
+pub fn freeze(word: MaybeUninit<u64>) -> u64 {
     #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
     {
         let bits: u64;

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 use isotach_compiler::Form;
 
-pub use class::{Class, Forms, Scalars};
+pub use class::{Class, Forms, Scalars, freeze};
 pub use fork::ForkTuning;
 pub use kernel::{Choice, KernelTuning};
 pub use pins::{Options, Pins};

@@ -125,6 +125,7 @@ impl Gpu {
         let batch = Batch {
             records: &[record],
             words: &[],
+            dropped: &[],
             accesses: &[access(from, Mode::Read), access(to, Mode::Write)],
             axes: &[Axis {
                 extent: bytes,

@@ -373,6 +373,9 @@ impl Queue {
             _ => &mut self.pending,
         };
         stage.retired.push(id);
+        if !is_idle && !entry.is_value {
+            stage.recording.dropped.push(id);
+        }
         stage.retired_bytes += entry.bytes();
         if stage.recording.records.is_empty() {
             stage.clear(&mut self.pool, &mut self.engine);

@@ -154,6 +154,7 @@ impl Backend for Remote {
         let replayed = state.replace(Box::new(())).is_some();
         self.log.get().batches.push((groups.clone(), replayed));
         let recording = Recording {
+            dropped: batch.dropped.to_vec(),
             records: batch.records.to_vec(),
             words: batch.words.to_vec(),
             accesses: batch.accesses.to_vec(),

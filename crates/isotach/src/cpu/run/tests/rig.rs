@@ -275,6 +275,7 @@ impl Rig {
             records: &self.records,
             words: &self.words,
             accesses: &[],
+            dropped: &[],
             axes: &self.axes,
         };
         // SAFETY: each test keeps its memory alive, and groups only what a plan would.
