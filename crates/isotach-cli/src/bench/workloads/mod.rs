@@ -6,7 +6,10 @@ mod cg;
 mod chain;
 mod dot;
 mod empty;
+mod heat;
+mod jacobi;
 mod mandelbrot;
+mod maxwell;
 mod nbody;
 mod saxpy;
 mod scan;
@@ -15,6 +18,7 @@ mod stencil;
 mod steps;
 mod trackfit;
 mod triad;
+mod wave;
 mod yax;
 
 use super::{Harness, Row};
@@ -24,7 +28,7 @@ use crate::failure::Result;
 mod prelude {
     pub use isotach::prelude::*;
 
-    pub use crate::bench::inputs::uniform;
+    pub use crate::bench::inputs::{grid, uniform};
     pub use crate::bench::{Harness, Work};
     pub use crate::failure::Result;
 }
@@ -47,6 +51,8 @@ const SHAPES: &[&[usize]] = &[
     &[1 << 16, 64],
     &[1 << 20, 4],
 ];
+/// The steps, and then the grid.
+const HEAT: &[&[usize]] = &[&[24, 512, 512], &[24, 4096, 4096], &[24, 256, 256, 256]];
 
 pub const WORKLOADS: &[Workload] = &[
     Workload::new("empty", empty::run, &[&[1], &[4096]]),
@@ -61,6 +67,10 @@ pub const WORKLOADS: &[Workload] = &[
     Workload::new("nbody", nbody::run, &[&[4096]]),
     Workload::new("mandelbrot", mandelbrot::run, &[&[1024, 1024]]),
     Workload::new("blackscholes", blackscholes::run, &[&[1 << 20]]),
+    Workload::new("heat", heat::run, HEAT),
+    Workload::new("wave", wave::run, &[&[24, 4000, 4000]]),
+    Workload::new("maxwell", maxwell::run, &[&[24, 3000, 3000]]),
+    Workload::new("jacobi", jacobi::run, &[&[24, 200, 200, 200]]),
     Workload::new("trackfit", trackfit::run, &[&[1 << 14]]),
     Workload::new("chain", chain::run, &[&[1 << 24]]),
     Workload::new("steps", steps::run, &[&[1000, 1 << 14]]),
