@@ -8,10 +8,8 @@ mod allocator;
 #[allow(dead_code, unused_imports)]
 #[path = "../../crates/isotach/src/tune"]
 mod tune {
-    mod shape;
+    pub mod shape;
     pub mod table;
-
-    pub use shape::{Parameter, Shape};
 
     fn warn(_: String) {}
 }
@@ -24,11 +22,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for row in &table.rows {
         table.shape(row, |_, _| Ok(true));
     }
-    let text = table.text();
-    let again = Table::parse(text.as_bytes(), "");
+    let text = table.bytes();
+    let again = Table::parse(&text, "");
     assert_eq!(
         (again.rows.len(), &again.damage[..]),
         (table.rows.len(), &[][..]),
-        "{text}"
+        "{}",
+        text.escape_ascii()
     );
 });

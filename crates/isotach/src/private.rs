@@ -62,7 +62,7 @@ pub use isotach_macros::search;
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};
-    pub use crate::tune::outcome::{Listing, Outcome, Trial};
+    pub use crate::tune::shown::{Listing, Outcome, Trial};
 }
 
 /// The portable traits of numbers.

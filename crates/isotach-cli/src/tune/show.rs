@@ -39,21 +39,13 @@ pub fn run(table: &Path, must_exist: bool, device: Option<&str>, json: bool) -> 
                 .size_log2
                 .map_or("any".to_owned(), |size| format!("2^{size}"));
             let time = |time: Option<f64>| time.map_or(String::new(), |time| duration(time / 1e9));
-            let shape: Vec<_> = row
-                .parameters
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect();
-            let shape = match shape.is_empty() && row.state != "machine" {
-                true => "default".to_owned(),
-                false => shape.join(" "),
-            };
+            let shape = (row.state() != "machine").then(|| row.shape.to_string());
             output::line(line([
                 &size,
                 &time(row.default_ns),
                 &time(row.best_ns),
-                row.state,
-                &shape,
+                row.state(),
+                &shape.unwrap_or_default(),
                 &row.kernel,
             ]))?;
         }
@@ -70,10 +62,7 @@ fn object(row: &Listing) -> Value {
         text.parse::<u32>()
             .map_or_else(|_| text.into(), Value::from)
     };
-    let parameters = row
-        .parameters
-        .iter()
-        .map(|&(name, ref text)| (name, value(text)));
+    let parameters = row.shape.cells().map(|(name, text)| (name, value(&text)));
     json!({
         "kernel": row.kernel,
         "hash": row.hash,
@@ -82,6 +71,6 @@ fn object(row: &Listing) -> Value {
         "parameters": Value::from_iter(parameters),
         "default_ns": row.default_ns,
         "best_ns": row.best_ns,
-        "state": row.state,
+        "state": row.state(),
     })
 }

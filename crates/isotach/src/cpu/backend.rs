@@ -68,6 +68,7 @@ impl Cpu {
         let settings = Settings {
             threads: Some(1),
             isa: InstructionSet::Baseline,
+            is_isa_forced: true,
             pin: false,
             form: Some(Form::Scalar),
         };
@@ -90,8 +91,12 @@ impl Cpu {
             form: settings.form,
             in_order: is_reference,
             cache: topology.cache,
+            threads,
         };
-        let compiler = Compiler::new(settings.isa.isa().filter(|_| !is_reference));
+        let mut compiler = Compiler::new(settings.isa.isa().filter(|_| !is_reference));
+        compiler.may_use_avx2 = settings.isa == InstructionSet::Avx512
+            && !settings.is_isa_forced
+            && InstructionSet::Avx2.is_available();
         Self {
             info: DeviceInfo {
                 name: if is_reference { "reference" } else { "cpu" }.to_owned(),
@@ -178,6 +183,7 @@ mod tests {
                 let settings = Settings {
                     threads,
                     isa: InstructionSet::Baseline,
+                    is_isa_forced: true,
                     pin: true,
                     form: None,
                 };

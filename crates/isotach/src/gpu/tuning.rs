@@ -6,7 +6,7 @@ use super::convention::Capabilities;
 use super::shape::{LOCAL, Shapes, group_sizes};
 use crate::launch::error::{Error, ErrorKind};
 use crate::launch::record::Dispatch;
-use crate::tune::{self, Parameter, Shape, Subject, Tunable, Tuning};
+use crate::tune::{self, COLUMNS, Parameter, Shape, Subject, Tunable, Tuning};
 use isotach_compiler::ir::{Statement, visit};
 
 /// The groups for each compute unit that are tried with the default size. The last gives most
@@ -169,7 +169,7 @@ impl Tunable for Choices<'_> {
                 }
             }
             Parameter::Reduction if value != LOCAL && !self.defaults.shuffles => {
-                Err(parameter.spell(LOCAL))
+                Err("local".to_owned())
             }
             Parameter::Reduction => Ok(self.defaults.shuffles && self.is_collective()),
             _ => Ok(false),
@@ -218,10 +218,18 @@ impl Tunable for Choices<'_> {
             groups.map_or(shape, |groups| shape.with(Parameter::GroupsPerUnit, groups))
         };
         let local = Shape::default().with(Parameter::Reduction, LOCAL);
-        let is_taken = |(parameter, value)| self.accepts(parameter, value) == Ok(true);
-        let shapes = pairs.into_iter().map(shape).chain([local]);
-        shapes
-            .filter(|&shape| shape != Shape::default() && shape.values().all(is_taken))
+        let is_taken = |shape: &Shape| {
+            let mut values = COLUMNS
+                .iter()
+                .filter_map(|column| Some((column.0, shape[column.0]?)));
+            *shape != Shape::default()
+                && values.all(|(parameter, value)| self.accepts(parameter, value) == Ok(true))
+        };
+        pairs
+            .into_iter()
+            .map(shape)
+            .chain([local])
+            .filter(is_taken)
             .collect()
     }
 }

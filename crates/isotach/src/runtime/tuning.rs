@@ -7,11 +7,11 @@ use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::tune::Tuning;
-use crate::tune::outcome::Outcome;
+use crate::tune::shown::Outcome;
 
 /// The nanoseconds of the launches that the tuner has timed. It stops growing when nothing is left to try.
 pub fn raced(device: &Device) -> Result<f64> {
-    with_tuning(device, |tuning| Ok(tuning.raced()))
+    with_tuning(device, |tuning| Ok(tuning.raced))
 }
 
 /// Ends the races that have enough evidence, saves the table, and gives every race so far.

@@ -1,21 +1,22 @@
-//! One device's use of the table and the tuner.
+//! One device's use of the table.
+//!
+//! When a back end plans a launch or a fused group, it asks for the [`Subject`], whose `shape` the
+//! next launch is to use. Unless the subject `is_racing` that never changes, so the table costs a
+//! repeated launch nothing. While it is racing, the back end times the launch alone and calls `report`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::journal::Journal;
-use super::lookup::{Found, Lookup, Names};
-use super::outcome::Outcome;
-use super::shape::{Parameter, Shape};
-use super::store::{self, Update};
-use super::study::Study;
-use super::table::{Key, Row, Table};
-use super::{EMBEDDED, lock, table_path, warn};
+use isotach_compiler::ir::print::hash;
+
+use super::journal::{Journal, Outcome};
+use super::lookup::{Found, Identity, Lookup};
+use super::table::{Row, is_any};
+use super::{EMBEDDED, Parameter, Shape, lock, store, table_path, warn};
 use crate::launch::error::Result;
 use crate::launch::record::Dispatch;
 use crate::launch::setting;
-use isotach_compiler::ir::print::hash;
 
 /// What a program asks for. Each goes before its environment variable.
 #[derive(Clone, Copy, Default)]
@@ -26,16 +27,6 @@ pub struct Options<'a> {
     pub table: Option<&'a Path>,
     /// Whether to measure again what the table has.
     pub afresh: bool,
-}
-
-/// What the table calls a device.
-pub struct Identity<'a> {
-    /// The name that opens it, such as `cuda:1`.
-    pub name: &'a str,
-    /// The hardware's own name.
-    pub model: &'a str,
-    /// Whatever else decides which shapes win, such as `avx2`.
-    pub traits: &'a [String],
 }
 
 /// A fact of the machine, in nanoseconds.
@@ -75,17 +66,17 @@ struct Entry {
 /// The shapes of one device's launches.
 #[derive(Default)]
 pub struct Tuning {
-    names: Names,
-    path: Option<PathBuf>,
-    table: Table,
+    lookup: Lookup,
     /// Present while tuning is on.
     journal: Option<Arc<Mutex<Journal>>>,
     afresh: bool,
     entries: Vec<Entry>,
     /// By distinct kernels, whether any is repeated, and size class.
     subjects: HashMap<(Vec<usize>, bool, u32), Subject>,
+    /// By kernel, the hash of its IR.
     hashes: HashMap<usize, u64>,
-    raced: f64,
+    /// The nanoseconds of all the launches that have been reported.
+    pub raced: f64,
 }
 
 impl Tuning {
@@ -96,30 +87,16 @@ impl Tuning {
             None => setting::switch("ISOTACH_TUNE")?.unwrap_or(false),
         };
         let named = options.table.map(Path::to_owned).or_else(table_path);
-        // The program may change its folder before it exits.
-        let path = named
-            .as_ref()
-            .and_then(|path| std::path::absolute(path).ok());
-        let read = |path: &PathBuf| {
-            let cannot = |error: &_| {
-                warn(format!(
-                    "cannot read the tuning table {}: {error}",
-                    path.display()
-                ))
-            };
-            store::read_table(path).inspect_err(cannot).ok()
-        };
-        let table = path.as_ref().and_then(read).unwrap_or_default();
-        table.report_damage();
         if is_on && named.is_none() {
             warn("there is no cache folder, so tuning is not kept; set ISOTACH_TABLE".to_owned());
         }
+        // The program may change its folder before it exits.
+        let path = named.and_then(|path| std::path::absolute(path).ok());
+        let table = (path.as_ref()).and_then(|path| store::read_table(path).map_err(warn).ok());
         Ok(Self {
-            names: Names::new(identity),
-            journal: is_on.then(|| Journal::open(path.clone())),
+            lookup: Lookup::new(identity, table.unwrap_or_default()),
+            journal: is_on.then(|| Journal::open(path)),
             afresh: options.afresh,
-            path,
-            table,
             ..Self::default()
         })
     }
@@ -140,24 +117,16 @@ impl Tuning {
                 kernels.push(launch);
             }
         }
-        let (repeats, size) = (
-            kernels.len() < launches.len(),
-            launches[0].items.max(1).ilog2(),
-        );
-        let key = (
-            kernels.iter().map(|launch| launch.id).collect(),
-            repeats,
-            size,
-        );
+        let ids = kernels.iter().map(|launch| launch.id).collect();
+        let size = launches[0].items.max(1).ilog2();
+        let key = (ids, kernels.len() < launches.len(), size);
         if let Some(&subject) = self.subjects.get(&key) {
             return subject;
         }
-        let entry = self.look_up(&kernels, repeats, size, tunable);
+        let entry = self.look_up(&kernels, key.1, size, tunable);
+        let subject = Subject(self.entries.len());
         self.entries.push(entry);
-        *self
-            .subjects
-            .entry(key)
-            .or_insert(Subject(self.entries.len() - 1))
+        *self.subjects.entry(key).or_insert(subject)
     }
 
     /// The shape of a subject's next launch.
@@ -187,19 +156,11 @@ impl Tuning {
     /// It is not steady if the time holds something that will pass, such as compiling.
     pub fn report(&mut self, subject: Subject, nanoseconds: f64, items: usize, is_steady: bool) {
         let entry = &mut self.entries[subject.0];
-        let (Some(study), Some(journal), 1..) = (entry.study, &self.journal, items) else {
-            return;
-        };
-        let mut journal = lock(journal);
-        let study = &mut journal.studies[study];
-        study.report(nanoseconds.max(1.0), items as f64, is_steady);
-        entry.shape = study.shape();
-        self.raced += nanoseconds.max(1.0);
-        if study.is_over() {
-            (entry.study, entry.measured) = (None, study.best_time());
-            journal.try_to_save();
-        } else {
-            journal.save_if_due();
+        if let (Some(study), Some(journal), 1..) = (entry.study, &self.journal, items) {
+            (entry.shape, entry.measured) =
+                lock(journal).report(study, nanoseconds, items as f64, is_steady);
+            entry.study.take_if(|_| entry.measured.is_some());
+            self.raced += nanoseconds.max(1.0);
         }
     }
 
@@ -212,39 +173,21 @@ impl Tuning {
             Cost::Byte => ("(byte)", Some(20)),
         };
         let count = |size: Option<u32>| 2f64.powi(size.unwrap_or(0) as i32);
-        if let Some(row) =
-            Lookup::new(&self.names, &EMBEDDED.lock(), &self.table).cost(name, self.afresh)
-        {
-            let size = size_log2.map(|usual| row.size_log2().unwrap_or(usual));
-            return Some(row.best_ns()? / count(size));
+        if let Some(row) = self.lookup.cost(&EMBEDDED.lock(), name, self.afresh) {
+            return Some(row.best_ns? / count(size_log2.and(row.size_log2.or(size_log2))));
         }
         let time = measure()?;
         if let Some(journal) = &self.journal {
-            let key = self.key(name.to_owned(), None, size_log2);
-            let row = Row::new(&key, Shape::default(), None, Some(time * count(size_log2)));
-            let progress = None;
-            lock(journal).add(Update { key, row, progress });
+            let (key, best) = (self.key(name, None, size_log2), time * count(size_log2));
+            (lock(journal).costs).push(key.measured(Shape::default(), [None, Some(best)]));
         }
         Some(time)
     }
 
-    /// The nanoseconds of all the launches that have been timed.
-    pub fn raced(&self) -> f64 {
-        self.raced
-    }
-
     /// Ends the races that have enough evidence, saves, and gives every race so far, or why the
-    /// table could not be saved.
+    /// table could not be saved. A subject goes to its winner at its next report.
     pub fn conclude(&mut self) -> Result<Vec<Outcome>, String> {
-        let Some(journal) = &self.journal else {
-            return Ok(Vec::new());
-        };
-        // A race that is over goes to its winner at its next report.
-        let mut journal = lock(journal);
-        journal.studies.iter_mut().for_each(Study::conclude);
-        journal.save();
-        journal.failure.clone().map_or(Ok(()), Err)?;
-        Ok(journal.studies.iter().map(Study::outcome).collect())
+        (self.journal.as_ref()).map_or(Ok(Vec::new()), |journal| lock(journal).conclude())
     }
 
     fn look_up(
@@ -257,60 +200,69 @@ impl Tuning {
         let names: Vec<_> = kernels.iter().map(|launch| launch.kernel.name).collect();
         let name = names.join("+") + if repeats { "+..." } else { "" };
         let embedded = EMBEDDED.lock();
-        let rows = Lookup::new(&self.names, &embedded, &self.table).launch(&name, &names, size);
+        let rows = self.lookup.launch(&embedded, &name, &names, size);
+        let entry = |Found { table, row, .. }: &Found| Entry {
+            shape: table.shape(row, |parameter, value| tunable.accepts(parameter, value)),
+            measured: row.hash.as_ref().and(row.best_ns),
+            study: None,
+        };
         let is_by_hand =
-            |found: &&Found| found.row.hash().is_empty() && !found.is_for_others(tunable);
+            |found: &&Found| found.row.hash.is_none() && !is_for_others(found.row, tunable);
         if let Some(found) = rows.iter().find(is_by_hand) {
-            return Entry {
-                shape: found.shape(tunable),
-                ..Entry::default()
-            };
+            return entry(found);
         }
         if rows.is_empty() && !self.is_on() {
             return Entry::default();
         }
 
-        let code = Some(code_hash(&mut self.hashes, kernels));
-        let key = self.key(name, code, Some(size));
-        let measured = rows.iter().filter(|found| !found.row.hash().is_empty());
-        let (current, stale): (Vec<&Found>, Vec<_>) =
-            measured.partition(|found| found.row.has_hash(code));
+        // The letter keeps a spreadsheet from reading it as a number.
+        let code = Some(format!("h{:016x}", code_hash(&mut self.hashes, kernels)));
+        let measured = rows.iter().filter(|found| found.row.hash.is_some());
+        let (current, stale): (Vec<_>, Vec<_>) =
+            measured.partition(|found| found.row.key().3 == code);
         let is_finished = |found: &&&Found| !found.row.is_unfinished();
         if let (Some(found), false) = (current.iter().find(is_finished), self.afresh) {
-            return Entry {
-                shape: found.shape(tunable),
-                measured: found.row.best_ns(),
-                study: None,
-            };
+            return entry(found);
         }
         if let (Some(found), []) = (stale.iter().find(is_finished), &current[..]) {
             let what = "was measured on other code; the row is ignored until ISOTACH_TUNE=1 adds a new one";
-            (found.table).warn(found.row.line, &format!("`{}` {what}", key.kernel));
+            found
+                .table
+                .warn(found.row.line, &format!("`{name}` {what}"));
         }
         let Some(journal) = &self.journal else {
             return Entry::default();
         };
-        let path = self.path.as_ref().filter(|_| !self.afresh);
-        let progress = (current.iter()).find_map(|found| store::read_progress(path?, found.row));
-        let study = Study::new(key, tunable.candidates(), progress);
-        let mut journal = lock(journal);
-        let entry = Entry {
-            shape: study.shape(),
+        let (key, resumes) = (
+            self.key(&name, code, Some(size)),
+            !current.is_empty() && !self.afresh,
+        );
+        let (study, shape) = lock(journal).begin(key, tunable.candidates(), resumes);
+        Entry {
+            shape,
             measured: None,
-            study: Some(journal.studies.len()),
-        };
-        journal.studies.push(study);
-        entry
-    }
-
-    fn key(&self, kernel: String, hash: Option<u64>, size_log2: Option<u32>) -> Key {
-        Key {
-            kernel,
-            hash,
-            device: self.names.own().to_owned(),
-            size_log2,
+            study: Some(study),
         }
     }
+
+    fn key(&self, kernel: &str, hash: Option<String>, size_log2: Option<u32>) -> Row {
+        let (kernel, device) = (kernel.to_owned(), self.lookup.names[0].clone());
+        Row {
+            kernel,
+            hash,
+            device,
+            size_log2,
+            ..Row::default()
+        }
+    }
+}
+
+/// Whether a row names no device, and sets only what other devices have.
+fn is_for_others(row: &Row, tunable: &dyn Tunable) -> bool {
+    let is_foreign = |(parameter, _)| {
+        (row.shape[parameter]).is_some_and(|value| tunable.accepts(parameter, value) == Ok(false))
+    };
+    is_any(&row.device) && row.values().next().is_some() && row.values().all(is_foreign)
 }
 
 /// A hash of the IR of one kernel, or of those of several.
@@ -326,6 +278,7 @@ fn code_hash(known: &mut HashMap<usize, u64>, kernels: &[&Dispatch]) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tune::table::Table;
 
     #[test]
     fn a_cost_has_its_own_unit_unless_its_row_counts_other_bytes() {
@@ -341,8 +294,7 @@ mod tests {
         ] {
             let text = format!("kernel,device,size_log2,best_ns\n{row}\n");
             let mut tuning = Tuning {
-                names: Names::new(&identity),
-                table: Table::parse(text.as_bytes(), ""),
+                lookup: Lookup::new(&identity, Table::parse(text.as_bytes(), "")),
                 ..Tuning::default()
             };
             assert_eq!(tuning.cost(cost, || None), Some(expected), "{row}");

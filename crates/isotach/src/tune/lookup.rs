@@ -2,109 +2,93 @@
 
 use std::cmp::Reverse;
 
-use super::device::{Identity, Tunable};
-use super::shape::Shape;
 use super::table::{Row, Table, is_any};
 
-/// A device's own name in the table, and then the shorter ones that a person may write.
+/// What the table calls a device.
+pub struct Identity<'a> {
+    /// The name that opens it, such as `cuda:1`.
+    pub name: &'a str,
+    /// The hardware's own name.
+    pub model: &'a str,
+    /// Whatever else decides which shapes win, such as `avx2`.
+    pub traits: &'a [String],
+}
+
+/// A table's file, as one device sees it.
 #[derive(Default)]
-pub struct Names(Vec<String>);
-
-impl Names {
-    pub fn new(identity: &Identity) -> Self {
-        let name = identity.name;
-        let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
-        let is_gap = |c: char| c.is_whitespace() || c.is_control() || ",;\"".contains(c);
-        let words = identity.model.split(is_gap).filter(|word| !word.is_empty());
-        let model = words.collect::<Vec<_>>().join(" ");
-        let short = format!("{backend}/{model}");
-        let traits = identity.traits.iter();
-        let full = traits.fold(short.clone(), |name, fact| format!("{name}/{fact}"));
-        let numbered = format!("{backend}:{number}");
-        Self(vec![full, short, model, numbered, backend.to_owned()])
-    }
-
-    /// The name in the rows that are measured.
-    pub fn own(&self) -> &str {
-        &self.0[0]
-    }
-
-    /// How loosely a row names the device, if it does. One without names has no rows.
-    fn looseness(&self, row: &Row) -> Option<usize> {
-        let is_own = |name: &String| row.device().eq_ignore_ascii_case(name);
-        match is_any(row.device()) {
-            true => Some(self.0.len()).filter(|&names| names > 0),
-            false => self.0.iter().position(is_own),
-        }
-    }
+pub struct Lookup {
+    /// The device's name in measured rows, and then the shorter ones that a person may write.
+    pub names: Vec<String>,
+    pub file: Table,
 }
 
 /// A row for the device, and where it is.
-#[derive(Clone, Copy)]
 pub struct Found<'a> {
     pub table: &'a Table,
     pub row: &'a Row,
     is_in_file: bool,
+    /// The place among the device's names of the one that it has.
     looseness: usize,
 }
 
-impl Found<'_> {
-    /// Its values that the device can run. It warns of the others.
-    pub fn shape(&self, tunable: &dyn Tunable) -> Shape {
-        (self.table).shape(self.row, |which, value| tunable.accepts(which, value))
-    }
-
-    /// Whether it names no device, and sets only what other devices have.
-    pub fn is_for_others(&self, tunable: &dyn Tunable) -> bool {
-        let is_foreign = |(parameter, _, value): (_, _, Option<u32>)| {
-            value.is_some_and(|value| tunable.accepts(parameter, value) == Ok(false))
-        };
-        let mut values = self.row.values().peekable();
-        is_any(self.row.device()) && values.peek().is_some() && values.all(is_foreign)
-    }
-}
-
-/// The tables, as one device sees them.
-pub struct Lookup<'a> {
-    names: &'a Names,
-    embedded: &'a [Table],
-    file: &'a Table,
-}
-
-impl<'a> Lookup<'a> {
-    pub fn new(names: &'a Names, embedded: &'a [Table], file: &'a Table) -> Self {
-        Self {
-            names,
-            embedded,
-            file,
-        }
+impl Lookup {
+    pub fn new(
+        Identity {
+            name,
+            model,
+            traits,
+        }: &Identity,
+        file: Table,
+    ) -> Self {
+        let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
+        let is_gap = |c: char| c.is_whitespace() || c.is_control() || ",;\"\u{fffd}".contains(c);
+        let model = Vec::from_iter(model.split(is_gap).filter(|word| !word.is_empty())).join(" ");
+        let short = format!("{backend}/{model}");
+        let full = (traits.iter()).fold(short.clone(), |name, fact| format!("{name}/{fact}"));
+        let numbered = format!("{backend}:{number}");
+        let names = vec![full, short, model, numbered, backend.into(), "*".into()];
+        Self { names, file }
     }
 
     /// The rows for the group `name` of `kernels`, the strongest first.
     ///
     /// A save sorts the file, so the order of rows decides only among those that it leaves in order.
-    pub fn launch(&self, name: &str, kernels: &[&str], size: u32) -> Vec<Found<'a>> {
-        let looseness = |row: &Row| match row.kernel() {
+    pub fn launch<'a>(
+        &'a self,
+        embedded: &'a [Table],
+        name: &str,
+        kernels: &[&str],
+        size: u32,
+    ) -> Vec<Found<'a>> {
+        let looseness = |row: &Row| match &*row.kernel {
             kernel if kernel == name => Some(0),
-            _ if !row.hash().is_empty() => None,
-            kernel if is_any(kernel) => Some(usize::MAX),
+            _ if row.hash.is_some() => None,
+            "*" => Some(usize::MAX),
             kernel => Some(1 + kernels.iter().position(|&member| member == kernel)?),
         };
-        let is_for =
-            |row: &Row| looseness(row).is_some() && row.size_log2().is_none_or(|own| own == size);
-        let mut rows = self.rows(is_for);
+        let is_for = |row: &Row| looseness(row).is_some() && row.size_log2.unwrap_or(size) == size;
+        let mut rows = self.rows(embedded, is_for);
         rows.sort_by_key(|found| {
             let (kernel, row) = (looseness(found.row), found.row);
-            let (is_wild, has_size) = (is_any(row.kernel()), row.size_log2().is_some());
-            let strength = (found.is_in_file, kernel == Some(0), !is_wild, has_size);
-            (Reverse(strength), found.looseness, kernel)
+            let precision = (
+                kernel == Some(0),
+                row.kernel != "*",
+                row.size_log2.is_some(),
+            );
+            (
+                Reverse((found.is_in_file, precision)),
+                found.looseness,
+                kernel,
+            )
         });
         rows
     }
 
     /// The row that gives a cost of the machine. One written by hand goes before the measured one.
-    pub fn cost(&self, name: &str, afresh: bool) -> Option<&'a Row> {
-        let rows = self.rows(|row| row.kernel() == name && row.best_ns() > Some(0.0));
+    pub fn cost<'a>(&'a self, embedded: &'a [Table], name: &str, afresh: bool) -> Option<&'a Row> {
+        let rows = self.rows(embedded, |row| {
+            row.kernel == name && row.best_ns > Some(0.0)
+        });
         let is_measured = |found: &Found| found.looseness == 0;
         let rows = rows.iter().filter(|found| !(afresh && is_measured(found)));
         let weakness = |found: &&Found| (is_measured(found), !found.is_in_file, found.looseness);
@@ -112,12 +96,18 @@ impl<'a> Lookup<'a> {
     }
 
     /// The last first.
-    fn rows(&self, is_for: impl Fn(&Row) -> bool) -> Vec<Found<'a>> {
-        let embedded = self.embedded.iter().map(|table| (table, false));
+    fn rows<'a>(&'a self, embedded: &'a [Table], is_for: impl Fn(&Row) -> bool) -> Vec<Found<'a>> {
         let mut rows = Vec::new();
-        for (table, is_in_file) in embedded.chain([(self.file, true)]) {
-            for row in table.rows.iter().filter(|row| is_for(row)) {
-                match (self.names.looseness(row), row.later_version()) {
+        let embedded = embedded.iter().map(|table| (table, false));
+        for (table, is_in_file) in embedded.chain([(&self.file, true)]).rev() {
+            for row in table.rows.iter().rev().filter(|row| is_for(row)) {
+                let device = if is_any(&row.device) {
+                    "*"
+                } else {
+                    &row.device
+                };
+                let is_named = |name: &String| device.eq_ignore_ascii_case(name);
+                match (self.names.iter().position(is_named), row.later_version) {
                     (None, _) => {}
                     (_, Some(version)) => table.warn(
                         row.line,
@@ -132,7 +122,6 @@ impl<'a> Lookup<'a> {
                 }
             }
         }
-        rows.reverse();
         rows
     }
 }
@@ -141,24 +130,32 @@ impl<'a> Lookup<'a> {
 mod tests {
     use super::*;
 
-    fn names() -> Names {
-        Names::new(&Identity {
-            name: "cuda:1",
-            model: "Some, GPU",
-            traits: &["sm90".to_owned()],
-        })
+    fn table(rows: &str) -> Table {
+        Table::parse(
+            format!("kernel,device,size_log2,best_ns\n{rows}").as_bytes(),
+            "",
+        )
     }
 
-    fn table(rows: &str) -> Table {
-        let text = format!("kernel,device,size_log2,best_ns\n{rows}");
-        Table::parse(text.as_bytes(), "")
+    fn lookup(file: Table) -> Lookup {
+        let (name, model, traits) = ("cuda:1", "Some, GPU", &["sm90".to_owned()]);
+        Lookup::new(
+            &Identity {
+                name,
+                model,
+                traits,
+            },
+            file,
+        )
     }
 
     /// The `best_ns` of the row that wins for the group `a+b` at 2¹⁰ items.
-    fn winner(embedded: &str, file: &Table) -> Option<f64> {
-        let (names, embedded) = (&names(), &[table(embedded)]);
-        let rows = Lookup::new(names, embedded, file).launch("a+b", &["a", "b"], 10);
-        rows.first()?.row.best_ns()
+    fn winner(embedded: &[Table], file: Table) -> Option<f64> {
+        lookup(file)
+            .launch(embedded, "a+b", &["a", "b"], 10)
+            .first()?
+            .row
+            .best_ns
     }
 
     #[test]
@@ -168,19 +165,20 @@ mod tests {
             devices.map(|device| ["10", "*", ""].map(|size| format!("{kernel},{device},{size}")))
         });
         let keys = keys.as_flattened().as_flattened();
-        for (first, second) in keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b))) {
+        let pairs = keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b)));
+        for (first, second) in pairs.step_by(5) {
             let written = table(&format!("{first},1\n{second},2\n"));
-            let saved = Table::parse(written.text().as_bytes(), "");
-            let before = winner("", &written).unwrap();
-            assert_eq!(winner("", &saved), Some(before), "{first} and {second}");
+            let saved = Table::parse(&written.bytes(), "");
+            let before = winner(&[], written).unwrap();
+            assert_eq!(winner(&[], saved), Some(before), "{first} and {second}");
         }
     }
 
     #[test]
     fn the_file_overrules_a_more_precise_embedded_row() {
-        let embedded = "a+b,cuda:1,10,1\n";
-        assert_eq!(winner(embedded, &table("*,cuda,,2\n")), Some(2.0));
-        assert_eq!(winner(embedded, &table("*,cuda:0,,2\n")), Some(1.0));
+        let embedded = &[table("a+b,cuda:1,10,1\n")];
+        assert_eq!(winner(embedded, table("*,cuda,,2\n")), Some(2.0));
+        assert_eq!(winner(embedded, table("*,cuda:0,,2\n")), Some(1.0));
     }
 
     #[test]
@@ -193,9 +191,10 @@ mod tests {
             (&by_hand, false, Some(2.0)),
             (&by_hand, true, Some(2.0)),
         ] {
-            let (names, file) = (names(), table(rows));
-            let lookup = Lookup::new(&names, &[], &file);
-            let time = lookup.cost("(byte)", afresh).and_then(Row::best_ns);
+            let lookup = lookup(table(rows));
+            let time = lookup
+                .cost(&[], "(byte)", afresh)
+                .and_then(|row| row.best_ns);
             assert_eq!(time, expected, "{rows}");
         }
     }

@@ -3,30 +3,32 @@
 //! With `ISOTACH_TUNE=1` a program's own launches try the candidate shapes, and the winners go to
 //! the table. No shape changes a result.
 
-// A back end opens a `Tuning` for its device. When it plans a launch, or a fused group, it asks
-// for the `subject`, and says which parameters it can run and what is worth a try. Then:
-// - `shape` is what the next launch is to use. Unless the subject `is_racing` it never changes, so
-//   it belongs in the cached plan, and the table costs a launch nothing.
-// - While it is racing, the back end times the launch alone, and calls `report`.
-// `cost` gives a fact of the machine from the table, or has the back end measure it.
+// Every choice by timing is a `Race` among `Shape`s. The CPU always runs quick races, in
+// `cpu::tuning`, and forgets them at exit. With tuning on, each device also runs thorough ones,
+// whose winners go to the `table`. A back end meets the table through its `Tuning`.
 
 mod device;
 mod journal;
 mod lookup;
-pub(crate) mod outcome;
 mod race;
 mod shape;
 mod store;
-mod study;
 mod table;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-pub(crate) use device::{Cost, Identity, Options, Subject, Tunable, Tuning};
+pub(crate) use device::{Cost, Options, Subject, Tunable, Tuning};
+pub(crate) use lookup::Identity;
+pub(crate) use race::{Race, Rules, Score};
+pub(crate) use shape::{COLUMNS, Parameter, Shape};
 
-pub(crate) use shape::{Parameter, Shape};
+/// What the command shows of races and tables. None of it is part of the API.
+pub(crate) mod shown {
+    pub use super::journal::{Outcome, Trial};
+    pub use super::table::Row as Listing;
+}
 
 use crate::host::fork::ProcessMutex;
 use crate::launch::{files, setting};

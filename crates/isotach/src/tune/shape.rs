@@ -1,16 +1,17 @@
 //! What can be tuned.
 
 use std::fmt;
-use std::ops::Index;
+use std::ops::{Index, IndexMut};
 
-/// A choice that changes no result. Each has a column in the table.
+/// A choice that changes no result. The first are the [`COLUMNS`] of the table, and the others
+/// are only ever timed while a program runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
     /// The CPU's threads.
     Threads,
     /// The CPU's code: scalar, lanes, or a team across the lanes.
     Form,
-    /// The width of the CPU's tiles, or 0 for none.
+    /// The width of the CPU's tiles, or 0 for none. For a fused group of rank 1, a tile's items.
     Tile,
     /// Whether the CPU's stores bypass the cache.
     Streaming,
@@ -22,68 +23,57 @@ pub enum Parameter {
     TeamSize,
     /// How a GPU's group reduces: 0 in local memory, and 1 by shuffles.
     Reduction,
+
+    /// Whether the CPU asks for inputs ahead of their loads.
+    Prefetching,
+    /// Whether the CPU leaves rows whole where a test of the index changes, or an index wraps.
+    Uncut,
+    /// Whether the CPU's code is AVX2, on a processor that has AVX-512.
+    Avx2,
+    /// The nanoseconds of work above which a phase of a batch forks. It stays last, as it counts them all.
+    ForkFrom,
 }
 
-impl Parameter {
-    /// In the order of the columns.
-    pub const ALL: [Self; 8] = [
-        Self::Threads,
-        Self::Form,
-        Self::Tile,
-        Self::Streaming,
-        Self::GroupSize,
-        Self::GroupsPerUnit,
-        Self::TeamSize,
-        Self::Reduction,
-    ];
-
-    /// Its column.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Threads => "threads",
-            Self::Form => "form",
-            Self::Tile => "tile",
-            Self::Streaming => "streaming",
-            Self::GroupSize => "group_size",
-            Self::GroupsPerUnit => "groups_per_unit",
-            Self::TeamSize => "team_size",
-            Self::Reduction => "reduction",
-        }
-    }
-
-    /// The names of its values from 0, unless it is a number.
-    pub fn words(self) -> &'static [&'static str] {
-        match self {
-            Self::Form => &["scalar", "lanes", "team-lanes"],
-            Self::Streaming => &["no", "yes"],
-            Self::Reduction => &["local", "shuffle"],
-            _ => &[],
-        }
-    }
-
-    /// A value as the table has it.
-    pub fn spell(self, value: u32) -> String {
-        let word = self.words().get(value as usize);
-        word.map_or_else(|| value.to_string(), |&word| word.to_owned())
-    }
-}
+/// The parameters that the table holds, each with its column and, unless it is a number, the
+/// names of its values from 0.
+pub const COLUMNS: [(Parameter, &str, &[&str]); 8] = [
+    (Parameter::Threads, "threads", &[]),
+    (Parameter::Form, "form", &["scalar", "lanes", "team-lanes"]),
+    (Parameter::Tile, "tile", &[]),
+    (Parameter::Streaming, "streaming", &["no", "yes"]),
+    (Parameter::GroupSize, "group_size", &[]),
+    (Parameter::GroupsPerUnit, "groups_per_unit", &[]),
+    (Parameter::TeamSize, "team_size", &[]),
+    (Parameter::Reduction, "reduction", &["local", "shuffle"]),
+];
 
 /// A value for some of the parameters. The others have their defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Shape([Option<u32>; Parameter::ALL.len()]);
+pub struct Shape([Option<u32>; Parameter::ForkFrom as usize + 1]);
 
 impl Shape {
     /// The same, with one parameter set.
     #[must_use]
     pub fn with(mut self, parameter: Parameter, value: u32) -> Self {
-        self.0[parameter as usize] = Some(value);
+        self[parameter] = Some(value);
         self
     }
 
-    /// The parameters that are set.
-    pub fn values(self) -> impl Iterator<Item = (Parameter, u32)> {
-        (Parameter::ALL.into_iter())
-            .filter_map(move |parameter| Some((parameter, self[parameter]?)))
+    /// Whether a parameter that says yes or no says yes.
+    #[inline]
+    pub fn has(&self, parameter: Parameter) -> bool {
+        self[parameter] == Some(1)
+    }
+
+    /// The columns that it sets, each with its value as the table spells it.
+    pub fn cells(self) -> impl Iterator<Item = (&'static str, String)> {
+        COLUMNS
+            .into_iter()
+            .filter_map(move |(parameter, name, words)| {
+                let value = self[parameter]?;
+                let word = words.get(value as usize);
+                Some((name, word.map_or(value.to_string(), |&word| word.into())))
+            })
     }
 }
 
@@ -96,16 +86,17 @@ impl Index<Parameter> for Shape {
     }
 }
 
+impl IndexMut<Parameter> for Shape {
+    fn index_mut(&mut self, parameter: Parameter) -> &mut Option<u32> {
+        &mut self.0[parameter as usize]
+    }
+}
+
 /// As in `threads=2 form=lanes`, or `default`.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spell = |(parameter, value): (Parameter, u32)| {
-            format!("{}={}", parameter.name(), parameter.spell(value))
-        };
-        let values: Vec<_> = self.values().map(spell).collect();
-        match values.is_empty() {
-            true => f.pad("default"),
-            false => f.pad(&values.join(" ")),
-        }
+        let cells = self.cells().map(|(name, value)| format!("{name}={value}"));
+        let text = Vec::from_iter(cells).join(" ");
+        f.pad(if text.is_empty() { "default" } else { &text })
     }
 }

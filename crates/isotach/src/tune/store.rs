@@ -1,41 +1,43 @@
 //! The table's file, which several processes may be adding to.
 //!
 //! Beside it lie `FILE.lock`, while someone writes, and `FILE.progress`, while races are unfinished.
-//! A line of that is a row's number, a number for its candidates, and the times so far.
+//! A line of that is a number for a row, a number for its candidates, and the turns so far.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::table::{Key, Row, Table};
-use super::warn;
 use isotach_compiler::ir::print::hash;
+
+use super::table::{Row, Table};
+use super::warn;
+use crate::launch::error::{Error, ErrorKind, Result};
 
 /// The largest file that is read.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// The times of a race, and a number that stands for its candidates.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Progress {
-    pub candidates: u64,
-    pub times: Vec<f32>,
+/// An unfinished race: a number that stands for its candidates, and the times of its turns.
+pub type Progress = (u64, Vec<f32>);
+
+/// A file's table, with a warning for each damaged row. One that does not exist is empty.
+pub fn read_table(path: &Path) -> Result<Table, String> {
+    let name = path.display().to_string();
+    let bytes =
+        read(path).map_err(|error| format!("cannot read the tuning table {name}: {error}"))?;
+    Ok(Table::parse(&bytes, &name)).inspect(Table::report_damage)
 }
 
-/// A measurement to be saved.
-#[derive(Clone)]
-pub struct Update {
-    pub key: Key,
-    pub row: Row,
-    /// For a race that has not ended.
-    pub progress: Option<Progress>,
-}
-
-/// A file's table. One that does not exist is empty.
-pub fn read_table(path: &Path) -> io::Result<Table> {
-    Ok(Table::parse(&read(path)?, &path.display().to_string()))
+impl Row {
+    /// The rows of a file. It warns of what is wrong with them on any device.
+    pub fn read(path: &Path) -> Result<Vec<Self>> {
+        let table = read_table(path).map_err(|why| Error::new(ErrorKind::InvalidSetting, why))?;
+        for row in table.rows.iter().filter(|row| row.later_version.is_none()) {
+            table.shape(row, |_, _| Ok(true));
+        }
+        Ok(table.rows)
+    }
 }
 
 /// The progress of the race whose unfinished row this is.
@@ -43,33 +45,27 @@ pub fn read_progress(path: &Path, row: &Row) -> Option<Progress> {
     all_progress(&isotach_files::resolve(path)).remove(&number(row))
 }
 
-/// Merges measurements into what the file holds now. It times out if the file stays locked.
-pub fn save(path: &Path, updates: &[Update], wait: Duration) -> io::Result<()> {
+/// Merges rows, and the progress of those that are unfinished, into what the files hold now.
+/// It times out if the table stays locked.
+pub fn save(path: &Path, updates: &[(Row, Progress)], wait: Duration) -> io::Result<()> {
     let Some(path) = &isotach_files::prepare_update(path)? else {
         return Ok(());
     };
     let _lock = Lock::take(path.with_added_extension("lock"), wait)?;
     let before = read(path)?;
     let (mut table, mut races) = (Table::parse(&before, ""), all_progress(path));
-    for Update { key, row, progress } in updates.iter().cloned() {
-        let known = table.rows.iter().rfind(|row| row.is_of(&key));
-        match (progress, known) {
-            (None, _) => table.put(&key, row),
-            // Another process has finished.
-            (Some(_), Some(known)) if !known.is_unfinished() => {}
-            (Some(ours), known) => {
-                let is_ahead = |theirs: &Progress| {
-                    theirs.candidates == ours.candidates && theirs.times.len() > ours.times.len()
-                };
-                if known.is_none() || !races.get(&number(&row)).is_some_and(is_ahead) {
-                    races.insert(number(&row), ours);
-                    table.put(&key, row);
-                }
-            }
+    for (row, ours) in updates.iter().cloned() {
+        // Another process may have finished the same race, or have come further with it.
+        let is_ahead = |theirs: &Progress| theirs.0 == ours.0 && theirs.1.len() > ours.1.len();
+        let is_better =
+            |known: &Row| !known.is_unfinished() || races.get(&number(known)).is_some_and(is_ahead);
+        if !(row.is_unfinished() && table.find(&row).is_some_and(is_better)) {
+            races.insert(number(&row), ours);
+            table.put(row);
         }
     }
-    let text = table.text();
-    if text.len() as u64 > MOST_BYTES {
+    let after = table.bytes();
+    if after.len() as u64 > MOST_BYTES {
         return Err(too_large());
     }
     if !table.damage.is_empty() {
@@ -80,31 +76,21 @@ pub fn save(path: &Path, updates: &[Update], wait: Duration) -> io::Result<()> {
             "{path} is rewritten without its damaged rows, and all that it held is in {copy}"
         ));
     }
-    if text.as_bytes() != before {
-        isotach_files::write(path, text.as_bytes())?;
+    if after != before {
+        isotach_files::write(path, &after)?;
     }
-    save_progress(path, &table, races)
-}
 
-fn save_progress(path: &Path, table: &Table, mut races: BTreeMap<u64, Progress>) -> io::Result<()> {
-    let mut text = String::new();
-    for row in table
-        .rows
-        .iter()
-        .filter(|row| row.is_unfinished())
-        .map(number)
-    {
-        if let Some(Progress { candidates, times }) = races.remove(&row) {
-            _ = write!(text, "{row:016x} {candidates:016x}");
-            times.iter().for_each(|time| _ = write!(text, " {time:e}"));
-            text.push('\n');
-        }
-    }
+    let line = |row: &Row| {
+        let (candidates, times) = races.remove(&number(row))?;
+        let times: String = times.iter().map(|time| format!(" {time:e}")).collect();
+        Some(format!("{:016x} {candidates:016x}{times}\n", number(row)))
+    };
+    let unfinished = table.rows.iter().filter(|row| row.is_unfinished());
     let path = path.with_added_extension("progress");
-    match text.is_empty() {
-        true if path.exists() => fs::remove_file(path),
-        true => Ok(()),
-        false => isotach_files::write(&path, text.as_bytes()),
+    match String::from_iter(unfinished.filter_map(line)).as_bytes() {
+        [] if path.exists() => fs::remove_file(path),
+        [] => Ok(()),
+        lines => isotach_files::write(&path, lines),
     }
 }
 
@@ -115,7 +101,7 @@ fn all_progress(table: &Path) -> BTreeMap<u64, Progress> {
         let mut number = || u64::from_str_radix(words.next()?, 16).ok();
         let (row, candidates) = (number()?, number()?);
         let times = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
-        Some((row, Progress { candidates, times }))
+        Some((row, (candidates, times)))
     };
     let bytes = read(&table.with_added_extension("progress")).unwrap_or_default();
     (String::from_utf8_lossy(&bytes).split_inclusive('\n'))
@@ -124,8 +110,7 @@ fn all_progress(table: &Path) -> BTreeMap<u64, Progress> {
 }
 
 fn number(row: &Row) -> u64 {
-    let key = (row.kernel(), row.hash(), row.device(), row.size_log2());
-    hash(format!("{key:?}").to_ascii_lowercase().as_bytes())
+    hash(format!("{:?}", row.key()).as_bytes())
 }
 
 /// A device such as `/dev/null` is empty, and is not opened, since a pipe could block.

@@ -38,7 +38,7 @@ fn files_beside(table: &Path) -> Vec<PathBuf> {
 
 fn rows(table: &Path, state: &str) -> Vec<Listing> {
     let rows = Listing::read(table).unwrap().into_iter();
-    rows.filter(|row| row.state == state).collect()
+    rows.filter(|row| row.state() == state).collect()
 }
 
 #[kernel(reduce = Sum)]

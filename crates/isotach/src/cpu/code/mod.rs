@@ -21,11 +21,11 @@ pub use batches::{Fusion, Recipe};
 pub use call::{Code, Joins};
 use publish::Publisher;
 
-use super::tuning::{Choice, Forms};
+use super::tuning::Forms;
 use crate::host::stack::on_vast;
 use crate::launch::kernel::{BLOCK, Kernel};
 use crate::launch::record::{Batch, Dispatch, Mode, Record};
-use crate::tune::warn;
+use crate::tune::{Parameter, Shape, warn};
 
 /// The most layouts that one kernel is specialised on. Any others share code that takes them all.
 const MOST_LAYOUTS: usize = 16;
@@ -39,6 +39,8 @@ const SHORT: usize = 8;
 pub struct Compiler {
     /// Absent if there is no back end, or the system has refused to run its code.
     isa: Option<Isa>,
+    /// Whether that is AVX-512 only by default, so that a kernel may have AVX2 if it is faster.
+    pub may_use_avx2: bool,
     /// Those that have been launched, and those fused from them.
     kernels: Vec<Entry>,
     /// By [`Dispatch::id`], a place among those.
@@ -138,6 +140,7 @@ impl Compiler {
     pub fn new(isa: Option<Isa>) -> Self {
         Self {
             isa,
+            may_use_avx2: false,
             kernels: Vec::new(),
             numbers: Vec::new(),
             recipes: HashMap::new(),
@@ -215,16 +218,17 @@ impl Compiler {
     fn routine(
         &mut self,
         instance: Instance,
-        choice: Choice,
+        choice: Shape,
     ) -> Option<(Option<Arc<Routine>>, bool)> {
         let (isa, entry) = (self.isa?, self.kernels.get(instance.kernel)?);
-        let in_lanes = choice.form != Form::Scalar;
+        let in_lanes = choice.form() != Form::Scalar;
+        let isa = if choice.has(Parameter::Avx2) && in_lanes { Isa::Avx2 } else { isa };
         let options = Options {
             layout: entry.layouts[usize::from(instance.layout)].clone(),
-            cuts: choice.cuts || !in_lanes,
-            streams: choice.streaming && in_lanes,
-            prefetches: choice.prefetching && in_lanes,
-            ..Options::new(isa, choice.form)
+            cuts: !choice.has(Parameter::Uncut) || !in_lanes,
+            streams: choice.has(Parameter::Streaming) && in_lanes,
+            prefetches: choice.has(Parameter::Prefetching) && in_lanes,
+            ..Options::new(isa, choice.form())
         };
         if let Some((_, routine, has_segments)) =
             entry.routines.iter().find(|known| known.0 == options)
@@ -234,7 +238,7 @@ impl Compiler {
         let source = entry.source.as_ref()?;
         let compiled = on_vast(|| source.span(&options));
         let routine = self
-            .load(&compiled, compiled.program.name, choice.form.name())
+            .load(&compiled, compiled.program.name, choice.form().name())
             .map(Arc::new);
         self.kernels[instance.kernel].time_taken = compiled.time.as_nanos() as f32;
         self.kernels[instance.kernel].routines.push((
@@ -245,14 +249,20 @@ impl Compiler {
         Some((routine, compiled.has_segments))
     }
 
+    /// The nanoseconds that a kernel's latest routine took to compile.
+    pub fn time_taken(&self, instance: Instance) -> f32 {
+        let entry = self.kernels.get(instance.kernel);
+        entry.map_or(0.0, |entry| entry.time_taken)
+    }
+
     /// Whether the code for a choice would differ if it did not cut rows into segments.
-    pub fn has_segments(&mut self, instance: Instance, choice: Choice) -> bool {
+    pub fn has_segments(&mut self, instance: Instance, choice: Shape) -> bool {
         self.routine(instance, choice)
             .is_some_and(|(_, has_segments)| has_segments)
     }
 
     /// The code that runs a kernel's spans as a choice says.
-    pub fn code(&mut self, kernel: &'static Kernel, instance: Instance, choice: Choice) -> Code {
+    pub fn code(&mut self, kernel: &'static Kernel, instance: Instance, choice: Shape) -> Code {
         let routine = self.routine(instance, choice);
         let members = self.kernels[instance.kernel].facts.members.clone();
         Code::new(kernel, routine.and_then(|(routine, _)| routine)).of_members(members)

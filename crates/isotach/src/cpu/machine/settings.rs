@@ -30,6 +30,8 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// A set that the processor has.
     pub isa: InstructionSet,
+    /// Whether the user has named that set, which then runs every kernel.
+    pub is_isa_forced: bool,
     /// Whether to pin threads.
     pub pin: bool,
     /// `ISOTACH_CPU_FORM`, with which tests force a form on the kernels that have it.
@@ -62,6 +64,7 @@ impl Settings {
         let isa = isa.map(|given| choose(given, &sets, InstructionSet::name, " on this processor"));
         let form = options.form.map(|name| ("the form", name.to_owned()));
         let form = form.or_else(|| variable("ISOTACH_CPU_FORM"));
+        let is_isa_forced = isa.is_some();
         let isa = isa.transpose()?.unwrap_or(sets[sets.len() - 1]);
         // A test that forces lanes must not pass on scalar code.
         let scope = if isa.isa().is_some() {
@@ -72,6 +75,7 @@ impl Settings {
         Ok(Self {
             threads: threads.map(thread_count).transpose()?,
             isa,
+            is_isa_forced,
             pin: options.pin.unwrap_or(true),
             form: (form.map(|given| choose(given, isa.forms(), Form::name, scope))).transpose()?,
         })
@@ -114,7 +118,7 @@ mod tests {
             (defaults.threads, defaults.isa),
             (None, InstructionSet::Avx2)
         );
-        assert!(defaults.pin);
+        assert!(defaults.pin && !defaults.is_isa_forced);
         let options = Options {
             threads: Some(7),
             pin: Some(false),
@@ -128,6 +132,7 @@ mod tests {
         let expected = Settings {
             threads: Some(7),
             isa: InstructionSet::Avx2,
+            is_isa_forced: true,
             pin: false,
             form: Some(Form::TeamLanes),
         };

@@ -28,7 +28,7 @@ use super::code::Compiler;
 use super::machine::Seats;
 use super::memory::Arena;
 use super::pool::{Fork, Pool};
-use super::tuning::{ForkTuning, Limits, Tuner};
+use super::tuning::{BatchTuning, Limits, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
 use crate::launch::plan::Plan;
 use crate::launch::record::{Batch, Work};
@@ -87,7 +87,7 @@ struct Pace {
     total: u32,
     /// The runs, and their nanoseconds, that the tuner has not been told of.
     uncounted: (u32, f32),
-    fork: ForkTuning,
+    tuning: BatchTuning,
     serial: Serial,
 }
 
@@ -143,7 +143,7 @@ impl Engine {
             _ => self.prepare(batch, plan, state, (is_profiled, runs)),
         };
         pace.runs += 1;
-        let (epoch, threshold) = (self.tuner.epoch(), pace.fork.threshold);
+        let (epoch, threshold) = (self.tuner.epoch(), pace.tuning.threshold());
         let start = (pace.runs >= pace.period).then(Instant::now);
         let words = &batch.words[batch.records[0].words.start..];
         // SAFETY: as the caller promises, and the program is the batch's.
@@ -240,7 +240,6 @@ impl Engine {
             *(self.costs).get_or_insert_with(|| Costs::new(&mut self.pool, &mut self.tuning));
         let planner = Planner {
             compiler: &mut self.compiler,
-            threads: self.pool.threads(),
             costs,
             tuner: &mut self.tuner,
             tuning: &mut self.tuning,
@@ -263,7 +262,7 @@ impl Engine {
                 runs: 0,
                 period: 1,
                 uncounted: (0, BETWEEN_COUNTS),
-                fork: ForkTuning::new(self.pool.threads(), costs.fork),
+                tuning: BatchTuning::new(self.pool.threads(), costs.fork),
                 serial: Serial::default(),
             },
         }));
@@ -364,8 +363,8 @@ impl Engine {
         }
         let phases = program.phases.iter();
         let can_fork = phases.filter(|phase| phase.fork.threads > 1);
-        (pace.fork).report(time, runs, can_fork.map(|phase| phase.work));
-        pace.period = match pace.fork.is_studying() {
+        (pace.tuning).report((time, runs), can_fork.map(|phase| phase.work), []);
+        pace.period = match pace.tuning.is_racing() {
             true => 1,
             false => ((BETWEEN_TIMINGS / time) as u32).clamp(1, MOST_UNTIMED),
         };

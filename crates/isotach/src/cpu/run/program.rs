@@ -18,13 +18,13 @@ use super::tree::SHEET_BLOCKS;
 use crate::cpu::code::{Code, Compiler, Joins};
 use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{Choice, Class, Options, Pins, Probe, Scalars, Tuner};
+use crate::cpu::tuning::{Class, MOST_ENTRANTS, Options, Probe, Scalars, Tuner};
 use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK};
 use crate::launch::liveness::DeadFill;
 use crate::launch::plan::{Group, Plan};
 use crate::launch::planner;
 use crate::launch::record::{Batch, Word, Work};
-use crate::tune::{Subject, Tuning};
+use crate::tune::{Parameter, Shape, Subject, Tuning};
 
 /// The bytes of one tile of fused launches: half of a second-level cache. Tiles that fit the first
 /// level are slower, as each launch's run through memory ends before the prefetchers are up to speed.
@@ -57,7 +57,6 @@ pub struct Program {
 /// What a program is made with.
 pub struct Planner<'a> {
     pub compiler: &'a mut Compiler,
-    pub threads: usize,
     pub costs: Costs,
     pub tuner: &'a mut Tuner,
     pub tuning: &'a mut Tuning,
@@ -125,10 +124,10 @@ pub struct Stage {
     pub class: Class,
     pub scalars: Scalars,
     pub tuning: usize,
-    pub choice: Choice,
-    /// The code for that choice, and for each of the probe's other forms.
+    pub choice: Shape,
+    /// The code for that choice, and for each of the probe's entrants.
     pub code: Code,
-    pub rivals: [Option<Code>; Form::ALL.len()],
+    pub rivals: [Option<Code>; MOST_ENTRANTS],
     pub joins: Option<Arc<Joins>>,
     pub is_timed: bool,
     pub probe: Option<Probe>,
@@ -155,7 +154,7 @@ impl Stage {
             class,
             scalars,
             tuning,
-            choice: planner.tuner.get(tuning).choice,
+            choice: Shape::default(),
             code: Code::new(kernel, None),
             rivals: Default::default(),
             joins: planner.compiler.joins(class.instance),
@@ -174,11 +173,7 @@ impl Stage {
 
     /// Has it run untimed, in its best code for data that is in the cache and should stay there.
     pub fn keep_cached(&mut self, compiler: &mut Compiler, tuner: &Tuner) {
-        self.choice = Choice {
-            streaming: false,
-            prefetching: false,
-            ..tuner.get(self.tuning).choice
-        };
+        self.choice = (tuner.get(self.tuning).best().with(Parameter::Streaming, 0)).with(Parameter::Prefetching, 0);
         self.code = compiler.code(self.kernel, self.class.instance, self.choice);
         (self.is_timed, self.probe, self.values) = (false, None, None);
     }
@@ -252,7 +247,7 @@ impl Program {
             let race = program.add_task(batch, group, &mut fuser, &mut planner);
             let stages = &mut program.stages[first_stage..];
             // A phase has one count of threads, and a racing task must be timed alone.
-            let threads = stages.first().and_then(|stage| stage.class.pins.threads);
+            let threads = (stages.first()).and_then(|stage| stage.class.pins[Parameter::Threads]);
             let is_apart =
                 group.barrier || is_profiled || race.is_some() || threads != threads_before;
             if is_apart
@@ -317,12 +312,11 @@ impl Program {
         let options = Options {
             stages,
             is_native: compiler.is_native(),
-            threads: planner.threads as u32,
             limits: &{ *tuner.limits() },
         };
         let has_items = launches.first().is_some_and(|launch| launch.items > 0);
         let subject = has_items.then(|| tuning.subject(&launches, &options));
-        let pins = subject.map_or_else(Pins::default, |subject| tuning.shape(subject).into());
+        let pins = subject.map_or_else(Shape::default, |subject| tuning.shape(subject));
         task.measured = subject.and_then(|subject| tuning.measured(subject));
         let (classes, mut stages) = (options.stages, Vec::new());
         for ((index, launch), class) in records.into_iter().zip(launches).zip(classes) {
@@ -355,7 +349,7 @@ impl Program {
     }
 
     /// Moves a phase's stages to the tunings for other pins.
-    pub fn pin(&mut self, phase: usize, pins: Pins, compiler: &mut Compiler, tuner: &mut Tuner) {
+    pub fn pin(&mut self, phase: usize, pins: Shape, compiler: &mut Compiler, tuner: &mut Tuner) {
         let phase = &mut self.phases[phase];
         for stage in &mut self.stages[phase.stages.clone()] {
             if std::mem::replace(&mut stage.class.pins, pins) != pins {
@@ -399,7 +393,10 @@ impl Program {
         let phase = &mut self.phases[phase];
         let stages = &mut self.stages[phase.stages.clone()];
         let timed = choose(stages, batch, compiler, tuner);
-        let forced = stages.iter().filter_map(|s| s.choice.threads).max();
+        let forced = stages
+            .iter()
+            .filter_map(|s| s.choice[Parameter::Threads])
+            .max();
         let has_outgrown = |task: &Task| {
             let costs = self.stages[task.stages.clone()].iter();
             let cost: Option<f32> = costs.map(|stage| tuner.get(stage.tuning).cost).sum();
@@ -412,7 +409,7 @@ impl Program {
             .iter()
             .any(|stage| stage.class.instance.spins);
         let most = if spins { 1 } else { seats.all.len() };
-        let threads = forced.unwrap_or(usize::MAX).clamp(1, most);
+        let threads = forced.map_or(most, |n| (n as usize).clamp(1, most));
 
         let (mut work, mut useful, mut local) = (0.0, 1, false);
         (phase.value_bytes, phase.is_plain) = (0, true);
@@ -484,49 +481,36 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
     for stage in stages {
         let tuning = tuner.get(stage.tuning);
         let has_turn = trials < MOST_TRIALS && !on_trial[..trials].contains(&stage.tuning);
-        let trial = match &batch.records[stage.record].work {
-            Work::Launch(launch) if has_turn => tuning.trial(launch.items),
-            _ => None,
+        let items = match &batch.records[stage.record].work {
+            Work::Launch(launch) => launch.items,
+            _ => 0,
         };
-        if trial.is_some() {
+        stage.is_timed = has_turn && items > 0 && tuning.is_on_trial();
+        if stage.is_timed {
             on_trial[trials] = stage.tuning;
             trials += 1;
         }
-        stage.is_timed = trial.is_some();
-        stage.probe = trial.and_then(|trial| trial.probe);
-        stage.choice = trial.map_or(tuning.choice, |trial| trial.choice);
-        let mut code = |form| {
-            compiler.code(
-                stage.kernel,
-                stage.class.instance,
-                Choice {
-                    form,
-                    ..stage.choice
-                },
-            )
-        };
-        stage.code = code(stage.choice.form);
-        for &form in stage.probe.iter().flat_map(Probe::forms) {
-            stage.rivals[form as usize] = Some(code(form));
+        stage.probe = stage.is_timed.then(|| tuning.probe(items)).flatten();
+        stage.choice = tuning.choice();
+        let mut code = |shape| compiler.code(stage.kernel, stage.class.instance, shape);
+        stage.code = code(stage.choice);
+        let entrants = stage.probe.iter().flat_map(Probe::entrants);
+        for (rival, &candidate) in stage.rivals.iter_mut().zip(entrants) {
+            *rival = Some(code(tuning.candidate(candidate)));
         }
     }
     trials > 0
 }
 
-fn may_use_lanes(stage: &Stage) -> bool {
-    stage.choice.form == Form::Lanes
-        || stage
-            .probe
-            .is_some_and(|probe| probe.forms().contains(&Form::Lanes))
-}
-
 fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
     let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
-    let least = |stage: &Stage| match stage.choice {
-        Choice { tile: Some(_), .. } => task.extent[task.rank - 1].saturating_mul(TILE_ROWS),
-        _ if stage.choice.form == Form::Lanes => ACCUMULATORS,
+    let least = |stage: &Stage| match stage.choice.tile() {
+        Some(_) => task.extent[task.rank - 1].saturating_mul(TILE_ROWS),
+        _ if stage.choice.form() == Form::Lanes => ACCUMULATORS,
         // A challenger must not spoil the balance.
-        _ if may_use_lanes(stage) => ACCUMULATORS.min(task.items / threads / 4),
+        _ if stage.probe.is_some_and(|probe| probe.has_lanes) => {
+            ACCUMULATORS.min(task.items / threads / 4)
+        }
         _ => 1,
     };
     Load {
@@ -540,11 +524,8 @@ fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
 
 /// The items that go through all of a task's stages together: a power of two, and whole blocks.
 fn tile(task: &Task, stages: &[Stage], load: &Load) -> usize {
-    let pinned = stages[0]
-        .class
-        .pins
-        .tile
-        .filter(|_| stages.iter().all(|s| !s.class.may_tile));
+    let pinned =
+        stages[0].class.pins[Parameter::Tile].filter(|_| stages.iter().all(|s| !s.class.may_tile));
     let items = if let (Some(items @ 1..), 2..) = (pinned, stages.len()) {
         BLOCK.max(items as usize)
     } else if stages.len() == 1 || task.bytes <= TILE_BYTES || pinned.is_some() {

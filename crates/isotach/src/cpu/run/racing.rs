@@ -23,7 +23,7 @@ impl Engine {
     ) {
         program.pin(
             index,
-            self.tuning.shape(subject).into(),
+            self.tuning.shape(subject),
             &mut self.compiler,
             &mut self.tuner,
         );

@@ -42,7 +42,7 @@ struct Call {
 pub fn is_one_span(task: &Task, stages: &[Stage]) -> bool {
     let is_plain = |stage: &Stage| {
         let finishes = stage.kernel.reduction.is_none() || task.fits_a_sheet();
-        finishes && !stage.is_timed && stage.choice.tile.is_none()
+        finishes && !stage.is_timed && stage.choice.tile().is_none()
     };
     let is_one_tile = task.items > 0 && task.items - 1 <= task.tile_mask;
     is_one_tile && task.rank <= 2 && !stages.is_empty() && stages.iter().all(is_plain)

@@ -364,21 +364,21 @@ impl Walk<'_> {
     unsafe fn timed(&mut self, range: Range<usize>, mut sink: Sink) -> Result<(), Failed> {
         let (stage, mut position) = (self.stage, range.start);
         while position < range.end {
-            let (form, end) = stage
+            let (slot, end) = stage
                 .probe
                 .map_or((None, range.end), |probe| probe.at(position));
             let end = end.min(range.end);
-            let code = form.and_then(|form| stage.rivals[form as usize].as_ref());
+            let code = slot.and_then(|slot| stage.rivals[slot].as_ref());
             let start = Instant::now();
             // SAFETY: as the caller promises, and every form takes any span.
             unsafe { self.spans(code.unwrap_or(&stage.code), position..end, sink)? };
             let time = (start.elapsed().as_nanos() as f32).max(1.0);
             let (record, items, times) = (stage.record, end - position, &mut self.local.times);
-            if let Some(form) = form {
+            if let Some((slot, probe)) = slot.zip(stage.probe.as_ref()) {
                 self.local.pieces.push(Piece {
                     record,
                     position,
-                    form,
+                    candidate: probe.entrants()[slot],
                     items,
                     time,
                 });
@@ -418,7 +418,7 @@ impl Walk<'_> {
             height: extent[rank - 2],
         };
         let Stage { kernel, choice, .. } = self.stage;
-        let tile = choice.tile.filter(|_| kernel.reduction.is_none());
+        let tile = choice.tile().filter(|_| kernel.reduction.is_none());
         let (rows, width) = tile.map_or((usize::MAX, usize::MAX), |width| (TILE_ROWS, width));
         let mut sink = self.span.sink;
         for band in grid.cover(range, rows) {

@@ -4,10 +4,10 @@ use std::mem::MaybeUninit;
 
 use isotach_compiler::Form;
 
-use super::Pins;
 use crate::cpu::code::Instance;
 use crate::launch::plan::Group;
 use crate::launch::record::{Access, Batch, Dispatch, Mode, Record, Use, Word};
+use crate::tune::Shape;
 
 /// The most words of a launch that are looked at each time.
 const WATCHED_WORDS: u32 = 16;
@@ -63,8 +63,8 @@ pub struct Class {
     pub shapes: u64,
     /// The [`Scalars::magnitudes`].
     pub magnitudes: u32,
-    /// What the table or the tuner has fixed.
-    pub pins: Pins,
+    /// What a row of the table, or the race for one, has fixed.
+    pub pins: Shape,
 }
 
 fn rounded(size: usize) -> usize {
@@ -125,7 +125,7 @@ impl Class {
                 .any(|a| a.usage != Use::Own && a.rank == 0 && a.bytes >= items),
             shapes,
             magnitudes: 0,
-            pins: Pins::default(),
+            pins: Shape::default(),
         }
     }
 }

@@ -1,424 +1,272 @@
-//! The choices for one class of a kernel's launches, and how they are found.
-//!
-//! The forms compete first, on pieces of a launch. Then the variants do, such as streaming and tiles,
-//! on whole launches, because their effects reach past a piece. Those launches also give the cost of an item.
+//! Runs the [`Heat`]s for one class of a kernel's launches, rests, and runs them again.
 
-use isotach_compiler::Form;
+use super::Rest;
+use super::menu::{Heat, Menu};
+use super::probe::{Piece, Probe, WINDOWS};
+use crate::tune::{Race, Rules, Score, Shape};
 
-use super::contest::{Contest, Rest, Scoring};
-use super::probe::{Piece, Probe, ROUNDS};
-use super::{Class, Limits};
+/// Another part of the range may favour another candidate, so a rout must be worse here.
+const PIECES: Rules = Rules {
+    score: Score::Total,
+    rounds: 2 * WINDOWS,
+    rout: 2.0,
+    ..Rules::QUICK
+};
+const LATE: Rules = Rules {
+    timed: 20e3,
+    ..Rules::QUICK
+};
+/// Nanoseconds for which a late candidate runs before each turn, so that the processor's clock
+/// has adapted to its instructions.
+const SETTLING: f32 = 2e6;
+/// Before its first late heat, a kernel has run this many times as long as that heat may lose.
+const PAYBACK: f32 = 50.0;
+/// A launch of fewer nanoseconds cannot be timed well enough for a late heat.
+const SHORTEST: f32 = 2000.0;
 
-/// The widths of the tiles that are tried: one vector of lanes, and a few.
-const TILE_WIDTHS: [usize; 2] = [32, 256];
-/// Less data than this stays in a core's own cache, in any order.
-const TILED_FROM: usize = 32 << 10;
-const WHOLE_LAUNCHES: u8 = 3;
-
-/// How to run a launch. Any choice is right for any launch that has the form.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Choice {
-    /// Its code.
-    pub form: Form,
-    /// Whether its outputs bypass the cache.
-    pub streaming: bool,
-    /// Whether its inputs are asked for ahead of their loads.
-    pub prefetching: bool,
-    /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
-    pub tile: Option<usize>,
-    /// Whether its rows are cut where a test of the index changes, or an index wraps round.
-    pub cuts: bool,
-    /// Its threads. With `None`, [`ForkTuning`](super::ForkTuning) picks one or all.
-    pub threads: Option<usize>,
-}
-
-/// How the next launch is to be run and timed.
-#[derive(Clone, Copy)]
-pub struct Trial {
-    /// How its items run, except in the probe's pieces.
-    pub choice: Choice,
-    /// Its pieces in other forms.
-    pub probe: Option<Probe>,
-}
-
-/// The parts of a [`Choice`] that are timed on whole launches.
-#[derive(Clone, Copy, Default)]
-struct Variant {
-    streaming: bool,
-    prefetching: bool,
-    tile: Option<usize>,
-    is_uncut: bool,
-}
-
-enum Study {
-    Forms(Contest),
-    Variants(Contest),
-    Resting,
-}
-
-/// The choices for a [`Class`].
+/// The choices for a [`Class`](super::Class).
 pub struct KernelTuning {
-    /// The best so far.
-    pub choice: Choice,
     /// The nanoseconds that one thread spends on an item.
     pub cost: Option<f32>,
-    /// The candidates, with the holder first.
-    forms: Vec<Form>,
-    variants: Vec<Variant>,
-    study: Study,
-    /// The nanoseconds that launches took during this study.
-    spent: f32,
+    menu: Menu,
+    heat: Heat,
+    /// The present heat's race, or the last one's.
+    race: Race,
+    /// No launch is timed until this rest is over. The other holds back the late heat alone.
+    rest: Rest,
+    late: Rest,
     /// The timed launches since the last that had a probe.
     unprobed: usize,
-    rest: Rest,
 }
 
 impl KernelTuning {
-    /// `has_segments` says whether the code for a choice cuts its rows.
-    pub(super) fn new(
-        class: &Class,
-        limits: &Limits,
-        has_segments: impl FnOnce(Choice) -> bool,
-    ) -> Self {
-        let exists = |form: &Form| class.instance.forms.has(*form);
-        // A few teams have a better use for the lanes, and trying this one could take very long.
-        let fewest = if exists(&Form::TeamLanes) { 16 } else { 4 };
-        let fills_lanes = |form: &Form| *form != Form::Lanes || class.items >= fewest;
-        let forms = match limits.form.or(class.pins.form).filter(exists) {
-            Some(form) => vec![form],
-            None => Form::ALL
-                .into_iter()
-                .filter(exists)
-                .filter(fills_lanes)
-                .collect(),
+    pub(super) fn new(menu: Menu, is_fixed: bool) -> Self {
+        let late = menu.offers.iter().filter(|offer| offer.0 == Heat::Late);
+        let rivals = late
+            .filter(|offer| menu.first[offer.1] != Some(offer.2))
+            .count();
+        let left = match rivals {
+            0 => f32::INFINITY,
+            _ => PAYBACK * rivals as f32 * (menu.compiling + SETTLING),
         };
-        let mut variants = match limits.in_order {
-            true => vec![Variant::default()],
-            false => variants(class, limits.cache),
-        };
-        let choice = Choice {
-            form: forms[0],
-            streaming: variants[0].streaming,
-            prefetching: variants[0].prefetching,
-            tile: variants[0].tile,
-            cuts: true,
-            threads: class.pins.threads.map(usize::from),
-        };
-        // Segments that turn out short cost more than the masks and gathers that they spare.
-        if has_segments(choice) {
-            variants.push(Variant {
-                is_uncut: true,
-                ..variants[0]
-            });
-        }
         let mut tuning = Self {
-            choice,
             cost: None,
-            forms,
-            variants,
-            study: Study::Resting,
-            spent: 0.0,
-            unprobed: 0,
+            heat: Heat::Pieces,
+            race: Race::new(PIECES, menu.first, []),
             rest: Rest::default(),
+            late: Rest {
+                left,
+                ..Rest::default()
+            },
+            unprobed: 0,
+            menu,
         };
-        if !limits.in_order {
-            tuning.revisit();
+        tuning.begin(Heat::Pieces);
+        if is_fixed {
+            tuning.fix(tuning.menu.first);
         }
         tuning
     }
 
-    /// What to try in the next launch, of so many items, unless the choices are settled.
-    pub fn trial(&self, items: usize) -> Option<Trial> {
-        let (mut choice, mut probe) = (self.choice, None);
-        match &self.study {
-            Study::Resting => return None,
-            _ if items == 0 => return None,
-            Study::Forms(contest) => {
-                let turn = contest.turn();
-                let from_turn = contest.field().filter(|&k| k >= turn);
-                let order = from_turn.chain(contest.field().filter(|&k| k < turn));
-                probe = Probe::new(
-                    order.map(|k| self.forms[k]),
-                    items,
-                    self.cost,
-                    self.unprobed,
-                );
-            }
-            Study::Variants(contest) => {
-                choice = self.with_variant(contest.turn());
-            }
-        }
-        Some(Trial { choice, probe })
+    /// Keeps one shape, and times nothing.
+    pub fn fix(&mut self, shape: Shape) {
+        self.race.restart(Rules::QUICK, shape, []);
+        self.race.stop();
+        self.rest.left = f32::INFINITY;
     }
 
-    /// Takes the timings of the last [`trial`](Self::trial): its pieces in order of position, and
-    /// the nanoseconds of all its other items.
+    /// The best shape so far.
+    pub fn best(&self) -> Shape {
+        self.race.best()
+    }
+
+    /// How the next launch is to run, except in the pieces of its probe.
+    pub fn choice(&self) -> Shape {
+        self.menu.runnable(match self.heat {
+            Heat::Pieces => self.race.best(),
+            _ => self.race.shape(),
+        })
+    }
+
+    /// Whether the next launch is to be timed.
+    pub fn is_on_trial(&self) -> bool {
+        self.rest.left <= 0.0
+    }
+
+    /// The pieces for a timed launch of so many items, if it is to have any.
+    pub fn probe(&self, items: usize) -> Option<Probe> {
+        (self.heat == Heat::Pieces)
+            .then(|| Probe::new(&self.race, items, self.cost, self.unprobed))?
+    }
+
+    /// The shape of a piece's candidate.
+    pub fn candidate(&self, candidate: usize) -> Shape {
+        self.race.shapes()[candidate]
+    }
+
+    /// Takes the timings of a launch: its pieces in order of position, and the nanoseconds of all
+    /// its other items.
     pub fn report(&mut self, items: usize, pieces: &[Piece], others: f32) {
-        self.spent += others + pieces.iter().map(|piece| piece.time).sum::<f32>();
-        self.unprobed = if pieces.is_empty() {
-            self.unprobed + 1
-        } else {
-            0
-        };
         let cost = match items - pieces.iter().map(|piece| piece.items).sum::<usize>() {
             0 => pieces.iter().map(Piece::cost).fold(f32::MAX, f32::min),
             rest => others / rest as f32,
         };
         // A first launch is slowed by cold code and data, so the estimate only falls for now.
         self.cost = Some(self.cost.map_or(cost, |known| known.min(cost)));
-        match &mut self.study {
-            Study::Resting => {}
-            Study::Forms(contest) => {
-                for piece in pieces {
-                    let form = self.forms.iter().position(|&form| form == piece.form);
-                    contest.report(form.unwrap_or(0), piece.cost());
-                }
-                let leader = contest.leader();
-                if !self.choice.streaming || self.forms[leader] != Form::Scalar {
-                    self.choice.form = self.forms[leader];
-                }
-                if contest.is_over() {
-                    self.forms.swap(0, leader);
-                    self.study_variants(self.variants.len());
-                }
-            }
-            Study::Variants(contest) => {
-                contest.report(contest.turn(), cost);
-                if contest.is_over() {
-                    let winner = contest.leader();
-                    self.cost = Some(contest.least(winner));
-                    self.variants.swap(0, winner);
-                    self.choice = self.with_variant(0);
-                    self.settle();
-                }
-            }
+        let time = others + pieces.iter().map(|piece| piece.time).sum::<f32>();
+        let is_late = self.heat == Heat::Late;
+        (if is_late {
+            &mut self.late
+        } else {
+            &mut self.rest
+        })
+        .spent += time;
+        if self.heat == Heat::Pieces {
+            self.unprobed = if pieces.is_empty() {
+                self.unprobed + 1
+            } else {
+                0
+            };
+            (pieces.iter()).for_each(|piece| self.race.report(piece.candidate, piece.cost()));
+        } else if self.race.report_launch(others.into(), items as f64, true) && is_late {
+            self.let_settle(time);
+        }
+
+        let Some(winner) = self.race.winner() else {
+            return;
+        };
+        if self.heat == Heat::Pieces {
+            return self.begin(Heat::Launches);
+        }
+        self.cost = self.race.least(winner);
+        let is_long = self.cost >= Some(SHORTEST / items as f32);
+        if self.heat == Heat::Launches && self.late.left <= 0.0 && is_long {
+            return self.begin(Heat::Late);
+        }
+        if is_late {
+            self.late.begin();
+        }
+        self.rest.begin();
+    }
+
+    /// Has the next candidate run untimed for a while, unless one launch of `time` is far longer.
+    fn let_settle(&mut self, time: f32) {
+        if time < 8.0 * SETTLING {
+            self.rest.left = SETTLING;
+            self.late.spent += SETTLING;
         }
     }
 
-    /// Scalar code has no streaming stores. It may still have won on pieces, whose plain stores
-    /// are paid for after the piece has ended.
-    fn with_variant(&self, variant: usize) -> Choice {
-        let Variant {
-            streaming,
-            prefetching,
-            tile,
-            is_uncut,
-        } = self.variants[variant];
-        let in_lanes = self
-            .forms
-            .iter()
-            .find(|&&form| streaming && form != Form::Scalar);
-        Choice {
-            form: *in_lanes.unwrap_or(&self.forms[0]),
-            streaming,
-            prefetching,
-            tile,
-            cuts: !is_uncut,
-            threads: self.choice.threads,
+    /// Races the best shape against each change that the menu offers in this heat.
+    fn begin(&mut self, heat: Heat) {
+        let rules = match heat {
+            Heat::Pieces => PIECES,
+            Heat::Launches | Heat::Cost => Rules::QUICK,
+            Heat::Late => LATE,
+        };
+        let holder = self.race.best();
+        let offers = self.menu.offers.iter().filter(|offer| offer.0 == heat);
+        let rivals = offers.map(|&(_, parameter, value)| holder.with(parameter, value));
+        self.race.restart(rules, holder, rivals);
+        self.heat = heat;
+        if heat == Heat::Pieces && self.race.shapes().len() == 1 {
+            self.begin(Heat::Launches);
         }
-    }
-
-    /// Ends the study, and keeps the present choice until the next.
-    pub fn settle(&mut self) {
-        self.rest.begin(std::mem::take(&mut self.spent));
-        self.study = Study::Resting;
     }
 
     pub(super) fn doubt(&mut self) {
-        self.cost = None;
-        if matches!(self.study, Study::Resting) {
-            self.study_variants(1);
+        (self.cost, self.rest.left) = (None, 0.0);
+        if self.race.winner().is_some() {
+            self.begin(Heat::Cost);
         }
     }
 
+    /// Counts items that have run untimed, and says whether they have ended a rest.
     pub(super) fn count(&mut self, items: f32) -> bool {
-        matches!(self.study, Study::Resting) && self.rest.count(items * self.cost.unwrap_or(0.0))
-    }
-
-    pub(super) fn revisit(&mut self) {
-        match self.forms.len() {
-            1 => self.study_variants(self.variants.len()),
-            forms => self.study = Study::Forms(Contest::new(forms, ROUNDS, Scoring::Total)),
+        if self.is_on_trial() {
+            return false;
         }
+        let work = items * self.cost.unwrap_or(0.0);
+        self.rest.left -= work;
+        self.late.left -= work;
+        if self.is_on_trial() && self.race.winner().is_some() {
+            self.begin(Heat::Pieces);
+        }
+        self.is_on_trial()
     }
-
-    fn study_variants(&mut self, candidates: usize) {
-        let contest = Contest::new(candidates, WHOLE_LAUNCHES, Scoring::Least);
-        self.study = Study::Variants(contest);
-    }
-}
-
-/// Those that are worth a try, the likeliest first.
-fn variants(class: &Class, cache: usize) -> Vec<Variant> {
-    let may_gain = match class.strided {
-        true => class.touched == 0 || class.touched >= TILED_FROM,
-        // Rows this long leave the cache before a stencil comes back to them.
-        false => (class.irregular || class.row >= TILED_FROM) && class.touched >= 32 * TILED_FROM,
-    };
-    let may_tile = class.may_tile && may_gain;
-    let widths = TILE_WIDTHS
-        .into_iter()
-        .filter(|&w| may_tile && 2 * w <= class.row);
-    let mut tiles: Vec<_> = widths.map(Some).collect();
-    tiles.insert(if class.strided { tiles.len() } else { 0 }, None);
-
-    if let (Some(width), true) = (class.pins.tile, class.may_tile) {
-        tiles = vec![(width > 0).then_some(width as usize)];
-    }
-
-    let streaming = (class.pins.streaming).unwrap_or(class.written > cache / 2);
-    let may_prefetch = class.touched > cache / 4;
-    let first = Variant {
-        is_uncut: false,
-        streaming,
-        prefetching: may_prefetch && class.has_one_input,
-        tile: tiles[0],
-    };
-    let mut variants: Vec<_> = tiles
-        .iter()
-        .map(|&tile| Variant { tile, ..first })
-        .collect();
-    if class.written > 0 && class.touched > cache / 2 && class.pins.streaming.is_none() {
-        variants.push(Variant {
-            streaming: !streaming,
-            ..first
-        });
-    }
-    if may_prefetch {
-        variants.push(Variant {
-            prefetching: !first.prefetching,
-            ..first
-        });
-    }
-    variants
 }
 
 #[cfg(test)]
 mod tests {
+    use isotach_compiler::{Form, Isa};
+
     use super::*;
-    use crate::cpu::code::Instance;
-    use crate::cpu::tuning::Forms;
+    use crate::cpu::code::Compiler;
+    use crate::cpu::tuning::{Class, Forms, Limits};
+    use crate::tune::Parameter::{self, Avx2, Prefetching, Streaming, Tile};
 
-    const ITEMS: usize = 1 << 24;
-    /// The made-up kernels with rows of this length have segments.
-    const CUT_ROW: usize = 8192;
+    const ITEMS: usize = 1 << 20;
 
-    fn tuning(class: Class, form: Option<Form>) -> KernelTuning {
-        let mut instance = Instance::default();
-        instance.forms = Forms::new(|form| form == Form::Lanes);
+    /// That of a kernel with lanes, on a processor with both instruction sets.
+    fn tuning(mut class: Class, form: Option<Form>) -> KernelTuning {
+        (class.items, class.instance.forms) = (ITEMS, Forms::new(|form| form == Form::Lanes));
         let limits = Limits {
             form,
             in_order: false,
             cache: 1 << 20,
+            threads: 1,
         };
-        let items = ITEMS;
-        KernelTuning::new(
-            &Class {
-                items,
-                instance,
-                ..class
-            },
-            &limits,
-            |_| class.row == CUT_ROW,
-        )
+        let mut compiler = Compiler::new(None::<Isa>);
+        compiler.may_use_avx2 = true;
+        KernelTuning::new(Menu::new(&class, &limits, &mut compiler), false)
     }
 
-    /// Runs made-up launches, whose items cost what `cost` says, until the choices are settled.
-    fn settle(tuning: &mut KernelTuning, cost: impl Fn(Choice) -> f32) -> usize {
-        let mut launches = 0;
-        while let Some(Trial { choice, probe }) = tuning.trial(ITEMS) {
-            let (mut pieces, mut others, mut position) = (Vec::new(), 0.0, 0);
-            while position < ITEMS {
-                let (probed, end) = probe.map_or((None, ITEMS), |probe| probe.at(position));
-                let (items, form) = (end.min(ITEMS) - position, probed.unwrap_or(choice.form));
-                let time = items as f32 * cost(Choice { form, ..choice });
-                match probed {
-                    None => others += time,
-                    Some(form) => pieces.push(Piece {
-                        record: 0,
-                        position,
-                        form,
-                        items,
-                        time,
-                    }),
-                }
-                position += items;
-            }
-            tuning.report(ITEMS, &pieces, others);
-            launches += 1;
+    /// Runs one made-up launch, whose items cost what `cost` says, and gives its shape.
+    fn launch(tuning: &mut KernelTuning, cost: impl Fn(Shape) -> f32) -> Shape {
+        let (choice, probe) = (tuning.choice(), tuning.probe(ITEMS));
+        if !tuning.is_on_trial() {
+            tuning.count(ITEMS as f32);
+            return choice;
         }
-        launches
+        let (mut pieces, mut others, mut position) = (Vec::new(), 0.0, 0);
+        while position < ITEMS {
+            let (slot, end) = probe.map_or((None, ITEMS), |probe| probe.at(position));
+            let items = end.min(ITEMS) - position;
+            if let Some(candidate) = slot.map(|slot| probe.unwrap().entrants()[slot]) {
+                let time = items as f32 * cost(tuning.candidate(candidate));
+                pieces.push(Piece {
+                    record: 0,
+                    position,
+                    candidate,
+                    items,
+                    time,
+                });
+            } else {
+                others += items as f32 * cost(choice);
+            }
+            position += items;
+        }
+        tuning.report(ITEMS, &pieces, others);
+        choice
+    }
+
+    /// Runs until the next rest, and gives the count of timed launches.
+    fn settle(tuning: &mut KernelTuning, cost: impl Fn(Shape) -> f32) -> usize {
+        while !tuning.is_on_trial() {
+            launch(tuning, &cost);
+        }
+        std::iter::from_fn(|| tuning.is_on_trial().then(|| launch(tuning, &cost))).count()
     }
 
     #[test]
     fn the_faster_form_wins_and_can_lose_again() {
         let mut tuning = tuning(Class::default(), None);
         for best in [Form::Scalar, Form::Lanes] {
-            let launches = settle(&mut tuning, |c| if c.form == best { 2.0 } else { 3.0 });
-            assert_eq!((tuning.choice.form, tuning.cost), (best, Some(2.0)));
-            assert_eq!(launches, 4);
-            assert!(!tuning.count(ITEMS as f32) && tuning.count(1e3 * ITEMS as f32));
-            tuning.revisit();
-        }
-    }
-
-    #[test]
-    fn streaming_is_tried_in_lanes_even_if_scalar_code_wins_on_pieces() {
-        let large = Class {
-            touched: 1 << 27,
-            written: 1 << 26,
-            ..Class::default()
-        };
-        for (streamed, best) in [(1.0, Form::Lanes), (9.0, Form::Scalar)] {
-            let mut tuning = tuning(large, None);
-            tuning.forms.reverse();
-            tuning.study_variants(2);
-            settle(&mut tuning, |c| {
-                if c.streaming && c.form == Form::Lanes {
-                    streamed
-                } else {
-                    2.0
-                }
-            });
-            assert_eq!(tuning.choice.form, best);
-        }
-    }
-
-    #[test]
-    fn timing_overrules_the_guess_at_prefetching() {
-        for (has_one_input, best) in [(true, true), (true, false), (false, true), (false, false)] {
-            let mut tuning = tuning(
-                Class {
-                    touched: 1 << 27,
-                    has_one_input,
-                    ..Class::default()
-                },
-                None,
+            let launches = settle(&mut tuning, |c| if c.form() == best { 1.0 } else { 1.5 });
+            assert_eq!(
+                (tuning.choice().form(), tuning.cost, launches),
+                (best, Some(1.0), 4)
             );
-            assert_eq!(tuning.choice.prefetching, has_one_input);
-            settle(
-                &mut tuning,
-                |c| if c.prefetching == best { 1.0 } else { 1.2 },
-            );
-            assert_eq!(tuning.choice.prefetching, best);
-        }
-    }
-
-    #[test]
-    fn timing_finds_whether_to_cut_rows_among_all_the_variants() {
-        let class = Class {
-            row: CUT_ROW,
-            may_tile: true,
-            strided: true,
-            touched: 1 << 27,
-            written: 1 << 26,
-            ..Class::default()
-        };
-        for best in [true, false] {
-            let mut tuning = tuning(class, None);
-            assert_eq!(tuning.variants.len(), super::super::contest::CANDIDATES);
-            settle(&mut tuning, |c| if c.cuts == best { 1.0 } else { 2.0 });
-            assert_eq!(tuning.choice.cuts, best);
         }
     }
 
@@ -428,36 +276,74 @@ mod tests {
             let mut tuning = tuning(Class::default(), Some(forced));
             settle(
                 &mut tuning,
-                |c| if c.form == Form::Lanes { 1.0 } else { 9.0 },
+                |c| if c.form() == Form::Lanes { 1.0 } else { 9.0 },
             );
-            assert_eq!(tuning.choice.form, used);
+            assert_eq!(tuning.choice().form(), used);
+        }
+    }
+
+    fn transpose() -> Class {
+        Class {
+            row: 4096,
+            may_tile: true,
+            strided: true,
+            touched: 1 << 27,
+            written: 1 << 26,
+            ..Class::default()
         }
     }
 
     #[test]
-    fn timing_overrules_the_guess_at_tiles_and_streaming() {
-        let transpose = Class {
-            row: 4096,
-            may_tile: true,
-            touched: 1 << 27,
-            written: 1 << 26,
-            strided: true,
-            ..Class::default()
-        };
-        for best in [(true, None), (true, Some(256)), (false, Some(32))] {
-            let mut tuning = tuning(transpose, None);
-            assert_eq!(
-                (tuning.choice.streaming, tuning.choice.tile),
-                (true, Some(32))
-            );
+    fn timing_overrules_each_first_guess() {
+        for (parameter, guess, best) in [
+            (Tile, 32, 0),
+            (Tile, 32, 256),
+            (Streaming, 1, 0),
+            (Prefetching, 0, 1),
+        ] {
+            let mut tuning = tuning(transpose(), None);
+            assert_eq!(tuning.choice()[parameter], Some(guess));
             settle(&mut tuning, |c| {
-                if (c.streaming, c.tile) == best {
+                if c[parameter] == Some(best) { 1.0 } else { 1.2 }
+            });
+            assert_eq!(tuning.choice()[parameter], Some(best));
+        }
+    }
+
+    #[test]
+    fn streaming_is_tried_in_lanes_even_if_scalar_code_wins_on_pieces() {
+        for (streamed, best) in [(1.0, Form::Lanes), (9.0, Form::Scalar)] {
+            let mut tuning = tuning(transpose(), None);
+            launch(&mut tuning, |c| {
+                if c[Parameter::Form] == Some(0) {
                     1.0
                 } else {
-                    1.5
+                    9.0
                 }
             });
-            assert_eq!((tuning.choice.streaming, tuning.choice.tile), best);
+            assert_eq!(tuning.race.best().form(), Form::Scalar);
+            settle(
+                &mut tuning,
+                |c| if c.has(Streaming) { streamed } else { 2.0 },
+            );
+            assert_eq!(tuning.choice().form(), best);
+        }
+    }
+
+    #[test]
+    fn avx2_is_tried_late_and_seldom_and_is_kept_only_if_it_is_faster() {
+        for (avx2, wins) in [(0.8, true), (2.0, false)] {
+            let mut tuning = tuning(Class::default(), None);
+            let cost = |c: Shape| if c.has(Avx2) { avx2 } else { 1.0 };
+            let uses: Vec<_> = (0..3000)
+                .map(|_| launch(&mut tuning, cost).has(Avx2))
+                .collect();
+            assert!(!uses[..100].contains(&true) && uses[..400].contains(&true));
+            let strays = uses[400..]
+                .iter()
+                .filter(|&&is_used| is_used != wins)
+                .count();
+            assert!(strays < 40, "{strays}");
         }
     }
 }

@@ -1,24 +1,27 @@
-//! How to run each kernel, learned from the program's own launches. No item runs twice, and no
-//! choice changes a result.
+//! How to run each kernel and batch, learned from the program's own launches by quick
+//! [`Race`](crate::tune::Race)s. No item runs twice, and no choice changes a result.
+//!
+//! A choice is a [`Parameter`]. `menu` lists those of a kernel, and `batch` those of a whole batch.
 
+mod batch;
 mod class;
-mod contest;
-mod fork;
 mod kernel;
-mod pins;
+mod menu;
 mod probe;
 
 use std::collections::HashMap;
 
 use isotach_compiler::Form;
 
+pub use batch::BatchTuning;
 pub use class::{Class, Forms, Scalars, freeze};
-pub use fork::ForkTuning;
-pub use kernel::{Choice, KernelTuning};
-pub use pins::{Options, Pins};
-pub use probe::{Piece, Probe};
+pub use kernel::KernelTuning;
+pub use menu::Options;
+pub use probe::{MOST_ENTRANTS, Piece, Probe};
 
 use super::code::Compiler;
+use crate::tune::{Parameter, Shape};
+use menu::Menu;
 
 /// What is known of every class of launch on one device.
 pub struct Tuner {
@@ -37,6 +40,42 @@ pub struct Limits {
     pub in_order: bool,
     /// The bytes of last-level cache.
     pub cache: usize,
+    /// The threads of the device.
+    pub threads: usize,
+}
+
+/// A shape, as the CPU reads it. Any shape is right for any launch that has its form.
+impl Shape {
+    /// Its code.
+    #[inline]
+    pub(in crate::cpu) fn form(&self) -> Form {
+        let is_named = |&form: &Form| self[Parameter::Form] == Some(form as u32);
+        Form::ALL.into_iter().find(is_named).unwrap_or(Form::Scalar)
+    }
+
+    /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.
+    #[inline]
+    pub(in crate::cpu) fn tile(&self) -> Option<usize> {
+        Some(self[Parameter::Tile]? as usize).filter(|&width| width > 0)
+    }
+}
+
+/// Spaces races out, so that they take a small and falling share of the time.
+#[derive(Default)]
+struct Rest {
+    races: u8,
+    /// The nanoseconds that the present race has taken.
+    spent: f32,
+    /// The nanoseconds of work until the next.
+    left: f32,
+}
+
+impl Rest {
+    /// Begins the rest after a race.
+    fn begin(&mut self) {
+        self.left = (8.0 * self.spent).max(2e6) * f32::from(1u8 << self.races);
+        (self.races, self.spent) = ((self.races + 1).min(5), 0.0);
+    }
 }
 
 impl Tuner {
@@ -59,8 +98,9 @@ impl Tuner {
     #[cold]
     pub fn find(&mut self, class: Class, compiler: &mut Compiler) -> usize {
         *self.index.entry(class).or_insert_with(|| {
-            let has_segments = |choice| compiler.has_segments(class.instance, choice);
-            (self.tunings).push(KernelTuning::new(&class, &self.limits, has_segments));
+            let menu = Menu::new(&class, &self.limits, compiler);
+            self.tunings
+                .push(KernelTuning::new(menu, self.limits.in_order));
             self.tunings.len() - 1
         })
     }
@@ -83,9 +123,7 @@ impl Tuner {
 
     /// Counts items that have run. When enough have, their choices are timed again.
     pub fn count(&mut self, tuning: usize, items: f32) {
-        if !self.limits.in_order && self.tunings[tuning].count(items) {
-            self.change(tuning).revisit();
-        }
+        self.epoch += u64::from(self.tunings[tuning].count(items));
     }
 
     /// Has a cost measured again, because a run took far longer than it predicts.

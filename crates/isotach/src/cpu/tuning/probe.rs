@@ -1,20 +1,26 @@
-//! The pieces of a launch in which its kernel's forms take turns.
+//! The pieces of a launch in which the candidates of a race take turns.
 
 use isotach_compiler::Form;
 
-/// The rounds of a contest of forms. A long launch holds them all, spread over its range.
-pub const ROUNDS: u8 = 4;
+use crate::tune::Race;
+
+/// The windows of a race, each of two rounds. A long launch holds them all, spread over its range.
+pub const WINDOWS: usize = 4;
+/// The most candidates in one launch.
+pub const MOST_ENTRANTS: usize = 4;
 /// The nanoseconds that a piece should take: a hundred readings of the clock.
 const PIECE_TIME: f32 = 3000.0;
 /// A launch of more nanoseconds than this gives at most a quarter of its items to pieces.
 const CHEAP_LAUNCH: f32 = 50_000.0;
 
-/// Evenly spaced windows of pieces. Neighbouring items tend to cost the same, so the forms meet
+/// Evenly spaced windows of pieces. Neighbouring items tend to cost the same, so candidates meet
 /// the same work within a window, and different kinds of work across them.
 #[derive(Clone, Copy)]
 pub struct Probe {
-    forms: [Form; 3],
-    form_count: usize,
+    /// Whether a candidate has its items in lanes.
+    pub has_lanes: bool,
+    entrants: [usize; MOST_ENTRANTS],
+    count: usize,
     piece: usize,
     windows: usize,
     /// From one window to the next, to the first, and within one.
@@ -30,8 +36,8 @@ pub struct Piece {
     pub record: usize,
     /// The position of its first item.
     pub position: usize,
-    /// How it ran.
-    pub form: Form,
+    /// The candidate that ran it.
+    pub candidate: usize,
     /// Its length.
     pub items: usize,
     /// Its nanoseconds.
@@ -48,18 +54,17 @@ impl Piece {
 impl Probe {
     /// The probe for a launch that follows `unprobed` without one, if that can afford it.
     pub(super) fn new(
-        order: impl Iterator<Item = Form>,
+        race: &Race,
         items: usize,
         cost: Option<f32>,
         unprobed: usize,
     ) -> Option<Self> {
-        let (mut forms, mut form_count) = ([Form::Scalar; 3], 0);
-        for form in order {
-            forms[form_count] = form;
-            form_count += 1;
+        let (mut entrants, mut count, mut has_lanes) = ([0; _], 0, false);
+        for (entrant, candidate) in entrants.iter_mut().zip(race.field()) {
+            (*entrant, count) = (candidate, count + 1);
+            has_lanes |= race.shapes()[candidate].form() == Form::Lanes;
         }
         let piece = cost.map_or((items / 128).min(512), |cost| (PIECE_TIME / cost) as usize);
-        let has_lanes = forms.contains(&Form::Lanes);
         let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
         let is_cheap = cost.is_some_and(|cost| cost * (items as f32) < CHEAP_LAUNCH);
         // A piece may be much of a short range, and the wrong form may take twenty times as long.
@@ -67,13 +72,14 @@ impl Probe {
             return None;
         }
         let pieces = (items / piece / if is_cheap { 1 } else { 4 }).max(1);
-        let round = 2 * form_count;
-        let windows = (pieces / round).clamp(1, ROUNDS.into());
+        let round = 2 * count;
+        let windows = (pieces / round).clamp(1, WINDOWS);
         let length = pieces.min(round) * piece;
         let stride = (items / windows / piece * piece).max(length);
         Some(Self {
-            forms,
-            form_count,
+            has_lanes,
+            entrants,
+            count,
             piece,
             windows,
             stride,
@@ -82,13 +88,14 @@ impl Probe {
         })
     }
 
-    /// The forms that its pieces have.
-    pub fn forms(&self) -> &[Form] {
-        &self.forms[..self.form_count]
+    /// The candidates that its pieces have.
+    pub fn entrants(&self) -> &[usize] {
+        &self.entrants[..self.count]
     }
 
-    /// The form at a position, if it is in a piece, and the next position at which that may change.
-    pub fn at(&self, position: usize) -> (Option<Form>, usize) {
+    /// The place among the entrants of the one that runs a position, if that is in a piece, and the
+    /// next position at which that may change.
+    pub fn at(&self, position: usize) -> (Option<usize>, usize) {
         let window = position / self.stride;
         if window >= self.windows {
             return (None, usize::MAX);
@@ -99,8 +106,7 @@ impl Probe {
             Some(within) if within >= self.length => (None, (window + 1) * self.stride),
             Some(within) => {
                 let piece = within / self.piece;
-                let form = self.forms[piece % self.form_count];
-                (Some(form), start + (piece + 1) * self.piece)
+                (Some(piece % self.count), start + (piece + 1) * self.piece)
             }
         }
     }

@@ -1,110 +1,103 @@
-//! CSV as spreadsheets and editors save it.
-//!
-//! A general reader lets one stray quote swallow the rest of a file. This one loses only its line.
+//! The table's bytes as rows of cells, by `csv_core`. Cells are bytes, so text in an encoding
+//! that has no byte-order mark is kept as it is.
+
+use std::io::Read;
+
+use csv_core::{QuoteStyle, ReadFieldResult, ReaderBuilder, WriterBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::MOST_COLUMNS;
 
-/// The cells of one row, or `None` if its quotes do not match.
-pub struct Line<'a> {
-    /// The number of the line that it starts on.
-    pub number: usize,
-    pub text: &'a str,
-    pub cells: Option<Vec<String>>,
-}
-
+pub const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The most lines that quotes can join into one row, which keeps reading linear.
 const LONGEST_ROW: usize = 32;
 
-/// Text with `\n` line ends, from UTF-8, UTF-16 with a byte order mark, or else Latin-1.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => (rest.utf8_chunks())
-            .flat_map(|chunk| {
-                (chunk.valid().chars()).chain(chunk.invalid().iter().map(|&b| b.into()))
-            })
-            .collect(),
-    };
-    text.replace("\r\n", "\n").replace('\r', "\n")
+pub type Cell = Vec<u8>;
+
+/// A file's bytes after any byte-order mark has been applied. Every line ends with LF.
+pub fn decode(file: &[u8]) -> Vec<u8> {
+    let mut text = Vec::new();
+    let mut decoder = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file);
+    decoder.read_to_end(&mut text).expect("memory can be read");
+    let mut before = 0;
+    text.retain(|&byte| (std::mem::replace(&mut before, byte), byte) != (b'\r', b'\n'));
+    text.iter_mut()
+        .filter(|byte| **byte == b'\r')
+        .for_each(|byte| *byte = b'\n');
+    text.push(b'\n');
+    text
 }
 
-/// The rows of a text.
-pub fn lines(mut text: &str, delimiter: char) -> impl Iterator<Item = Line<'_>> {
-    let mut next = 1;
-    std::iter::from_fn(move || {
-        let first = text.split_inclusive('\n').next()?;
-        let row = split(text, delimiter).filter(|_| !first.starts_with('#'));
-        let (taken, rest) = text.split_at(row.as_ref().map_or(first.len(), |row| row.1));
-        let line = Line {
-            number: next,
-            text: taken.trim_end_matches('\n'),
-            cells: row.map(|row| row.0),
-        };
-        (text, next) = (rest, next + taken.matches('\n').count());
-        Some(line)
-    })
+/// Splits rows at one separator.
+pub struct Reader {
+    csv: csv_core::Reader,
+    room: Vec<u8>,
 }
 
-/// The trimmed cells of the first row, and its length.
-fn split(text: &str, delimiter: char) -> Option<(Vec<String>, usize)> {
-    let is_space = |c: char| c.is_whitespace() && c != '\n' && c != delimiter;
-    let (mut cells, mut rest, mut lines) = (Vec::new(), text, 1);
-    loop {
-        rest = rest.trim_start_matches(is_space);
-        let (cell, after) = match rest.strip_prefix('"') {
-            Some(inside) => quoted(inside, &mut lines)?,
-            None => {
-                let end = rest.find([delimiter, '\n']).unwrap_or(rest.len());
-                (rest[..end].to_owned(), &rest[end..])
-            }
-        };
-        // One cell stands for all beyond the limit, so that a line of commas takes no memory.
-        match cell.trim() {
-            cell if cells.len() <= MOST_COLUMNS => cells.push(cell.to_owned()),
-            "" => {}
-            cell => cells[MOST_COLUMNS] = cell.to_owned(),
-        }
-        let mut after = after.trim_start_matches(is_space).chars();
-        match after.next() {
-            None | Some('\n') => return Some((cells, text.len() - after.as_str().len())),
-            Some(c) if c == delimiter => rest = after.as_str(),
-            Some(_) => return None,
+impl Reader {
+    /// A reader for any part of `text`.
+    pub fn new(separator: u8, text: &[u8]) -> Self {
+        let csv = ReaderBuilder::new().delimiter(separator).build();
+        Self {
+            csv,
+            room: vec![0; text.len()],
         }
     }
-}
 
-/// A cell from after its opening quote, and what follows its closing one.
-fn quoted<'a>(text: &'a str, lines: &mut usize) -> Option<(String, &'a str)> {
-    let (mut cell, mut chars) = (String::new(), text.chars());
-    while *lines <= LONGEST_ROW {
-        match chars.next()? {
-            '"' if chars.as_str().starts_with('"') => cell.extend(chars.next()),
-            '"' => return Some((cell, chars.as_str())),
-            c => {
-                *lines += usize::from(c == '\n');
-                cell.push(c);
+    /// The cells of the row at the start of `text`, and its length, unless a quote stays open.
+    pub fn row(&mut self, text: &[u8]) -> Option<(Vec<Cell>, usize)> {
+        let (mut cells, mut length, mut breaks) = (Vec::new(), 0, 0);
+        if text.starts_with(b"\n") {
+            return Some((cells, 1));
+        }
+        self.csv.reset();
+        while breaks < LONGEST_ROW {
+            let (result, read, written) = self.csv.read_field(&text[length..], &mut self.room);
+            let (ReadFieldResult::Field { record_end }, cell) = (result, &self.room[..written])
+            else {
+                break;
+            };
+            // One cell stands for all beyond the limit, so that a line of commas takes no memory.
+            if cells.len() < MOST_COLUMNS || !cell.is_empty() {
+                cells.truncate(MOST_COLUMNS);
+                cells.push(cell.to_vec());
+            }
+            (length, breaks) = (length + read, breaks + count_lines(cell));
+            if record_end && breaks < LONGEST_ROW {
+                return Some((cells, length));
             }
         }
+        None
     }
-    None
 }
 
-/// Appends a row, with commas.
-pub fn write<'a>(text: &mut String, cells: impl IntoIterator<Item = &'a str>) {
-    for (k, cell) in cells.into_iter().enumerate() {
-        if k > 0 {
-            text.push(',');
-        }
-        if cell.contains([',', ';', '\t', '"', '\n']) || cell.starts_with('#') {
-            text.extend(["\"", &cell.replace('"', "\"\""), "\""]);
-        } else {
-            text.push_str(cell);
-        }
+pub fn count_lines(text: &[u8]) -> usize {
+    text.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+/// Appends a row of one or more cells, with commas.
+///
+/// No spreadsheet is to find a formula in it. So text that starts like one gets an apostrophe,
+/// and text that some spreadsheet would split is quoted.
+pub fn write<'a>(text: &mut Vec<u8>, cells: impl IntoIterator<Item = &'a [u8]>) {
+    for cell in cells {
+        let is_number = || str::from_utf8(cell).is_ok_and(|cell| cell.parse::<f64>().is_ok());
+        let is_formula =
+            matches!(cell.trim_ascii(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number();
+        let cell = [&b"'"[..usize::from(is_formula)], cell].concat();
+        let style = match cell.iter().any(|byte| SEPARATORS.contains(byte)) {
+            true => QuoteStyle::Always,
+            false => QuoteStyle::Necessary,
+        };
+        let mut writer = WriterBuilder::new().quote_style(style).build();
+        let mut room = vec![0; 2 * cell.len() + 3];
+        let (_, _, field) = writer.field(&cell, &mut room);
+        let (_, ending) = writer.delimiter(&mut room[field..]);
+        text.extend(&room[..field + ending]);
     }
-    text.push('\n');
+    text.pop();
+    text.push(b'\n');
 }

@@ -5,185 +5,183 @@ mod row;
 #[cfg(test)]
 mod tests;
 
-pub use row::{Key, Row, is_any};
+pub use row::{Row, is_any};
 
-use super::{Parameter, Shape, warn};
-use row::KNOWN;
+use super::shape::{COLUMNS, Parameter, Shape};
+use super::warn;
+use csv::{Cell, Reader, SEPARATORS};
+use row::{KNOWN, text};
 
 /// The most columns, and the most damaged rows that get a warning each.
 const MOST_COLUMNS: usize = 256;
 const MOST_WARNINGS: usize = 20;
 /// The most cells, which bounds the memory that a file can ask for.
 const MOST_CELLS: usize = 4 << 20;
-/// The rows in which a header with another delimiter than the comma is looked for.
+/// The lines in which a header with another separator than the comma is looked for.
 const MOST_BEFORE_HEADER: usize = 1000;
 
 /// The rows that could be read, with all that this release does not understand of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Table {
     /// What messages call it.
-    pub name: String,
+    name: String,
     pub rows: Vec<Row>,
     /// Each line that could not be read, and why.
     pub damage: Vec<(usize, String)>,
-    /// The columns after the known ones.
-    other_columns: Vec<String>,
-    comments: Vec<String>,
-}
-
-/// For each column of a file, its place in a [`Row`].
-struct Header {
+    /// The known columns, and then the file's others.
+    columns: Vec<Cell>,
+    /// Each as a line to be written.
+    comments: Vec<Vec<u8>>,
+    /// While it is read: for each column of the latest header, its place in `columns`.
     places: Vec<usize>,
-    /// The cells that a row must have. Spreadsheets may leave out empty ones at the end.
-    needed: usize,
 }
 
 impl Table {
     /// Reads what it can.
-    pub fn parse(bytes: &[u8], name: &str) -> Self {
-        let text = csv::decode(bytes);
-        let names_kernel = |line: &csv::Line| {
-            let cells = line.cells.iter().flatten();
-            cells
-                .map(|cell| column_name(cell))
-                .any(|name| name == "kernel")
-        };
-        let fits = |&delimiter: &char| {
-            let mut first = csv::lines(&text, delimiter).take(MOST_BEFORE_HEADER);
-            first.any(|line| names_kernel(&line))
-        };
-        let delimiter = [',', ';', '\t', '|'].into_iter().find(fits).unwrap_or(',');
+    pub fn parse(file: &[u8], name: &str) -> Self {
         let mut table = Self {
             name: name.to_owned(),
+            columns: row::columns().map(Cell::from).collect(),
             ..Self::default()
         };
-        let mut header = None;
-        for line in csv::lines(&text, delimiter) {
-            let bare = line
-                .text
-                .trim_matches([delimiter, ' ', '\t', '"', '\u{1a}']);
-            let outcome = match (&header, &line.cells) {
-                _ if bare.is_empty() || line.number == 1 && bare.starts_with("sep=") => Ok(()),
-                (_, cells)
-                    if bare.starts_with('#') && (cells.is_none() || !line.text.contains('\n')) =>
-                {
-                    // A row that is commented out must keep its empty cells.
-                    let is_plain = delimiter == ',' && line.text.starts_with('#');
-                    let comment = if is_plain { line.text } else { bare };
-                    table.comments.push(comment.to_owned());
-                    Ok(())
+        if file.is_empty() {
+            return table;
+        }
+        let bytes = csv::decode(file);
+        let finds_header = |&separator: &u8| {
+            let mut reader = Reader::new(separator, &bytes);
+            let later = (1..bytes.len()).filter(|&k| bytes[k - 1] == b'\n');
+            let mut starts = [0].into_iter().chain(later).take(MOST_BEFORE_HEADER);
+            starts.any(|k| {
+                reader
+                    .row(&bytes[k..])
+                    .is_some_and(|row| has(&row.0, "kernel"))
+            })
+        };
+        let separator = SEPARATORS.into_iter().find(finds_header);
+        let mut reader = Reader::new(separator.unwrap_or(b','), &bytes);
+        let (mut rest, mut line) = (&bytes[..], 1);
+        while let Some(first) = rest.split_inclusive(|&byte| byte == b'\n').next() {
+            let outcome = match reader.row(rest) {
+                _ if first.starts_with(b"#") && separator.is_none_or(|found| found == b',') => {
+                    table.comments.push(first.to_vec());
+                    Ok(first.len())
                 }
-                // Tables that have been joined end to end have a header each.
-                (_, Some(cells))
-                    if names_kernel(&line) && (header.is_none() || is_header(cells)) =>
-                {
-                    table.header(cells).map(|read| header = Some(read))
+                _ if first.starts_with(b"#") => Ok(first.len()).inspect(|_| table.note(first)),
+                Some((cells, length)) => {
+                    table.add(line, cells, separator.is_some()).map(|()| length)
                 }
-                (None, _) => Err("it is not a header, with `kernel` and `device`".to_owned()),
-                (_, None) => Err("its quotes do not match".to_owned()),
-                (Some(header), Some(cells)) => table.add(header, line.number, cells),
+                None => Err("its quotes do not match".to_owned()),
             };
-            table
-                .damage
-                .extend(outcome.err().map(|why| (line.number, why)));
+            // Damage costs only its first line, so a stray quote cannot swallow the rows after it.
+            let (taken, after) = rest.split_at(*outcome.as_ref().unwrap_or(&first.len()));
+            table.damage.extend(outcome.err().map(|why| (line, why)));
             let rows = table.rows.len() + table.damage.len() + table.comments.len();
-            if rows * (KNOWN + table.other_columns.len()) > MOST_CELLS {
+            if rows * table.columns.len() > MOST_CELLS {
                 let why =
                     format!("the table has over {MOST_CELLS} cells, and the rest is not read");
-                table.damage.insert(0, (line.number, why));
+                table.damage.insert(0, (line, why));
                 break;
             }
+            (rest, line) = (after, line + csv::count_lines(taken));
         }
         table
     }
 
-    fn header(&mut self, cells: &[String]) -> Result<Header, String> {
-        if !is_header(cells) {
-            return Err("the header has no column `device`".to_owned());
-        }
-        if cells.len() + self.other_columns.len() > MOST_COLUMNS {
-            return Err(format!("the table has over {MOST_COLUMNS} columns"));
-        }
-        let (mut places, mut is_taken) = (Vec::new(), [false; KNOWN + MOST_COLUMNS]);
-        for cell in cells {
-            let name = column_name(cell);
-            let known = row::columns().position(|known| column_name(known) == name);
-            if known.is_some_and(|place| is_taken[place]) {
-                return Err(format!("the header has two columns `{cell}`"));
+    /// Takes a blank, a comment, a title, a header or a row.
+    fn add(&mut self, line: usize, cells: Vec<Cell>, has_header: bool) -> Result<(), String> {
+        let filled: Vec<_> = cells.iter().filter(|cell| !text(cell).is_empty()).collect();
+        let (found, expected) = (cells.len(), self.places.len());
+        // Spreadsheets may leave out empty cells at the end.
+        let needed = self.places.iter().rposition(|&place| place < KNOWN);
+        match filled[..] {
+            [] => {}
+            [first, ..] if text(first).starts_with('#') => self.note(&cells.join(&b',')),
+            // Tables that have been joined end to end have a header each.
+            _ if has(&cells, "kernel") && has(&cells, "device") => self.header(&cells)?,
+            [title] if expected == 0 && has_header && !has(&cells, "kernel") => self.note(title),
+            _ if expected == 0 => {
+                return Err("it is not a header, with `kernel` and `device`".into());
             }
-            let is_free = |&k: &usize| !is_taken[KNOWN + k] && self.other_columns[k] == *cell;
-            let other = (0..self.other_columns.len()).find(is_free);
-            let place = known.or(other.map(|k| KNOWN + k)).unwrap_or_else(|| {
-                self.other_columns.push(cell.clone());
-                KNOWN + self.other_columns.len() - 1
-            });
-            is_taken[place] = true;
-            places.push(place);
+            _ if needed >= Some(found)
+                || cells.iter().skip(expected).any(|c| !text(c).is_empty()) =>
+            {
+                return Err(format!(
+                    "it has {found} cells, and the header has {expected}"
+                ));
+            }
+            _ => {
+                let mut ordered = vec![Cell::new(); self.columns.len()];
+                (self.places.iter().zip(cells)).for_each(|(&place, cell)| ordered[place] = cell);
+                self.rows.push(Row::parse(line, ordered)?);
+            }
         }
-        let needed = places
-            .iter()
-            .rposition(|&place| place < KNOWN)
-            .map_or(0, |k| k + 1);
-        Ok(Header { places, needed })
-    }
-
-    fn add(&mut self, header: &Header, line: usize, cells: &[String]) -> Result<(), String> {
-        let (found, expected) = (cells.len(), header.places.len());
-        if found < header.needed || cells.iter().skip(expected).any(|cell| !cell.is_empty()) {
-            return Err(format!(
-                "it has {found} cells, and the header has {expected}"
-            ));
-        }
-        let mut row = Row {
-            line,
-            cells: vec![String::new(); KNOWN + self.other_columns.len()],
-        };
-        for (&place, cell) in header.places.iter().zip(cells) {
-            row.cells[place].clone_from(cell);
-        }
-        row.damage().map_or(Ok(()), Err)?;
-        self.rows.push(row);
         Ok(())
     }
 
-    /// Puts a measurement in the place of any earlier one, whose other columns it keeps.
-    pub fn put(&mut self, key: &Key, mut row: Row) {
-        if let Some(old) = self.rows.iter().rfind(|old| old.is_of(key)) {
-            row.cells.extend_from_slice(&old.cells[KNOWN..]);
+    /// Keeps a comment or a title, as a row of one cell.
+    fn note(&mut self, words: &[u8]) {
+        let is_filler = |byte: &u8| SEPARATORS.contains(byte) || byte.is_ascii_whitespace();
+        let end = words.iter().rposition(|byte| !is_filler(byte));
+        let words = words[..end.map_or(0, |k| k + 1)].trim_ascii();
+        let (mark, mut line) = (if words.starts_with(b"#") { "" } else { "# " }, Vec::new());
+        csv::write(&mut line, [&[mark.as_bytes(), words].concat()[..]]);
+        self.comments.push(line);
+    }
+
+    fn header(&mut self, cells: &[Cell]) -> Result<(), String> {
+        if cells.len() + self.columns.len() > MOST_COLUMNS + KNOWN {
+            return Err(format!("the table has over {MOST_COLUMNS} columns"));
         }
-        self.rows.retain(|old| !old.is_of(key));
+        let mut names: Vec<_> = self.columns.iter().map(|cell| column_name(cell)).collect();
+        let mut places = Vec::new();
+        for cell in cells {
+            let name = column_name(cell);
+            let free = (0..names.len()).find(|k| names[*k] == name && !places.contains(k));
+            if free.is_none_or(|k| k >= KNOWN) && names[..KNOWN].contains(&name) {
+                return Err(format!("the header has two columns `{}`", text(cell)));
+            }
+            places.push(free.unwrap_or(names.len()));
+            if free.is_none() {
+                names.push(name);
+                self.columns.push(cell.clone());
+            }
+        }
+        self.places = places;
+        Ok(())
+    }
+
+    /// The last row with the same key, which a new measurement would replace.
+    pub fn find(&self, row: &Row) -> Option<&Row> {
+        self.rows.iter().rfind(|old| is_replaced(old, row))
+    }
+
+    /// Puts a measurement in the place of any earlier one, whose other columns it keeps.
+    pub fn put(&mut self, mut row: Row) {
+        let others = self.find(&row).map_or(&[][..], |old| &old.cells[KNOWN..]);
+        row.cells.extend_from_slice(others);
+        self.rows.retain(|old| !is_replaced(old, &row));
         self.rows.push(row);
     }
 
-    /// Its text, sorted, without the damaged lines.
-    pub fn text(&self) -> String {
-        let mut text: String = self
-            .comments
-            .iter()
-            .map(|line| format!("{line}\n"))
-            .collect();
-        let is_used = |&k: &usize| {
-            let has_text = |row: &Row| row.cells.get(k).is_some_and(|cell| !cell.is_empty());
-            k < KNOWN || !self.other_columns[k - KNOWN].is_empty() || self.rows.iter().any(has_text)
-        };
-        let columns: Vec<_> = (0..KNOWN + self.other_columns.len())
-            .filter(is_used)
-            .collect();
-        let mut names: Vec<&str> = row::columns().collect();
-        names.extend(self.other_columns.iter().map(String::as_str));
-        csv::write(&mut text, columns.iter().map(|&k| names[k]));
+    /// Its file, sorted, without the damaged lines.
+    pub fn bytes(&self) -> Vec<u8> {
+        fn cell(cells: &[Cell], k: usize) -> &[u8] {
+            cells.get(k).map_or(&[], Vec::as_slice)
+        }
         let mut rows: Vec<_> = self.rows.iter().collect();
         // Rows that mean the same launches keep their order, since the last of them wins.
-        rows.sort_by_cached_key(|row| {
-            let device = Some(row.device()).filter(|device| !is_any(device));
-            let [device, hash] = [device.unwrap_or(""), row.hash()].map(str::to_ascii_lowercase);
-            (row.kernel(), device, row.size_log2(), hash)
-        });
-        for row in rows {
-            let cell = |&k: &usize| row.cells.get(k).map_or("", String::as_str);
-            csv::write(&mut text, columns.iter().map(cell));
-        }
-        text
+        rows.sort_by_cached_key(|row| row.key());
+        let lines = || {
+            [&self.columns]
+                .into_iter()
+                .chain(rows.iter().map(|row| &row.cells))
+        };
+        let is_used = |&k: &usize| lines().any(|cells| !cell(cells, k).is_empty());
+        let used: Vec<_> = (0..self.columns.len()).filter(is_used).collect();
+        let mut bytes = self.comments.concat();
+        lines().for_each(|cells| csv::write(&mut bytes, used.iter().map(|&k| cell(cells, k))));
+        bytes
     }
 
     /// The values of a row that a device `accepts`. It warns of those that cannot be run.
@@ -193,32 +191,39 @@ impl Table {
         accepts: impl Fn(Parameter, u32) -> Result<bool, String>,
     ) -> Shape {
         let mut shape = Shape::default();
-        for (parameter, text, value) in row.values() {
-            let known = value.ok_or_else(|| parameter.words().join(", "));
-            match known.and_then(|value| Ok(accepts(parameter, value)?.then_some(value))) {
-                Ok(value) => shape = value.map_or(shape, |value| shape.with(parameter, value)),
-                Err(choices) => {
-                    let what = format!(
-                        "{} is `{text:.80}`, and the choices are {choices}",
-                        parameter.name()
-                    );
-                    self.warn(row.line, &format!("{what}; the default is used"));
-                }
+        for (parameter, text) in row.values() {
+            let (_, name, words) = COLUMNS[parameter as usize];
+            let value = row.shape[parameter].ok_or_else(|| words.join(", "));
+            match value.and_then(|value| accepts(parameter, value)) {
+                Ok(is_used) => shape[parameter] = row.shape[parameter].filter(|_| is_used),
+                Err(choices) => self.warn(
+                    row.line,
+                    &format!(
+                        "{name} is `{text:.80}`, and the choices are {choices}; the default is used"
+                    ),
+                ),
             }
         }
         if let Some(column) = self.misspelled(row) {
-            let what = format!("`{column}` is not a parameter, so the row sets nothing");
+            let what = format!(
+                "`{}` is not a parameter, so the row sets nothing",
+                text(column)
+            );
             self.warn(row.line, &what);
         }
         shape
     }
 
     /// For a row by hand that sets no parameter, an unknown column that holds what could be one.
-    fn misspelled(&self, row: &Row) -> Option<&String> {
-        let is_cost = row.kernel().starts_with('(');
-        let is_idle = row.hash().is_empty() && !is_cost && row.values().next().is_none();
-        let mut others = self.other_columns.iter().zip(&row.cells[KNOWN..]);
-        Some(others.find(|(_, cell)| is_idle && row::is_a_value(cell))?.0)
+    fn misspelled(&self, row: &Row) -> Option<&Cell> {
+        let is_idle = row.state() == "by hand" && row.values().next().is_none();
+        let is_value = |cell| {
+            COLUMNS
+                .iter()
+                .any(|column| row::value(column.0, &text(cell)).is_some())
+        };
+        let mut others = self.columns.iter().zip(&row.cells).skip(KNOWN);
+        Some(others.find(|(_, cell)| is_idle && is_value(cell))?.0)
     }
 
     /// Warns of something on a line. What it quotes may be any bytes.
@@ -238,11 +243,19 @@ impl Table {
     }
 }
 
-fn column_name(cell: &str) -> String {
-    cell.to_ascii_lowercase().replace([' ', '-', '_'], "")
+fn is_replaced(old: &Row, new: &Row) -> bool {
+    old.kernel == new.kernel && old.later_version.is_none() && old.key() == new.key()
 }
 
-fn is_header(cells: &[String]) -> bool {
-    let has = |name| cells.iter().any(|cell| column_name(cell) == name);
-    has("kernel") && has("device")
+fn column_name(cell: &[u8]) -> String {
+    let is_kept = |c: &char| !c.is_whitespace() && !"-_".contains(*c);
+    text(cell)
+        .to_ascii_lowercase()
+        .chars()
+        .filter(is_kept)
+        .collect()
+}
+
+fn has(cells: &[Cell], column: &str) -> bool {
+    cells.iter().any(|cell| column_name(cell) == column)
 }

@@ -1,147 +1,172 @@
 //! What the cells of a row mean.
 
-use crate::tune::{Parameter, Shape};
+use std::borrow::Cow;
+
+use super::csv::Cell;
+use crate::tune::shape::{COLUMNS, Parameter, Shape};
 
 /// The format that this release writes, and the latest that it understands.
 const VERSION: u32 = 1;
 
-const KERNEL: usize = 1;
-const HASH: usize = 2;
-const DEVICE: usize = 3;
-const SIZE: usize = 4;
-const PARAMETERS: usize = 5;
-const DEFAULT_NS: usize = PARAMETERS + Parameter::ALL.len();
-const BEST_NS: usize = DEFAULT_NS + 1;
+const KEYS: [&str; 5] = ["version", "kernel", "hash", "device", "size_log2"];
+const TIMES: [&str; 2] = ["default_ns", "best_ns"];
 /// The number of [`columns`].
-pub const KNOWN: usize = BEST_NS + 1;
+pub const KNOWN: usize = KEYS.len() + COLUMNS.len() + TIMES.len();
 
 /// The columns that this release knows, in order.
 pub fn columns() -> impl Iterator<Item = &'static str> {
-    let keys = ["version", "kernel", "hash", "device", "size_log2"].into_iter();
-    (keys.chain(Parameter::ALL.map(Parameter::name))).chain(["default_ns", "best_ns"])
+    KEYS.into_iter()
+        .chain(COLUMNS.map(|column| column.1))
+        .chain(TIMES)
 }
 
-/// What a measured row is about.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Key {
-    pub kernel: String,
-    /// Of the code. A fact of the machine has none, and no size.
-    pub hash: Option<u64>,
-    pub device: String,
-    pub size_log2: Option<u32>,
-}
-
-/// A row whose cells are those of [`columns`], and then the table's others.
-#[derive(Clone, Debug, PartialEq)]
+/// A row of a tuning table.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     /// Its line, or 0 if it is new.
     pub line: usize,
-    pub cells: Vec<String>,
+    /// Its version, if this release does not understand that.
+    pub later_version: Option<u32>,
+    /// A kernel, a fused group, a cost in brackets, or `*`.
+    pub kernel: String,
+    /// Of the code that was measured. A cost and a row written by hand have none.
+    pub hash: Option<String>,
+    /// Blank or `*` for every device.
+    pub device: String,
+    /// `None` for every size.
+    pub size_log2: Option<u32>,
+    /// Those of its values that can be understood.
+    pub shape: Shape,
+    /// The default's time.
+    pub default_ns: Option<f64>,
+    /// The winner's time.
+    pub best_ns: Option<f64>,
+    /// What the file has, or will have: the known columns, and then the table's others.
+    pub(in crate::tune) cells: Vec<Cell>,
 }
 
 impl Row {
-    /// A row for a measurement, which is unfinished unless it has a best time.
-    pub fn new(key: &Key, shape: Shape, default_ns: Option<f64>, best_ns: Option<f64>) -> Self {
-        let mut cells = vec![String::new(); KNOWN];
-        cells[0] = VERSION.to_string();
-        cells[KERNEL].clone_from(&key.kernel);
-        cells[HASH] = spell_hash(key.hash);
-        cells[DEVICE].clone_from(&key.device);
-        cells[SIZE] = key.size_log2.map_or(String::new(), |size| size.to_string());
-        for (parameter, value) in shape.values() {
-            cells[PARAMETERS + parameter as usize] = parameter.spell(value);
+    /// Makes sense of a line's cells, or says what is wrong. A later version's row cannot be judged.
+    pub(super) fn parse(line: usize, cells: Vec<Cell>) -> Result<Self, String> {
+        let texts: [_; KNOWN] = std::array::from_fn(|k| text(&cells[k]).into_owned());
+        let [
+            version,
+            kernel,
+            hash,
+            device,
+            size,
+            values @ ..,
+            default_ns,
+            best_ns,
+        ] = &texts;
+        let mut row = Self {
+            line,
+            later_version: whole_number(version).filter(|&version| version > VERSION),
+            kernel: kernel.clone(),
+            hash: Some(hash.clone()).filter(|hash| !hash.is_empty()),
+            device: device.clone(),
+            size_log2: whole_number(size),
+            shape: Shape::default(),
+            default_ns: time(default_ns),
+            best_ns: time(best_ns),
+            cells,
+        };
+        for ((parameter, ..), text) in COLUMNS.into_iter().zip(values) {
+            row.shape[parameter] = value(parameter, text);
         }
-        for (column, time) in [(DEFAULT_NS, default_ns), (BEST_NS, best_ns)] {
-            cells[column] = time.map_or(String::new(), |time| format!("{:.0}", time.max(1.0)));
-        }
-        Self { line: 0, cells }
+        let fault = |(name, text): (&str, &String)| {
+            let is_word = COLUMNS
+                .iter()
+                .any(|column| column.1 == name && !column.2.is_empty());
+            let (is_right, expected) = match name {
+                "kernel" if text.is_empty() => return Some("it names no kernel".to_owned()),
+                "kernel" | "hash" | "device" => {
+                    (!text.contains(['\n', '\u{fffd}']), "one line of UTF-8")
+                }
+                "version" => (whole_number(text) > Some(0), "a version of the format"),
+                "size_log2" => (
+                    is_any(text) || matches!(row.size_log2, Some(..64)),
+                    "a whole number from 0 to 63",
+                ),
+                "default_ns" | "best_ns" => (time(text).is_some(), "a time"),
+                _ => (is_word || whole_number(text).is_some(), "a whole number"),
+            };
+            (!is_right && !text.is_empty())
+                .then(|| format!("{name} is `{text}`, which is not {expected}"))
+        };
+        let fault = columns().zip(&texts).find_map(fault);
+        fault
+            .filter(|_| row.later_version.is_none())
+            .map_or(Ok(row), Err)
     }
 
-    /// What is wrong with it, if anything. A later version's row cannot be judged.
-    pub fn damage(&self) -> Option<String> {
-        let wrong = |column: usize, expected| {
-            let name = columns().nth(column)?;
-            Some(format!(
-                "{name} is `{}`, which is not {expected}",
-                self.cells[column]
-            ))
-        };
-        let is_number = |column: usize| {
-            let cell = &self.cells[column];
-            cell.is_empty() || whole_number(cell).is_some()
-        };
-        let numbers = Parameter::ALL.into_iter().filter(|p| p.words().is_empty());
-        let mut numbers = numbers.map(|parameter| PARAMETERS + parameter as usize);
-        if !is_number(0) || whole_number(&self.cells[0]) == Some(0) {
-            wrong(0, "a version of the format")
-        } else if self.later_version().is_some() {
-            None
-        } else if self.kernel().is_empty() || self.kernel().starts_with(['#', '"', ',', '\u{1a}']) {
-            // Written first in its line, such a name would read back as a comment or a blank.
-            Some("it names no kernel".to_owned())
-        } else if !is_any(&self.cells[SIZE]) && self.size_log2().is_none_or(|size| size > 63) {
-            wrong(SIZE, "a whole number from 0 to 63")
-        } else if let Some(column) = numbers.find(|&column| !is_number(column)) {
-            wrong(column, "a whole number")
+    /// The same key with a measurement, which is unfinished unless it has a best time.
+    pub(in crate::tune) fn measured(&self, shape: Shape, times: [Option<f64>; 2]) -> Self {
+        let size = self.size_log2.map(|size| size.to_string());
+        let keys = [
+            Some(VERSION.to_string()),
+            Some(self.kernel.clone()),
+            self.hash.clone(),
+            Some(self.device.clone()),
+            size,
+        ];
+        let values = COLUMNS.map(|column| Some(shape.cells().find(|cell| cell.0 == column.1)?.1));
+        let spelled = times.map(|time| time.map(|time| format!("{:.0}", time.max(1.0))));
+        let cells = keys.into_iter().chain(values).chain(spelled);
+        Self {
+            shape,
+            default_ns: times[0],
+            best_ns: times[1],
+            cells: cells.map(|cell| cell.unwrap_or_default().into()).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// What it is about. Rows with equal keys stand for the same launches.
+    pub(in crate::tune) fn key(&self) -> (String, String, Option<u32>, Option<String>) {
+        let device = if is_any(&self.device) {
+            ""
         } else {
-            let is_bad = |&k: &usize| !self.cells[k].is_empty() && time(&self.cells[k]).is_none();
-            wrong([DEFAULT_NS, BEST_NS].into_iter().find(is_bad)?, "a time")
-        }
-    }
-
-    /// Its version, if this release does not understand that.
-    pub fn later_version(&self) -> Option<u32> {
-        whole_number(&self.cells[0]).filter(|&version| version > VERSION)
-    }
-
-    pub fn kernel(&self) -> &str {
-        &self.cells[KERNEL]
-    }
-
-    pub fn hash(&self) -> &str {
-        &self.cells[HASH]
-    }
-
-    pub fn device(&self) -> &str {
-        &self.cells[DEVICE]
-    }
-
-    /// `None` stands for every size.
-    pub fn size_log2(&self) -> Option<u32> {
-        whole_number(&self.cells[SIZE])
-    }
-
-    pub fn default_ns(&self) -> Option<f64> {
-        time(&self.cells[DEFAULT_NS])
-    }
-
-    pub fn best_ns(&self) -> Option<f64> {
-        time(&self.cells[BEST_NS])
+            &self.device
+        };
+        let hash = self.hash.as_deref().map(str::to_ascii_lowercase);
+        (
+            self.kernel.clone(),
+            device.to_ascii_lowercase(),
+            self.size_log2,
+            hash,
+        )
     }
 
     /// Whether it holds the place of a race that has not ended.
-    pub fn is_unfinished(&self) -> bool {
-        !self.hash().is_empty() && self.best_ns().is_none() && self.values().next().is_none()
+    pub(in crate::tune) fn is_unfinished(&self) -> bool {
+        self.hash.is_some() && self.best_ns.is_none() && self.values().next().is_none()
     }
 
-    /// Whether it was measured on this code.
-    pub fn has_hash(&self, hash: Option<u64>) -> bool {
-        self.hash().eq_ignore_ascii_case(&spell_hash(hash))
+    /// What `isotach tune --show` calls it.
+    pub fn state(&self) -> &'static str {
+        match self.hash {
+            _ if self.later_version.is_some() => "later version",
+            _ if self.kernel.starts_with('(') => "machine",
+            _ if self.is_unfinished() => "unfinished",
+            None => "by hand",
+            Some(_) => "tuned",
+        }
     }
 
-    /// Whether a new measurement of `key` takes its place.
-    pub fn is_of(&self, key: &Key) -> bool {
-        (self.kernel(), self.size_log2()) == (&key.kernel, key.size_log2)
-            && self.device().eq_ignore_ascii_case(&key.device)
-            && self.has_hash(key.hash)
-            && self.later_version().is_none()
+    /// The parameters whose cells are not blank, each with its text.
+    pub(in crate::tune) fn values(&self) -> impl Iterator<Item = (Parameter, Cow<'_, str>)> {
+        let cells = COLUMNS.iter().zip(&self.cells[KEYS.len()..]);
+        (cells.map(|(column, cell)| (column.0, text(cell)))).filter(|(_, text)| !text.is_empty())
     }
+}
 
-    /// The parameters that it sets, each with its text and, if that is one, its value.
-    pub fn values(&self) -> impl Iterator<Item = (Parameter, &str, Option<u32>)> {
-        let cells = Parameter::ALL.into_iter().zip(&self.cells[PARAMETERS..]);
-        let set = cells.filter(|(_, cell)| !cell.is_empty());
-        set.map(|(parameter, cell)| (parameter, cell.as_str(), value(parameter, cell)))
+/// A cell without the spaces around it, and without quotes that came after a space.
+pub fn text(cell: &[u8]) -> Cow<'_, str> {
+    let is_margin = |c: char| c.is_whitespace() || c == '"' || c == '\u{1a}';
+    match str::from_utf8(cell) {
+        Ok(text) => text.trim_matches(is_margin).into(),
+        Err(_) => String::from_utf8_lossy(cell.trim_ascii()),
     }
 }
 
@@ -150,33 +175,18 @@ pub fn is_any(cell: &str) -> bool {
     matches!(cell, "" | "*")
 }
 
-/// Whether some parameter could have this value.
-pub fn is_a_value(cell: &str) -> bool {
-    (Parameter::ALL.into_iter()).any(|parameter| value(parameter, cell).is_some())
-}
-
-/// The letter keeps a spreadsheet from reading it as a number.
-fn spell_hash(hash: Option<u64>) -> String {
-    hash.map_or(String::new(), |hash| format!("h{hash:016x}"))
-}
-
-fn value(parameter: Parameter, cell: &str) -> Option<u32> {
+/// The value that a cell gives to one of the table's parameters.
+pub fn value(parameter: Parameter, cell: &str) -> Option<u32> {
     let word = cell.to_ascii_lowercase().replace(['_', ' '], "-");
-    match (parameter, word.as_str()) {
-        _ if parameter.words().is_empty() => whole_number(cell),
-        (Parameter::Streaming, "false" | "off") => Some(0),
-        (Parameter::Streaming, "true" | "on") => Some(1),
-        (Parameter::Streaming, _) if whole_number(cell).is_some_and(|n| n < 2) => {
-            whole_number(cell)
-        }
-        _ => (0..)
-            .zip(parameter.words())
-            .find(|(_, known)| **known == word)
-            .map(|(k, _)| k),
+    match (parameter, word.as_str(), COLUMNS[parameter as usize].2) {
+        (_, _, []) => whole_number(cell),
+        (Parameter::Streaming, "false" | "off" | "0" | "0.0", _) => Some(0),
+        (Parameter::Streaming, "true" | "on" | "1" | "1.0", _) => Some(1),
+        (_, word, words) => Some(words.iter().position(|&known| known == word)? as u32),
     }
 }
 
-fn whole_number(cell: &str) -> Option<u32> {
+pub(super) fn whole_number(cell: &str) -> Option<u32> {
     let number = time(cell)?;
     (number.fract() == 0.0 && number <= u32::MAX.into()).then_some(number as u32)
 }
@@ -199,31 +209,4 @@ fn time(cell: &str) -> Option<f64> {
         _ => return None,
     };
     (text.parse().ok()).filter(|number| (0.0..f64::INFINITY).contains(number))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_are_read_as_spreadsheets_show_them() {
-        for cell in [
-            "1024",
-            "1024.0",
-            "1024,00",
-            "1,024",
-            "1.024",
-            "1 024",
-            "1.024E+03",
-            "1.024,00",
-        ] {
-            assert_eq!(whole_number(cell), Some(1024), "{cell}");
-        }
-        for cell in [
-            "", "-1", "1.5", "0.500", "two", "1,2,3", "inf", "NaN", "1e99", ".",
-        ] {
-            assert_eq!(whole_number(cell), None, "{cell}");
-        }
-        assert_eq!(time("1234567,5"), Some(1_234_567.5));
-    }
 }

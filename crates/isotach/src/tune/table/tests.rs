@@ -25,10 +25,23 @@ fn shapes(text: impl AsRef<[u8]>) -> Vec<String> {
     assert_eq!(table.damage, []);
     let describe = |row: &Row| {
         let shape = table.shape(row, |_, _| Ok(true));
-        let key = (row.kernel(), row.hash(), row.device(), row.size_log2());
-        format!("{key:?} {shape} {:?} {:?}", row.default_ns(), row.best_ns())
+        let key = (
+            &row.kernel,
+            row.hash.as_deref().unwrap_or(""),
+            &row.device,
+            row.size_log2,
+        );
+        format!("{key:?} {shape} {:?} {:?}", row.default_ns, row.best_ns)
     };
     table.rows.iter().map(describe).collect()
+}
+
+fn written(table: &Table) -> String {
+    String::from_utf8(table.bytes()).unwrap()
+}
+
+fn rewritten(text: &str) -> String {
+    written(&Table::parse(text.as_bytes(), ""))
 }
 
 fn each_line(change: impl Fn(Vec<&str>) -> String) -> String {
@@ -56,8 +69,7 @@ fn the_first_version_opens_whole() {
     );
     assert!(read[3].contains("Some(10)) threads=2 form=lanes tile=32 streaming=yes"));
     for text in [FIRST_VERSION, FIRST_VERSION_OTHER_ROWS] {
-        let rewritten = Table::parse(text.as_bytes(), "").text();
-        assert_eq!(shapes(rewritten), shapes(text));
+        assert_eq!(shapes(rewritten(text)), shapes(text));
     }
 }
 
@@ -80,6 +92,8 @@ fn a_spreadsheet_changes_nothing() {
             .replace("size_log2,threads", "Size Log2,THREADS")
             .replace(",128,", ",128.0,")
             .into_bytes(),
+        format!("Our shapes,,\n\n{FIRST_VERSION}").into_bytes(),
+        FIRST_VERSION.replace(",cpu,", ", \"cpu\" ,").into_bytes(),
         format!("# notes, \"unquoted\n{}", FIRST_VERSION.trim_end()).into_bytes(),
     ];
     for variant in variants {
@@ -101,7 +115,6 @@ fn damage_costs_only_its_own_line() {
         ("1,saxpy,,cpu,64,,,,,,,,,,", "size_log2"),
         ("x,saxpy,,cpu,9,,,,,,,,,,", "version"),
         ("1,,,cpu,9,,,,,,,,,,", "no kernel"),
-        ("1,#saxpy,,cpu,9,,,,,,,,,,", "no kernel"),
         ("1,saxpy,,cpu,9,,,,,,,,,,,7", "16 cells"),
     ] {
         let text = FIRST_VERSION.replace("1,dot", &format!("{line}\n1,dot"));
@@ -111,7 +124,7 @@ fn damage_costs_only_its_own_line() {
             "{:?}",
             table.damage
         );
-        assert_eq!(table.text(), FIRST_VERSION);
+        assert_eq!(written(&table), FIRST_VERSION);
     }
 }
 
@@ -134,30 +147,60 @@ fn a_file_cut_anywhere_never_gives_other_parameters() {
 fn what_is_not_understood_is_kept() {
     let text = "# ours\nnote;kernel;device;version;threads\n\"two\nlines, \"\"quoted\"\"\";dot;cpu;1;1\n;dot;cpu;2;many\n";
     let mut table = Table::parse(text.as_bytes(), "");
-    let key = Key {
-        kernel: "dot".to_owned(),
-        hash: None,
-        device: "cpu".to_owned(),
-        size_log2: None,
+    let (kernel, device) = ("dot".to_owned(), "cpu".to_owned());
+    let key = Row {
+        kernel,
+        device,
+        ..Row::default()
     };
-    let shape = Shape::default().with(Parameter::Threads, 2);
-    table.put(&key, Row::new(&key, shape, None, None));
+    table.put(key.measured(Shape::default().with(Parameter::Threads, 2), [None; 2]));
+    let text = written(&table);
     let rows = "best_ns,note\n2,dot,,cpu,,many,,,,,,,,,,\n1,dot,,cpu,,2,,,,,,,,,,\"two\nlines, \"\"quoted\"\"\"\n";
     assert!(
-        table.text().starts_with("# ours\nversion,") && table.text().ends_with(rows),
-        "{}",
-        table.text()
+        text.starts_with("# ours\nversion,") && text.ends_with(rows),
+        "{text}"
     );
-    assert_eq!(
-        Table::parse(table.text().as_bytes(), "").text(),
-        table.text()
+    assert_eq!(rewritten(&text), text);
+}
+
+#[test]
+fn latin_1_is_kept_in_a_note_and_is_named_in_a_key() {
+    let table = Table::parse(
+        b"# caf\xe9\nkernel,device,note\na,cpu,\xe9t\xe9\n\xe9,cpu,\n",
+        "",
     );
+    let bytes = table.bytes();
+    assert!(bytes.starts_with(b"# caf\xe9\n") && bytes.ends_with(b",\xe9t\xe9\n"));
+    assert!(matches!(&table.damage[..], [(4, why)] if why.ends_with("UTF-8")));
+}
+
+#[test]
+fn no_text_is_written_as_a_formula() {
+    let text = rewritten("#;=1\nkernel;device;=A1\na;cpu;=1+1\nb;cpu;-2.5\nc;cpu;\"x;@y\"\n");
+    let ends = ["\"#;=1\"", ",'=A1", ",'=1+1", ",-2.5", ",\"x;@y\""];
+    assert!(
+        text.lines()
+            .zip(ends)
+            .all(|(line, end)| line.ends_with(end)),
+        "{text}"
+    );
+    assert_eq!((text.lines().count(), &rewritten(&text)), (5, &text));
+}
+
+#[test]
+fn numbers_are_read_as_spreadsheets_show_them() {
+    for cell in "1024|1024.0|1024,00|1,024|1.024|1 024|1.024E+03|1.024,00".split('|') {
+        assert_eq!(row::whole_number(cell), Some(1024), "{cell}");
+    }
+    for cell in "|-1|1.5|0.500|two|1,2,3|inf|NaN|1e99|.".split('|') {
+        assert_eq!(row::whole_number(cell), None, "{cell}");
+    }
 }
 
 #[test]
 fn a_comment_is_kept_to_the_letter() {
     let text = format!("#1,saxpy,,cpu,9,1,,,,,,,,,\n# see \"notes\"\n{FIRST_VERSION}");
-    assert_eq!(Table::parse(text.as_bytes(), "").text(), text);
+    assert_eq!(rewritten(&text), text);
 }
 
 #[test]
@@ -172,13 +215,15 @@ fn a_column_is_known_without_its_gaps_and_a_misspelled_one_is_noticed() {
 #[test]
 fn quotes_join_only_so_many_lines_and_commas_make_only_so_many_cells() {
     // Unbounded, each of these lines would start a row that runs to the end of the file.
-    let chain = format!("{}a\"\n", "a\",\"\n".repeat(100));
-    let lengths = csv::lines(&chain, ',').map(|line| line.text.lines().count());
-    assert_eq!(lengths.max(), Some(32));
+    for (breaks, is_read) in [(31, true), (32, false)] {
+        let chain = format!("{}a\"\n", "a\",\"\n".repeat(breaks)).into_bytes();
+        assert_eq!(Reader::new(b',', &chain).row(&chain).is_some(), is_read);
+    }
 
-    let commas = format!("saxpy,cpu{}", ",".repeat(20_000));
-    let cells = csv::lines(&commas, ',').next().unwrap().cells.unwrap();
-    assert_eq!(cells.len(), MOST_COLUMNS + 1);
+    let commas = format!("saxpy,cpu{}\n", ",".repeat(20_000));
+    let row = Reader::new(b',', commas.as_bytes()).row(commas.as_bytes());
+    assert_eq!(row.unwrap().0.len(), MOST_COLUMNS);
+    let commas = commas.trim_end();
     let text = format!("kernel,device\n{commas}\n{commas}7\n");
     let table = Table::parse(text.as_bytes(), "");
     assert_eq!((table.rows.len(), table.damage[0].0), (1, 3));
@@ -204,7 +249,7 @@ fn what_is_read_of_a_mutated_table_is_written_back_whole() {
         }
         let table = Table::parse(&bytes, "");
         damaged += usize::from(!table.damage.is_empty());
-        let again = Table::parse(table.text().as_bytes(), "");
+        let again = Table::parse(&table.bytes(), "");
         assert_eq!((again.rows.len(), again.damage), (table.rows.len(), vec![]));
     }
     assert!((100..490).contains(&damaged), "{damaged}");

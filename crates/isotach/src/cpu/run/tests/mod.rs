@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::launch::backend::Reason;
 use crate::launch::record::{Axis, Transfer, Work};
+use crate::tune::Parameter::{Threads, Tile};
 use rig::{Arguments, Rig, address, mix, reduce};
 
 const THREADS: [usize; 4] = [1, 2, 3, 7];
@@ -41,11 +42,11 @@ fn each_way(rig: &mut Rig, mut run: impl FnMut(&mut Rig)) {
     run(rig);
     run(rig);
     for (k, cost) in COSTS.into_iter().enumerate() {
-        rig.force(cost, |choice| choice.tile = (k % 2 == 0).then_some(32));
+        rig.force(cost, Tile, [32, 0][k % 2]);
         run(rig);
     }
     // Small work that has settled is a list of calls from its second run on.
-    rig.force(COSTS[0], |choice| choice.tile = None);
+    rig.force(COSTS[0], Tile, 0);
     run(rig);
     run(rig);
 }
@@ -157,7 +158,7 @@ fn small_settled_work_is_a_list_of_calls_until_a_choice_changes() {
     rig.launch(1, &bad, &results[1], Some(true));
     failure(&mut rig);
     for (cost, is_serial) in [(1e-3, true), (1e5, false), (1e-3, true)] {
-        rig.force(cost, |choice| choice.tile = None);
+        rig.force(cost, Tile, 0);
         assert!(!rig.is_serial());
         failure(&mut rig);
         assert_eq!(rig.is_serial(), is_serial);
@@ -241,7 +242,7 @@ fn a_measured_count_of_threads_does_not_hold_back_far_more_work() {
         (Some(2e6), 1e3, 1),
         (None, 1e3, 1),
     ] {
-        rig.force(cost, |choice| choice.threads = Some(1));
+        rig.force(cost, Threads, 1);
         rig.program().tasks[0].measured = measured;
         rig.run().unwrap();
         let used = rig.program().phases[0].fork.threads;
@@ -261,7 +262,7 @@ fn only_a_row_by_hand_makes_work_fork_that_costs_less_than_the_fork() {
         (Some(1e7), 1e3, true),
         (None, 1e-3, true),
     ] {
-        rig.force(cost, |choice| choice.threads = Some(2));
+        rig.force(cost, Threads, 2);
         rig.program().tasks[0].measured = measured;
         rig.run().unwrap();
         let must_fork = rig.program().phases[0].work.is_infinite();

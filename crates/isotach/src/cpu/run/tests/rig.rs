@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::cpu::code::Compiler;
 use crate::cpu::machine::{Seats, Topology};
 use crate::cpu::run::Engine;
-use crate::cpu::tuning::{Choice, Limits};
+use crate::cpu::tuning::Limits;
 use crate::lang::fault::{Cause, Fault, Site};
 use crate::launch::backend::{Failure, PlanState};
 use crate::launch::kernel::*;
 use crate::launch::plan::{Group, Plan};
 use crate::launch::record::*;
+use crate::tune::{Parameter, Shape};
 
 /// Neither associative nor commutative, so any change of order shows.
 pub fn mix(a: u64, b: u64) -> u64 {
@@ -177,6 +178,7 @@ impl Rig {
             form: None,
             in_order: false,
             cache: 1 << 20,
+            threads,
         };
         let seats = Seats::new(&Topology::detect(), threads, true);
         Self {
@@ -239,7 +241,7 @@ impl Rig {
     }
 
     /// Overrides what has been learned of the batch's kernels. It must have run.
-    pub fn force(&mut self, cost: f32, change: impl Fn(&mut Choice)) {
+    pub fn force(&mut self, cost: f32, parameter: Parameter, value: u32) {
         let state = self
             .state
             .as_ref()
@@ -247,9 +249,8 @@ impl Rig {
             .downcast_ref::<super::super::State>();
         for stage in &state.unwrap().program.stages {
             let tuning = self.engine.tuner.change(stage.tuning);
-            tuning.settle();
+            tuning.fix(Shape::default().with(parameter, value));
             tuning.cost = Some(cost);
-            change(&mut tuning.choice);
         }
     }
 
@@ -267,7 +268,11 @@ impl Rig {
             .unwrap()
             .downcast_ref::<super::super::State>();
         let pace = &state.unwrap().pace;
-        (pace.serial).is_current(self.engine.tuner.epoch(), pace.fork.threshold, &self.words)
+        (pace.serial).is_current(
+            self.engine.tuner.epoch(),
+            pace.tuning.threshold(),
+            &self.words,
+        )
     }
 
     pub fn run(&mut self) -> Result<(), Box<Failure>> {
