@@ -116,9 +116,9 @@ impl Race {
     pub fn new(rules: Rules, holder: Shape, rivals: impl IntoIterator<Item = Shape>) -> Self {
         let mut race = Self {
             rules,
-            shapes: Vec::with_capacity(4),
-            field: Vec::with_capacity(4),
-            turns: Vec::with_capacity(32),
+            shapes: Vec::with_capacity(1),
+            field: Vec::new(),
+            turns: Vec::new(),
             warming: Stretch::default(),
             timed: Stretch::default(),
             judged_at: 0,

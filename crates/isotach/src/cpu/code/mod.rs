@@ -222,7 +222,11 @@ impl Compiler {
     ) -> Option<(Option<Arc<Routine>>, bool)> {
         let (isa, entry) = (self.isa?, self.kernels.get(instance.kernel)?);
         let in_lanes = choice.form() != Form::Scalar;
-        let isa = if choice.has(Parameter::Avx2) && in_lanes { Isa::Avx2 } else { isa };
+        let isa = if choice.has(Parameter::Avx2) && in_lanes {
+            Isa::Avx2
+        } else {
+            isa
+        };
         let options = Options {
             layout: entry.layouts[usize::from(instance.layout)].clone(),
             cuts: !choice.has(Parameter::Uncut) || !in_lanes,

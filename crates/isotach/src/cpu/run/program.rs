@@ -173,7 +173,8 @@ impl Stage {
 
     /// Has it run untimed, in its best code for data that is in the cache and should stay there.
     pub fn keep_cached(&mut self, compiler: &mut Compiler, tuner: &Tuner) {
-        self.choice = (tuner.get(self.tuning).best().with(Parameter::Streaming, 0)).with(Parameter::Prefetching, 0);
+        self.choice = (tuner.get(self.tuning).best().with(Parameter::Streaming, 0))
+            .with(Parameter::Prefetching, 0);
         self.code = compiler.code(self.kernel, self.class.instance, self.choice);
         (self.is_timed, self.probe, self.values) = (false, None, None);
     }

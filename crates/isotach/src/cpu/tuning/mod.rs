@@ -82,8 +82,8 @@ impl Tuner {
     /// A tuner that knows nothing yet.
     pub fn new(limits: Limits) -> Self {
         Self {
-            tunings: Vec::new(),
-            index: HashMap::new(),
+            tunings: Vec::with_capacity(16),
+            index: HashMap::with_capacity(16),
             limits,
             epoch: 1,
         }
