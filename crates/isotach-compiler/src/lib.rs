@@ -18,6 +18,7 @@ mod options;
 pub mod pipeline;
 pub mod reach;
 mod routine;
+pub mod soft;
 mod table;
 mod vector;
 

@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use isotach_compiler::ir::fault::Fault;
 use isotach_compiler::ir::interpret::Interpreter;
+use isotach_compiler::ir::prim::Type;
 use isotach_compiler::ir::{ACCUMULATORS, BLOCK};
 use isotach_compiler::{
-    Assumption, Compiled, Form, Isa, Jam, Kernel, Options, Outcome, parameters,
+    Assumption, Compiled, Form, Isa, Jam, Kernel, Options, Outcome, parameters, soft,
 };
 
 use crate::case::Case;
@@ -41,6 +42,8 @@ pub struct Machine {
     pub shows_routines: bool,
     /// Whether each case runs in all its forms, on all instruction sets.
     pub tests_every_form: bool,
+    /// The floats that the machine code computes in software.
+    pub soft: &'static [Type],
 }
 
 /// Says where some bytes first differ from those expected, among the elements that matter. Any NaN
@@ -280,7 +283,7 @@ impl Machine {
         let used = self.arenas.iter_mut().take(BUFFERS + case.buffers.len());
         let expected: Vec<Vec<u8>> = used.map(|arena| arena.bytes().to_vec()).collect();
 
-        let kernel = Kernel::new(case.program.clone());
+        let kernel = Kernel::new(soft::floats(case.program.clone(), self.soft));
         let sets: Vec<Isa> = Isa::ALL
             .into_iter()
             .filter(|isa| isa.is_available())

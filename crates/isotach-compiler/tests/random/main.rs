@@ -14,6 +14,7 @@ mod rare;
 mod reach;
 mod sheet;
 mod shrink;
+mod soft;
 mod text;
 
 use std::ops::Range;

@@ -15,7 +15,7 @@ use crate::launch::Machine;
 use crate::numbers::{Column, float, wild};
 
 /// The edge values of a type. The first few are those for which a constant gets code of its own.
-fn edges(ty: Type) -> Vec<u64> {
+pub fn edges(ty: Type) -> Vec<u64> {
     let (all, width) = (ones(ty), 8 * ty.size() as u64);
     let sign = all ^ all >> 1;
     if ty.is_float() {
@@ -120,7 +120,7 @@ fn test(ty: Type, pairs: &[[u64; 2]], expressions: &[(Type, String)]) {
 }
 
 /// Every operation on two operands of a type.
-fn binaries(ty: Type, a: &str, b: &str) -> Vec<(Type, String)> {
+pub fn binaries(ty: Type, a: &str, b: &str) -> Vec<(Type, String)> {
     use Binary::{And, Or, Shl, Shr, Xor};
     let applies = |op: &&Binary| !ty.is_float() || !matches!(op, And | Or | Xor | Shl | Shr);
     let operations = Binary::ALL.iter().filter(applies).map(|op| (ty, lower(op)));
