@@ -39,6 +39,9 @@ pub enum Command {
         #[arg(long, hide = true)]
         skip: Option<String>,
     },
+    /// Run the suite, compare digests with the CPU and race hand-written CUDA, as one report to send us
+    #[cfg(feature = "check")]
+    Evidence(crate::evidence::Evidence),
     /// Solve A x = b by conjugate gradients with a Jacobi preconditioner
     Solve(Solve),
     /// Time the built-in workloads

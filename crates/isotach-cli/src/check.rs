@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use isotach::Device;
 use isotach_suite::{GROUPS, Shortfall};
 use serde::Serialize;
 
@@ -56,14 +57,17 @@ impl fmt::Display for Tally {
 }
 
 pub fn run(device: Option<&str>, json: bool, skip: Option<&str>) -> Result {
-    let device = devices::open(device, None)?;
+    run_on(&devices::open(device, None)?, json, skip)
+}
+
+pub fn run_on(device: &Device, json: bool, skip: Option<&str>) -> Result {
     let (mut count, mut notes) = (0, Vec::new());
     for group in GROUPS {
         let earlier = notes.len();
         for case in group.cases {
             let result = match skip {
                 Some(name) if name == case.name() => Err(Shortfall::Skipped("as asked".to_owned())),
-                _ => case.run(&device),
+                _ => case.run(device),
             };
             let (outcome, reason) = match result {
                 Ok(()) => continue,

@@ -33,31 +33,40 @@ pub fn run(json: bool) -> Result {
         );
     }
     for device in &devices {
-        let info = device.info();
-        output::line(format!(
-            "{:<11}{}{}",
-            info.name,
-            info.model,
+        print(
+            device,
             if *device == best {
                 " (the default)"
             } else {
                 ""
-            }
-        ))?;
-        let mut facts = vec![(
-            "same bits",
-            if info.is_exact { "yes" } else { "no" }.to_owned(),
-        )];
-        facts.extend(info.memory.map(|bytes| {
-            (
-                "memory",
-                format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
-            )
-        }));
-        for (what, fact) in info.details.iter().chain(&facts) {
-            output::line(format!("{:<11}{what}: {fact}", ""))?;
-        }
+            },
+        )?;
     }
+    print_absent()
+}
+
+/// Prints a device's facts, with a note after its model.
+pub fn print(device: &Device, note: &str) -> Result {
+    let info = device.info();
+    output::line(format!("{:<11}{}{note}", info.name, info.model))?;
+    let mut facts = vec![(
+        "same bits",
+        if info.is_exact { "yes" } else { "no" }.to_owned(),
+    )];
+    facts.extend(info.memory.map(|bytes| {
+        (
+            "memory",
+            format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+        )
+    }));
+    for (what, fact) in info.details.iter().chain(&facts) {
+        output::line(format!("{:<11}{what}: {fact}", ""))?;
+    }
+    Ok(())
+}
+
+/// Says why each back end that has no device has none.
+pub fn print_absent() -> Result {
     for (backend, why) in Device::absent() {
         output::line(format!("{backend:<11}absent: {why}"))?;
     }

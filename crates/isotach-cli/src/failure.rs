@@ -1,6 +1,6 @@
 //! How the command ends when it does not succeed.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -30,14 +30,23 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
-        let (status, message) = match self {
-            Self::Unmet(message) => (1, message),
-            Self::Usage(message) => (2, message),
+        let status = match self {
+            Self::Unmet(_) => 1,
+            Self::Usage(_) => 2,
             Self::Unread => return ExitCode::SUCCESS,
         };
         // There is nowhere left to report a failure to write this.
-        let _ = writeln!(io::stderr(), "isotach: {message}");
+        let _ = writeln!(io::stderr(), "isotach: {self}");
         ExitCode::from(status)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unmet(message) | Self::Usage(message) => message,
+            Self::Unread => "nobody is reading the output",
+        })
     }
 }
 

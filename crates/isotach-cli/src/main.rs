@@ -1,6 +1,6 @@
 //! The `isotach` command.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod arguments;
 mod bench;
@@ -8,6 +8,8 @@ mod bench;
 mod check;
 mod devices;
 mod emit;
+#[cfg(feature = "check")]
+mod evidence;
 mod failure;
 mod launch;
 mod output;
@@ -38,6 +40,8 @@ fn main() -> ExitCode {
         Some(Command::Check { device, json, skip }) => {
             check::run(device.as_deref(), json, skip.as_deref())
         }
+        #[cfg(feature = "check")]
+        Some(Command::Evidence(arguments)) => evidence::run(&arguments),
         Some(Command::Solve(arguments)) => solve::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
         Some(Command::Tune(arguments)) => tune::run(&arguments),

@@ -36,3 +36,13 @@ pub fn duration(seconds: f64) -> String {
         .unwrap_or((1e-9, "ns"));
     format!("{} {unit}", rounded(seconds / scale))
 }
+
+/// 64-bit FNV-1a of the little-endian bytes. All NaNs count as one, since their bits are not promised.
+pub fn digest(x: &[f64]) -> String {
+    let bits = x
+        .iter()
+        .map(|x| if x.is_nan() { u64::MAX } else { x.to_bits() });
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let bytes = bits.flat_map(u64::to_le_bytes);
+    format!("{:016x}", bytes.fold(0xcbf2_9ce4_8422_2325, step))
+}

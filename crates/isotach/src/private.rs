@@ -59,6 +59,13 @@ pub use crate::runtime::{Merge, Ranks, spanning};
 pub use crate::trace::Trace;
 pub use isotach_macros::search;
 
+/// What `isotach evidence` runs its hand-written kernels with.
+pub mod foreign {
+    pub use crate::gpu::driver::{Call, Function};
+    pub use crate::gpu::source::nvrtc;
+    pub use crate::runtime::foreign::{Sequence, address, compile};
+}
+
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};

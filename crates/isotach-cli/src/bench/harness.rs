@@ -69,6 +69,8 @@ pub struct Harness {
     pub rows: Vec<Row>,
     /// The device, if the workload is to be tuned there and not timed.
     pub tuned: Option<Device>,
+    /// The results of one repetition, if only those are wanted.
+    pub numbers: Option<Vec<f64>>,
 }
 
 impl Harness {
@@ -85,6 +87,10 @@ impl Harness {
             return repeat_until_tuned(device, || repetition(out));
         }
         repetition(out)?;
+        if let Some(numbers) = &mut self.numbers {
+            numbers.extend(out.numbers()?);
+            return Ok(());
+        }
         let checksum = out.checksum()?;
         let (begin, mut seconds, mut samples, mut batch) = (Instant::now(), f64::INFINITY, 0, 1);
         while samples < FEWEST_SAMPLES || begin.elapsed().as_secs_f64() < WINDOW_SECONDS {
@@ -113,7 +119,7 @@ impl Harness {
         out: &mut O,
         repetition: impl FnMut(&mut O) -> Result,
     ) -> Result {
-        if self.tuned.is_some() {
+        if self.tuned.is_some() || self.numbers.is_some() {
             return Ok(());
         }
         let row = self.rows.len();

@@ -1,9 +1,9 @@
 //! `isotach bench`. bench/peers/README.md defines the workloads.
 
 mod harness;
-mod inputs;
+pub mod inputs;
 pub mod limits;
-mod workloads;
+pub mod workloads;
 
 use crate::arguments::Bench;
 use crate::failure::{Failure, Result};

@@ -6,7 +6,7 @@ use isotach_kernels::cg::{Refusal, Report};
 use isotach_kernels::sparse::Csr;
 use serde::Serialize;
 
-use crate::output::duration;
+use crate::output::{digest, duration};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -81,7 +81,7 @@ impl Summary {
         self.residual = Some(report.true_residual);
         self.tolerance = tolerance;
         self.seconds = Some(seconds);
-        self.digest = Some(format!("{:016x}", digest(x)));
+        self.digest = Some(digest(x));
     }
 }
 
@@ -125,14 +125,4 @@ impl fmt::Display for Summary {
             self.digest.as_deref().unwrap_or_default()
         )
     }
-}
-
-/// 64-bit FNV-1a of the little-endian bytes. All NaNs count as one, since their bits are not promised.
-fn digest(x: &[f64]) -> u64 {
-    let bits = x
-        .iter()
-        .map(|x| if x.is_nan() { u64::MAX } else { x.to_bits() });
-    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    bits.flat_map(u64::to_le_bytes)
-        .fold(0xcbf2_9ce4_8422_2325, step)
 }

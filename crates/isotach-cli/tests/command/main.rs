@@ -2,6 +2,8 @@
 
 mod bench;
 mod digests;
+#[cfg(feature = "check")]
+mod evidence;
 #[cfg(target_os = "linux")]
 mod files;
 mod gpus;
@@ -9,6 +11,9 @@ mod gpus;
 mod launch;
 #[cfg(feature = "mpi")]
 mod ranks;
+#[cfg(all(target_os = "linux", feature = "check"))]
+#[path = "../../../isotach/tests/gpu/simulator/mod.rs"]
+mod simulator;
 mod solve;
 mod transport;
 mod tune;

@@ -1,6 +1,8 @@
 //! Sorting, compaction, histograms and random numbers.
 
 mod counting;
+#[cfg(target_os = "linux")]
+mod grids;
 mod random;
 mod sort;
 

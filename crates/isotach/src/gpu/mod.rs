@@ -15,7 +15,7 @@ pub mod convention;
         reason = "each driver needs only a part of what it is given"
     )
 )]
-mod driver;
+pub mod driver;
 pub mod emit;
 mod failure;
 pub mod find;
@@ -25,7 +25,7 @@ mod probe;
 mod programs;
 mod schedule;
 mod shape;
-mod source;
+pub mod source;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -116,13 +116,15 @@ impl KernelSource {
     }
 }
 
+/// Compiles CUDA C++ for a compute capability, such as 90, with no GPU.
 #[cfg(feature = "cuda")]
-pub(super) fn nvrtc(source: &str, capability: u16, fast_math: bool) -> Result<Vec<u8>> {
+pub fn nvrtc(source: &str, capability: u16, fast_math: bool) -> Result<Vec<u8>> {
     super::driver::cuda::compile_offline(source, capability.into(), fast_math)
 }
 
+/// Fails, since this build has no NVRTC.
 #[cfg(not(feature = "cuda"))]
-pub(super) fn nvrtc(_source: &str, _capability: u16, _fast_math: bool) -> Result<Vec<u8>> {
+pub fn nvrtc(_source: &str, _capability: u16, _fast_math: bool) -> Result<Vec<u8>> {
     Err(Error::new(
         ErrorKind::Unsupported,
         "this program was built without Isotach's cargo feature `cuda`",

@@ -84,7 +84,7 @@ impl Native<'_> {
     }
 }
 
-fn gpu(queue: &mut Queue) -> Result<&mut Gpu> {
+pub(super) fn gpu(queue: &mut Queue) -> Result<&mut Gpu> {
     let backend: &mut dyn Any = queue.backend();
     let refusal = || Error::new(ErrorKind::Unsupported, "only a GPU has a native stream");
     backend.downcast_mut().ok_or_else(refusal)

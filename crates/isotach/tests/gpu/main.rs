@@ -12,6 +12,8 @@ mod nvrtc;
 mod overlap;
 #[cfg(all(target_os = "linux", feature = "cuda"))]
 mod simulated;
+#[cfg(all(target_os = "linux", feature = "cuda"))]
+mod simulator;
 mod streams;
 mod tuning;
 

@@ -7,7 +7,8 @@ use std::{env, fs};
 use isotach::prelude::*;
 use isotach_testing::test_needing;
 
-use crate::simulated::{folder, run_beside_it};
+use crate::simulated::run_beside_it;
+use crate::simulator::folder;
 
 /// Only what is asked before a first kernel does anything. Version 13 has dropped sm_70.
 const MOCK: &str = "

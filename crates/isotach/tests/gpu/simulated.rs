@@ -1,38 +1,19 @@
 //! CUDA's driver and dialect, on the stand-ins for NVIDIA's libraries in `simulator`.
 
-use std::path::Path;
-use std::process::Command;
-use std::sync::OnceLock;
-
 use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
 use isotach_testing::test_needing;
 
 use crate::launches::{dot, saxpy, yax};
-use crate::{ONLY_BACKEND, gpus, run_tests};
-
-/// The folder in which the simulator has been built.
-pub fn folder() -> &'static str {
-    static FOLDER: OnceLock<String> = OnceLock::new();
-    FOLDER.get_or_init(|| {
-        let folder = format!("{}/simulated-cuda", env!("CARGO_TARGET_TMPDIR"));
-        let build = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/gpu/simulator/build");
-        assert!(Command::new(build).arg(&folder).status().unwrap().success());
-        folder
-    })
-}
+use crate::{ONLY_BACKEND, gpus, run_tests, simulator};
 
 /// Runs some tests with the simulator in place of NVIDIA's libraries, and returns what they print.
 pub fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
-    let folder = folder();
-    let own = [
-        ("LD_LIBRARY_PATH", folder),
-        ("CUDA_PATH", folder),
-        ("ISOTACH_CACHE", folder),
-        ("CUDA_VISIBLE_DEVICES", "0"),
-        (ONLY_BACKEND, "cuda"),
-    ];
-    run_tests(filter, &[&own, variables].concat())
+    let own = [(ONLY_BACKEND, "cuda")];
+    run_tests(
+        filter,
+        &[&simulator::variables()[..], &own, variables].concat(),
+    )
 }
 
 /// As [`run_beside_it`], for tests that must use the simulator.

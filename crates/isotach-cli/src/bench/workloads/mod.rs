@@ -4,7 +4,7 @@ mod arguments;
 mod blackscholes;
 mod cg;
 mod chain;
-mod dot;
+pub mod dot;
 mod empty;
 mod heat;
 mod jacobi;
@@ -14,10 +14,10 @@ mod nbody;
 mod saxpy;
 mod scan;
 mod spmv;
-mod stencil;
+pub mod stencil;
 mod steps;
 mod trackfit;
-mod triad;
+pub mod triad;
 mod wave;
 mod yax;
 
@@ -103,6 +103,17 @@ impl Workload {
         let mut harness = Harness::default();
         (self.run)(&mut harness, stream, size)?;
         Ok(harness.rows)
+    }
+
+    /// All that one repetition gives.
+    #[cfg(feature = "check")]
+    pub fn numbers(&self, stream: &isotach::Stream, size: &[usize]) -> Result<Vec<f64>> {
+        let mut harness = Harness {
+            numbers: Some(Vec::new()),
+            ..Harness::default()
+        };
+        (self.run)(&mut harness, stream, size)?;
+        Ok(harness.numbers.unwrap_or_default())
     }
 
     /// Repeats it until the tuner has done with its launches.

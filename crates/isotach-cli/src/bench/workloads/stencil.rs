@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 #[kernel]
-fn stencil([i, j]: [usize; 2], a: &View<f64, 2>, b: &mut View<f64, 2>) {
+pub fn stencil([i, j]: [usize; 2], a: &View<f64, 2>, b: &mut View<f64, 2>) {
     b[[i, j]] = 0.25 * (a[[i - 1, j]] + a[[i + 1, j]] + a[[i, j - 1]] + a[[i, j + 1]]);
 }
 

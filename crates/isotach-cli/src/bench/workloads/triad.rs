@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 #[kernel]
-fn triad(i: usize, a: &mut [f64], b: &[f64], c: &[f64]) {
+pub fn triad(i: usize, a: &mut [f64], b: &[f64], c: &[f64]) {
     a[i] = b[i] + 3.0 * c[i];
 }
 

@@ -1,6 +1,7 @@
 //! The back end of every GPU: one argument write and one submission for each batch.
 
 mod costs;
+mod foreign;
 mod opening;
 mod racing;
 mod running;

@@ -124,6 +124,16 @@ pub trait Driver: Send {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
+    /// Runs hand-written kernels after the writes so far, and waits for them. Returns `false` if the
+    /// API takes no CUDA C++.
+    ///
+    /// # Safety
+    ///
+    /// The parameters are as each function requires, and `replay` has come only with these calls.
+    unsafe fn call(&mut self, _calls: &[Call], _replay: &mut PlanState) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Waits for all that is in the native queues, whoever put it there.
     fn drain(&mut self) -> Result<()>;
 }
@@ -186,6 +196,17 @@ pub struct Function {
     pub number: usize,
     /// Its groups that fit on a compute unit at once.
     pub resident: u32,
+}
+
+/// One dispatch of a hand-written kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// A [`Function::number`].
+    pub function: usize,
+    /// The size of the grid.
+    pub groups: u32,
+    /// Its parameters, each of 64 bits. It takes as many of the first as it declares.
+    pub parameters: [u64; 8],
 }
 
 /// One dispatch.

@@ -9,7 +9,7 @@
 // It has one GPU, or those whose numbers CUDA_VISIBLE_DEVICES lists, and a process may use one of
 // them. SIMULATED_CUDA_BUSY=N gives the GPU of that number to another process, and
 // SIMULATED_CUDA_VERSION sets the driver's version, such as 11080. SIMULATED_CUDA_CAPABILITY sets the
-// GPU's compute capability, such as 70.
+// GPU's compute capability, such as 70, and SIMULATED_CUDA_UNITS its multiprocessors.
 
 #include <chrono>
 #include <cstdio>
@@ -105,7 +105,7 @@ int queue_copy(Stream* stream, void* to, const void* from, size_t bytes, bool is
 void run_kernel(const Kernel& kernel) {
     const Launch& launch = kernel.launch;
     for (void* buffer : {launch.arguments, launch.status, launch.heap}) {
-        require(holds(device_memory, buffer, 1), "a kernel's buffers exist when it runs");
+        require(launch.is_twin || holds(device_memory, buffer, 1), "a kernel's buffers exist when it runs");
     }
     static const int most = setting("SIMULATED_CUDA_KERNELS", -1);
     if (most >= 0 && kernels_run++ >= unsigned(most)) return void(sticky_error = LAUNCH_TIMEOUT);
@@ -130,8 +130,10 @@ int refusal(const KernelNode& node) {
 Kernel kernel_of(const KernelNode& node) {
     require(node.grid[1] * node.grid[2] * node.block[1] * node.block[2] == 1, "a grid has one dimension");
     void** p = node.parameters;
-    const Launch launch = {(decltype(Launch::kernel))node.function->code, node.grid[0], node.block[0],
-                           *(void**)p[0], *(unsigned*)p[1], *(void**)p[2], *(void**)p[3]};
+    Launch launch = {(decltype(Launch::kernel))node.function->code, node.grid[0], node.block[0],
+                     *(void**)p[0], *(unsigned*)p[1], *(void**)p[2], *(void**)p[3]};
+    launch.is_twin = node.function->name.rfind("twin_", 0) == 0;
+    for (int k = 0; launch.is_twin && k < 8; k++) memcpy(&launch.words[k], p[k], 8);
     return {launch, node.function, node.shared_bytes};
 }
 
@@ -172,7 +174,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
     // The most blocks in a grid, the multiprocessors, the compute capability, and the most shared memory.
     const int capability = setting("SIMULATED_CUDA_CAPABILITY", 90);
     const std::map<int, int> known = {
-        {5, 0x7fffffff}, {16, 3}, {75, capability / 10}, {76, capability % 10}, {97, OPT_IN_SHARED_BYTES}};
+        {5, 0x7fffffff}, {16, setting("SIMULATED_CUDA_UNITS", 3)}, {75, capability / 10}, {76, capability % 10}, {97, OPT_IN_SHARED_BYTES}};
     return *value = known.at(attribute), SUCCESS;
 }
 

@@ -30,7 +30,12 @@ jmp_buf scheduler;
 const Launch* running;
 bool is_on_fiber;
 
-void run_thread() { running->kernel(running->arguments, running->at, running->status, running->heap); }
+void run_thread() {
+    if (!running->is_twin) return running->kernel(running->arguments, running->at, running->status, running->heap);
+    using W = unsigned long long;
+    const W* w = running->words;
+    ((void (*)(W, W, W, W, W, W, W, W))running->kernel)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
+}
 
 void yield(State state) {
     require(is_on_fiber, "all of a block's threads come to a barrier, or none");

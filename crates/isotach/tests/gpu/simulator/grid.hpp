@@ -20,6 +20,9 @@ struct Launch {
     void* arguments;
     unsigned at;
     void *status, *heap;
+    // A hand-written kernel, whose name begins with `twin_`, takes some of these instead.
+    bool is_twin;
+    unsigned long long words[8];
 };
 
 extern Machine machine;

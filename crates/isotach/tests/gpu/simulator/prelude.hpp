@@ -41,6 +41,16 @@ template <class T> static T __shfl_down_sync(unsigned, T value, unsigned distanc
     return reinterpret<T>(simulated->shuffle_down(reinterpret<unsigned long long>(value), distance));
 }
 
+// A distance wraps, so any lane lies some way down.
+template <class T> static T __shfl_sync(unsigned mask, T value, unsigned lane) {
+    return __shfl_down_sync(mask, value, lane - threadIdx.x % 32);
+}
+template <class T> static T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
+    return __shfl_down_sync(mask, value, -distance);
+}
+struct alignas(16) double2 { double x, y; };
+#define __threadfence()
+
 template <class A, class B> static auto min(A a, B b) { return a < b ? a : b; }
 template <class A, class B> static auto max(A a, B b) { return a > b ? a : b; }
 

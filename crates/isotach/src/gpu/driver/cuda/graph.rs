@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::api::{Object, call};
 use super::context::Context;
-use crate::gpu::driver::{Common, Refusal, Step, Submission};
+use crate::gpu::driver::{Call, Common, Refusal, Step, Submission};
 use crate::launch::backend::PlanState;
 use crate::launch::error::Result;
 
@@ -220,4 +220,42 @@ fn with_launch<R>(
         dynamic_local_bytes: step.dynamic_local_bytes,
         parameters: pointers.as_mut_ptr(),
     })
+}
+
+/// Queues hand-written kernels on the first channel. Several are a graph from their second run.
+///
+/// # Safety
+///
+/// As for [`Driver::call`](crate::gpu::driver::Driver::call), and the context is current.
+pub unsafe fn queue_calls(
+    context: &Arc<Context>,
+    functions: &Functions,
+    calls: &[Call],
+    state: &mut PlanState,
+) -> Result<()> {
+    let chain = |add: &mut dyn FnMut(Launch) -> Result<()>| {
+        calls.iter().try_for_each(|call| {
+            let ((function, group_size), mut words) = (functions[call.function], call.parameters);
+            let mut pointers = words.each_mut().map(|word| std::ptr::from_mut(word).cast());
+            add(Launch {
+                function,
+                groups: call.groups,
+                group_size,
+                dynamic_local_bytes: 0,
+                parameters: pointers.as_mut_ptr(),
+            })
+        })
+    };
+    let graph = state.as_mut().and_then(|state| state.downcast_mut());
+    // SAFETY: the context is current, the caller vouches for the calls, and a graph is of those.
+    unsafe {
+        match graph {
+            Some(Some(graph)) => Graph::queue(graph, 0),
+            Some(graph @ None) => graph.insert(Graph::new(context, chain)?).queue(0),
+            None => {
+                *state = (calls.len() > 1).then(|| Box::new(None::<Graph>) as _);
+                chain(&mut |launch| launch.queue(context, 0))
+            }
+        }
+    }
 }

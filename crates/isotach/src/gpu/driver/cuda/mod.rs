@@ -19,7 +19,7 @@ use self::context::{CHANNELS, COPIES, Context, Staging};
 use self::nvrtc::Nvrtc;
 use super::ring::{ARGUMENT_SLOT_BYTES, DATA_SLOT_BYTES, Ring};
 use super::{
-    Description, Driver, EntryPoint, Found, Function, Handle, Lent, Listing, Refusal, Report,
+    Call, Description, Driver, EntryPoint, Found, Function, Handle, Lent, Listing, Refusal, Report,
     Submission, Unit,
 };
 use crate::gpu::convention::{Capabilities, Target};
@@ -307,6 +307,20 @@ impl Driver for Cuda {
             context: self.context.raw.expose_provenance(),
             _current: Some(Box::new(current)),
         })
+    }
+
+    unsafe fn call(&mut self, calls: &[Call], replay: &mut PlanState) -> Result<bool> {
+        let _current = self.context.enter()?;
+        self.follow_writes(0)?;
+        // SAFETY: the context is current, its first stream is live, and the caller vouches for the calls.
+        unsafe {
+            graph::queue_calls(&self.context, &self.functions, calls, replay)?;
+            call!(
+                self.context.api,
+                stream_synchronize(self.context.streams[0])
+            )?;
+        }
+        Ok(true)
     }
 
     fn drain(&mut self) -> Result<()> {
