@@ -61,8 +61,8 @@ fn before_tile<T: Element, R: Reducer<T>>(tile: usize, totals: &[T]) -> T {
         return totals[tile];
     }
     let mut rest = R::identity();
-    for k in 0..tile {
-        rest = R::join(rest, totals[k]);
+    for &total in &totals[..tile] {
+        rest = R::join(rest, total);
     }
     R::join(R::identity(), rest)
 }
@@ -134,10 +134,10 @@ macro_rules! scanning {
 scanning!(scan_tiles(input,; output) |tile, j| input[tile * TILE + j]);
 scanning!(scan_tiles_in_place(; data) |tile, j| data[[tile, j]]);
 
-/// Launched over the last tile alone, so that nothing is joined to its element.
+/// Makes a value of the last tile's element. With one item, nothing is joined to that.
 #[kernel(reduce = R)]
-fn scan_end<T: Element, R: Reducer<T>>(tile: usize, ends: &[T]) -> T {
-    ends[tile]
+fn scan_end<T: Element, R: Reducer<T>>(_: usize, ends: &[T]) -> T {
+    ends.last().copied().unwrap_or(R::identity())
 }
 
 /// The tiles of a scan. The position after the last element is in one of them too.
@@ -181,7 +181,7 @@ fn ends_of_in_place<T: Element, R: Reducer<T>>(
 fn total<T: Element, R: Reducer<T>>(stream: &Stream, ends: &Buffer<T>) -> Result<Value<T>> {
     // A scan is one rank's own, wherever it is called.
     let _alone = Span::none();
-    scan_end::<T, R>(stream, ends.len() - 1..ends.len(), ends)
+    scan_end::<T, R>(stream, 1, ends)
 }
 
 /// Scans into an output of the same length.
