@@ -277,7 +277,7 @@ fn advice(submission: &Submission<'_>, record: &Record, access: &Access) -> Opti
     let (extents, strides) = submission.batch.geometry(record, access).split_at(rank);
     let axis = match access.usage {
         Use::Transposed { axis } => usize::from(axis),
-        Use::Own | Use::Rowwise | Use::Anywhere => rank - 1,
+        _ => rank - 1,
     };
     let (neighbours, are_many) = match launch.kernel.has_team {
         true => ("lanes of a team", extents[axis] >= LONG_TEAM_LOOP),

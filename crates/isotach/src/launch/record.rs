@@ -161,6 +161,8 @@ pub enum Use {
     },
     /// Any.
     Anywhere,
+    /// Any of a deposit's quanta. The next access is to its wraps, which have the same shape.
+    Quanta,
 }
 
 /// What a record may do to memory.

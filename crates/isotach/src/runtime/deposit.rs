@@ -145,7 +145,7 @@ impl<T: Float, const N: usize> Argument<Deposit<T, N>> for &mut Depositing<'_, T
         if packer.recorder.owns(&quanta.window().place) {
             self.stream.set(Some(packer.recorder.stream));
         }
-        packer.atomic_view(quanta, name);
+        packer.quanta(quanta, name);
         packer.atomic_view(wraps, name);
         packer.immediate(&in_default_mode(self.quantum, f64::recip), name);
     }

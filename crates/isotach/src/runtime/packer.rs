@@ -191,6 +191,18 @@ impl<'s> Packer<'s> {
         self.held_view(Self::hold_atomic(data), name);
     }
 
+    /// The sums of a `&Deposit<T, N>`.
+    pub(super) fn quanta<const N: usize>(
+        &mut self,
+        data: &mut impl Output<i64, N>,
+        name: &'static str,
+    ) {
+        self.push_view(
+            data.window_mut(),
+            Role::new(name, Mode::Atomic, Use::Quanta),
+        );
+    }
+
     /// Borrows a struct's read-only field.
     #[inline]
     pub fn hold_input<T: Element, const N: usize>(
@@ -366,7 +378,7 @@ impl<'s> Packer<'s> {
             Use::Transposed { axis } => {
                 Some(usize::from(axis)).filter(|&axis| axis < extents.len())
             }
-            Use::Anywhere => None,
+            Use::Anywhere | Use::Quanta => None,
         };
         let is_strided = |axis: usize| extents[axis] > 1 && strides[axis].unsigned_abs() > 1;
         let word = self.begin(role.name);

@@ -28,6 +28,10 @@ pub enum Parameter {
     Prefetching,
     /// Whether the CPU leaves rows whole where a test of the index changes, or an index wraps.
     Uncut,
+    /// Where the CPU runs several rows together: nowhere, where that is sure to gain, or where it may.
+    Jam,
+    /// Whether one thread runs all of a launch with atomics, and so needs no atomic instructions.
+    Alone,
     /// Whether the CPU's code is AVX2, on a processor that has AVX-512.
     Avx2,
     /// The nanoseconds of work above which a phase of a batch forks. It stays last, as it counts them all.

@@ -13,10 +13,12 @@ mod float_mode;
 #[cfg(unix)]
 mod fork;
 mod kernels;
+mod layouts;
 mod memory;
 mod ndarray;
 mod ordering;
 mod programs;
+mod scatters;
 mod shares;
 mod spellings;
 mod spoiled;

@@ -163,6 +163,7 @@ impl Compiler {
         let instance = Instance {
             kernel: self.kernels.len(),
             forms: Forms::new(|form| source.has(form)),
+            axes: recipe.members[0].0.axes,
             ..Instance::default()
         };
         self.kernels.push(Entry {

@@ -3,8 +3,9 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use isotach_compiler::{Outcome, Routine, parameters};
+use isotach_compiler::{Axes, Outcome, Routine, parameters};
 
+use super::Copies;
 use crate::cpu::memory::Arena;
 use crate::launch::kernel::{Kernel, Sink, Slot, Span};
 
@@ -14,24 +15,29 @@ pub type Members = Arc<[(&'static Kernel, usize)]>;
 /// One way to run a kernel's spans.
 #[derive(Clone)]
 pub struct Code {
-    kernel: &'static Kernel,
-    routine: Option<Arc<Routine>>,
-    members: Option<Members>,
+    pub(super) kernel: &'static Kernel,
+    pub(super) routine: Option<Arc<Routine>>,
+    /// In place of that, a routine that needs its atomics to itself.
+    pub(super) on_copies: Option<(Arc<Routine>, Arc<Copies>)>,
+    /// Those of a fused kernel. Its own kernel is the last of them.
+    pub(super) members: Option<Members>,
+    /// The order of a span's axes.
+    pub(super) axes: Axes,
+    /// Whether it is faster on spans of several whole rows.
+    pub is_jammed: bool,
 }
 
 impl Code {
-    /// A routine of the kernel's, or else its scalar copy.
-    pub fn new(kernel: &'static Kernel, routine: Option<Arc<Routine>>) -> Self {
+    /// A kernel's scalar copy.
+    pub fn scalar(kernel: &'static Kernel) -> Self {
         Self {
             kernel,
-            routine,
+            routine: None,
+            on_copies: None,
             members: None,
+            axes: Axes::default(),
+            is_jammed: false,
         }
-    }
-
-    /// The same as the code of a fused kernel, if there are members. Its own kernel is the last of those.
-    pub fn of_members(self, members: Option<Members>) -> Self {
-        Self { members, ..self }
     }
 
     /// Runs a span with the `Scalar` executor. The members of a fused kernel take turns at each item.
@@ -40,16 +46,19 @@ impl Code {
     ///
     /// As for [`Self::run`].
     unsafe fn run_scalar(&self, span: &mut Span) -> bool {
-        let Some(members) = &self.members else {
+        if self.members.is_none() && self.axes == Axes::default() {
             // SAFETY: as the caller promises.
             return unsafe { (self.kernel.scalar)(span) };
-        };
+        }
+        let alone = [(self.kernel, 0)];
+        let members = self.members.as_deref().unwrap_or(&alone);
         for position in 0..span.rows * span.count {
             for (member, &(kernel, first_word)) in members.iter().enumerate() {
                 let mut item = Span {
                     arguments: span.arguments.wrapping_add(first_word),
                     ..span.part(kernel.rank, position, [1, 1])
                 };
+                item.first = self.axes.restore(item.first);
                 // SAFETY: the item is one of the span's, and those words are this member's block.
                 if !unsafe { (kernel.scalar)(&mut item) } {
                     (span.failure, span.failed_member) = (item.failure, member);
@@ -71,63 +80,29 @@ impl Code {
         if let Some(routine) = &self.routine
             && let Ok(frame) = frame.reserve(routine.frame_bytes())
         {
-            use parameters::*;
-            const {
-                assert!(matches!(
-                    [
-                        FIRST,
-                        COUNT,
-                        ROWS,
-                        SHEET,
-                        POSITION,
-                        ACCUMULATORS,
-                        SCRATCH,
-                        SCRATCH_BYTES
-                    ],
-                    [0, 4, 5, 6, 7, 8, 9, 10]
-                ))
-            };
-
-            let Span {
-                first: [i, j, k, l],
-                count,
-                rows,
-                sink,
-                scratch,
-                ..
-            } = *span;
-            let (sheet, start) = (sink.sheet as usize, scratch as *mut u8 as usize);
-            let given = [
-                i,
-                j,
-                k,
-                l,
-                count,
-                rows,
-                sheet,
-                sink.position,
-                sink.accumulators,
-                start,
-                scratch.len(),
-            ];
             // SAFETY: the frame is this thread's and large enough, and the span is valid for the routine's kernel.
-            outcome = unsafe { routine.call(frame, span.arguments, &given) };
+            outcome = unsafe { routine.call(frame, span.arguments, &span.parameters()) };
         }
         // SAFETY: the span is valid, and the outcome says how far it has got.
-        matches!(outcome, Outcome::Done) || unsafe { self.finish(span, outcome) }
+        matches!(outcome, Outcome::Done) || unsafe { self.finish(span, outcome, frame) }
     }
 
     /// # Safety
     ///
     /// As for [`Self::run`], which has got this far with the span.
     #[inline(never)]
-    unsafe fn finish(&self, span: &mut Span, outcome: Outcome) -> bool {
+    unsafe fn finish(&self, span: &mut Span, mut outcome: Outcome, frame: &mut Arena) -> bool {
+        if let Some((routine, copies)) = &self.on_copies {
+            // SAFETY: as the caller promises. Such code has no other routine, so nothing has run yet.
+            outcome = unsafe { copies.run(routine, span.arguments, &span.parameters(), frame) };
+        }
         let (Span { count, rows, .. }, rank) = (*span, self.kernel.rank);
         let mut position = match outcome {
             Outcome::Done => return true,
             Outcome::GaveUp(position) => position,
             Outcome::Failed(position, fault) => {
-                span.failure = Some((span.part(rank, position, [1, 1]).first, fault));
+                let item = span.part(rank, position, [1, 1]).first;
+                span.failure = Some((self.axes.restore(item), fault));
                 return false;
             }
         };
@@ -148,6 +123,50 @@ impl Code {
 }
 
 impl Span {
+    /// What a routine is given to run it.
+    #[inline(always)]
+    fn parameters(&self) -> [usize; parameters::TOTAL] {
+        use parameters::*;
+        const {
+            assert!(matches!(
+                [
+                    FIRST,
+                    COUNT,
+                    ROWS,
+                    SHEET,
+                    POSITION,
+                    ACCUMULATORS,
+                    SCRATCH,
+                    SCRATCH_BYTES
+                ],
+                [0, 4, 5, 6, 7, 8, 9, 10]
+            ))
+        };
+
+        let Span {
+            first: [i, j, k, l],
+            count,
+            rows,
+            sink,
+            scratch,
+            ..
+        } = *self;
+        let (sheet, start) = (sink.sheet as usize, scratch as *mut u8 as usize);
+        [
+            i,
+            j,
+            k,
+            l,
+            count,
+            rows,
+            sheet,
+            sink.position,
+            sink.accumulators,
+            start,
+            scratch.len(),
+        ]
+    }
+
     /// So many rows and columns of it, from a position on.
     fn part(&self, rank: usize, position: usize, [rows, count]: [usize; 2]) -> Self {
         let mut first = self.first;

@@ -7,18 +7,21 @@
 
 mod batches;
 mod call;
+mod copies;
 mod publish;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use isotach_compiler::{
-    self as compiler, Assumption, Compiled, Form, Isa, Options, Routine, spins,
+    self as compiler, Assumption, Axes, Compiled, Form, Isa, Jam, Options, Routine, Scatter,
+    scatters, spins,
 };
 
 use batches::Facts;
 pub use batches::{Fusion, Recipe};
 pub use call::{Code, Joins};
+pub use copies::Copies;
 use publish::Publisher;
 
 use super::tuning::Forms;
@@ -34,6 +37,8 @@ const MOST_SIZED: usize = 6;
 const SIZED_FROM: usize = 1 << 12;
 /// The longest size that is put in, so that loops over it unroll. A team's may be a whole block.
 const SHORT: usize = 8;
+/// Shorter rows than this would leave most lanes idle.
+const LEAST_ROW: usize = 8;
 
 /// Compiles a device's kernels.
 pub struct Compiler {
@@ -57,15 +62,44 @@ struct Entry {
     spins: bool,
     /// The first assumes nothing.
     layouts: Vec<Vec<Assumption>>,
-    /// Each routine if it could be loaded, and whether it cuts its rows into segments.
-    routines: Vec<(Options, Option<Arc<Routine>>, bool)>,
+    /// The order of the axes that suits each of the first so many of those.
+    orders: Vec<Axes>,
+    routines: Vec<(Options, Made)>,
+    has_atomics: bool,
+    /// Its atomics if they all allow copies, and the routines that have been made for those.
+    scatters: Vec<Scatter>,
+    copiers: Vec<(Scatter, Arc<[Routine; 2]>)>,
     joins: Option<Option<Arc<Joins>>>,
     /// The nanoseconds that its latest routine took to compile.
     time_taken: f32,
     facts: Facts,
 }
 
+/// A routine if it could be loaded, and which of its options could make a difference.
+#[derive(Clone, Default)]
+pub struct Made {
+    routine: Option<Arc<Routine>>,
+    /// Whether it cuts its rows into segments.
+    pub has_segments: bool,
+    /// The least setting at which its rows run together, if any.
+    pub jams_from: Option<Jam>,
+}
+
 impl Entry {
+    /// The order of the axes in which a launch with a layout runs.
+    fn axes(&mut self, layout: usize, launch: &Dispatch) -> Axes {
+        let (Some(source), last @ 1..) = (&self.source, launch.kernel.rank - 1) else {
+            return Axes::default();
+        };
+        let new = self.layouts[self.orders.len()..].iter();
+        (self.orders).extend(new.map(|layout| on_vast(|| source.axes(layout))));
+        let row = self.orders[layout].arrange(launch.extent)[last];
+        match row >= LEAST_ROW.min(launch.extent[last]) {
+            true => self.orders[layout],
+            false => Axes::default(),
+        }
+    }
+
     /// A layout's number, unless it is new and there are already so many.
     fn number(&mut self, layout: Vec<Assumption>, most: usize) -> Option<usize> {
         let known = self.layouts.iter().position(|known| *known == layout);
@@ -83,6 +117,10 @@ pub struct Instance {
     /// The kernel's number in its compiler.
     pub kernel: usize,
     layout: u8,
+    /// The order of the axes in which its items run.
+    pub axes: Axes,
+    /// Whether it is compiled, and has atomics.
+    pub has_atomics: bool,
     /// The forms that it has.
     pub forms: Forms,
     /// Whether its items must run in order on one thread. On several, an item could wait for ever
@@ -169,6 +207,10 @@ impl Compiler {
             let program = program.filter(|program| is_native && !program.needs_host);
             self.kernels.push(Entry {
                 spins,
+                has_atomics: (program.iter().flat_map(|it| &it.memories))
+                    .any(|it| it.access == compiler::ir::Access::Atomic),
+                scatters: (program.as_ref().and_then(|it| on_vast(|| scatters(it))))
+                    .unwrap_or_default(),
                 facts: (program.as_ref())
                     .map_or_else(Facts::default, |it| on_vast(|| Facts::of(it))),
                 source: program.map(|program| on_vast(|| compiler::Kernel::new(program))),
@@ -190,9 +232,12 @@ impl Compiler {
         let layout = (sized.and_then(|sized| entry.number(sized, 1 + MOST_SIZED)))
             .or_else(|| entry.number(layout, MOST_LAYOUTS))
             .unwrap_or(0);
+        let axes = entry.axes(layout, launch);
         let has = |form| entry.source.as_ref().is_some_and(|source| source.has(form));
         Instance {
             kernel,
+            axes,
+            has_atomics: entry.has_atomics,
             layout: layout as u8,
             forms: Forms::new(has),
             spins: entry.spins,
@@ -214,12 +259,8 @@ impl Compiler {
             .ok()
     }
 
-    /// The routine for a choice if there is one, and whether it cuts its rows into segments.
-    fn routine(
-        &mut self,
-        instance: Instance,
-        choice: Shape,
-    ) -> Option<(Option<Arc<Routine>>, bool)> {
+    /// The routine for a choice, unless the kernel is not compiled.
+    pub fn routine(&mut self, instance: Instance, choice: Shape) -> Option<Made> {
         let (isa, entry) = (self.isa?, self.kernels.get(instance.kernel)?);
         let in_lanes = choice.form() != Form::Scalar;
         let isa = if choice.has(Parameter::Avx2) && in_lanes {
@@ -229,15 +270,16 @@ impl Compiler {
         };
         let options = Options {
             layout: entry.layouts[usize::from(instance.layout)].clone(),
+            axes: instance.axes,
+            jam: if in_lanes { choice.jam() } else { Jam::Never },
+            is_alone: choice.has(Parameter::Alone),
             cuts: !choice.has(Parameter::Uncut) || !in_lanes,
             streams: choice.has(Parameter::Streaming) && in_lanes,
             prefetches: choice.has(Parameter::Prefetching) && in_lanes,
             ..Options::new(isa, choice.form())
         };
-        if let Some((_, routine, has_segments)) =
-            entry.routines.iter().find(|known| known.0 == options)
-        {
-            return Some((routine.clone(), *has_segments));
+        if let Some((_, made)) = entry.routines.iter().find(|known| known.0 == options) {
+            return Some(made.clone());
         }
         let source = entry.source.as_ref()?;
         let compiled = on_vast(|| source.span(&options));
@@ -245,12 +287,15 @@ impl Compiler {
             .load(&compiled, compiled.program.name, choice.form().name())
             .map(Arc::new);
         self.kernels[instance.kernel].time_taken = compiled.time.as_nanos() as f32;
-        self.kernels[instance.kernel].routines.push((
-            options,
-            routine.clone(),
-            compiled.has_segments,
-        ));
-        Some((routine, compiled.has_segments))
+        let made = Made {
+            routine,
+            has_segments: compiled.has_segments,
+            jams_from: compiled.jams_from,
+        };
+        self.kernels[instance.kernel]
+            .routines
+            .push((options, made.clone()));
+        Some(made)
     }
 
     /// The nanoseconds that a kernel's latest routine took to compile.
@@ -259,17 +304,33 @@ impl Compiler {
         entry.map_or(0.0, |entry| entry.time_taken)
     }
 
-    /// Whether the code for a choice would differ if it did not cut rows into segments.
-    pub fn has_segments(&mut self, instance: Instance, choice: Shape) -> bool {
-        self.routine(instance, choice)
-            .is_some_and(|(_, has_segments)| has_segments)
-    }
-
-    /// The code that runs a kernel's spans as a choice says.
-    pub fn code(&mut self, kernel: &'static Kernel, instance: Instance, choice: Shape) -> Code {
-        let routine = self.routine(instance, choice);
-        let members = self.kernels[instance.kernel].facts.members.clone();
-        Code::new(kernel, routine.and_then(|(routine, _)| routine)).of_members(members)
+    /// The code that runs a kernel's spans as a choice says, on copies of its atomics unless it runs alone.
+    pub fn code(
+        &mut self,
+        kernel: &'static Kernel,
+        instance: Instance,
+        mut choice: Shape,
+        copies: Option<&Arc<Copies>>,
+    ) -> Code {
+        let copies = copies.filter(|_| !choice.has(Parameter::Alone));
+        if copies.is_some() {
+            choice = choice.with(Parameter::Alone, 1);
+        }
+        let Made {
+            routine, jams_from, ..
+        } = self.routine(instance, choice).unwrap_or_default();
+        let (routine, on_copies) = match copies {
+            Some(copies) => (None, routine.map(|routine| (routine, Arc::clone(copies)))),
+            None => (routine, None),
+        };
+        Code {
+            kernel,
+            routine,
+            on_copies,
+            members: self.kernels[instance.kernel].facts.members.clone(),
+            axes: instance.axes,
+            is_jammed: jams_from.is_some_and(|least| least <= choice.jam()),
+        }
     }
 
     /// The routines that join a kernel's reduction, if it has any.

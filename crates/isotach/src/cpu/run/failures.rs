@@ -42,13 +42,15 @@ impl Failures {
     /// Whether something has failed at or before this position of this record.
     #[inline]
     pub fn reach(&self, record: usize, position: usize) -> bool {
-        self.any() && self.surely_reach(record, position)
+        self.any() && self.limit(record).is_some_and(|limit| limit <= position)
     }
 
+    /// How many of a record's lowest items still matter, unless all do.
     #[cold]
-    fn surely_reach(&self, record: usize, position: usize) -> bool {
-        (self.earliest().as_ref())
-            .is_some_and(|(known, at)| (known.record, *at) <= (record, position))
+    pub fn limit(&self, record: usize) -> Option<usize> {
+        let earliest = self.earliest();
+        let (known, at) = earliest.as_ref().filter(|known| known.0.record <= record)?;
+        Some(if known.record < record { 0 } else { *at })
     }
 
     /// Takes the earliest failure, and starts afresh.

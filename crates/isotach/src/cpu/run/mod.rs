@@ -5,6 +5,7 @@ mod costs;
 mod failures;
 mod fusion;
 mod grid;
+mod order;
 mod program;
 mod racing;
 mod results;
@@ -32,7 +33,7 @@ use super::tuning::{BatchTuning, Limits, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
 use crate::launch::plan::Plan;
 use crate::launch::record::{Batch, Work};
-use crate::tune::Tuning;
+use crate::tune::{Parameter, Tuning};
 use costs::Costs;
 use failures::Failures;
 use program::{Phase, Planner, Program};
@@ -200,9 +201,17 @@ impl Engine {
         timings: &mut [Timing],
     ) -> Result<(), Box<Failure>> {
         for phase in phases {
-            let timing = timings
-                .get_mut(phase)
-                .map(|timing| (timing, Instant::now()));
+            let Phase {
+                group, is_sequel, ..
+            } = program.phases[phase];
+            let timing = timings.get_mut(group).map(|timing| {
+                let start = if is_sequel {
+                    timing.start
+                } else {
+                    Instant::now()
+                };
+                (timing, start)
+            });
             // SAFETY: as the caller promises, and the earlier phases have ended.
             unsafe {
                 match program.phases[phase].race {
@@ -342,7 +351,12 @@ impl Engine {
                     let before = |record| own.pieces.partition_point(|p| p.record < record);
                     let pieces = &own.pieces[before(stage.record)..before(stage.record + 1)];
                     let times = own.times.iter().filter(|entry| entry.0 == stage.record);
-                    let time = times.map(|entry| entry.1).sum();
+                    let mut time: f32 = times.map(|entry| entry.1).sum();
+                    // It has kept idle the threads that the others could have had.
+                    if stage.choice.has(Parameter::Alone) {
+                        time *= (time / program.costs.fork)
+                            .clamp(1.0, self.tuner.limits().threads as f32);
+                    }
                     (self.tuner.change(stage.tuning)).report(task.own_items(), pieces, time);
                 }
             }

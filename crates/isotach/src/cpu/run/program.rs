@@ -5,17 +5,18 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use isotach_compiler::Form;
+use isotach_compiler::{Axes, Form};
 
 use super::costs::Costs;
 use super::fusion::Fuser;
 use super::grid::TILE_ROWS;
+use super::order::by_order;
 use super::serial;
 use super::share::Place;
 use super::split::{Load, Split, UNIT_TIME};
 use super::transfer;
 use super::tree::SHEET_BLOCKS;
-use crate::cpu::code::{Code, Compiler, Joins};
+use crate::cpu::code::{Code, Compiler, Copies, Joins};
 use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
 use crate::cpu::tuning::{Class, MOST_ENTRANTS, Options, Probe, Scalars, Tuner};
@@ -67,6 +68,9 @@ pub struct Planner<'a> {
 pub struct Phase {
     pub tasks: Range<usize>,
     pub stages: Range<usize>,
+    /// The first of the plan's groups in it, and whether the phase before has part of that too.
+    pub group: usize,
+    pub is_sequel: bool,
     pub reduces: bool,
     pub has_scalars: bool,
     /// The subject of its one task, while the tuner tries shapes on that.
@@ -94,6 +98,8 @@ pub struct Task {
     /// None for a fill or a copy.
     pub stages: Range<usize>,
     pub rank: usize,
+    /// The order of its axes, which its start, its extent and its positions follow.
+    pub axes: Axes,
     pub start: [usize; MAX_RANK],
     pub extent: [usize; MAX_RANK],
     /// Its positions, with those that a share skips.
@@ -129,6 +135,7 @@ pub struct Stage {
     pub code: Code,
     pub rivals: [Option<Code>; MOST_ENTRANTS],
     pub joins: Option<Arc<Joins>>,
+    pub copies: Option<Arc<Copies>>,
     pub is_timed: bool,
     pub probe: Option<Probe>,
     /// Where in the phase's room its values go, if units cut its blocks.
@@ -155,9 +162,10 @@ impl Stage {
             scalars,
             tuning,
             choice: Shape::default(),
-            code: Code::new(kernel, None),
+            code: Code::scalar(kernel),
             rivals: Default::default(),
             joins: planner.compiler.joins(class.instance),
+            copies: None,
             is_timed: false,
             probe: None,
             values: None,
@@ -175,7 +183,7 @@ impl Stage {
     pub fn keep_cached(&mut self, compiler: &mut Compiler, tuner: &Tuner) {
         self.choice = (tuner.get(self.tuning).best().with(Parameter::Streaming, 0))
             .with(Parameter::Prefetching, 0);
-        self.code = compiler.code(self.kernel, self.class.instance, self.choice);
+        self.code = compiler.code(self.kernel, self.class.instance, self.choice, None);
         (self.is_timed, self.probe, self.values) = (false, None, None);
     }
 }
@@ -243,9 +251,17 @@ impl Program {
             patience: 0,
         };
         let mut threads_before = None;
-        for group in &plan.groups {
+        let parts = |(number, group)| {
+            let parts = by_order(batch, group, planner.compiler)
+                .into_iter()
+                .enumerate();
+            parts.map(move |(part, group)| (number, part > 0, group))
+        };
+        for (number, is_sequel, group) in
+            Vec::from_iter(plan.groups.iter().enumerate().flat_map(parts))
+        {
             let (task, first_stage) = (program.tasks.len(), program.stages.len());
-            let race = program.add_task(batch, group, &mut fuser, &mut planner);
+            let race = program.add_task(batch, &group, &mut fuser, &mut planner);
             let stages = &mut program.stages[first_stage..];
             // A phase has one count of threads, and a racing task must be timed alone.
             let threads = (stages.first()).and_then(|stage| stage.class.pins[Parameter::Threads]);
@@ -260,6 +276,8 @@ impl Program {
                 program.phases.push(Phase {
                     tasks: task..task,
                     stages: first_stage..first_stage,
+                    group: number,
+                    is_sequel,
                     race,
                     ..Phase::default()
                 });
@@ -324,7 +342,11 @@ impl Program {
             let (record, first_word) = (&batch.records[index], batch.records[0].words.start);
             let kernel = launch.kernel;
             (task.rank, task.items) = (kernel.rank, launch.items);
-            (task.start, task.extent) = (launch.start, launch.extent);
+            task.axes = class.instance.axes;
+            (task.start, task.extent) = (
+                task.axes.arrange(launch.start),
+                task.axes.arrange(launch.extent),
+            );
             if let Some(share) = launch.share() {
                 (task.is_share, task.place) = (true, Place::at(share.start));
                 task.items += task.place.skipped;
@@ -336,12 +358,11 @@ impl Program {
                 ..class
             };
             let words = record.words.start - first_word..record.words.end - first_word;
-            stages.push(Stage::new(
-                (index, kernel),
-                words,
-                (class, scalars),
-                planner,
-            ));
+            let threads = planner.tuner.limits().threads;
+            stages.push(Stage {
+                copies: (planner.compiler).copies((batch, record, launch), class.instance, threads),
+                ..Stage::new((index, kernel), words, (class, scalars), planner)
+            });
         }
         self.stages.extend(fuser.fuse(stages, planner));
         task.stages.end = self.stages.len();
@@ -436,7 +457,15 @@ impl Program {
                 };
                 load
             };
-            task.split = Split::new(load, threads);
+            // Code that has its atomics to itself must have just one unit.
+            task.split = match stages
+                .iter()
+                .any(|stage| stage.choice.has(Parameter::Alone))
+                && most > 1
+            {
+                true => Split::whole(load.items),
+                false => Split::new(load, threads),
+            };
             for stage in &mut *stages {
                 let reduction = stage.kernel.reduction.as_ref();
                 stage.values = reduction.filter(|_| task.split.cuts_blocks()).map(|r| {
@@ -493,7 +522,14 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
         }
         stage.probe = stage.is_timed.then(|| tuning.probe(items)).flatten();
         stage.choice = tuning.choice();
-        let mut code = |shape| compiler.code(stage.kernel, stage.class.instance, shape);
+        let mut code = |shape| {
+            compiler.code(
+                stage.kernel,
+                stage.class.instance,
+                shape,
+                stage.copies.as_ref(),
+            )
+        };
         stage.code = code(stage.choice);
         let entrants = stage.probe.iter().flat_map(Probe::entrants);
         for (rival, &candidate) in stage.rivals.iter_mut().zip(entrants) {
@@ -505,8 +541,11 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
 
 fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
     let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
-    let least = |stage: &Stage| match stage.choice.tile() {
-        Some(_) => task.extent[task.rank - 1].saturating_mul(TILE_ROWS),
+    let least = |stage: &Stage| match &stage.copies {
+        Some(copies) => copies.least_items,
+        _ if stage.choice.tile().is_some() || stage.code.is_jammed => {
+            task.extent[task.rank - 1].saturating_mul(TILE_ROWS)
+        }
         _ if stage.choice.form() == Form::Lanes => ACCUMULATORS,
         // A challenger must not spoil the balance.
         _ if stage.probe.is_some_and(|probe| probe.has_lanes) => {

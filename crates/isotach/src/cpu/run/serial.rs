@@ -45,7 +45,11 @@ pub fn is_one_span(task: &Task, stages: &[Stage]) -> bool {
         finishes && !stage.is_timed && stage.choice.tile().is_none()
     };
     let is_one_tile = task.items > 0 && task.items - 1 <= task.tile_mask;
-    is_one_tile && task.rank <= 2 && !stages.is_empty() && stages.iter().all(is_plain)
+    is_one_tile
+        && task.rank <= 2
+        && !task.is_rearranged()
+        && !stages.is_empty()
+        && stages.iter().all(is_plain)
 }
 
 impl Serial {

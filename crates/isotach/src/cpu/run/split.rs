@@ -64,6 +64,16 @@ impl Split {
         }
     }
 
+    /// The one that leaves so many items in a single unit.
+    pub fn whole(items: usize) -> Self {
+        let grain = items.next_power_of_two().max(BLOCK);
+        Self {
+            items,
+            grain,
+            quantum: grain,
+        }
+    }
+
     /// Whether a unit may hold part of a reduction's block.
     pub fn cuts_blocks(&self) -> bool {
         self.quantum < BLOCK

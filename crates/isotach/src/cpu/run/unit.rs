@@ -88,7 +88,7 @@ unsafe impl Sync for Run<'_> {}
 
 /// A stage has failed, and [`Failures`] knows why. If it is fused, the members before the one that has
 /// failed have run the items before this position, and no others.
-pub struct Failed(usize);
+pub struct Failed(pub usize);
 
 impl Run<'_> {
     /// Runs some positions of a task through all its stages, tile by tile.
@@ -105,7 +105,13 @@ impl Run<'_> {
         }
         let skipped = task.place.skipped;
         let mut start = range.start.max(skipped);
-        while start < range.end && !self.failures.reach(task.record, start - skipped) {
+        while start < range.end {
+            if self.failures.any() {
+                start = self.next_needed(task, task.record, start);
+                if start >= range.end {
+                    return;
+                }
+            }
             let end = (start | task.tile_mask).min(range.end - 1) + 1;
             for stage in stages {
                 // SAFETY: the plan lets any part of the range go through the stages by itself.
@@ -131,7 +137,10 @@ impl Run<'_> {
         mut range: Range<usize>,
         local: &mut Local,
     ) -> Result<(), Failed> {
-        if !(self.failures).reach(stage.record, range.start - task.place.skipped) {
+        if task.is_rearranged() {
+            // SAFETY: as the caller promises.
+            return unsafe { self.step_rearranged(task, stage, range, local) };
+        } else if !(self.failures).reach(stage.record, range.start - task.place.skipped) {
             // SAFETY: as the caller promises.
             match unsafe { self.stage(task, stage, range.clone(), local) } {
                 Ok(()) => return Ok(()),
@@ -170,10 +179,9 @@ impl Run<'_> {
     #[cold]
     pub fn note_failure(&self, task: &Task, stage: &Stage, span: &Span) -> usize {
         let (item, fault) = span.failure.expect("a failed span says why");
-        let Task { start, extent, .. } = task;
-        let position = (0..task.rank).fold(0, |p, k| p * extent[k] + (item[k] - start[k]));
+        let (position, rank) = task.positions_of(item);
         let failed = stage.members.get(span.failed_member).unwrap_or(stage);
-        (self.failures).note(failed.record, position, Reason::Item(item, fault));
+        (self.failures).note(failed.record, rank, Reason::Item(item, fault));
         position
     }
 
@@ -199,8 +207,13 @@ impl Run<'_> {
         }
     }
 
+    /// Runs some positions of a stage, up to the first item that fails.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::step`].
     #[inline]
-    unsafe fn stage(
+    pub unsafe fn stage(
         &self,
         task: &Task,
         stage: &Stage,

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use isotach_compiler::Form;
+use isotach_compiler::{Axes, Form};
 
 use crate::cpu::code::Instance;
 use crate::launch::plan::Group;
@@ -106,20 +106,25 @@ impl Class {
             }
         }
         let (is_alone, last) = (group.records.len() == 1, kernel.rank - 1);
+        let is_in_order = instance.axes == Axes::default();
         Self {
             instance,
             items: rounded(items),
             row: if last > 0 {
-                rounded(launch.extent[last])
+                rounded(instance.axes.arrange(launch.extent)[last])
             } else {
                 0
             },
-            may_tile: last > 0 && !instance.spins && kernel.reduction.is_none() && !kernel.has_team,
+            may_tile: last > 0
+                && is_in_order
+                && !instance.spins
+                && kernel.reduction.is_none()
+                && !kernel.has_team,
             touched: if is_alone { rounded(group.bytes) } else { 0 },
             written: if is_alone { rounded(written) } else { 0 },
             has_one_input: (accesses.iter())
                 .any(|a| a.mode == Mode::Read && a.bytes / 2 > group.bytes / 3),
-            strided: accesses.iter().any(|access| access.strided),
+            strided: is_in_order && accesses.iter().any(|access| access.strided),
             irregular: accesses
                 .iter()
                 .any(|a| a.usage != Use::Own && a.rank == 0 && a.bytes >= items),

@@ -3,7 +3,7 @@
 //! To have another choice timed, give it a [`Parameter`], `offer` it in [`Menu::new`], and read it
 //! from the [`Shape`] where code is made or run.
 
-use isotach_compiler::Form;
+use isotach_compiler::{Form, Jam};
 
 use super::{Class, Limits};
 use crate::cpu::code::Compiler;
@@ -12,6 +12,8 @@ use crate::tune::{Parameter, Shape, Tunable};
 
 /// Less data than this stays in a core's own cache, in any order.
 const TILED_FROM: usize = 32 << 10;
+/// With more data than this, a product's operand would not stay in that cache from row to row.
+const PANELS_FROM: usize = 1 << 20;
 
 /// The races of a kernel, in the order in which they run. Each starts from the winner of the last.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +45,36 @@ impl Menu {
             return Self::default();
         }
         let mut menu = Self::of_columns(class, limits);
+        let instance = class.instance;
+        let alone = (instance.has_atomics && limits.threads == 1).then_some(1);
+        menu.first[Parameter::Alone] = alone;
+        let made = compiler.routine(instance, menu.first).unwrap_or_default();
+        let has_loop = compiler.weight(instance).is_some_and(|weight| weight.1);
+        if made.jams_from == Some(Jam::WhereSure) && has_loop && class.touched >= PANELS_FROM {
+            menu = Self::of_columns(
+                &Class {
+                    strided: true,
+                    ..*class
+                },
+                limits,
+            );
+        }
+        if let Some(least) = made.jams_from {
+            let rival = if least == Jam::WhereSure {
+                Jam::Never
+            } else {
+                least
+            };
+            menu.offer(
+                Heat::Late,
+                Parameter::Jam,
+                [Jam::WhereSure as u32, rival as u32],
+            );
+        }
+        // Where atomics are most of the work, threads that share them are slower than one that has them to itself.
+        if instance.has_atomics && !instance.spins && class.items < 1 << 40 {
+            menu.offer(Heat::Launches, Parameter::Alone, both(false));
+        }
         if class.touched > limits.cache / 4 {
             menu.offer(
                 Heat::Launches,
@@ -51,7 +83,7 @@ impl Menu {
             );
         }
         // Segments that turn out short cost more than the masks and gathers that they spare.
-        if compiler.has_segments(class.instance, menu.first) {
+        if made.has_segments {
             menu.offer(Heat::Launches, Parameter::Uncut, both(false));
         }
         // Some processors lower their clock for AVX-512, or divide no faster with it.

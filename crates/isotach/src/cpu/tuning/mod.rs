@@ -11,7 +11,7 @@ mod probe;
 
 use std::collections::HashMap;
 
-use isotach_compiler::Form;
+use isotach_compiler::{Form, Jam};
 
 pub use batch::BatchTuning;
 pub use class::{Class, Forms, Scalars, freeze};
@@ -51,6 +51,13 @@ impl Shape {
     pub(in crate::cpu) fn form(&self) -> Form {
         let is_named = |&form: &Form| self[Parameter::Form] == Some(form as u32);
         Form::ALL.into_iter().find(is_named).unwrap_or(Form::Scalar)
+    }
+
+    /// Where its rows run together.
+    #[inline]
+    pub(in crate::cpu) fn jam(&self) -> Jam {
+        let is_named = |&jam: &Jam| self[Parameter::Jam] == Some(jam as u32);
+        ([Jam::Never, Jam::WhereLikely].into_iter().find(is_named)).unwrap_or(Jam::WhereSure)
     }
 
     /// The length of its tiles along the last axis. Ranges of rank 1 and reductions have none.

@@ -205,8 +205,8 @@ fn study(
 
     let mut sources: Vec<(Source, Vec<Frame>)> = Vec::new();
     let (mut frames, mut uses) = (HashMap::new(), Vec::new());
-    for (.., records) in &steps {
-        let (source, allocations) = reader.source(records);
+    for (_, step, records) in &steps {
+        let (source, allocations) = reader.source(records, program.tasks[step.task].axes);
         let recent = (0..sources.len())
             .rev()
             .take(2 * MOST_STEPS)

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use isotach_compiler::Axes;
 use isotach_compiler::reach::{Bounds, Footprint, Input, Reach, Side};
 
 use crate::cpu::code::Compiler;
@@ -12,6 +13,8 @@ use crate::launch::record::{Access, AllocationId, Batch, Record, Work};
 #[derive(PartialEq)]
 pub struct Source {
     first: Vec<usize>,
+    /// The order of its sides among its kernels' indices.
+    axes: Axes,
     /// Its items, whose positions are in row-major order.
     pub extents: Vec<usize>,
     pub reduces: bool,
@@ -81,10 +84,11 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     /// The source of a transfer or of launches with one range, and the allocation of each operand.
-    pub fn source(&mut self, records: &[usize]) -> (Source, Vec<AllocationId>) {
+    pub fn source(&mut self, records: &[usize], axes: Axes) -> (Source, Vec<AllocationId>) {
         let (batch, mut allocations) = (self.batch, Vec::new());
         let mut source = Source {
             first: Vec::new(),
+            axes,
             extents: Vec::new(),
             reduces: false,
             operands: Vec::new(),
@@ -122,7 +126,7 @@ impl Reader<'_> {
                 Work::Launch(launch) => {
                     let rank = launch.kernel.rank;
                     source.first = launch.start[..rank].to_vec();
-                    source.extents = launch.extent[..rank].to_vec();
+                    source.extents = axes.arrange(launch.extent)[..rank].to_vec();
                     source.reduces = launch.kernel.reduction.is_some();
                     let words = Vec::from_iter(accesses.iter().map(|it| it.word as usize));
                     let reach = self.compiler.reach(launch, words.clone());
@@ -186,7 +190,12 @@ impl Source {
             };
             match *part {
                 Part::Kernel(ref reach, ref inputs, ref operands) => {
-                    for ([site, copy], footprint) in reach.footprints(&self.first, sides, inputs) {
+                    let along_index = |side: &Side| Side {
+                        index: self.axes.0[side.index].into(),
+                        ..*side
+                    };
+                    let sides = Vec::from_iter(sides.iter().map(along_index));
+                    for ([site, copy], footprint) in reach.footprints(&self.first, &sides, inputs) {
                         add(copy, operands[site], reach.sites[site].writes, footprint);
                     }
                 }
