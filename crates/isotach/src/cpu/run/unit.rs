@@ -438,13 +438,14 @@ impl Walk<'_> {
             // After a failure, a lower item can still fail in the rows above it, further right.
             let (mut rows, mut failed) = (band.rows, 0);
             for strip in band.strips(width) {
-                if rows > 0 {
-                    self.aim(Rectangle { rows, ..strip }, sink);
-                    // SAFETY: as the caller promises, and every form takes any span.
-                    if !unsafe { code.run(&mut self.span, &mut self.local.frame) } {
-                        failed = self.run.note_failure(self.task, self.stage, &self.span);
-                        rows = (failed - grid.position(&band)) / grid.columns;
-                    }
+                if rows == 0 {
+                    break;
+                }
+                self.aim(Rectangle { rows, ..strip }, sink);
+                // SAFETY: as the caller promises, and every form takes any span.
+                if !unsafe { code.run(&mut self.span, &mut self.local.frame) } {
+                    failed = self.run.note_failure(self.task, self.stage, &self.span);
+                    rows = (failed - grid.position(&band)) / grid.columns;
                 }
             }
             if rows < band.rows {
