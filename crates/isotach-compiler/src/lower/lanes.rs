@@ -1,14 +1,14 @@
 //! Strip-mines each parallel loop into groups of lanes.
 //!
-//! Whole groups run with no mask. A row's ragged end, and the turns before an aligned one, run in
-//! masked groups. This also writes out how values reach a reduction's accumulators.
+//! Whole groups run with no mask. What is left of a row, and the turns before an aligned one, run in
+//! groups of one register, masked if need be. This also writes out how values reach a reduction's accumulators.
 
 use super::sheet::Sheet;
 use super::width::{Widths, choose};
 use crate::analysis::affine::Definitions;
 use crate::analysis::effects::Effects;
 use crate::analysis::shapes::Shapes;
-use crate::ir::visit::{any, join_can_fail};
+use crate::ir::visit::{self, any, join_can_fail};
 use crate::ir::{
     ACCUMULATORS, BLOCK, Block, Builder, Cloner, Expression, Operand, Origin, Reducer, Region,
     Statement, Value,
@@ -17,6 +17,8 @@ use crate::options::{Isa, Options};
 
 /// A shorter run of registers gains less from aligned stores than its first group costs.
 const ALIGNED_FROM: usize = 16;
+/// In a longer body, a mask costs too little to be worth another copy of the code.
+const NARROW_UP_TO: usize = 80;
 
 /// Runs the pass.
 pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
@@ -374,6 +376,7 @@ impl Pass {
             whole_groups(b, zero, size(length));
             return;
         }
+        let has_narrow_groups = 2 * ragged < whole && visit::size(&turns.body) <= NARROW_UP_TO;
         let next = b.variable(from);
         let has_turn = |b: &mut Builder| {
             let now = b.get(next);
@@ -389,12 +392,27 @@ impl Pass {
                 b.set(next, end);
             };
             b.branch(is_whole, whole_groups, |b| {
-                let skew = b.and(skew, size(ragged - 1));
-                let room = b.sub(size(ragged), skew);
-                let count = b.min(left, room);
-                turns.group(b, now, ragged, count);
-                let end = b.add(now, count);
-                b.set(next, end);
+                let within = b.and(skew, size(ragged - 1));
+                let (is_aligned, is_enough) = (b.eq(within, zero), b.le(size(ragged), left));
+                let is_narrow = b.and(is_aligned, is_enough);
+                let is_narrow = b.and(is_narrow, Operand::truth(has_narrow_groups));
+                let narrow_groups = |b: &mut Builder| {
+                    let room = b.sub(size(whole), skew);
+                    let length = b.min(left, room);
+                    let length = b.and(length, size(!(ragged - 1)));
+                    let end = b.add(now, length);
+                    b.count((now, end), ragged as u64, false, |b, first| {
+                        turns.group(b, first, ragged, size(ragged))
+                    });
+                    b.set(next, end);
+                };
+                b.branch(is_narrow, narrow_groups, |b| {
+                    let room = b.sub(size(ragged), within);
+                    let count = b.min(left, room);
+                    turns.group(b, now, ragged, count);
+                    let end = b.add(now, count);
+                    b.set(next, end);
+                });
             });
         });
     }

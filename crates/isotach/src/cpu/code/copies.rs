@@ -15,7 +15,7 @@ use crate::launch::record::{Batch, Dispatch, Record, Use};
 /// The most bytes that a thread's copies may have, so that they stay in its own cache.
 const MOST_BYTES: usize = 1 << 20;
 /// A span should have so many items for each element of the copies, to pay for merging them.
-const ITEMS_FOR_EACH: usize = 16;
+const ITEMS_FOR_EACH: usize = 64;
 const LINE: usize = 64;
 
 /// The targets of one launch.
