@@ -6,9 +6,11 @@
 mod check;
 #[path = "../crates/isotach-cli/src/bench/workloads/trackfit/filter.rs"]
 mod filter;
+#[path = "../crates/isotach-cli/src/bench/workloads/trackfit/plain.rs"]
+mod plain;
 
 use check::{Outcome, check};
-use filter::{Fit, State, Tracks, fit_tracks, plain};
+use filter::{Fit, State, Tracks, fit_tracks};
 use isotach::prelude::*;
 
 const TRACKS: usize = 20_000;

@@ -1,8 +1,9 @@
-//! A Kalman fit of each track, against the same function under rayon.
+//! A Kalman fit of each track, against the same arithmetic under rayon.
 
 mod filter;
+mod plain;
 
-use filter::{Fit, Tracks, fit_tracks, plain};
+use filter::{Fit, Tracks, fit_tracks};
 use rayon::prelude::*;
 
 use super::prelude::*;
