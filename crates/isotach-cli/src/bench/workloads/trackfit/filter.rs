@@ -109,9 +109,8 @@ fn predict(state: &mut State, covariance: &mut Matrix, dz: f32) {
             covariance[c][r] = column[c];
         }
     }
-    for slope in 2..4 {
-        covariance[slope][slope] += SCATTERING * SCATTERING;
-    }
+    covariance[2][2] += SCATTERING * SCATTERING;
+    covariance[3][3] += SCATTERING * SCATTERING;
 }
 
 /// Takes in a measurement of one coordinate, and returns its χ².
