@@ -29,6 +29,7 @@ fn checksums_are_those_of_the_peers() {
         ("stencil", "512x512", 5.199957347234e5, 1e-10),
         ("spmv", "16x16x16", 1.112463006502e5, 1e-10),
         ("cg", "32x32", 8.465920413055e4, 1e-10),
+        ("heat", "24x512x512", 5.237525528328e5, 1e-10),
     ];
     if !cfg!(debug_assertions) {
         cases.extend([
@@ -36,6 +37,9 @@ fn checksums_are_those_of_the_peers() {
             ("nbody", "4096", 8.364109714353e7, 1e-6),
             ("mandelbrot", "1024x1024", 1.994013260000e8, 1e-4),
             ("blackscholes", "1048576", 1.431033671952e8, 1e-6),
+            ("wave", "24x4000x4000", 3.210139085228e7, 1e-6),
+            ("maxwell", "24x3000x3000", 1.812227510674e7, 1e-10),
+            ("jacobi", "24x200x200x200", 7.867782268964e7, 1e-10),
         ]);
     }
     for (workload, size, expected, tolerance) in cases {

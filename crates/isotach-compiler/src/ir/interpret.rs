@@ -14,6 +14,9 @@ use super::{ACCUMULATORS, BLOCK};
 /// The bits of a value's leaves.
 pub type Bits = Vec<u64>;
 
+/// An access: its memory's number, the bytes from that one's address, and whether they were written.
+pub type Logged = (usize, Range<i64>, bool);
+
 /// One launch of a program.
 pub struct Interpreter<'a> {
     program: &'a Program,
@@ -23,9 +26,8 @@ pub struct Interpreter<'a> {
     scratch: *mut [u8],
     /// The bytes of scratch that are in use.
     taken: usize,
-    /// If it is given one, a log of each access to memory but the tables: the memory's number, the
-    /// bytes from its address, and whether they were written.
-    pub log: Option<RefCell<Vec<(usize, Range<i64>, bool)>>>,
+    /// If it is given one, a log of each access to memory but the tables.
+    pub log: Option<RefCell<Vec<Logged>>>,
 }
 
 /// Why a block did not run to its end.

@@ -113,8 +113,8 @@ impl DeviceOptions {
         self
     }
 
-    /// For tests: has the CPU fuse and tile all that it can, however little that gains, as if each
-    /// thread had so many bytes of cache.
+    /// For tests: has the CPU fuse and tile at once, as if each thread had so many bytes of cache. Up
+    /// to 64 KiB, it tiles even what cannot gain by it.
     #[doc(hidden)]
     #[must_use]
     pub fn eager_cache(mut self, bytes: usize) -> Self {

@@ -34,6 +34,8 @@ pub enum Parameter {
     Alone,
     /// Whether the CPU's code is AVX2, on a processor that has AVX-512.
     Avx2,
+    /// How the CPU runs a pass: tiled in either of two ways, or not.
+    Way,
     /// The nanoseconds of work above which a phase of a batch forks. It stays last, as it counts them all.
     ForkFrom,
 }

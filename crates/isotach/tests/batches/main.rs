@@ -7,6 +7,8 @@
 #[path = "../streams/checks.rs"]
 mod checks;
 mod kernels;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod usual;
 mod world;
 
 use std::ops::Range;

@@ -79,8 +79,7 @@ impl<'a> Fuser<'a> {
             let mut members = Vec::from_iter(stages.by_ref().take(count));
             match self.join(&members, members.len() == all, planner) {
                 Some(stage) => {
-                    (members.iter_mut())
-                        .for_each(|it| it.keep_cached(planner.compiler, planner.tuner));
+                    (members.iter_mut()).for_each(|it| it.settle(it.choice, planner.compiler));
                     fused.push(Stage { members, ..stage });
                 }
                 None => fused.extend(members),

@@ -179,10 +179,9 @@ impl Stage {
         (earlier.filter(|&record| record != self.record)).chain([self.record])
     }
 
-    /// Has it run untimed, in its best code for data that is in the cache and should stay there.
-    pub fn keep_cached(&mut self, compiler: &mut Compiler, tuner: &Tuner) {
-        self.choice = (tuner.get(self.tuning).best().with(Parameter::Streaming, 0))
-            .with(Parameter::Prefetching, 0);
+    /// Has it run untimed, in one shape.
+    pub fn settle(&mut self, choice: Shape, compiler: &mut Compiler) {
+        self.choice = choice;
         self.code = compiler.code(self.kernel, self.class.instance, self.choice, None);
         (self.is_timed, self.probe, self.values) = (false, None, None);
     }

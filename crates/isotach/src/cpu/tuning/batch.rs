@@ -10,7 +10,7 @@ use crate::tune::{Parameter, Race, Rules, Shape};
 const WAKING: f32 = 40_000.0;
 /// A turn lets workers wake and data move, and then takes the mean of many runs, since a fork
 /// that is quick at best but often stalls is a loss.
-const BATCHES: Rules = Rules {
+pub const BATCHES: Rules = Rules {
     warm_up: 150e3,
     long: 1.2e6,
     timed: 100e3,

@@ -1,9 +1,9 @@
 //! Runs the [`Heat`]s for one class of a kernel's launches, rests, and runs them again.
 
-use super::Rest;
 use super::menu::{Heat, Menu};
 use super::probe::{Piece, Probe, WINDOWS};
-use crate::tune::{Race, Rules, Score, Shape};
+use super::{Rest, Way};
+use crate::tune::{Parameter, Race, Rules, Score, Shape};
 
 /// Another part of the range may favour another candidate, so a rout must be worse here.
 const PIECES: Rules = Rules {
@@ -78,6 +78,16 @@ impl KernelTuning {
     /// The best shape so far.
     pub fn best(&self) -> Shape {
         self.race.best()
+    }
+
+    /// Its shape in a tiled pass, whose data is in the cache and should stay there.
+    pub fn cached(&self, way: Way) -> Shape {
+        let shape = if way == Way::Guessed {
+            self.menu.first
+        } else {
+            self.best()
+        };
+        (shape.with(Parameter::Streaming, 0)).with(Parameter::Prefetching, 0)
     }
 
     /// How the next launch is to run, except in the pieces of its probe.

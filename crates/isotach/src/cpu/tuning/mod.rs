@@ -7,6 +7,7 @@ mod batch;
 mod class;
 mod kernel;
 mod menu;
+mod pass;
 mod probe;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ pub use batch::BatchTuning;
 pub use class::{Class, Forms, Scalars, freeze};
 pub use kernel::KernelTuning;
 pub use menu::Options;
+pub use pass::{PassTuning, Way};
 pub use probe::{MOST_ENTRANTS, Piece, Probe};
 
 use super::code::Compiler;

@@ -16,6 +16,9 @@
 use super::profile::Touch;
 use super::spans::{Span, Spans, common};
 
+/// Chunks, seams, and what is left.
+pub const ROUNDS: usize = 3;
+
 /// A step along the axis. Its touches are only those of allocations that the pass writes.
 pub struct Lane {
     pub places: Span,
@@ -61,7 +64,7 @@ pub fn regions(
             end: mark(first + 2),
         }]
     };
-    let rounds = [
+    let rounds: [_; ROUNDS] = [
         Vec::from_iter((0..chunks).map(|k| between(2 * k))),
         Vec::from_iter((1..chunks).map(|k| between(2 * k - 1)).chain([ends])),
         vec![vec![mark(0)..mark(2 * chunks)]],

@@ -24,10 +24,12 @@ use std::time::{Duration, Instant};
 pub use passes::Room;
 
 use super::Engine;
-use super::program::Program;
+use super::program::{Program, Task};
 use super::transfer;
 use super::unit::{Local, Run};
+use crate::cpu::code::Compiler;
 use crate::cpu::pool::Fork;
+use crate::cpu::tuning::{PassTuning, Tuner, Way};
 use crate::host::stack::on_vast;
 use crate::launch::backend::Failure;
 use crate::launch::record::Batch;
@@ -52,10 +54,12 @@ impl Room {
             far: (cache / threads / 4).max(OWN_CACHE),
             piece: PIECE,
             is_eager: false,
+            is_lax: false,
         }
     }
 
-    /// For tests: one in which each thread has so few bytes that small buffers are tiled.
+    /// For tests: one in which each thread has so few bytes that small buffers are tiled. Up to 64 KiB
+    /// it is lax.
     pub fn eager(threads: usize, bytes: usize) -> Self {
         Self {
             threads,
@@ -63,6 +67,7 @@ impl Room {
             far: bytes,
             piece: (bytes / 256).max(1),
             is_eager: true,
+            is_lax: bytes <= 1 << 16,
         }
     }
 }
@@ -72,51 +77,16 @@ impl Room {
 pub struct Tiling {
     passes: Option<Passes>,
     /// By schedule.
-    verdicts: Vec<Verdict>,
+    tunings: Vec<PassTuning>,
     /// The nanoseconds that tiling might have saved since it was last planned, and that this took.
     credit: f32,
     planning: f32,
 }
 
-/// Whether a schedule is faster than its phases.
-#[derive(Clone)]
-struct Verdict {
-    is_tiled: bool,
-    runs: u32,
-    next_trial: u32,
-    /// The least nanoseconds of the phases, and of the schedule.
-    least: [f32; 2],
-}
-
-impl Verdict {
-    const FIRST: Self = Self {
-        is_tiled: true,
-        runs: 0,
-        next_trial: 8,
-        least: [f32::INFINITY; 2],
-    };
-
-    fn tiles(&self) -> bool {
-        self.is_tiled != (self.runs >= self.next_trial)
-    }
-
-    fn report(&mut self, time: f32, is_clear: bool) {
-        let side = usize::from(self.tiles());
-        self.least[side] = self.least[side].min(time);
-        self.runs += 1;
-        let length = (1e6 / self.least[usize::from(self.is_tiled)]).clamp(3.0, 8.0) as u32;
-        if self.runs >= self.next_trial + length || self.runs == self.next_trial && is_clear {
-            self.is_tiled = self.least[1] <= self.least[0];
-            (self.least, self.runs) = ([f32::INFINITY; 2], 0);
-            self.next_trial = (self.next_trial * 8).min(1 << 12);
-        }
-    }
-}
-
 impl Tiling {
     /// Whether it has any pass.
     pub fn exists(&self) -> bool {
-        !self.verdicts.is_empty()
+        !self.tunings.is_empty()
     }
 }
 
@@ -125,7 +95,7 @@ impl Engine {
     /// argument that they depend on has changed.
     fn plan_passes(
         &mut self,
-        program: &Program,
+        program: &mut Program,
         tiling: &mut Tiling,
         batch: &Batch,
         threshold: f32,
@@ -134,9 +104,10 @@ impl Engine {
         if tiling.passes.as_ref().is_some_and(holds) {
             return;
         }
-        tiling.passes = None;
-        tiling.verdicts.clear();
-        let is_large = |task: &super::program::Task| task.bytes > self.room.near;
+        let stale = tiling.passes.take().into_iter().flat_map(|it| it.passes);
+        stale.for_each(|mut pass| pass.release(program));
+        tiling.tunings.clear();
+        let is_large = |task: &Task| task.bytes > self.room.near;
         if program.tasks.iter().any(is_large) || program.phases.iter().any(|it| it.forks(threshold))
         {
             let bytes: f32 = program.tasks.iter().map(|task| task.bytes as f32).sum();
@@ -146,7 +117,9 @@ impl Engine {
         if tiling.credit >= cost.max(2.0 * tiling.planning) || self.room.is_eager {
             let start = Instant::now();
             let passes = on_vast(|| Passes::new(program, batch, &mut self.compiler, self.room));
-            tiling.verdicts = vec![Verdict::FIRST; passes.schedules.len()];
+            tiling
+                .tunings
+                .resize_with(passes.schedules.len(), PassTuning::new);
             tiling.passes = Some(passes);
             (tiling.credit, tiling.planning) = (0.0, start.elapsed().as_nanos() as f32);
         }
@@ -171,34 +144,47 @@ impl Engine {
             None => (&mut [][..], &[][..]),
         };
         for pass in passes {
-            let (verdict, (schedule, bytes)) = (
-                &mut tiling.verdicts[pass.schedule],
+            let (tuning, (schedule, bytes)) = (
+                &mut tiling.tunings[pass.schedule],
                 &schedules[pass.schedule],
             );
-            let Range { mut start, end } = pass.phases;
-            // SAFETY: as the caller promises, and each phase runs once, after those before it.
-            unsafe {
-                self.run_phases(program, next..start, batch, threshold, &mut [])?;
-                let (began, tiles) = (Instant::now(), verdict.tiles() || self.room.is_eager);
-                while start < end && !(tiles && self.may_tile(program, pass, start, batch)) {
-                    pass.release(program);
-                    self.run_phases(program, start..start + 1, batch, threshold, &mut [])?;
-                    start += 1;
-                }
-                if start < end {
-                    self.run_pass(program, (pass, start), schedule, batch)?;
-                }
-                if start == pass.phases.start || !tiles {
-                    let time = began.elapsed().as_nanos() as f32;
-                    let phases = program.phases[pass.phases.clone()].iter();
-                    let work = phases
-                        .map(|phase| phase.work)
-                        .filter(|work| work.is_finite());
-                    let plain = work.sum::<f32>() / self.room.threads as f32;
+            let (Range { mut start, end }, way) = (pass.phases.clone(), tuning.way());
+            // SAFETY: as the caller promises, and the phases before these have ended.
+            unsafe { self.run_phases(program, next..start, batch, threshold, &mut [])? };
+            let (began, epoch) = (Instant::now(), self.tuner.epoch());
+            while start < end && (way == Way::Plain || !self.may_tile(program, pass, start, batch))
+            {
+                pass.release(program);
+                // SAFETY: as above.
+                unsafe { self.run_phases(program, start..start + 1, batch, threshold, &mut [])? };
+                start += 1;
+            }
+            if start < end {
+                pass.prepare(program, way, &mut self.compiler, &self.tuner);
+                // SAFETY: as above, and `plan_passes` has seen that the pass is right for the batch.
+                unsafe { self.run_pass(program, (pass, start), schedule, batch)? };
+            }
+            if (start == pass.phases.start || way == Way::Plain) && !self.room.is_eager {
+                let (time, tuner) = (began.elapsed().as_nanos() as f32, &self.tuner);
+                tuning.report(time, epoch == tuner.epoch(), || {
+                    let works = program.phases[pass.phases.clone()]
+                        .iter()
+                        .map(|phase| phase.work);
+                    let plain = works.filter(|work| work.is_finite()).sum::<f32>()
+                        / self.room.threads as f32;
                     // Its first launches were timed cold, which matters only if the data fits the cache.
-                    let is_large = *bytes > self.tuner.limits().cache;
-                    verdict.report(time, tiles && is_large && time < 0.7 * plain);
-                }
+                    let is_clear = *bytes > tuner.limits().cache && time < 0.7 * plain;
+                    let mut stages = program.stages[pass.stages(program)].iter();
+                    let differs = stages.any(|stage| {
+                        let tuning = tuner.get(stage.tuning);
+                        tuning.cached(Way::Guessed) != tuning.cached(Way::Tuned)
+                    });
+                    [
+                        (!is_clear).then_some(Way::Plain),
+                        Some(Way::Guessed),
+                        differs.then_some(Way::Tuned),
+                    ]
+                });
             }
             next = end;
         }
@@ -226,7 +212,7 @@ impl Engine {
         let rest = first..pass.phases.end;
         for phase in rest.clone() {
             if self.refresh(program, phase, batch) {
-                pass.is_prepared = false;
+                pass.prepared_for = None;
             }
         }
         let mut stages = program.stages[program.phases[first].stages.clone()].iter();
@@ -240,27 +226,16 @@ impl Engine {
 
     /// # Safety
     ///
-    /// As for [`Self::run`]. The program is the batch's, the pass's watches hold, and the phases before
+    /// As for [`Self::run`]. The program is the batch's, the pass is prepared, its watches hold, and the phases before
     /// `first` have ended.
     unsafe fn run_pass(
         &mut self,
-        program: &mut Program,
-        (pass, first): (&mut Pass, usize),
+        program: &Program,
+        (pass, first): (&Pass, usize),
         schedule: &Schedule,
         batch: &Batch,
     ) -> Result<(), Box<Failure>> {
         let phases = first..pass.phases.end;
-        let stages = program.phases[pass.phases.start].stages.start
-            ..program.phases[phases.end - 1].stages.end;
-        if !std::mem::replace(&mut pass.is_prepared, true) {
-            let mut stacks = 0..;
-            for stage in &mut program.stages[stages] {
-                stage.keep_cached(&mut self.compiler, &self.tuner);
-                if stage.kernel.reduction.is_some() {
-                    stage.stack = stacks.next().unwrap_or(0);
-                }
-            }
-        }
         self.stamp += 1;
         self.tiled_passes += 1;
         let run = Run {
@@ -330,9 +305,28 @@ impl Engine {
 }
 
 impl Pass {
+    fn stages(&self, program: &Program) -> Range<usize> {
+        let phases = &program.phases[self.phases.clone()];
+        phases[0].stages.start..phases[phases.len() - 1].stages.end
+    }
+
+    /// Gives its stages the code for a way to tile them, and each reduction a stack of its own.
+    fn prepare(&mut self, program: &mut Program, way: Way, compiler: &mut Compiler, tuner: &Tuner) {
+        if self.prepared_for.replace(way) != Some(way) {
+            let (stages, mut stacks) = (self.stages(program), 0);
+            for stage in &mut program.stages[stages] {
+                stage.settle(tuner.get(stage.tuning).cached(way), compiler);
+                stage.stack = stacks;
+                stacks += usize::from(stage.kernel.reduction.is_some());
+            }
+        }
+        self.has_changed_stages = true;
+    }
+
     /// Has its phases scheduled afresh before they next run by themselves.
     fn release(&mut self, program: &mut Program) {
-        if std::mem::take(&mut self.is_prepared) {
+        self.prepared_for = None;
+        if std::mem::take(&mut self.has_changed_stages) {
             (program.phases[self.phases.clone()].iter_mut()).for_each(|phase| phase.epoch = 0);
         }
     }

@@ -8,12 +8,13 @@ use isotach_compiler::ir::intern;
 
 use super::cut::{Skew, is_near};
 use super::profile::{Frame, Profile, Touch};
-use super::schedule::{Schedule, Slicing};
+use super::schedule::{Schedule, Slicing, Slicings};
 use super::sources::{Reader, Source, Watch};
-use super::spans::Span;
+use super::spans::{Span, common};
 use crate::cpu::code::Compiler;
 use crate::cpu::run::program::{Phase, Program, Task};
 use crate::cpu::run::transfer;
+use crate::cpu::tuning::Way;
 use crate::launch::planner::bytes_used;
 use crate::launch::record::{AllocationId, Batch, Mode, Work};
 
@@ -22,6 +23,8 @@ const MOST_STEPS: usize = 96;
 /// So many dependent steps in one pass leave little of the traffic to memory.
 const DEEP: usize = 12;
 const DEEPEST: usize = 32;
+/// In a wave of so many rows, most of what a step reads is what the step before has just written.
+const LEAST_HEIGHT: i64 = 4;
 
 /// What passes are fitted to.
 #[derive(Clone, Copy)]
@@ -32,8 +35,10 @@ pub struct Room {
     pub far: usize,
     /// The fewest items that are worth a call.
     pub piece: usize,
-    /// Whether to tile all that can be, however little that gains.
+    /// For tests: whether to fuse and tile at once, without regard to time, and whether even to take
+    /// schedules that could not gain.
     pub is_eager: bool,
+    pub is_lax: bool,
 }
 
 /// A stage, or a fill or a copy.
@@ -49,8 +54,9 @@ pub struct Pass {
     pub steps: Vec<Step>,
     /// Its number among the schedules.
     pub schedule: usize,
-    /// Whether its stages have the code for that.
-    pub is_prepared: bool,
+    /// The way that all its stages are ready for, and whether any may no longer be as its phase left it.
+    pub prepared_for: Option<Way>,
+    pub has_changed_stages: bool,
 }
 
 /// The passes of a program.
@@ -117,7 +123,8 @@ impl Passes {
                         phases: first..first + taken,
                         steps: steps.iter().map(|known| known.step).collect(),
                         schedule,
-                        is_prepared: false,
+                        prepared_for: None,
+                        has_changed_stages: false,
                     });
                     break;
                 }
@@ -150,8 +157,8 @@ impl Passes {
             let choices = [true, false]
                 .into_iter()
                 .filter_map(|both| fit.slicings(room, both));
-            let mut schedules = choices.map(|it| Schedule::new(&numbered, allocations.len(), &it));
-            let schedule = schedules.find(|it| room.is_eager || it.is_good(room.threads))?;
+            let mut schedules = choices.map(|it| Schedule::new(&numbered, allocations.len(), it));
+            let schedule = schedules.find(|it| room.is_lax || it.is_good(room.threads))?;
             self.schedules.push((schedule, fit.bytes as usize));
             Some(self.schedules.len() - 1)
         })
@@ -252,7 +259,7 @@ struct Fit {
     lines: [i64; 2],
     /// The greatest shift along each axis.
     skews: [i64; 2],
-    /// The steps that have added to the first.
+    /// The large steps that have added to the first.
     depth: usize,
 }
 
@@ -291,21 +298,24 @@ fn fits(phases: &[Vec<Known>], batch: &Batch, room: Room) -> Vec<Fit> {
                 }
             }
             let is_large = step.profile.items >= fit.items / 8;
-            if is_large && step.profile.tracks[0].side.is_none() && !room.is_eager {
+            if is_large && step.profile.tracks[0].side.is_none() && !room.is_lax {
                 return fits;
             }
             for (axis, track) in step.profile.tracks.iter().enumerate() {
-                // The few items that wrap round are left to a seam.
+                // The few items that wrap round are left to a seam, with all that they touch.
+                let is_far = |touch: &&Touch| !is_near(touch, length(&fit.places[axis]));
                 let counts = |touch: &&Touch| {
                     let is_usual = 8 * length(&touch.places) >= length(&track.places);
-                    is_near(touch, length(&fit.places[axis])) || is_large && is_usual
+                    let mut far = track.touches.iter().filter(is_far);
+                    is_large && is_usual
+                        || far.all(|far| common(&far.places, &touch.places) != touch.places)
                 };
                 let touches = track.touches.iter().filter(counts).map(|touch| Touch {
                     memory: intern(&mut numbers, step.allocations[touch.memory]),
                     ..touch.clone()
                 });
                 let shift = skews[axis].add(touches.collect(), fit.lines[axis]);
-                fit.depth += usize::from(axis == 0 && shift > fit.skews[0]);
+                fit.depth += usize::from(is_large && axis == 0 && shift > fit.skews[0]);
                 fit.skews[axis] = fit.skews[axis].max(shift);
             }
         }
@@ -331,8 +341,9 @@ impl Fit {
     fn height(&self, across: i64, room: Room) -> i64 {
         let share = across as f64 / length(&self.places[1]) as f64;
         let items = share * self.items as f64 / length(&self.places[0]) as f64;
-        ((room.piece as f64 / items).ceil() as i64 + self.lines[0] - 1) / self.lines[0]
-            * self.lines[0]
+        let least = if room.is_lax { 1 } else { LEAST_HEIGHT };
+        let height = ((room.piece as f64 / items).ceil() as i64).max(least);
+        (height + self.lines[0] - 1) / self.lines[0] * self.lines[0]
     }
 
     /// The bytes that a thread comes back to, if a wave along the second axis has so many places.
@@ -362,11 +373,11 @@ impl Fit {
             || live <= 2 * room.far && self.depth <= DEEP / 2;
         let is_parallel =
             self.most_chunks(0).saturating_mul(self.most_chunks(1)) >= room.threads as i64;
-        fits && (is_parallel && 4 * self.skews[0] < length(&self.places[0]) || room.is_eager)
+        fits && (is_parallel && 4 * self.skews[0] < length(&self.places[0]) || room.is_lax)
     }
 
     /// How to cut the first axis, or both. The second is cut only if the first does not do.
-    fn slicings(&self, room: Room, both: bool) -> Option<Vec<Slicing>> {
+    fn slicings(&self, room: Room, both: bool) -> Option<Slicings> {
         let (threads, columns) = (room.threads as i64, length(&self.places[1]));
         let (mut chunks, mut across) = ([threads.min(self.most_chunks(0)), 1], columns);
         if both {
@@ -397,6 +408,18 @@ impl Fit {
             height: (heights[axis] + self.lines[axis] - 1) / self.lines[axis] * self.lines[axis],
             line: self.lines[axis],
         };
-        Some((0..=usize::from(both)).map(slicing).collect())
+        // A few threads have too few seams to share, so they cut thick ones along the second axis.
+        let is_thick = 50 * self.skews[0] > length(&self.places[0]) && self.lines[1] == 1;
+        let shares_seams = is_thick
+            && (2..=4).contains(&chunks[0])
+            && chunks[1] == 1
+            && self.most_chunks(1) >= threads;
+        let (outer, inner) = (slicing(0), both.then(|| slicing(1)));
+        let for_seams = Slicing {
+            chunks: threads,
+            ..slicing(1)
+        };
+        let for_seams = shares_seams.then_some(for_seams).or(inner.clone());
+        Some((outer, [inner, for_seams]))
     }
 }

@@ -14,6 +14,8 @@ use crate::launch::kernel::BLOCK;
 
 /// The most boxes that are looked at in the search for where a step's indices wrap or clamp.
 const MOST_LOOKS: usize = 200;
+/// So few places are halved for any gain at all.
+const SHORT: i64 = 32;
 /// An axis shorter than this, and far shorter than another, numbers fields and is not tiled.
 const FEW: i128 = 32;
 
@@ -260,10 +262,13 @@ impl<'a> Survey<'a> {
                     let at = half.binary_search_by_key(name, |entry| entry.0);
                     at.map_or(0, |at| width(&half[at].1))
                 });
-                width(whole) > 1
-                    && widths
-                        .min()
-                        .is_some_and(|half| 4 * half <= width(whole) + 2)
+                // Near an edge, every place that is gained there is a place less of skew in each step.
+                let times = if places.end - places.start > SHORT {
+                    4
+                } else {
+                    1
+                };
+                width(whole) > 1 && widths.min().is_some_and(|half| times * half < width(whole))
             };
             if look.iter().any(narrows) {
                 return (halves.into_iter()).for_each(|(look, half)| self.refine(half, look));

@@ -1,13 +1,13 @@
 //! The order in which the items of a pass run.
 //!
 //! Each axis is [cut](super::cut) by itself, and a unit of work is a region of each. An item depends on
-//! another only if it does so along both axes, so two units whose rounds have the same sum are independent.
+//! another only if it does so along both axes, so two units of the same two rounds are independent.
 //! A unit goes through its waves along the first axis once for each of those along the second.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cut::{Lane, Region, regions};
+use super::cut::{Lane, ROUNDS, Region, regions};
 use super::profile::{Profile, Touch};
 use super::spans::Span;
 use crate::launch::kernel::BLOCK;
@@ -16,7 +16,7 @@ use crate::launch::kernel::BLOCK;
 const WHOLE: i64 = 1 << 60;
 
 /// How one axis is to be cut.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct Slicing {
     pub places: Span,
     pub chunks: i64,
@@ -26,11 +26,16 @@ pub struct Slicing {
     pub line: i64,
 }
 
+/// How to cut the first axis, and the second, if at all: within the first's chunks, and within its seams.
+pub type Slicings = (Slicing, [Option<Slicing>; 2]);
+
+type Cut = (Slicing, Vec<Region>);
+
 /// The order for the steps of any pass with the same profiles, on allocations that are shared alike.
 pub struct Schedule {
     profiles: Vec<Arc<Profile>>,
-    /// The second is absent if that axis is not cut.
-    axes: Vec<(Slicing, Vec<Region>)>,
+    outer: Cut,
+    inner: [Option<Cut>; 2],
     /// The units of each fork, as the numbers of their regions.
     pub forks: Vec<Vec<[usize; 2]>>,
 }
@@ -40,7 +45,7 @@ impl Schedule {
     pub fn new(
         steps: &[(Arc<Profile>, Vec<usize>)],
         memories: usize,
-        slicings: &[Slicing],
+        (outer, inner): Slicings,
     ) -> Self {
         let mut is_written = vec![false; memories];
         for (profile, numbers) in steps {
@@ -48,7 +53,7 @@ impl Schedule {
                 is_written[numbers[touch.memory]] |= touch.writes;
             }
         }
-        let cut = |(axis, slicing): (usize, &Slicing)| {
+        let cut = |axis: usize, slicing: Slicing| {
             let lanes = steps.iter().map(|(profile, numbers)| {
                 let touches = profile.tracks[axis].touches.iter().map(|touch| Touch {
                     memory: numbers[touch.memory],
@@ -59,7 +64,7 @@ impl Schedule {
                     touches: touches.filter(|touch| is_written[touch.memory]).collect(),
                 }
             });
-            let Slicing { chunks, line, .. } = *slicing;
+            let Slicing { chunks, line, .. } = slicing;
             let regions = regions(
                 &Vec::from_iter(lanes),
                 memories,
@@ -67,22 +72,20 @@ impl Schedule {
                 chunks,
                 line,
             );
-            (slicing.clone(), regions)
+            (slicing, regions)
         };
         let mut schedule = Self {
             profiles: steps.iter().map(|step| Arc::clone(&step.0)).collect(),
-            axes: slicings.iter().enumerate().map(cut).collect(),
-            forks: vec![Vec::new(); 5],
+            outer: cut(0, outer),
+            inner: inner.map(|slicing| Some(cut(1, slicing?))),
+            forks: vec![Vec::new(); ROUNDS * ROUNDS],
         };
-        let rounds = |axis: usize| match schedule.axes.get(axis) {
-            Some((_, regions)) => regions.iter().map(|region| region.round).collect(),
-            None => vec![0],
-        };
-        let (outer, inner): (Vec<_>, Vec<_>) = (rounds(0), rounds(1));
-        for (a, first) in outer.into_iter().enumerate() {
-            for (b, second) in inner.iter().enumerate() {
+        for a in 0..schedule.outer.1.len() {
+            for b in 0..schedule.across(a).map_or(1, |cut| cut.1.len()) {
+                let (down, along) = schedule.regions([a, b]);
+                let fork = ROUNDS * down.round + along.map_or(0, |region| region.round);
                 if schedule.items([a, b]) > 0.0 {
-                    schedule.forks[first + second].push([a, b]);
+                    schedule.forks[fork].push([a, b]);
                 }
             }
         }
@@ -90,14 +93,23 @@ impl Schedule {
         schedule
     }
 
+    /// How a region of the first axis is cut along the second.
+    fn across(&self, region: usize) -> Option<&Cut> {
+        self.inner[self.outer.1[region].round.min(1)].as_ref()
+    }
+
+    fn regions(&self, [a, b]: [usize; 2]) -> (&Region, Option<&Region>) {
+        (&self.outer.1[a], self.across(a).map(|cut| &cut.1[b]))
+    }
+
     /// About how many items a unit has.
     pub fn items(&self, unit: [usize; 2]) -> f64 {
+        let (down, along) = self.regions(unit);
         let of_step = |(step, profile): (usize, &Arc<Profile>)| {
-            let shares =
-                (self.axes.iter().zip(unit).zip(&profile.tracks)).map(|((axis, k), track)| {
-                    axis.1[k].parts[step].0.count() as f64
-                        / (track.places.end - track.places.start) as f64
-                });
+            let regions = [down].into_iter().chain(along);
+            let shares = regions.zip(&profile.tracks).map(|(region, track)| {
+                region.parts[step].0.count() as f64 / (track.places.end - track.places.start) as f64
+            });
             profile.items as f64 * shares.product::<f64>()
         };
         self.profiles.iter().enumerate().map(of_step).sum()
@@ -111,7 +123,8 @@ impl Schedule {
             for &unit in units {
                 let items = self.items(unit);
                 (sum, most) = (sum + items, most.max(items));
-                if (self.axes.iter().zip(unit)).all(|(axis, k)| axis.1[k].round == 0) {
+                let (down, along) = self.regions(unit);
+                if down.round == 0 && along.is_none_or(|region| region.round == 0) {
                     in_chunks += items;
                 }
             }
@@ -124,7 +137,7 @@ impl Schedule {
     /// Shows the runs of positions of a unit, each with its step, in the order in which they must run.
     /// The steps before `first` are left out.
     pub fn walk(&self, unit: [usize; 2], first: usize, show: &mut dyn FnMut(usize, Range<usize>)) {
-        let (outer, inner) = (&self.axes[0], self.axes.get(1));
+        let (outer, inner) = (&self.outer, self.across(unit[0]));
         let region = &outer.1[unit[0]];
         let mut band = |across: Option<(&Region, Span)>| {
             for wave in region.waves(outer.0.height, outer.0.line) {
