@@ -11,10 +11,15 @@ use libloading::Library;
 /// A name that a test can ask for, and how to look for it.
 type Probe = (&'static str, fn() -> bool);
 
-const PROBES: [Probe; 13] = [
+const PROBES: [Probe; 14] = [
     ("avx2", || has_avx(false)),
     ("avx512", || has_avx(true)),
     ("cuda", || has_nvrtc() && cuda_starts() == Some(true)),
+    ("cuobjdump", || {
+        printed("cuobjdump", "--version")
+            .and(printed("nvdisasm", "--version"))
+            .is_some()
+    }),
     ("cxx", || printed("c++", "--version").is_some()),
     ("gdb", has_gdb),
     ("mpi", || {

@@ -19,13 +19,14 @@ pub mod pipeline;
 pub mod reach;
 mod routine;
 pub mod soft;
+pub mod source;
 mod table;
 mod vector;
 
 pub use analysis::lock_step::spins;
 pub use analysis::scatters::{Scatter, scatters};
 pub use lower::jam::JAMMED_ROWS;
-pub use lower::parameters;
+pub use lower::{parameters, threads};
 pub use native::Image;
 pub use options::{Assumption, Axes, Form, Isa, Jam, Options};
 pub use routine::{Compiled, Kernel, Outcome, Routine};

@@ -80,12 +80,7 @@ impl<'a> Unit<'a> {
         for (name, pass) in passes {
             pass(self);
             if cfg!(feature = "verify") {
-                let program = &mut self.builder.program;
-                std::mem::swap(&mut program.item.region, &mut self.region);
-                if let Err(flaw) = program.verify() {
-                    panic!("after `{name}`, {flaw}:\n{program}");
-                }
-                std::mem::swap(&mut program.item.region, &mut self.region);
+                self.builder.verify(&mut self.region, name);
             }
         }
     }

@@ -12,10 +12,11 @@ const GPU_SOFTWARE: Option<&str> = Some("scripts/install-gpu-software");
 const MPI: Option<&str> = Some("scripts/install-mpi");
 
 /// What a test can need: its name, its description, and the script that installs it, if one can.
-const NEEDS: [(&str, &str, Option<&str>); 13] = [
+const NEEDS: [(&str, &str, Option<&str>); 14] = [
     ("avx2", "a processor with AVX2", None),
     ("avx512", "a processor with AVX-512", None),
     ("cuda", "a CUDA device", None),
+    ("cuobjdump", "NVIDIA's cuobjdump and nvdisasm", GPU_SOFTWARE),
     ("cxx", "a C++ compiler", GPU_SOFTWARE),
     ("gdb", "gdb 13 or later, with Python", GPU_SOFTWARE),
     ("mpi", "Open MPI and UCX", MPI),

@@ -44,6 +44,10 @@ mod runtime;
 mod trace;
 pub mod tune;
 
+// The compiler's generator of programs expects these at the root.
+#[cfg(test)]
+use gpu::random::{case, numbers};
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;

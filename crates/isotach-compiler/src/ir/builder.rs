@@ -63,6 +63,15 @@ impl Builder {
         self.program
     }
 
+    /// Panics if a pass has left the program with a flaw.
+    pub fn verify(&mut self, region: &mut Region, pass: &str) {
+        std::mem::swap(&mut self.program.item.region, region);
+        if let Err(flaw) = self.program.verify() {
+            panic!("after `{pass}`, {flaw}:\n{}", self.program);
+        }
+        std::mem::swap(&mut self.program.item.region, region);
+    }
+
     /// A new value.
     pub fn value(&mut self, ty: Type) -> Value {
         self.values += 1;

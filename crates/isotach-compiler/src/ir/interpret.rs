@@ -77,6 +77,23 @@ pub fn advance(index: &mut [u64], extent: &[u64]) -> bool {
     })
 }
 
+/// What an atomic operation leaves in place of some bits, given its operand and what it expects.
+pub(super) fn changed(op: Rmw, ty: Type, old: u64, [operand, expected]: [u64; 2]) -> u64 {
+    let op = match op {
+        Rmw::Add => Binary::Add,
+        Rmw::And => Binary::And,
+        Rmw::Or => Binary::Or,
+        Rmw::Xor => Binary::Xor,
+        Rmw::Min => Binary::Min,
+        Rmw::Max => Binary::Max,
+        Rmw::CompareExchange if old != expected => return old,
+        Rmw::Load => return old,
+        Rmw::CompareExchange | Rmw::Swap | Rmw::Store => return operand,
+    };
+    let [old, operand] = [old, operand].map(|bits| Operand::Constant(ty, bits));
+    compute(&Expression::Binary(op, old, operand), &Operand::bits).expect("both are constants")
+}
+
 impl<'a> Interpreter<'a> {
     /// # Safety
     ///
@@ -283,26 +300,9 @@ impl<'a> Interpreter<'a> {
             Expression::Get(slot) => *frame.slot(&slot),
             Expression::Load(ty, place) => self.load(ty, &place, frame),
             Expression::Atomic(op, place, operand, expected) => {
-                let (ty, bits) = (operand.ty(), frame.get(operand));
+                let (ty, operands) = (operand.ty(), [operand, expected].map(|one| frame.get(one)));
                 let old = self.load(ty, &place, frame);
-                let apply = |op| {
-                    compute(
-                        &Expression::Binary(op, Operand::Constant(ty, old), operand),
-                        &|a| Some(frame.get(a)),
-                    )
-                };
-                let new = match op {
-                    Rmw::Add => apply(Binary::Add),
-                    Rmw::And => apply(Binary::And),
-                    Rmw::Or => apply(Binary::Or),
-                    Rmw::Xor => apply(Binary::Xor),
-                    Rmw::Min => apply(Binary::Min),
-                    Rmw::Max => apply(Binary::Max),
-                    Rmw::CompareExchange => (old == frame.get(expected)).then_some(bits),
-                    Rmw::Load => None,
-                    Rmw::Swap | Rmw::Store => Some(bits),
-                };
-                self.store(ty, &place, new.unwrap_or(old), frame);
+                self.store(ty, &place, changed(op, ty, old, operands), frame);
                 old
             }
             _ => compute(expression, &|operand| Some(frame.get(operand)))

@@ -3,6 +3,7 @@
 mod builder;
 pub mod fault;
 pub mod fold;
+pub mod grid;
 pub mod interpret;
 mod parse;
 pub mod prim;

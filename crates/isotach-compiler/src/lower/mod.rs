@@ -15,6 +15,7 @@ pub mod segments;
 mod sheet;
 pub mod span;
 pub mod teams;
+pub mod threads;
 mod width;
 
 /// The places of the parameters of a routine that runs a span: a rectangle of items.

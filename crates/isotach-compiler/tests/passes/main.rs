@@ -7,6 +7,8 @@
 //! With `ISOTACH_REWRITE=1` the test rewrites what the files expect. Read the changes before you
 //! commit them.
 
+mod threads;
+
 use std::path::{Path, PathBuf};
 
 use isotach_compiler::ir::Program;
@@ -47,15 +49,19 @@ fn text(mut program: Program) -> String {
     program.to_string()
 }
 
-/// A case as it should read, given what the pass does.
-fn run(pass: Pass, case: &str) -> String {
+fn apply(pass: Pass, program: Program, settings: &str) -> Program {
+    let options = options(settings);
+    let mut unit = Unit::new(program, &options);
+    unit.run(&[pass]);
+    unit.finish()
+}
+
+/// A case as it should read, given what a pass does with some settings.
+fn run(pass: impl Fn(Program, &str) -> Program, case: &str) -> String {
     let (before, rest) = case.split_once("=>").expect("a case has a `=>`");
     let settings = rest.lines().next().unwrap_or_default();
     let program: Program = (before.parse()).unwrap_or_else(|flaw| panic!("{flaw}, in\n{before}"));
-    let options = options(settings);
-    let mut unit = Unit::new(program.clone(), &options);
-    unit.run(&[pass]);
-    match text(unit.finish()) {
+    match text(pass(program.clone(), settings)) {
         after if after == text(program) => format!("{before}=>{settings}\nunchanged\n"),
         after => format!("{before}=>{settings}\n{after}"),
     }
@@ -63,16 +69,28 @@ fn run(pass: Pass, case: &str) -> String {
 
 #[test]
 fn each_pass_does_what_its_file_says() {
+    check_files(&folder(), ALL, apply);
+}
+
+/// Checks that a folder has a file for each of some passes and for no other, and that they do what those say.
+fn check_files<P: Copy>(
+    folder: &Path,
+    passes: &[(&'static str, P)],
+    apply: fn((&'static str, P), Program, &str) -> Program,
+) {
     let rewrites = std::env::var_os("ISOTACH_REWRITE").is_some();
     let mut flaws = String::new();
-    for &pass in ALL {
-        let path = folder().join(format!("{}.ir", pass.0));
+    for &pass in passes {
+        let path = folder.join(format!("{}.ir", pass.0));
         let file = std::fs::read_to_string(&path)
             .unwrap_or_else(|error| {
                 panic!("the pass `{}` needs {}: {error}", pass.0, path.display())
             })
             .replace("\r\n", "\n");
-        let cases: Vec<String> = file.split(SEPARATOR).map(|case| run(pass, case)).collect();
+        let cases: Vec<String> = file
+            .split(SEPARATOR)
+            .map(|case| run(|program, settings| apply(pass, program, settings), case))
+            .collect();
         let acts = cases.iter().any(|case| !case.ends_with("unchanged\n"));
         assert!(acts, "the pass `{}` changes none of its cases", pass.0);
         if rewrites {
@@ -89,14 +107,13 @@ fn each_pass_does_what_its_file_says() {
         }
     }
     assert!(flaws.is_empty(), "{flaws}");
-}
-
-#[test]
-fn each_file_belongs_to_a_pass() {
-    for entry in std::fs::read_dir(folder()).unwrap() {
+    for entry in std::fs::read_dir(folder).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         if let Some(stem) = name.strip_suffix(".ir") {
-            assert!(ALL.iter().any(|pass| pass.0 == stem), "{name} has no pass");
+            assert!(
+                passes.iter().any(|pass| pass.0 == stem),
+                "{name} has no pass"
+            );
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A program together with a launch of it.
 
+use std::ops::Range;
+
 use isotach_compiler::ir::Program;
 
 use crate::numbers::Column;
@@ -66,4 +68,13 @@ pub struct Case {
     pub buffers: Vec<Buffer>,
     /// The size of a team's scratch.
     pub scratch: usize,
+}
+
+/// The seeds that `ISOTACH_RANDOM` asks for, or else so many.
+pub fn seeds(usual: u64) -> Range<u64> {
+    let setting = std::env::var("ISOTACH_RANDOM").unwrap_or(usual.to_string());
+    let (count, first) = setting.split_once('@').unwrap_or((&setting, "0"));
+    let [count, first] = [count, first]
+        .map(|number| (number.parse::<u64>()).expect("ISOTACH_RANDOM is COUNT or COUNT@SEED"));
+    first..first + count
 }

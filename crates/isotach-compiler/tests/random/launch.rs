@@ -11,7 +11,7 @@ use isotach_compiler::{
 
 use crate::case::Case;
 use crate::guarded::Arena;
-use crate::numbers::{Column, is_nan};
+use crate::numbers::compare;
 use crate::sheet::Sheet;
 
 /// The arenas of the sheet, the scratch and the argument block, and the first of the buffers'.
@@ -44,35 +44,6 @@ pub struct Machine {
     pub tests_every_form: bool,
     /// The floats that the machine code computes in software.
     pub soft: &'static [Type],
-}
-
-/// Says where some bytes first differ from those expected, among the elements that matter. Any NaN
-/// stands for any other.
-pub fn compare(
-    expected: &[u8],
-    found: &[u8],
-    columns: &[Column],
-    matters: &dyn Fn(usize) -> bool,
-) -> Result<(), String> {
-    if expected == found {
-        return Ok(());
-    }
-    let mut found = found.to_vec();
-    for column in columns {
-        for k in 0..column.count {
-            let (right, own, leaf) = (column.get(expected, k), column.get(&found, k), column.leaf);
-            if own != right && matters(k) && !(is_nan(leaf.ty, own) && is_nan(leaf.ty, right)) {
-                return Err(format!(
-                    "element {k} has {own:#x} for {right:#x} in {leaf:?}"
-                ));
-            }
-            column.set(&mut found, k, right);
-        }
-    }
-    match found.iter().zip(expected).position(|(a, b)| a != b) {
-        Some(at) => Err(format!("byte {at} is padding, and has changed")),
-        None => Ok(()),
-    }
 }
 
 /// Random options, and whether their assumptions hold.

@@ -5,6 +5,7 @@
 
 mod case;
 mod crashes;
+mod expected;
 mod generate;
 mod guarded;
 mod launch;
@@ -16,32 +17,28 @@ mod sheet;
 mod shrink;
 mod soft;
 mod text;
+mod threads;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use isotach_compiler::Isa;
 use isotach_compiler::ir::visit::size;
 
-use case::Case;
+use case::{Case, seeds};
 use generate::generate;
 use launch::Machine;
 
 /// A run ends once so many programs have failed.
 const MOST_FAILURES: usize = 20;
 
-fn seeds() -> Range<u64> {
-    let setting = std::env::var("ISOTACH_RANDOM").unwrap_or("2000".to_owned());
-    let (count, first) = setting.split_once('@').unwrap_or((&setting, "0"));
-    let [count, first] = [count, first]
-        .map(|number| (number.parse::<u64>()).expect("ISOTACH_RANDOM is COUNT or COUNT@SEED"));
-    first..first + count
-}
-
-/// Tests a case, and takes a panic of the compiler's as one more way to be wrong.
 fn test(machine: &mut Machine, case: &Case, seed: u64) -> Result<(), String> {
     crashes::note(seed);
-    catch_unwind(AssertUnwindSafe(|| machine.test(case, seed))).unwrap_or_else(|panic| {
+    caught(|| machine.test(case, seed))
+}
+
+/// Runs a test, and takes a panic of the compiler's as one more way to be wrong.
+fn caught<T>(test: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(test)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied());
         Err(format!("panic: {}", text.unwrap_or_default()))
@@ -77,7 +74,7 @@ fn routines_do_what_the_interpreter_does() {
         "this processor has none of the instruction sets"
     );
     crashes::watch();
-    let (mut machine, mut wrong, seeds) = (Machine::default(), Vec::new(), seeds());
+    let (mut machine, mut wrong, seeds) = (Machine::default(), Vec::new(), seeds(2000));
     for seed in seeds.clone() {
         let case = generate(seed);
         if let Err(flaw) = case.program.verify() {

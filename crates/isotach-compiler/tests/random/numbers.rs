@@ -123,3 +123,32 @@ impl Column {
         }
     }
 }
+
+/// Says where some bytes first differ from those expected, among the elements that matter. Any NaN
+/// stands for any other.
+pub fn compare(
+    expected: &[u8],
+    found: &[u8],
+    columns: &[Column],
+    matters: &dyn Fn(usize) -> bool,
+) -> Result<(), String> {
+    if expected == found {
+        return Ok(());
+    }
+    let mut found = found.to_vec();
+    for column in columns {
+        for k in 0..column.count {
+            let (right, own, leaf) = (column.get(expected, k), column.get(&found, k), column.leaf);
+            if own != right && matters(k) && !(is_nan(leaf.ty, own) && is_nan(leaf.ty, right)) {
+                return Err(format!(
+                    "element {k} has {own:#x} for {right:#x} in {leaf:?}"
+                ));
+            }
+            column.set(&mut found, k, right);
+        }
+    }
+    match found.iter().zip(expected).position(|(a, b)| a != b) {
+        Some(at) => Err(format!("byte {at} is padding, and has changed")),
+        None => Ok(()),
+    }
+}

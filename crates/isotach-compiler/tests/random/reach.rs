@@ -24,7 +24,7 @@ fn bytes(footprint: &Footprint, item: &[i128]) -> Option<[i128; 2]> {
 #[test]
 fn footprints_hold_all_that_items_touch() {
     let (mut accesses, mut exact) = (0, 0);
-    for seed in seeds() {
+    for seed in seeds(2000) {
         let (mut case, mut rng) = (generate(seed), Rng::with_seed(seed));
         if case.program.has_team || case.span.items() == 0 {
             continue;

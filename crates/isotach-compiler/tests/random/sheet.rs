@@ -6,8 +6,9 @@ use isotach_compiler::ir::interpret::{Bits, Interpreter};
 use isotach_compiler::ir::{ACCUMULATORS, BLOCK, Leaf, Reducer};
 use isotach_compiler::{Compiled, Outcome};
 
-use crate::launch::{Machine, compare};
+use crate::launch::Machine;
 use crate::numbers::Column;
+use crate::numbers::compare;
 
 /// The layout of a sheet, which has an array for each leaf.
 pub struct Sheet<'a> {

@@ -69,6 +69,7 @@ fn wgpu_when_striding() {
 #[test_needing(nvrtc)]
 fn nvrtc_compiles_every_kernel_for_sm_90() -> isotach::Result<()> {
     let device = Device::open_with("reference", &DeviceOptions::new())?;
+    device.keep_batches()?;
     conforms(&device, "reference", false);
     for source in device.emit(Target::Cuda)? {
         let cubin = source.compile_with_nvrtc(90)?;

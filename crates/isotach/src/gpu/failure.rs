@@ -1,10 +1,11 @@
 //! Reads and clears the record that a failed step leaves in `status`.
 
-use super::convention::status::{ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT};
+use super::convention::status::{
+    ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, TICKETS, WORDS,
+};
 use super::driver::{Driver, Handle, device_error};
 use super::programs::Programs;
 use super::schedule::Schedule;
-use crate::lang::fault::Fault;
 use crate::launch::backend::{Failure, Reason};
 use crate::launch::error::{Error, ErrorKind, Result};
 
@@ -19,6 +20,16 @@ pub const NONE: u32 = u32::MAX;
 pub unsafe fn clear(driver: &mut dyn Driver, status: Handle) -> Result<()> {
     let mut words = [0; LOG];
     words[..LOGGED].fill(NONE);
+    let (tickets, word) = (vec![0u32; WORDS - TICKETS], size_of::<u32>());
+    // SAFETY: the buffer ends in these words.
+    unsafe {
+        driver.write(
+            status,
+            TICKETS * word,
+            tickets.as_ptr().cast(),
+            tickets.len() * word,
+        )?
+    };
     // SAFETY: the buffer begins with these words.
     unsafe { driver.write(status, 0, words.as_ptr().cast(), size_of_val(&words)) }
 }
@@ -59,7 +70,7 @@ pub unsafe fn take(
     let lowest = entries.min_by_key(|&&[p, inner, check, ..]| (p, inner, check != LOOP_CUT));
     let &[p, _, check, _, value_low, value_high, limit_low, limit_high] =
         lowest.ok_or_else(garbled)?;
-    let whole = |low: u32, high: u32| (high as usize) << 32 | low as usize;
+    let whole = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
     let reason = if check == LOOP_CUT {
         Reason::Device(Error::new(
             ErrorKind::Unsupported,
@@ -67,13 +78,8 @@ pub unsafe fn take(
         ))
     } else {
         let checks = &programs[origin.program].emitted.checks;
-        let &(site, cause) = checks.get(check as usize).ok_or_else(garbled)?;
-        let fault = Fault {
-            site,
-            cause,
-            value: whole(value_low, value_high),
-            limit: whole(limit_low, limit_high),
-        };
+        let check = checks.get(check as usize).ok_or_else(garbled)?;
+        let fault = check.fault(whole(value_low, value_high), whole(limit_low, limit_high));
         match p {
             IN_REDUCER => Reason::Reducer(fault),
             p => Reason::Item(origin.item(p), fault),

@@ -93,10 +93,9 @@ impl Memories {
             max_buffer_bytes: description.max_buffer_bytes,
             room: description.memory.unwrap_or(u64::MAX),
         };
-        let status_words = status::LOG + status::ENTRY_WORDS * status::LOG_ENTRIES;
         let mut channels = Vec::new();
         for _ in 0..description.channels {
-            let status = limits.allocate(driver, size_of::<u32>() * status_words)?;
+            let status = limits.allocate(driver, size_of::<u32>() * status::WORDS)?;
             // SAFETY: it has the size of a status buffer.
             unsafe { failure::clear(driver, status)? };
             channels.push(ChannelMemory {

@@ -1,7 +1,8 @@
-//! GPUs: one shared layer over thin drivers, and the emitters that write their source.
+//! GPUs: one shared layer over thin drivers.
 //!
-//! A batch's records are cut into `passes`, whose code `programs` emits and compiles. A `schedule`
-//! keeps the result for the batch's plan, and `backend` packs its arguments and submits it.
+//! Each launch of a batch gets one of its kernel's `forms`, and `fusion` joins some into one kernel.
+//! That is cut into `steps`, whose code `programs` has the compiler write. A `schedule` keeps the result
+//! for the batch's plan, and `backend` packs its arguments and submits it.
 
 mod backend;
 mod cache;
@@ -16,19 +17,24 @@ pub mod convention;
     )
 )]
 pub mod driver;
-pub mod emit;
 mod failure;
 pub mod find;
+mod forms;
+mod fusion;
 mod memory;
 mod passes;
 mod probe;
 mod programs;
+#[cfg(test)]
+pub mod random;
 mod schedule;
 mod shape;
 pub mod source;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod translate;
 mod tuning;
 
 pub use backend::{Counts, Gpu};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::convention::Entry;
+use super::convention::{Entry, Tiling};
 use super::shape::Shapes;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::kernel::ACCUMULATORS;
@@ -12,15 +12,6 @@ use crate::launch::share;
 const MAX_PARTIAL_BYTES: usize = 16 << 20;
 /// The most runs of positions that a launch is cut into.
 const MAX_CHUNKS: usize = 1 << 16;
-
-/// What the passes need to know of an entry point.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiling {
-    /// The positions that a group takes at a time.
-    pub tile: usize,
-    /// The size of a slot.
-    pub slot_bytes: usize,
-}
 
 /// One step of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +26,8 @@ pub struct Pass {
     pub source: usize,
     /// The slot that it writes from, or nothing if it writes no slots.
     pub target: Option<usize>,
+    /// The slot from which a step that finishes passes its nodes on.
+    pub nodes: usize,
 }
 
 /// A launch's steps.
@@ -76,6 +69,7 @@ impl Passes {
             count,
             source: 0,
             target: None,
+            nodes: 0,
         };
         let list = chunks(items, shapes.max_count(tile))?.map(pass).collect();
         Ok(Self {
@@ -136,7 +130,9 @@ impl Passes {
         tiling: &mut dyn FnMut(Entry) -> Result<Tiling>,
     ) -> Result<()> {
         let (items, base) = (range.len(), self.result_slots);
-        let Tiling { tile, slot_bytes } = tiling(runner)?;
+        let Tiling {
+            tile, slot_bytes, ..
+        } = tiling(runner)?;
         let slots = 1
             << (MAX_PARTIAL_BYTES / slot_bytes.max(1))
                 .max(ACCUMULATORS)
@@ -162,6 +158,7 @@ impl Passes {
                 count,
                 source: 0,
                 target: None,
+                nodes: 0,
             };
             let mut free = base + nodes;
             if runner == Entry::Items {
@@ -188,6 +185,7 @@ impl Passes {
                 count: nodes,
                 source: base,
                 target: None,
+                nodes: 0,
             };
             self.fold(pass, base + nodes, target, tiling)?;
         }
@@ -203,10 +201,19 @@ impl Passes {
         tiling: &mut dyn FnMut(Entry) -> Result<Tiling>,
     ) -> Result<()> {
         loop {
-            let tile = tiling(pass.entry)?.tile;
-            if pass.count <= tile {
-                self.list.push(Pass { target, ..pass });
-                self.slots = self.slots.max(free);
+            let Tiling { tile, finishes, .. } = tiling(pass.entry)?;
+            if pass.count <= tile || finishes {
+                let passed = if pass.count > tile {
+                    2 * ACCUMULATORS * pass.count.div_ceil(tile)
+                } else {
+                    0
+                };
+                self.list.push(Pass {
+                    target,
+                    nodes: free,
+                    ..pass
+                });
+                self.slots = self.slots.max(free + passed);
                 return Ok(());
             }
             self.list.push(Pass {
@@ -220,6 +227,7 @@ impl Passes {
                 count,
                 source: free,
                 target: None,
+                nodes: 0,
             };
             free += count;
         }
@@ -302,7 +310,7 @@ mod tests {
                 Entry::Items => 256,
                 Entry::Blocks => blocks_tile,
                 Entry::FoldValues => 1024,
-                Entry::FoldNodes => 512,
+                _ => 512,
             };
             for items in [
                 0, 1, 31, 33, 512, 513, 1025, 4096, 4097, 8191, 8200, 16_385, 70_001,
@@ -313,6 +321,7 @@ mod tests {
                         Ok(Tiling {
                             tile: tile(entry),
                             slot_bytes,
+                            ..Tiling::default()
                         })
                     };
                     let passes = Passes::reduction(items, runner, &shapes, &mut tiling).unwrap();

@@ -3,16 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use isotach_compiler::threads::{can_stage, slot_bytes};
+
 use super::cache::{Cache, dump};
-use super::convention::{Capabilities, Emitted, Entry, Request, Target};
+use super::convention::{Capabilities, Emitted, Entry, Target};
 use super::driver::{Description, Driver, EntryPoint, Function, Unit};
-use super::emit::{emit, is_heavy};
+use super::forms::Forms;
+use super::fusion::Run;
 use super::shape::{Shapes, Variant};
 use super::transfer::Form;
+use super::translate::{options, translate};
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::kernel::Kernel;
-use crate::launch::record::Dispatch;
 use crate::launch::setting;
+
+/// The most kernels that a device makes by fusing launches. A program whose batches never repeat
+/// would otherwise compile for ever.
+const MOST_FUSED: usize = 128;
 
 /// An entry point.
 pub struct Program {
@@ -30,25 +36,22 @@ pub struct Program {
     pub is_warm: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
-    Kernel {
-        id: usize,
-        entry: Entry,
-        is_usual: bool,
-        variant: Variant,
-    },
+    Items(Run, Entry, Variant),
+    /// One that has only the reducer of the kernel with this number.
+    Fold(usize, Entry, Variant),
     Transfer(Form),
 }
 
 /// Gives out names that any compiler takes, each once.
 #[derive(Default)]
-pub struct Symbols(HashSet<String>);
+struct Symbols(HashSet<String>);
 
 impl Symbols {
     /// A name for one of a kernel's entries.
-    pub fn make(&mut self, kernel: &Kernel, entry: Entry) -> String {
-        let words = kernel.name.split(|c: char| !c.is_ascii_alphanumeric());
+    fn make(&mut self, name: &str, entry: Entry) -> String {
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric());
         let mut stem = words
             .filter(|word| !word.is_empty())
             .collect::<Vec<_>>()
@@ -56,12 +59,7 @@ impl Symbols {
         if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
             stem.insert_str(0, "kernel");
         }
-        let suffix = match entry {
-            Entry::Items => "items",
-            Entry::Blocks => "blocks",
-            Entry::FoldValues => "fold_values",
-            Entry::FoldNodes => "fold_nodes",
-        };
+        let suffix = entry.name();
         let (mut symbol, mut number) = (format!("{stem}_{suffix}"), 1);
         while !self.0.insert(symbol.clone()) {
             number += 1;
@@ -76,8 +74,9 @@ pub struct Programs {
     all: Vec<Program>,
     numbers: HashMap<Key, Result<usize>>,
     symbols: Symbols,
-    /// By kernel, whether its items are heavy.
-    heavy: HashMap<usize, bool>,
+    /// The kernels that they come from.
+    pub forms: Forms,
+    fused: HashSet<Run>,
     /// Those from here on have not been compiled.
     compiled: usize,
     capabilities: Capabilities,
@@ -110,7 +109,16 @@ impl Programs {
             all: Vec::new(),
             numbers: HashMap::new(),
             symbols: Symbols::default(),
-            heavy: HashMap::new(),
+            forms: Forms::new(
+                shapes,
+                description
+                    .capabilities
+                    .target
+                    .dialect()
+                    .language
+                    .has_wide_access,
+            ),
+            fused: HashSet::new(),
             compiled: 0,
             capabilities: description.capabilities.clone(),
             max_buffers: description.max_buffers,
@@ -121,53 +129,49 @@ impl Programs {
         }
     }
 
-    /// Whether a kernel's items may each take long.
-    fn is_heavy(&mut self, launch: &Dispatch) -> bool {
-        *self
-            .heavy
-            .entry(launch.id)
-            .or_insert_with(|| (launch.kernel.trace)().is_ok_and(|program| is_heavy(&program)))
+    /// Whether some launches may be made one kernel.
+    pub fn may_fuse(&mut self, run: &Run) -> bool {
+        self.fused.contains(run) || self.fused.len() < MOST_FUSED && self.fused.insert(run.clone())
     }
 
-    /// The entry point that runs a launch's items.
-    pub fn runner(&mut self, launch: &Dispatch, shapes: &Shapes) -> Entry {
-        let folds = launch.kernel.reduction.is_some()
-            && !launch.kernel.has_team
-            && (shapes.folds_heavy(launch.items) || !self.is_heavy(launch));
-        if folds { Entry::Blocks } else { Entry::Items }
+    /// The entry point that runs so many items of a kernel.
+    pub fn runner(&self, run: &Run, items: usize, shapes: &Shapes) -> Entry {
+        let (program, device) = (&self.forms[run.last()].program, &self.capabilities);
+        let Some(reducer) = program.reducer.as_ref().filter(|_| !program.has_team) else {
+            return Entry::Items;
+        };
+        let is_heavy = run.members.iter().any(|&(fit, _)| self.forms[fit].is_heavy);
+        let stages = shapes.strides
+            && !device.serial_groups
+            && can_stage(slot_bytes(reducer), device.local_bytes);
+        if !is_heavy || stages || shapes.folds_heavy(items) {
+            Entry::Blocks
+        } else {
+            Entry::Items
+        }
     }
 
-    /// The number of one of a launch's entry points.
-    pub fn kernel(
-        &mut self,
-        launch: &Dispatch,
-        shapes: &Shapes,
-        entry: Entry,
-        is_usual: bool,
-    ) -> Result<usize> {
-        let (id, kernel, is_usual) = (launch.id, launch.kernel, is_usual || !entry.runs_items());
-        let variant = shapes.variant(kernel, entry);
-        let key = Key::Kernel {
-            id,
+    /// The number of one of a kernel's entry points.
+    pub fn kernel(&mut self, run: &Run, shapes: &Shapes, entry: Entry) -> Result<usize> {
+        let last = run.last();
+        let variant = shapes.variant(
+            self.forms[last].program.has_team.then_some(last.team),
             entry,
-            is_usual,
-            variant,
+        );
+        let key = match entry.runs_items() {
+            true => Key::Items(run.without_sizes(), entry, variant),
+            false => Key::Fold(last.id, entry, variant),
         };
         self.number(key, |this| {
-            let symbol = this.symbols.make(kernel, entry);
-            let request = Request {
-                entry,
-                symbol: &symbol,
-                group_size: variant.threads,
-                is_usual,
+            let mut options = options(entry, variant, &this.capabilities)?;
+            let program;
+            (program, options.aligned) = match entry.runs_items() {
+                true => run.program(&this.forms),
+                false => (this.forms[last].program.clone(), Vec::new()),
             };
-            let capabilities = Capabilities {
-                shuffle_width: this.capabilities.shuffle_width.filter(|_| variant.shuffles),
-                strides: variant.strides,
-                ..this.capabilities.clone()
-            };
-            let emitted = emit(kernel, &request, &capabilities);
-            let emitted = emitted.map_err(|why| Error::new(ErrorKind::Unsupported, why))?;
+            options.is_narrow = this.forms[last].is_narrow;
+            let symbol = this.symbols.make(program.name, entry);
+            let emitted = translate(program, &options, &symbol, &this.capabilities)?;
             this.add(symbol, emitted.buffers.len(), emitted)
         })
     }
@@ -192,7 +196,7 @@ impl Programs {
     fn number(&mut self, key: Key, make: impl FnOnce(&mut Self) -> Result<usize>) -> Result<usize> {
         if !self.numbers.contains_key(&key) {
             let made = make(self);
-            self.numbers.insert(key, made);
+            self.numbers.insert(key.clone(), made);
         }
         self.numbers[&key].clone()
     }
@@ -248,9 +252,9 @@ impl Programs {
         let entries: Vec<_> = programs()
             .map(|program| EntryPoint {
                 symbol: &program.symbol,
-                group_size: program.emitted.group_size,
+                group_size: program.emitted.tiling.group_size as u32,
                 buffers: program.buffers,
-                dynamic_local_bytes: 0,
+                dynamic_local_bytes: program.emitted.dynamic_local_bytes as u32,
             })
             .collect();
         let fast_math = programs().all(|program| program.emitted.fast_math);

@@ -1,17 +1,19 @@
 //! A plan's steps, with all of their arguments that are the same at every replay.
 
-use super::convention::{Assumption, MAX_COUNT, header};
+use super::convention::{Entry, header};
 use super::driver::{Driver, Handle, Step};
+use super::forms::Fit;
 use super::memory::{HEAP, Memories};
-use super::passes::{Passes, Tiling, chunks};
+use super::passes::chunks;
 use super::programs::Programs;
-use super::shape::Shapes;
+use super::shape::{Parts, Shapes};
+use super::steps::{Steps, Written, group_ends, queued};
 use super::transfer::{self, WIDE};
 use super::tuning::Shaper;
 use crate::launch::backend::{Failure, Reason};
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::kernel::MAX_RANK;
-use crate::launch::record::{Batch, Dispatch, Record, Transfer, Word, Work};
+use crate::launch::record::{Batch, Transfer, Word, Work};
 
 /// How to run every batch of one structure.
 #[derive(Default)]
@@ -29,7 +31,7 @@ pub struct Schedule {
 
 /// What a step is a part of.
 pub struct Origin {
-    /// The record.
+    /// The record, or the first of those that are fused.
     pub record: usize,
     /// The entry point's number.
     pub program: usize,
@@ -37,6 +39,9 @@ pub struct Origin {
     count: usize,
     start: [usize; MAX_RANK],
     extent: [usize; MAX_RANK],
+    shapes: Shapes,
+    /// The parts that it makes of each team's reduction, if it does.
+    parts: Option<Parts>,
 }
 
 impl Origin {
@@ -59,8 +64,8 @@ struct Gap {
 }
 
 enum Filling {
-    /// Its argument block, of which this entry point assumes things.
-    Arguments { program: usize },
+    /// Its argument block, which must suit this form of its kernel.
+    Arguments(Fit),
     /// The place of its result, or of a later byte of that.
     Result { offset: usize },
     /// A copy's source or target: the first word of this access.
@@ -94,7 +99,9 @@ impl Scheduler<'_> {
     /// Schedules a batch and compiles what is new, or finds a record that cannot run.
     pub fn schedule(&mut self, batch: Batch<'_>) -> Result<Schedule, Failure> {
         loop {
-            let outcome = self.try_schedule(batch);
+            let Some(outcome) = self.try_schedule(batch).transpose() else {
+                continue;
+            };
             // What cannot run in a chosen shape may still run in the default one.
             if let Err(Failure {
                 record,
@@ -109,135 +116,138 @@ impl Scheduler<'_> {
         }
     }
 
-    fn try_schedule(&mut self, batch: Batch<'_>) -> Result<Schedule, Failure> {
+    /// Gives nothing if some launches have turned out not to compile as one kernel.
+    fn try_schedule(&mut self, batch: Batch<'_>) -> Result<Option<Schedule>, Failure> {
         let refusal = |record, error| Failure {
             record,
             reason: Reason::Device(error),
         };
-        let (mut schedule, mut all_shapes) = (Schedule::default(), Vec::new());
-        for (index, record) in batch.records.iter().enumerate() {
-            let shapes = match &record.work {
-                Work::Launch(launch) => self.shaper.shapes(launch),
-                _ => self.shaper.defaults,
-            };
-            all_shapes.push(shapes);
-            match &record.work {
-                Work::Launch(launch) => self.launch(&mut schedule, batch, index, launch, &shapes),
-                Work::Fill(transfer) | Work::Copy(transfer) => {
-                    self.transfer(&mut schedule, batch, index, transfer)
-                }
+        let (mut schedule, ends) = (Schedule::default(), group_ends(batch));
+        let (mut index, mut fused) = (0, Vec::new());
+        while let Some(record) = batch.records.get(index) {
+            let count = match &record.work {
+                Work::Launch(_) => (self.programs)
+                    .steps(batch, index..ends[index], &mut |queued| {
+                        self.shaper.shapes(queued.launch)
+                    })
+                    .and_then(|steps| self.launch(&mut schedule, batch, index, steps)),
+                Work::Fill(transfer) | Work::Copy(transfer) => self
+                    .transfer(&mut schedule, batch, index, transfer)
+                    .map(|()| 1),
             }
-            .and_then(|()| {
+            .and_then(|count| {
+                let bytes = size_of_val(&*schedule.words);
                 self.memories
-                    .fit_arguments(self.driver, size_of_val(&*schedule.words))
+                    .fit_arguments(self.driver, bytes)
+                    .map(|()| count)
             })
             .map_err(|error| refusal(index, error))?;
+            fused.extend((count > 1).then_some(index));
+            index += count;
         }
         self.programs.compile_new(self.driver);
         for (step, origin) in schedule.steps.iter_mut().zip(&schedule.origins) {
             let program = &self.programs[origin.program];
-            let function = program.function.clone().expect("all have been compiled");
-            let function = function.map_err(|error| refusal(origin.record, error))?;
+            let function = match program.function.clone().expect("all have been compiled") {
+                Err(_) if fused.contains(&origin.record) => return Ok(None),
+                function => function.map_err(|error| refusal(origin.record, error))?,
+            };
+            let (shapes, tiling, resident) =
+                (origin.shapes, program.emitted.tiling, function.resident);
             step.function = function.number;
-            step.groups = all_shapes[origin.record].groups(
-                origin.count,
-                program.emitted.tile,
-                function.resident,
-            );
+            step.dynamic_local_bytes = program.emitted.dynamic_local_bytes as u32;
+            step.groups = match origin.parts {
+                Some(parts) => shapes.groups_of_parts(origin.count, parts, tiling, resident),
+                None => shapes.groups(origin.count, tiling, resident),
+            };
         }
-        Ok(schedule)
+        Ok(Some(schedule))
     }
 
+    /// Adds the steps of the launches from a record on, and gives the number of those.
     fn launch(
         &mut self,
         schedule: &mut Schedule,
         batch: Batch<'_>,
         index: usize,
-        launch: &Dispatch,
-        shapes: &Shapes,
-    ) -> Result<()> {
-        let (record, kernel, items) = (&batch.records[index], launch.kernel, launch.items);
-        let (programs, reduces) = (&mut *self.programs, kernel.reduction.is_some());
-        let runner = programs.runner(launch, shapes);
-        let mut ends = launch
-            .start
-            .iter()
-            .zip(&launch.extent)
-            .map(|(start, extent)| start.saturating_add(*extent));
-        let is_usual = items <= MAX_COUNT && ends.all(|end| end <= MAX_COUNT) && {
-            let usual = programs.kernel(launch, shapes, runner, true)?;
-            all_hold(&programs[usual].emitted.assumed, batch, record, launch)
-        };
-        let mut tiling = |entry| {
-            let number = programs.kernel(launch, shapes, entry, is_usual)?;
-            let emitted = &programs[number].emitted;
-            Ok(Tiling {
-                tile: emitted.tile,
-                slot_bytes: emitted.slot_bytes,
-            })
-        };
-        let Tiling { tile, slot_bytes } = tiling(runner)?;
-        let passes = match launch.share() {
-            Some(positions) => Passes::share(positions, runner, shapes, &mut tiling)?,
-            None if reduces => Passes::reduction(items, runner, shapes, &mut tiling)?,
-            None => Passes::plain(items, tile, shapes)?,
-        };
+        steps: Steps,
+    ) -> Result<usize> {
+        let Steps {
+            run,
+            shapes,
+            list,
+            workspace,
+        } = steps;
+        let (launch, last, parts) = (
+            queued(batch, index).launch,
+            index + run.members.len() - 1,
+            run.last().team.parts,
+        );
         // Even slots of no size have a place that is not 0.
-        let workspace = self
-            .memories
-            .workspace(self.driver, (passes.slots * slot_bytes).max(1))?;
-        let place = |slot: usize| workspace + (slot * slot_bytes) as u64;
-        for pass in passes.list {
-            let number = self.programs.kernel(launch, shapes, pass.entry, is_usual)?;
-            let program = &mut self.programs[number];
+        let workspace = self.memories.workspace(self.driver, workspace.max(1))?;
+        let binding = |&word: &usize| {
+            let (record, (_, block)) = (index..)
+                .zip(run.blocks())
+                .find(|(_, (_, block))| block.contains(&word))?;
+            let mut accesses = batch.accesses_of(&batch.records[record]).iter();
+            Some((
+                record,
+                accesses.position(|access| access.word as usize == word - block.start)?,
+            ))
+        };
+        for step in list {
+            let program = &mut self.programs[step.program];
             let tables = match program.tables {
                 Some(place) => place,
                 None => *program
                     .tables
                     .insert(self.memories.store(self.driver, &program.emitted.tables)?),
             };
-            let accesses = batch.accesses_of(record);
-            let access = |&word| accesses.iter().position(|access| access.word == word);
-            let buffers: Option<Vec<_>> = program.emitted.buffers.iter().map(access).collect();
-            let buffers = buffers.expect("a kernel's buffers are among its launch's accesses");
+            let bindings: Option<Vec<_>> = program.emitted.buffers.iter().map(binding).collect();
+            let bindings = bindings.expect("a kernel's buffers are among its launches' accesses");
             let origin = Origin {
                 record: index,
-                program: number,
-                first: pass.first,
-                count: pass.count,
+                program: step.program,
+                first: step.first,
+                count: step.count,
                 start: launch.start,
                 extent: launch.extent,
+                shapes,
+                parts: parts.filter(|_| step.entry == Entry::Parts),
             };
-            let at = schedule.add_step(origin, buffers)?;
-            schedule.words[at + header::TABLES] = Word::new(tables);
-            schedule.words[at + header::SOURCE] = Word::new(place(pass.source));
-            schedule.words[at + header::TARGET] = Word::new(pass.target.map_or(0, place));
-            let in_result = match pass.target {
-                None => reduces.then_some((header::RESULT, 0)),
-                Some(slot) => {
-                    (slot < passes.result_slots).then_some((header::TARGET, slot * slot_bytes))
+            let at = schedule.add_step(origin, bindings)?;
+            let mut set = |word: usize, value: u64| schedule.words[at + word] = Word::new(value);
+            set(header::TABLES, tables);
+            set(header::SOURCE, workspace + step.source as u64);
+            set(header::NODES, workspace + step.nodes as u64);
+            set(
+                header::PARTS,
+                parts.map_or(0, |parts| u64::from(parts.power) << 32 | parts.count as u64),
+            );
+            let in_result = match step.target {
+                Written::Nothing => None,
+                Written::Result => Some((header::RESULT, 0)),
+                Written::Share(offset) => Some((header::TARGET, offset)),
+                Written::Workspace(offset) => {
+                    set(header::TARGET, workspace + offset as u64);
+                    None
                 }
             };
-            if let Some((word, offset)) = in_result {
-                let (word, filling) = (at + word, Filling::Result { offset });
-                schedule.gaps.push(Gap {
-                    record: index,
-                    word,
-                    filling,
-                });
-            }
-            if pass.entry.runs_items() {
-                let range =
-                    [launch.start, launch.extent].map(|words| words.into_iter().take(kernel.rank));
+            schedule.gaps.extend(in_result.map(|(word, offset)| Gap {
+                record: last,
+                word: at + word,
+                filling: Filling::Result { offset },
+            }));
+            if step.entry.runs_items() {
+                let range = [launch.start, launch.extent]
+                    .map(|words| words.into_iter().take(launch.kernel.rank));
                 schedule.add_words(range.into_iter().flatten());
-                schedule.add_gap(
-                    index,
-                    record.words.len(),
-                    Filling::Arguments { program: number },
-                );
+                for (record, &(fit, words)) in (index..).zip(&run.members) {
+                    schedule.add_gap(record, words, Filling::Arguments(fit));
+                }
             }
         }
-        Ok(())
+        Ok(run.members.len())
     }
 
     fn transfer(
@@ -258,7 +268,7 @@ impl Scheduler<'_> {
             let max_count = self
                 .shaper
                 .defaults
-                .max_count(self.programs[program].emitted.tile);
+                .max_count(self.programs[program].emitted.tiling.tile);
             for (first, count) in chunks(piece.count, max_count)? {
                 let (first, start, extent) = (piece.first + first, [0; MAX_RANK], [1; MAX_RANK]);
                 let origin = Origin {
@@ -268,9 +278,11 @@ impl Scheduler<'_> {
                     count,
                     start,
                     extent,
+                    shapes: self.shaper.defaults,
+                    parts: None,
                 };
-                let source =
-                    schedule.add_step(origin, 0..self.programs[program].buffers)? + header::WORDS;
+                let bindings = (0..self.programs[program].buffers).map(|access| (index, access));
+                let source = schedule.add_step(origin, bindings)? + header::WORDS;
                 schedule.add_words(is_fill.then_some(0));
                 for access in 0..accesses.len() {
                     schedule.add_gap(index, 1, Filling::End { access });
@@ -294,27 +306,12 @@ impl Scheduler<'_> {
     }
 }
 
-/// Whether the checks that were left out of a kernel would all pass.
-fn all_hold(assumed: &[Assumption], batch: Batch<'_>, record: &Record, launch: &Dispatch) -> bool {
-    let words = &batch.words[record.words.clone()];
-    // SAFETY: only a value's bytes can be padding, and assumptions are about lengths.
-    let length = |word: u32| unsafe { words[word as usize].assume_init() };
-    let holds = |assumption: &Assumption| match *assumption {
-        Assumption::Covers { word, axis, offset } => {
-            let lowest = launch.start[axis] as i128 + i128::from(offset);
-            lowest >= 0 && lowest + launch.extent[axis] as i128 <= length(word).into()
-        }
-        Assumption::AtLeast { word, other } => length(word) >= length(other),
-    };
-    launch.items == 0 || assumed.iter().all(holds)
-}
-
 impl Schedule {
-    /// Adds a step that takes the buffers of some accesses, and returns the word of its header.
+    /// Adds a step that takes the buffers of some records' accesses, and returns the word of its header.
     fn add_step(
         &mut self,
         origin: Origin,
-        accesses: impl IntoIterator<Item = usize>,
+        bindings: impl IntoIterator<Item = (usize, usize)>,
     ) -> Result<usize> {
         let (at, first_buffer) = (self.words.len(), self.bindings.len());
         let too_many = |_| {
@@ -323,8 +320,7 @@ impl Schedule {
                 "out of memory: its batch has too many arguments",
             )
         };
-        self.bindings
-            .extend(accesses.into_iter().map(|access| (origin.record, access)));
+        self.bindings.extend(bindings);
         let mut words = [0; header::WORDS];
         words[header::STEP] = self.steps.len();
         words[header::FIRST] = origin.first;
@@ -379,8 +375,8 @@ impl Schedule {
                 batch.accesses_of(record),
             );
             match (&gap.filling, &record.work) {
-                (&Filling::Arguments { program }, Work::Launch(launch)) => {
-                    if !all_hold(&programs[program].emitted.assumed, batch, record, launch) {
+                (&Filling::Arguments(fit), _) => {
+                    if !programs.forms.still_fits(fit, queued(batch, gap.record)) {
                         return false;
                     }
                     to[..words.len()].copy_from_slice(words);

@@ -1,15 +1,60 @@
 //! Launch shapes: the size of a group, and how many a step gets.
 
-use super::convention::{Capabilities, Entry, MAX_COUNT};
+use isotach_compiler::threads::TeamSizes;
+
+use super::convention::{Capabilities, Entry, MAX_COUNT, Tiling};
 use super::driver::{Description, THREADS_PER_UNIT};
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel};
+use crate::launch::kernel::{ACCUMULATORS, BLOCK};
 use crate::launch::setting;
 use crate::tune::{Parameter, Shape};
 
 /// The values of [`Parameter::Reduction`].
 pub const LOCAL: u32 = 0;
 const SHUFFLE: u32 = 1;
+
+/// The threads in a team, unless it is short.
+const TEAM_SIZE: u32 = 128;
+/// The most turns of a loop in a team that is short, and so has one row of threads.
+const SHORT_LOOP: u64 = 64;
+/// With so many teams for each compute unit, rows of threads fill a device however long they are.
+const TEAMS_PER_UNIT: usize = 64;
+/// With fewer teams for each unit than this, their reductions are cut into parts.
+const PARTS_PER_UNIT: usize = 8;
+/// The parts for each of those groups, where there are enough, so that all groups have about as much to do.
+const PARTS_PER_GROUP: usize = 4;
+/// The lengths for which a team's reduction is compiled: with no tree of blocks, with one in
+/// registers, with positions of 32 bits, and with none of those.
+const LENGTHS: [u64; 4] = [BLOCK as u64, 64 * BLOCK as u64, MAX_COUNT as u64, u64::MAX];
+/// The least scratch that a team's code is compiled for, if its arguments decide that.
+const LEAST_SCRATCH: u64 = 4 << 10;
+
+/// What the teams of a launch need, rounded up so that many launches share their code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TeamShape {
+    /// Whether one row of threads is enough for each.
+    is_short: bool,
+    longest: u64,
+    scratch_bytes: u64,
+    /// How each team's first reduction is cut up, if the teams are too few to fill the device.
+    pub parts: Option<Parts>,
+}
+
+/// Equal parts of a team's reduction, each of which is a subtree of the fixed order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Parts {
+    /// How many there are.
+    pub count: usize,
+    /// The logarithm of the positions in each.
+    pub power: u32,
+}
+
+fn length_for(positions: u64) -> u64 {
+    LENGTHS
+        .into_iter()
+        .find(|&length| positions <= length)
+        .unwrap_or(u64::MAX)
+}
 
 /// How grids are laid out: a device's defaults, or those of one launch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +67,10 @@ pub struct Shapes {
     pub fold_size: u32,
     /// The threads wanted in a team.
     pub team_size: u32,
+    /// Whether a team that is short gets fewer, as it does unless someone has chosen that size.
+    pub shortens_teams: bool,
+    /// Whether a team is one thread.
+    pub has_serial_teams: bool,
     /// The groups that fill a compute unit, in place of those that fit on one.
     pub groups_per_unit: Option<u32>,
     /// Whether lanes join by shuffles.
@@ -45,6 +94,12 @@ pub struct Variant {
     pub shuffles: bool,
     /// See [`Shapes::strides`].
     pub strides: bool,
+    /// Whether each row of a group's threads is a team.
+    pub rows_are_teams: bool,
+    /// The most positions that a team reduces.
+    pub longest: u64,
+    /// The most scratch that it takes.
+    pub scratch_bytes: u64,
 }
 
 /// The sizes that a device's groups may have.
@@ -83,7 +138,13 @@ impl Shapes {
             block_size: fold_size,
             fold_size,
             // On a CPU a team's threads take turns, so more of them only cost time.
-            team_size: size(if description.is_software { 32 } else { 128 }),
+            team_size: size(if description.is_software {
+                32
+            } else {
+                TEAM_SIZE
+            }),
+            shortens_teams: pinned.is_none(),
+            has_serial_teams: capabilities.serial_groups,
             groups_per_unit: None,
             shuffles: capabilities.shuffle_width.is_some(),
             units,
@@ -100,6 +161,7 @@ impl Shapes {
             group_size: shape[Parameter::GroupSize].unwrap_or(self.group_size),
             block_size: shape[Parameter::GroupSize].unwrap_or(self.block_size),
             team_size: shape[Parameter::TeamSize].unwrap_or(self.team_size),
+            shortens_teams: self.shortens_teams && shape[Parameter::TeamSize].is_none(),
             groups_per_unit,
             shuffles: shape[Parameter::Reduction].map_or(self.shuffles, |form| form == SHUFFLE),
             strides: self.strides || groups_per_unit.is_some(),
@@ -107,29 +169,92 @@ impl Shapes {
         }
     }
 
-    /// The form of one of a kernel's entry points.
-    pub fn variant(&self, kernel: &Kernel, entry: Entry) -> Variant {
-        Variant {
-            threads: match entry {
-                Entry::Items if kernel.has_team => self.team_size,
-                Entry::Items => self.group_size,
-                Entry::Blocks => self.block_size,
-                Entry::FoldValues | Entry::FoldNodes => self.fold_size,
-            },
-            shuffles: self.shuffles,
-            strides: self.strides,
+    /// What so many teams of these sizes need. A software device has one form for all.
+    pub fn team(&self, sizes: TeamSizes, teams: usize, is_divisible: bool) -> TeamShape {
+        if !self.strides || self.has_serial_teams {
+            return TeamShape {
+                longest: u64::MAX,
+                scratch_bytes: u64::MAX,
+                ..TeamShape::default()
+            };
+        }
+        let fits_a_row = sizes.reduced <= BLOCK as u64 && sizes.turns <= SHORT_LOOP;
+        let (groups, shortest) = (
+            self.units * PARTS_PER_UNIT,
+            TEAM_SIZE as usize / ACCUMULATORS * BLOCK,
+        );
+        let parts = sizes.first_reduction.and_then(|count| {
+            let (count, wanted) = (
+                usize::try_from(count).ok()?,
+                (groups * PARTS_PER_GROUP).div_ceil(teams.max(1)),
+            );
+            let power = (count / wanted.max(1)).max(shortest).ilog2();
+            let count = count.div_ceil(1 << power);
+            (is_divisible && teams < groups && count > 1).then_some(Parts { count, power })
+        });
+        TeamShape {
+            is_short: sizes.scratch == 0 && (fits_a_row || teams >= self.units * TEAMS_PER_UNIT),
+            longest: length_for(sizes.reduced),
+            scratch_bytes: sizes
+                .scratch
+                .max(LEAST_SCRATCH)
+                .checked_next_power_of_two()
+                .unwrap_or(u64::MAX),
+            parts,
         }
     }
 
-    /// The groups for some positions: one for each tile, until the device is full. So the count
-    /// never falls as the range grows.
-    pub fn groups(&self, count: usize, tile: usize, resident: u32) -> u32 {
-        let resident = self.groups_per_unit.unwrap_or(resident);
-        let most = match self.strides {
-            true => (self.units * resident as usize).clamp(1, self.max_groups as usize),
-            false => self.max_groups as usize,
-        };
-        count.div_ceil(tile).clamp(1, most) as u32
+    /// The form of one of a kernel's entry points.
+    pub fn variant(&self, team: Option<TeamShape>, entry: Entry) -> Variant {
+        let team = team.filter(|_| entry.runs_items());
+        let is_short = self.shortens_teams && team.is_some_and(|team| team.is_short);
+        let parts = team
+            .and_then(|team| team.parts)
+            .filter(|_| entry == Entry::Parts);
+        Variant {
+            threads: match entry {
+                _ if is_short && !self.shuffles => ACCUMULATORS as u32,
+                _ if team.is_some() => self.team_size,
+                Entry::Blocks => self.block_size,
+                Entry::FoldValues | Entry::FoldNodes => self.fold_size,
+                _ => self.group_size,
+            },
+            shuffles: self.shuffles,
+            strides: self.strides,
+            rows_are_teams: is_short && self.shuffles,
+            longest: parts.map_or(team.map_or(0, |team| team.longest), |parts| {
+                length_for(1 << parts.power)
+            }),
+            scratch_bytes: team.map_or(0, |team| team.scratch_bytes),
+        }
+    }
+
+    /// The groups for some positions: one for each tile until the device is full, and as far as
+    /// they go round, one for each compute unit. So the count never falls as the range grows.
+    pub fn groups(&self, count: usize, tiling: Tiling, resident: u32) -> u32 {
+        let (tiles, most) = (count.div_ceil(tiling.tile), self.max_groups as usize);
+        if !self.strides {
+            return tiles.clamp(1, most) as u32;
+        }
+        let full = self.units * self.groups_per_unit.unwrap_or(resident) as usize;
+        let spread = count.div_ceil(tiling.grain).min(self.units);
+        tiles.max(spread).clamp(1, full.clamp(1, most)) as u32
+    }
+
+    /// The groups for the parts of some teams' reductions. They are no more than the fewest teams
+    /// that are not cut up would have.
+    pub fn groups_of_parts(
+        &self,
+        teams: usize,
+        parts: Parts,
+        tiling: Tiling,
+        resident: u32,
+    ) -> u32 {
+        self.groups(
+            teams * parts.count,
+            tiling,
+            resident.min(PARTS_PER_UNIT as u32),
+        )
     }
 
     /// The most positions in a step: a power of two.
@@ -145,5 +270,83 @@ impl Shapes {
     pub fn folds_heavy(&self, items: usize) -> bool {
         let filling = self.units * THREADS_PER_UNIT as usize * (BLOCK / ACCUMULATORS);
         items >= if self.strides { filling } else { MAX_COUNT }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The most groups in a step of a launch in which each team reduces one row.
+    fn groups(shapes: &Shapes, rows: usize, length: u64) -> u32 {
+        let sizes = TeamSizes {
+            reduced: length,
+            first_reduction: Some(length),
+            ..TeamSizes::default()
+        };
+        let team = shapes.team(sizes, rows, true);
+        let Variant {
+            threads,
+            rows_are_teams,
+            ..
+        } = shapes.variant(Some(team), Entry::Items);
+        let tiling = Tiling {
+            tile: if rows_are_teams {
+                threads as usize / ACCUMULATORS
+            } else {
+                1
+            },
+            grain: 1,
+            ..Tiling::default()
+        };
+        let resident = THREADS_PER_UNIT / threads.max(64);
+        let of_parts = team
+            .parts
+            .map(|parts| shapes.groups_of_parts(rows, parts, tiling, resident));
+        shapes
+            .groups(rows, tiling, resident)
+            .max(of_parts.unwrap_or(0))
+    }
+
+    #[test]
+    fn a_team_reduction_fills_the_device_and_its_groups_never_fall() {
+        let around = |power: u32| {
+            [
+                (1 << power) - 1,
+                1 << power,
+                (1 << power) + 1,
+                3 << (power - 1),
+            ]
+        };
+        let leagues = Vec::from_iter((1..1200).chain((11..23).flat_map(around)));
+        for (units, shuffles) in [104, 110, 132, 220, 228, 304]
+            .into_iter()
+            .flat_map(|units| [(units, true), (units, false)])
+        {
+            let shapes = Shapes {
+                team_size: TEAM_SIZE,
+                shortens_teams: true,
+                shuffles,
+                units,
+                strides: true,
+                max_groups: u32::MAX,
+                ..Shapes::default()
+            };
+            for length in (2..27).flat_map(around).map(|length| length as u64) {
+                let all = Vec::from_iter(leagues.iter().map(|&rows| groups(&shapes, rows, length)));
+                assert!(
+                    all.is_sorted(),
+                    "rows of {length} on {units} units: {all:?}"
+                );
+                for (&rows, &groups) in leagues.iter().zip(&all) {
+                    // A group is worth starting for each 2,048 positions of a row, or for a shorter row.
+                    let worth = rows * length.div_ceil(2048) as usize;
+                    assert!(
+                        groups as usize >= worth.min(units),
+                        "{rows} rows of {length} on {units} units have {groups} groups"
+                    );
+                }
+            }
+        }
     }
 }

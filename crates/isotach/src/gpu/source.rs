@@ -1,10 +1,38 @@
 //! Kernels' source, for people to read and for compilers to check, with no device.
 
-use super::convention::{Capabilities, Entry, Request, Target};
-use super::emit::emit;
-use super::programs::Symbols;
+use isotach_compiler::ir::intern;
+
+use super::cache::Cache;
+use super::convention::{Capabilities, Target};
+use super::driver::Description;
+use super::programs::Programs;
+use super::shape::Shapes;
+use super::steps::group_ends;
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::kernel::Kernel;
+use crate::launch::record::{Recording, Work};
+
+impl Description {
+    /// That of a common GPU, for source that is only to be read or compiled.
+    fn typical(target: Target) -> Self {
+        Self {
+            model: String::new(),
+            driver: String::new(),
+            capabilities: Capabilities {
+                dynamic_local_bytes: if target == Target::Cuda { 227 << 10 } else { 0 },
+                ..Capabilities::typical(target)
+            },
+            is_exact: true,
+            is_software: false,
+            compute_units: Some(132),
+            memory: None,
+            max_buffer_bytes: u64::MAX,
+            max_buffers: usize::MAX,
+            max_groups: u16::MAX.into(),
+            max_dynamic_local_bytes: 0,
+            channels: 1,
+        }
+    }
+}
 
 impl Target {
     /// The usual ending of a file of this language.
@@ -36,11 +64,11 @@ impl std::str::FromStr for Target {
 }
 
 /// One entry point of a kernel, from [`Device::emit`](crate::Device::emit). A kernel that reduces
-/// has several.
+/// may have several.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelSource {
-    /// The kernel's name.
+    /// The kernel's name, or those of the kernels that are fused in it.
     pub kernel: &'static str,
     /// The entry point's name.
     pub symbol: String,
@@ -51,51 +79,39 @@ pub struct KernelSource {
 }
 
 impl KernelSource {
-    /// The entry points of some kernels, as a common GPU would be given them.
-    pub(crate) fn all(kernels: &[&'static Kernel], target: Target) -> Result<Vec<Self>> {
-        let (device, mut symbols, mut sources) = (
-            Capabilities::typical(target),
-            Symbols::default(),
-            Vec::new(),
-        );
-        for &kernel in kernels.iter().filter(|kernel| !kernel.is_cpu_only) {
-            let entries: &[Entry] = match (kernel.reduction.is_some(), kernel.has_team) {
-                (false, _) => &[Entry::Items],
-                (true, true) => &[Entry::Items, Entry::FoldValues, Entry::FoldNodes],
-                (true, false) => &[
-                    Entry::Blocks,
-                    Entry::Items,
-                    Entry::FoldValues,
-                    Entry::FoldNodes,
-                ],
-            };
-            for &entry in entries {
-                let symbol = symbols.make(kernel, entry);
-                let group_size = if kernel.has_team && entry == Entry::Items {
-                    128
-                } else {
-                    256
+    /// The entry points that a common GPU would be given for some batches, each once.
+    pub(crate) fn all(batches: &[Recording], target: Target) -> Result<Vec<Self>> {
+        let description = Description::typical(target);
+        let shapes = Shapes::new(&description, description.compute_units.unwrap_or(1))?;
+        let mut programs = Programs::new(&description, shapes, Cache::open(String::new()));
+        let (mut sources, mut known) = (Vec::new(), Vec::new());
+        for batch in batches.iter().map(Recording::batch) {
+            let (ends, mut index) = (group_ends(batch), 0);
+            while let Some(record) = batch.records.get(index) {
+                let kernel = match record.work {
+                    Work::Launch(launch) if !launch.kernel.is_cpu_only => launch.kernel.name,
+                    _ => {
+                        index += 1;
+                        continue;
+                    }
                 };
-                let request = Request {
-                    entry,
-                    symbol: &symbol,
-                    group_size,
-                    is_usual: true,
-                };
-                let emitted = emit(kernel, &request, &device).map_err(|why| {
-                    Error::new(
-                        ErrorKind::Unsupported,
-                        format!("cannot emit kernel `{}`: {why}", kernel.name),
-                    )
+                let steps = programs.steps(batch, index..ends[index], &mut |_| shapes);
+                let steps = steps.map_err(|why| {
+                    Error::new(why.kind(), format!("cannot emit kernel `{kernel}`: {why}"))
                 })?;
-                let (text, fast_math) = (emitted.source, emitted.fast_math);
-                sources.push(Self {
-                    kernel: kernel.name,
-                    symbol,
-                    text,
-                    target,
-                    fast_math,
-                });
+                index += steps.run.members.len();
+                for step in steps.list {
+                    if intern(&mut known, step.program) == sources.len() {
+                        let program = &programs[step.program];
+                        sources.push(Self {
+                            kernel: program.emitted.name,
+                            symbol: program.symbol.clone(),
+                            text: program.emitted.source.clone(),
+                            target,
+                            fast_math: program.emitted.fast_math,
+                        });
+                    }
+                }
             }
         }
         Ok(sources)

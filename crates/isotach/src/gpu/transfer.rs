@@ -6,7 +6,7 @@
 
 use std::fmt::Write;
 
-use super::convention::{Emitted, Target, header, status};
+use super::convention::{Emitted, Target, Tiling, header, status};
 use crate::launch::record::Axis;
 
 /// The widest unit.
@@ -123,8 +123,12 @@ impl Form {
         };
         Emitted {
             source,
-            group_size,
-            tile: group_size as usize,
+            tiling: Tiling {
+                group_size: group_size as usize,
+                tile: group_size as usize,
+                grain: group_size as usize,
+                ..Tiling::default()
+            },
             ..Emitted::default()
         }
     }

@@ -68,6 +68,9 @@ impl Engine {
     #[inline]
     unsafe fn submit(&mut self, batch: Batch<'_>) -> Result<Progress, Box<Failure>> {
         let (cached, replayed) = self.plans.get(batch);
+        if !replayed {
+            self.kernels.keep(batch);
+        }
         if self.profiler.is_some() {
             self.replayed = replayed;
             let now = Instant::now();

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::error::{Error, ErrorKind};
 use super::kernel::Kernel;
+use super::record::{Batch, Recording};
 use super::room::{self, Room};
 
 const RECENT: usize = 64;
@@ -16,12 +17,12 @@ pub struct Kernels {
     recent: [(usize, usize); RECENT],
     /// The stack that they run on.
     pub room: Room,
+    /// A batch of each plan, if someone wants them.
+    pub batches: Option<Vec<Recording>>,
 }
 
 /// What a kernel's first launch taught.
 pub struct KnownKernel {
-    /// The kernel.
-    pub kernel: &'static Kernel,
     /// Why it cannot run, if it cannot.
     pub refusal: Option<Error>,
     /// See [`Dispatch::stack_mib`](super::record::Dispatch::stack_mib).
@@ -38,6 +39,7 @@ impl Kernels {
             ids: HashMap::new(),
             recent: [(0, 0); RECENT],
             room: Room::default(),
+            batches: None,
         }
     }
 
@@ -58,10 +60,13 @@ impl Kernels {
         &mut self.known[id]
     }
 
-    /// Those that can run, in the order of their first launches.
-    pub fn all(&self) -> Vec<&'static Kernel> {
-        let valid = self.known.iter().filter(|known| known.refusal.is_none());
-        valid.map(|known| known.kernel).collect()
+    /// Keeps a copy of a batch, if batches are wanted.
+    pub fn keep(&mut self, batch: Batch<'_>) {
+        if let Some(batches) = &mut self.batches {
+            let mut copy = Recording::default();
+            (batch.records.iter()).for_each(|record| copy.push_copy(batch, record));
+            batches.push(copy);
+        }
     }
 
     /// The name of the argument that begins at a word.
@@ -77,7 +82,6 @@ impl Kernels {
             let (program, depth) = room::trace(kernel);
             let stack_mib = self.room.provide(depth);
             self.known.push(KnownKernel {
-                kernel,
                 stack_mib: stack_mib.clone().unwrap_or(0),
                 refusal: program
                     .err()

@@ -15,7 +15,6 @@ use crate::host::float_mode::DefaultMode;
 use crate::host::stack;
 use crate::launch::backend::{Backend, DeviceInfo, Memory};
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::kernel::Kernel;
 use crate::launch::profile::Profiler;
 use crate::launch::queue::Queue;
 use crate::launch::record::AllocationId;
@@ -79,18 +78,21 @@ impl Device {
         &self.0.info
     }
 
-    /// Translates every kernel that has been launched on this device so far, for reading or for
-    /// checking with a compiler. It needs no GPU: launch the kernels on `reference` first. `cpu`
+    /// From now on, keeps a copy of each batch that differs from the others, for [`Device::emit`].
+    #[doc(hidden)]
+    pub fn keep_batches(&self) -> Result<()> {
+        self.0.lock()?.kernels().batches.get_or_insert_default();
+        Ok(())
+    }
+
+    /// The source that a common GPU would compile for the batches that have been kept, for reading or
+    /// for checking with a compiler. It needs no GPU: run the batches on `reference` first. `cpu`
     /// does too, except that it sums a scan of integers in a way of its own, which is left out.
     #[doc(hidden)]
     pub fn emit(&self, target: Target) -> Result<Vec<KernelSource>> {
-        let (kernels, _mode) = (self.kernels()?, DefaultMode::enter());
-        stack::measure(|| KernelSource::all(&kernels, target)).0
-    }
-
-    /// The kernels that have been launched so far.
-    pub(crate) fn kernels(&self) -> Result<Vec<&'static Kernel>> {
-        Ok(self.0.lock()?.kernels().all())
+        let (mut queue, _mode) = (self.0.lock()?, DefaultMode::enter());
+        let batches = queue.kernels().batches.as_deref().unwrap_or_default();
+        stack::measure(|| KernelSource::all(batches, target)).0
     }
 
     #[inline]

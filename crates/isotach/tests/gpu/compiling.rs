@@ -75,15 +75,19 @@ fn results_are_the_same_on_any_shape_of_grid() {
         );
     }
     run_tests("the_groups_never_fall", &[("ISOTACH_GRID_STRIDE", "1")]);
+    // PoCL then runs teams and reductions with barriers, as a GPU does.
+    let as_on_a_gpu = [("ISOTACH_GRID_STRIDE", "1"), ("ISOTACH_SERIAL_GROUPS", "0")];
+    run_tests("forms::", &as_on_a_gpu);
 }
 
 #[cfg(feature = "cuda")]
 #[test_needing(nvrtc)]
 fn nvrtc_compiles_for_sm_90() {
     let device = Device::open_with("reference", &DeviceOptions::new()).unwrap();
+    device.keep_batches().unwrap();
     three_kernels(&device.stream());
     let sources = device.emit(Target::Cuda).unwrap();
-    assert_eq!(sources.len(), 1 + 4 + 3);
+    assert_eq!(sources.len(), 3);
     for source in sources {
         let cubin = source.compile_with_nvrtc(90).unwrap();
         assert!(cubin.starts_with(b"\x7fELF"));
@@ -99,6 +103,7 @@ fn nvrtc_compiles_for_sm_90() {
 fn only_what_a_gpu_would_run_is_emitted() {
     let of_a_scan = |name| {
         let device = Device::open_with(name, &DeviceOptions::new()).unwrap();
+        device.keep_batches().unwrap();
         let total = device.stream().scan_in_place(Sum, &mut [1u32, 2, 3]);
         assert_eq!(total.unwrap().get(), Ok(6));
         let sources = device.emit(Target::Cuda).unwrap();

@@ -91,7 +91,7 @@ fn a_step_that_repeats_is_scheduled_once() {
         let [mut x, mut y] = [(); 2].map(|()| stream.upload(&[1.0f32; 5000]).unwrap());
         for step in 0..20 {
             saxpy(&stream, 5000, step as f32 / 64.0, &x, &mut y).unwrap();
-            dot(&stream, 5000, &x, &y).unwrap().get().unwrap();
+            dot(&stream, 4999, &x, &y).unwrap().get().unwrap();
             std::mem::swap(&mut x, &mut y);
         }
         let counts = counts(&stream);

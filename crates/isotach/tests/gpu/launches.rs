@@ -24,7 +24,7 @@ pub fn yax(row: usize, team: Team, y: &[f32], a: &View<f32, 2>, x: &[f32]) -> f3
 /// Commutative and not associative, so that any other order shows, even where rounding is loose.
 #[portable]
 #[derive(Clone, Copy)]
-struct Scramble;
+pub struct Scramble;
 
 #[portable]
 impl Reducer<u32> for Scramble {
@@ -67,7 +67,7 @@ fn add(i: usize, amount: u32, y: &mut [u32]) {
 }
 
 /// Checks that some work gives what it gives on `reference`.
-fn agree<T: PartialEq + std::fmt::Debug>(work: impl Fn(&Stream) -> Result<T>) {
+pub fn agree<T: PartialEq + std::fmt::Debug>(work: impl Fn(&Stream) -> Result<T>) {
     let expected = work(&reference());
     for stream in gpus() {
         assert_eq!(work(&stream), expected, "{}", stream.device());

@@ -4,6 +4,9 @@ mod compiling;
 mod counts;
 mod devices;
 mod events;
+mod forms;
+#[cfg(all(target_os = "linux", feature = "cuda"))]
+mod kernels;
 mod launches;
 mod memory;
 #[cfg(all(target_os = "linux", feature = "cuda"))]

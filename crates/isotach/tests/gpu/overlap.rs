@@ -12,13 +12,14 @@ use crate::simulated::simulate;
 use crate::tuning::Table;
 use crate::{counts, gpus};
 
-const LOG: &str = "SIMULATED_LOG";
+pub const LOG: &str = "SIMULATED_LOG";
 const N: usize = 1000;
 /// With these costs, every launch is long.
-const ALL_LONG: &str = "kernel,device,size_log2,best_ns\n(submission),,,1\n(byte),,20,1048576\n";
+pub const ALL_LONG: &str =
+    "kernel,device,size_log2,best_ns\n(submission),,,1\n(byte),,20,1048576\n";
 
 /// Runs the calling test again on the simulator, in a process that has a log, unless this is that.
-fn is_simulated(variables: &[(&str, &str)]) -> bool {
+pub fn is_simulated(variables: &[(&str, &str)]) -> bool {
     if env::var_os(LOG).is_some() {
         return true;
     }

@@ -28,6 +28,7 @@ fn the_other_tests_pass_on_it() {
     for filter in [
         "counts::",
         "events::",
+        "forms::",
         "launches::",
         "memory::",
         "streams::",
@@ -42,7 +43,7 @@ fn the_other_tests_pass_on_it() {
 fn a_plan_is_a_graph_from_its_second_run() {
     let printed = simulate("a_step_that_repeats_is_scheduled_once", &[]);
     assert!(
-        printed.contains(" 3 kernel launches and 19 graph launches"),
+        printed.contains(" 2 kernel launches and 19 graph launches"),
         "{printed}"
     );
 }
@@ -52,7 +53,7 @@ fn what_goes_wrong_is_an_error_that_says_so() {
     simulate("simulated::inside::memory", &[]);
     simulate(
         "simulated::inside::a_lost",
-        &[("SIMULATED_CUDA_KERNELS", "7")],
+        &[("SIMULATED_CUDA_KERNELS", "3")],
     );
     simulate(
         "simulated::inside::a_refused",

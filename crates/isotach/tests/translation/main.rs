@@ -41,6 +41,7 @@ fn compare<T: PartialEq + Debug>(
     run: impl Fn(&Stream) -> isotach::Result<T>,
 ) -> isotach::Result<T> {
     let reference = Device::open_with("reference", &isotach::DeviceOptions::new())?;
+    reference.keep_batches()?;
     let expected = run(&reference.stream());
     for device in translators().into_iter().filter(takes_part) {
         let found = run(&device.stream());

@@ -133,6 +133,7 @@ fn wgsl_refuses_loops_that_nest_too_deeply() -> isotach::Result<()> {
     nested!(n sum [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25] sum += 1;);
 
     let device = Device::open_with("cpu", &isotach::DeviceOptions::new())?;
+    device.keep_batches()?;
     assert_eq!(deep(&device.stream(), 2, 7)?.get()?, 14);
     assert!(device.emit(Target::Cuda).is_ok());
     let refusal = device.emit(Target::Wgsl).unwrap_err().to_string();

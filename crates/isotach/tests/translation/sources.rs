@@ -47,6 +47,7 @@ fn row_sums(row: usize, team: Team, a: &View<f32, 2>, sums: &mut [f32]) {
 #[test]
 fn sources_match_their_snapshots() -> isotach::Result<()> {
     let device = Device::open_with("reference", &DeviceOptions::new())?;
+    device.keep_batches()?;
     let stream = device.stream();
     saxpy(&stream, 1, 2.0, &[1.0], &mut [1.0])?;
     dot(&stream, 1, &[1.0], &[1.0])?;

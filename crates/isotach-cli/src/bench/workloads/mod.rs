@@ -106,7 +106,6 @@ impl Workload {
     }
 
     /// All that one repetition gives.
-    #[cfg(feature = "check")]
     pub fn numbers(&self, stream: &isotach::Stream, size: &[usize]) -> Result<Vec<f64>> {
         let mut harness = Harness {
             numbers: Some(Vec::new()),

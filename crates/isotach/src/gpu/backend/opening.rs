@@ -2,13 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use isotach_compiler::threads::most_scratch;
+
 use super::costs::Costs;
 use super::{Counts, Gpu};
 use crate::gpu::cache::Cache;
 use crate::gpu::clock::Clock;
 use crate::gpu::convention::Target;
 use crate::gpu::driver::{Description, Driver, device_error};
-use crate::gpu::emit::most_scratch;
 use crate::gpu::memory::Memories;
 use crate::gpu::probe::Probe;
 use crate::gpu::programs::Programs;
@@ -34,11 +35,16 @@ impl Gpu {
                 "its groups have at most {most} threads, and 32 are needed"
             )));
         }
+        description.capabilities.dynamic_local_bytes = description.max_dynamic_local_bytes;
         // What is measured under a variable says nothing of the device without it.
         let mut traits = Vec::new();
         if let Some(strides) = setting::switch("ISOTACH_GRID_STRIDE")? {
             description.capabilities.strides = strides;
             traits.push(format!("grid stride {}", u8::from(strides)));
+        }
+        if setting::switch("ISOTACH_SERIAL_GROUPS")? == Some(false) {
+            description.capabilities.serial_groups = false;
+            traits.push("no serial groups".to_owned());
         }
         let mut cache = Cache::open(format!("{}\n{}", description.model, description.driver));
         let memories = Memories::new(&mut *driver, &description)?;
@@ -118,7 +124,7 @@ fn info(name: String, description: &Description, shapes: &Shapes) -> DeviceInfo 
         ),
         (
             "team scratch",
-            format!("{} bytes", most_scratch(capabilities)),
+            format!("{} bytes", most_scratch(capabilities.most_local_bytes())),
         ),
     ];
     if description.max_buffers != usize::MAX {
@@ -137,7 +143,7 @@ fn info(name: String, description: &Description, shapes: &Shapes) -> DeviceInfo 
         shares_host_memory: false,
         compute_units: shapes.units,
         memory: description.memory,
-        team_scratch: most_scratch(capabilities),
+        team_scratch: most_scratch(capabilities.most_local_bytes()),
         details,
     }
 }

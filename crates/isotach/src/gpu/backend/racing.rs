@@ -45,7 +45,7 @@ impl Gpu {
                 None => (records.len(), None),
             };
             let (part, mut state) = (batch.part(records.start..records.start + count), None);
-            race.inspect(|(launch, _)| self.enter(launch));
+            race.inspect(|(launch, _)| self.enter(part, launch));
             // It is compiled before its clock starts. An error comes again when it is run.
             let schedule = self
                 .prepare(part, &mut state)
@@ -76,12 +76,11 @@ impl Gpu {
     }
 
     /// Emits a kernel in all its candidates' shapes, so that they compile together.
-    fn enter(&mut self, launch: &Dispatch) {
+    fn enter(&mut self, alone: Batch<'_>, launch: &Dispatch) {
         if self.entered.insert(launch.id) {
             for shapes in self.shaper.candidates(launch) {
-                let runner = self.programs.runner(launch, &shapes);
                 // An error is kept for the candidate's turn.
-                let _ = self.programs.kernel(launch, &shapes, runner, true);
+                let _ = self.programs.steps(alone, 0..1, &mut |_| shapes);
             }
         }
     }

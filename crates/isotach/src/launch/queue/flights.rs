@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::chains::Chains;
 use super::footprint::{Touch, conflict, independent_parts};
 use super::{Queue, Stage};
 use crate::launch::backend::{BATCHES_IN_FLIGHT, Failure, Progress};
@@ -36,6 +37,8 @@ pub struct Flights {
     channels: usize,
     /// When the device was last polled or given a batch.
     polled: Instant,
+    /// Which launches to hold back, so that they fuse.
+    pub chains: Chains,
 }
 
 /// A batch on the device.
@@ -84,6 +87,7 @@ impl Flights {
             spare: Vec::new(),
             channels,
             polled: Instant::now(),
+            chains: Chains::default(),
         }
     }
 
@@ -212,7 +216,9 @@ impl Queue {
             let by_items = record.work.count().saturating_mul(access.element);
             *touched = touched.saturating_add(access.bytes.min(by_items));
         }
-        if !self.engine.backend.is_worth_submitting(*touched) {
+        if !self.engine.backend.is_worth_submitting(*touched)
+            || (self.flights.chains).holds_back(batch, record, self.flights.polled)
+        {
             return false;
         }
         if self.flights.have_stream(stream) || !self.flights.have_room() {

@@ -5,6 +5,7 @@
 //! see [`flights`]. Memory whose last owner has gone is retired until every record queued before has
 //! ended, so records need no reference counts.
 
+mod chains;
 mod flights;
 mod footprint;
 
@@ -175,6 +176,7 @@ impl Queue {
     fn settle_where(&mut self, is_needed: impl Fn(&Flight) -> bool) {
         self.flush();
         if !self.flights.is_empty() {
+            self.flights.chains.end();
             self.finish_where(&is_needed);
         }
         self.cutter.restart();

@@ -72,51 +72,40 @@ State resume(unsigned thread) {
     return fibers[machine.thread.x].state;
 }
 
-// Takes a warp to its next barrier or its end. Its first lane has already stopped in `state`.
-State run_warp(unsigned first, State state) {
-    for (;; state = resume(first)) {
+// Takes a warp to its next barrier or its end.
+State run_warp(unsigned first, bool is_new) {
+    for (;; is_new = false) {
+        const State state = resume(first);
         for (unsigned lane = 1; lane < WARP; lane++) {
-            require(resume(first + lane) == state, "a warp's lanes come to the same barriers and shuffles");
+            // Threads that never meet need no fibers.
+            if (is_new && state == DONE) machine.thread.x = first + lane, run_thread();
+            else require(resume(first + lane) == state, "a warp's lanes come to the same barriers and shuffles");
         }
         if (state != AT_SHUFFLE) return state;
     }
 }
 
 void run_block(unsigned threads) {
-    const unsigned last = threads - WARP;
-    State state = resume(last);
-    if (state == DONE) {
-        // Threads that never meet need no fibers, but those of the first warp may still shuffle.
-        run_warp(last, state);
-        for (unsigned thread = WARP; thread < last; thread++) {
-            machine.thread.x = thread;
-            run_thread();
-        }
-        require(last == 0 || run_warp(0, resume(0)) == DONE, "all of a block's threads come to a barrier, or none");
-        return;
-    }
-    for (;; state = resume(last)) {
-        state = run_warp(last, state);
-        for (unsigned first = last; first > 0;) {
-            first -= WARP;
-            require(run_warp(first, resume(first)) == state, "a block's warps come to the same barriers");
-        }
+    for (bool is_new = true;; is_new = false) {
+        unsigned first = threads - WARP;
+        const State state = run_warp(first, is_new);
+        while (first > 0) require(run_warp(first -= WARP, is_new) == state, "a block's warps come to the same barriers");
         if (state == DONE) return;
     }
 }
 
-unsigned long long shuffle_down(unsigned long long value, unsigned distance) {
+unsigned long long shuffle(unsigned long long value, unsigned lane) {
     const unsigned thread = machine.thread.x;
     fibers[thread].offered = value;
     yield(AT_SHUFFLE);
-    if (thread % WARP + distance < WARP) value = fibers[thread + distance].offered;
+    value = fibers[thread / WARP * WARP + lane % WARP].offered;
     yield(AT_SHUFFLE);
     return value;
 }
 
 }  // namespace
 
-Machine machine = {{}, {}, {}, {}, [] { yield(AT_BARRIER); }, shuffle_down};
+Machine machine = {{}, {}, {}, {}, [] { yield(AT_BARRIER); }, shuffle};
 
 void require(bool holds, const char* rule) {
     if (holds) return;

@@ -10,7 +10,7 @@ constexpr int SHARED_GUARD_BYTES = 1024;
 struct Machine {
     Index thread, block, block_size, grid_size;
     void (*barrier)();
-    unsigned long long (*shuffle_down)(unsigned long long value, unsigned distance);
+    unsigned long long (*shuffle)(unsigned long long value, unsigned lane);
 };
 
 // One dispatch, with the parameters that every entry point has.

@@ -15,14 +15,24 @@ asm(".comm simulated_shared, 228 * 1024, 64");
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition)
 #define __ldg(pointer) (*(pointer))
 #define __syncthreads() simulated->barrier()
+#define __syncwarp() simulated->shuffle(0, 0)
+// Blocks run one after another.
+#define __threadfence()
 
-struct alignas(16) uint4 { unsigned x, y, z, w; };
+template <class T> struct alignas(16) Four { T x, y, z, w; };
+template <class T> struct alignas(16) Two { T x, y; };
+using int4 = Four<int>;
+using uint4 = Four<unsigned>;
+using float4 = Four<float>;
+using longlong2 = Two<long long>;
+using ulonglong2 = Two<unsigned long long>;
+using double2 = Two<double>;
 
 template <class To, class From> static To reinterpret(From from) {
     To to = 0;
@@ -37,19 +47,18 @@ static inline double __longlong_as_double(long long x) { return reinterpret<doub
 static inline int __popc(unsigned x) { return __builtin_popcount(x); }
 static inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 
-template <class T> static T __shfl_down_sync(unsigned, T value, unsigned distance) {
-    return reinterpret<T>(simulated->shuffle_down(reinterpret<unsigned long long>(value), distance));
+template <class T> static T __shfl_sync(unsigned, T value, unsigned lane) {
+    return reinterpret<T>(simulated->shuffle(reinterpret<unsigned long long>(value), lane));
 }
 
-// A distance wraps, so any lane lies some way down.
-template <class T> static T __shfl_sync(unsigned mask, T value, unsigned lane) {
-    return __shfl_down_sync(mask, value, lane - threadIdx.x % 32);
+// A lane whose source is outside the warp keeps its own value.
+template <class T> static T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+    const unsigned own = threadIdx.x % 32;
+    return __shfl_sync(mask, value, own + distance < 32 ? own + distance : own);
 }
 template <class T> static T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
     return __shfl_down_sync(mask, value, -distance);
 }
-struct alignas(16) double2 { double x, y; };
-#define __threadfence()
 
 template <class A, class B> static auto min(A a, B b) { return a < b ? a : b; }
 template <class A, class B> static auto max(A a, B b) { return a > b ? a : b; }

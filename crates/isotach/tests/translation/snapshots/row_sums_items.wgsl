@@ -6,89 +6,89 @@ var<immediate> at: u32;
 @group(0) @binding(2) var<storage, read_write> heap: array<u32>;
 @group(1) @binding(0) var<storage, read_write> buffer_0: array<f32>;
 @group(1) @binding(1) var<storage, read_write> buffer_1: array<f32>;
-var<workgroup> exchange_f32: array<f32, 128>;
+var<workgroup> m3_local: array<f32, 32>;
 
-fn row_sums_items_join1(left: f32, right: f32) -> f32 {
-    return left + right;
-}
-
-fn row_sums_items_identity_0() -> f32 {
-    return 0.0f;
-}
-
-fn row_sums_items_item(i0: u64, v2: u64, v3: u64, v4: u64, m0_a: u32, m1_sums: u32, t: u32) {
-    {
-        let positions: u64 = v3;
-        var power: u32 = 9u;
-        while ((1lu << power) < positions / 4lu + min(positions % 4lu, 1lu)) { power += 1u; }
-        let run: u64 = 1lu << power;
-        let begin: u64 = min(u64(t / 32u) << power, positions);
-        let end: u64 = begin + min(run, positions - begin);
-        let filled: u32 = u32(positions >> power) * 32u + u32(min(positions & (run - 1lu), 32lu));
-        var position: u64 = begin + u64(t % 32u);
-        var total: f32;
-        var waiting: array<f32, 40>;
-        var depth: u32 = 0u;
-        while (position < end) {
-            let first: u64 = position;
-            let stop: u64 = first + min(end - first, 512lu);
-            for (; position < stop; position += 32lu) {
-                let v6: u64 = position;
-                let v11: f32 = buffer_0[m0_a / 4u + u32((i0 * v2) + (v6 * v4))];
-                let value: f32 = v11;
-                if (position == first) { total = value; } else { total = row_sums_items_join1(total, value); }
-            }
-            let is_last: bool = position >= end;
-            for (var node: u64 = (first - begin) / 512lu; depth > 0u && (is_last || (node & 1lu) != 0lu); node = node >> 1u) {
-                depth -= 1u;
-                total = row_sums_items_join1(waiting[depth], total);
-            }
-            if (!is_last) {
-                waiting[depth] = total;
-                depth += 1u;
+fn row_sums_items_thread(t: u32, group: u32, groups: u32) {
+    let m0_a: u32 = u32(arguments[at + 11u]);
+    let m1_sums: u32 = u32(arguments[at + 16u]);
+    let v3: u32 = atomicLoad(&status[0u]);
+    let v4: u64 = arguments[at + 0u];
+    let v7: u64 = arguments[at + 2u];
+    let v9: u32 = u32(select(0lu, v7, (u32(v4) <= v3)));
+    let v10: u32 = t & 31u;
+    var l0: u32 = group;
+    let v11: u64 = arguments[at + 9u];
+    let v12: u32 = u32(v11);
+    let v13: u64 = arguments[at + 1u];
+    let v14: u32 = u32(v13);
+    let v15: u64 = arguments[at + 14u];
+    let v16: u64 = arguments[at + 13u];
+    let v17: u64 = arguments[at + 15u];
+    let v18: u32 = u32(v16);
+    let v19: u32 = min(v18, 32u);
+    let v20: u32 = v10 & 31u;
+    let v21: bool = v20 < v18;
+    let v23: u32 = min(v18 - v20, 512u);
+    let v24: u64 = u64(v10);
+    let v25: bool = v10 < 1u;
+    let v26: bool = v19 == 0u;
+    for (;;) {
+        let v27: u32 = l0;
+        if (!(v27 < v9)) { break; }
+        let v31: u64 = u64(v12 + (v14 + v27));
+        let v32: u64 = v31 * v15;
+        var l1: f32 = 0.0f;
+        if (v21) {
+            for (var v33: u32 = 0u; v33 < v23; v33 += 32u) {
+                let v38: f32 = buffer_0[m0_a / 4u + u32(v32 + (u64(v20 + v33) * v17))];
+                if (v33 == 0u) {
+                    l1 = v38;
+                } else {
+                    let v40: f32 = l1;
+                    l1 = v40 + v38;
+                }
             }
         }
-        exchange_f32[t] = total;
+        let v42: f32 = l1;
+        m3_local[v10] = v42;
         workgroupBarrier();
-        if (t < 32u) {
-            for (var d: u32 = 32u; d < filled; d *= 2u) {
-                for (var k: u32 = t; k + d < filled; k += 2u * d) { exchange_f32[k] = row_sums_items_join1(exchange_f32[k], exchange_f32[k + d]); }
+        if (v25) {
+            for (var v43: u32 = 0u; v43 < 5u; v43 += 1u) {
+                let v44: u32 = 16u >> (v43 & 31u);
+                for (var v48: u32 = 0u; v48 < min(max(v19, v44) - v44, v44); v48 += 1u) {
+                    let v50: u64 = u64(v48);
+                    let v51: f32 = m3_local[v48];
+                    let v53: f32 = m3_local[v48 + v44];
+                    m3_local[v48] = v51 + v53;
+                }
             }
-            total = exchange_f32[t];
+            let v55: f32 = m3_local[0u];
+            l1 = v55;
         }
-        workgroupBarrier();
-        if (t == 0u) {
-            for (var d: u32 = 16u; d > 0u; d /= 2u) {
-                for (var k: u32 = 0u; k < d && k + d < filled; k += 1u) { exchange_f32[k] = row_sums_items_join1(exchange_f32[k], exchange_f32[k + d]); }
+        if (v25) {
+            if (v26) {
+                l1 = 0.0f;
             }
-            total = exchange_f32[0];
         }
-        if (t == 0u && filled == 0u) { total = row_sums_items_identity_0(); }
-        if (t == 0u) { exchange_f32[0] = total; }
+        if (v25) {
+            let v56: f32 = l1;
+            m3_local[0u] = v56;
+        }
         storageBarrier(); workgroupBarrier();
-    }
-    let v12: f32 = exchange_f32[0];
-    storageBarrier(); workgroupBarrier();
-    if (t == 0u) {
-        buffer_1[m1_sums / 4u + u32(i0)] = v12;
+        let v57: f32 = m3_local[0u];
+        storageBarrier(); workgroupBarrier();
+        if (v25) {
+            buffer_1[m1_sums / 4u + (v12 + (v14 + v27))] = v57;
+        }
+        storageBarrier(); workgroupBarrier();
+        l0 = v27 + groups;
     }
 }
 
-@compute @workgroup_size(128)
-fn row_sums_items(@builtin(local_invocation_index) thread_id: u32, @builtin(workgroup_id) group_id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    let t: u32 = thread_id;
-    let count: u32 = u32(select(0lu, arguments[at + 2u], atomicLoad(&status[0]) >= u32(arguments[at + 0u])));
-    let first: u32 = u32(arguments[at + 1u]);
-    let start0: u32 = u32(arguments[at + 7u]);
-    var m0_a: u32 = u32(arguments[at + 9u]);
-    var m1_sums: u32 = u32(arguments[at + 14u]);
-    let v2: u64 = arguments[at + 12u];
-    let v3: u64 = arguments[at + 11u];
-    let v4: u64 = arguments[at + 13u];
-    var p: u32 = group_id.x;
-    for (; p < count; p += groups.x * 1u) {
-        let place: u32 = first + p;
-        row_sums_items_item(u64(start0 + place), v2, v3, v4, m0_a, m1_sums, t);
-        workgroupBarrier();
-    }
+@compute @workgroup_size(32)
+fn row_sums_items(@builtin(local_invocation_index) thread_id: u32, @builtin(workgroup_id) group_id: vec3<u32>, @builtin(num_workgroups) group_count: vec3<u32>) {
+    row_sums_items_thread(
+        thread_id,
+        group_id.x,
+        group_count.x);
 }

@@ -89,6 +89,7 @@ pub fn describe(adapter: &Adapter) -> Result<Description> {
             has_atomics_64: features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS),
             max_group_size: 1 << group_size.ilog2(),
             local_bytes: limits.max_compute_workgroup_storage_size as usize,
+            fuses: info.backend != wgpu::Backend::Dx12,
             strides: !is_software(adapter),
             ..Capabilities::typical(Target::Wgsl)
         },
