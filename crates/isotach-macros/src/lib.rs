@@ -15,6 +15,12 @@ mod types;
 
 use proc_macro::TokenStream;
 
+fn noted(item: TokenStream) -> proc_macro2::TokenStream {
+    let item = item.into();
+    proof::witness::note_caller(&item);
+    item
+}
+
 /// Turns a function of one item into a launcher over a range of items.
 ///
 /// The first parameter is the index: `i: usize`, or `[i, j]: [usize; 2]` up to four. The launcher
@@ -23,7 +29,7 @@ use proc_macro::TokenStream;
 /// bits on every device.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    kernel::expand(options.into(), item.into()).into()
+    kernel::expand(options.into(), noted(item)).into()
 }
 
 /// Lets kernels use a function, a struct, a field-less enum, a trait or an `impl` block.
@@ -32,14 +38,14 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// kernel's item would fail.
 #[proc_macro_attribute]
 pub fn portable(options: TokenStream, item: TokenStream) -> TokenStream {
-    portable::expand(options.into(), item.into(), false).into()
+    portable::expand(options.into(), noted(item), false).into()
 }
 
 /// `#[portable]` for Isotach's own stand-ins for std, which are meant to share its names.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn standard(options: TokenStream, item: TokenStream) -> TokenStream {
-    portable::expand(options.into(), item.into(), true).into()
+    portable::expand(options.into(), noted(item), true).into()
 }
 
 /// Searches a type for functions that hide a portable trait's. The trait's own macro calls it.

@@ -51,9 +51,16 @@ pub fn best_order(program: &Program, layout: &[Assumption]) -> Axes {
         );
     }
     survey.block(&program.item.region.body, 1);
-    match (0..rank).rev().min_by_key(|&axis| survey.costs[axis]) {
+    // In its own order a launch can have tiles, which suit a transposition better than either order.
+    let costs = &survey.costs[..rank];
+    match (0..rank)
+        .rev()
+        .min_by_key(|&axis| costs[axis])
+        .filter(|&axis| 2 * costs[axis] < costs[rank - 1])
+    {
         Some(0) => axes.0[..rank].reverse(),
-        fastest => axes.0[fastest.unwrap_or(0)..rank].rotate_left(1),
+        Some(fastest) => axes.0[fastest..rank].rotate_left(1),
+        None => {}
     }
     axes
 }

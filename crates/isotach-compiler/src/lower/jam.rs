@@ -7,10 +7,10 @@ use super::parameters::ROWS;
 use crate::analysis::affine::{Affine, Definitions};
 use crate::analysis::effects::Effects;
 use crate::analysis::shapes::{Shape, Shapes};
-use crate::ir::prim::Binary;
+use crate::ir::prim::{Binary, Type};
 use crate::ir::visit::{any, can_fail, size, walk};
 use crate::ir::{
-    Access, Block, Builder, Cloner, Expression, Operand, Program, Region, Statement, Value,
+    Access, Block, Builder, Cloner, Expression, Operand, Place, Program, Region, Statement, Value,
 };
 use crate::options::{Jam, Options};
 
@@ -90,7 +90,7 @@ fn is_shared(statement: &Statement, shapes: &Shapes) -> bool {
     is_uniform && !statement.escapes()
 }
 
-/// A load that differs from lane to lane.
+/// A load that differs from lane to lane, or a transposed store.
 struct Load {
     memory: usize,
     leaf: usize,
@@ -138,8 +138,13 @@ impl<'a> Reuse<'a> {
             match statement {
                 Statement::Let(value, expression) => {
                     self.definitions.note(*value, expression);
-                    self.load(*value, expression, weight, is_jammed);
+                    if let Expression::Load(ty, place) = *expression {
+                        self.access(ty, place, weight, is_jammed);
+                    }
                     continue;
+                }
+                Statement::Store(place, value) if self.is_transposed(value.ty(), *place) => {
+                    self.access(value.ty(), *place, weight, is_jammed)
                 }
                 Statement::For {
                     is_parallel: true,
@@ -158,20 +163,24 @@ impl<'a> Reuse<'a> {
         }
     }
 
-    fn load(&mut self, value: Value, expression: &Expression, weight: usize, is_jammed: bool) {
-        let (&Expression::Load(ty, place), Some(along_lanes)) = (expression, &self.along_lanes)
-        else {
-            return;
-        };
-        let lanes = along_lanes.shape(place.element);
+    fn lanes(&self, place: Place) -> Shape {
+        (self.along_lanes.as_ref()).map_or(Shape::Uniform, |shapes| shapes.shape(place.element))
+    }
+
+    /// Whether the rows' numbers at a place lie side by side, and the lanes' do not.
+    fn is_transposed(&self, ty: Type, place: Place) -> bool {
+        self.along_rows.shape(place.element) == Shape::Affine(1)
+            && self.lanes(place) != Shape::Affine(1)
+            && place.size == ty.size()
+            && ty.size() >= 4
+    }
+
+    fn access(&mut self, ty: Type, place: Place, weight: usize, is_jammed: bool) {
+        let lanes = self.lanes(place);
         if lanes == Shape::Uniform {
             return;
         }
         let mut rest = self.definitions.affine(place.element);
-        let is_transposed = self.along_rows.shape(place.element) == Shape::Affine(1)
-            && lanes != Shape::Affine(1)
-            && place.size == ty.size()
-            && ty.size() >= 4;
         let row = rest.terms.iter().find_map(|&(term, _)| {
             let Expression::Binary(Binary::Mul, index, stride) = self.definitions.of(term.into())?
             else {
@@ -189,7 +198,8 @@ impl<'a> Reuse<'a> {
             // Lanes that lie apart are loaded one by one.
             weight: weight * if lanes == Shape::Affine(1) { 1 } else { 4 },
             is_shared: is_jammed
-                && (is_transposed || self.along_rows.shape(value.into()) == Shape::Uniform),
+                && (self.is_transposed(ty, place)
+                    || self.along_rows.shape(place.element) == Shape::Uniform),
         });
     }
 

@@ -129,7 +129,13 @@ fn bounds_one_of(cause: Cause, buffers: &[usize]) -> bool {
 /// Puts a store to an atomic memory, which no pass moves or removes, in place of each access to the
 /// buffers. What any buffer holds is unknown, so loads stay only to stand for that.
 fn mark_sites(builder: &mut Builder, region: &mut Region, buffers: &[usize]) -> Vec<Site> {
-    let mut sites = Vec::new();
+    // A routine may store an element that it has loaded, though nothing has changed it.
+    let (mut sites, mut is_stored) = (Vec::new(), vec![false; builder.program.memories.len()]);
+    crate::ir::visit::walk(&region.body, &mut |statement| {
+        if let Statement::Store(place, _) = statement {
+            is_stored[place.memory] = true;
+        }
+    });
     builder.rewrite_all(&mut region.body, &mut |builder, statement| {
         let (ty, writes) = match statement {
             Statement::Let(value, expression) => {
@@ -149,6 +155,7 @@ fn mark_sites(builder: &mut Builder, region: &mut Region, buffers: &[usize]) -> 
                     place,
                     Operand::Constant(Type::U64, number),
                 ));
+                let writes = writes || is_stored[place.memory];
                 sites.push(Site { word, writes });
             }
         }

@@ -154,3 +154,38 @@ fn a_batch_that_runs_once_is_not_worth_compiling() -> Result<()> {
     assert_eq!(cpu_counts(stream.device()), Some([0, 0]));
     Ok(())
 }
+
+#[kernel]
+fn add_head(i: usize, head: &[u32], y: &mut [u32]) {
+    if i < head.len() {
+        y[i] += head[i];
+    }
+}
+
+#[kernel]
+fn clear_head(i: usize, head: &mut [u32]) {
+    if i < head.len() {
+        head[i] = 0;
+    }
+}
+
+#[test]
+fn a_buffer_is_stored_if_only_its_head_is_to_be_overwritten() -> Result<()> {
+    for last_writes in [false, true] {
+        let stream = cpu()?.stream();
+        let (x, mut t, mut y) = (
+            stream.upload(&[1; 100])?,
+            stream.upload(&[0; 100])?,
+            stream.upload(&[0; 100])?,
+        );
+        scale(&stream, 100, 2, &x, &mut t)?;
+        match last_writes {
+            true => clear_head(&stream, 100, &mut t.slice_mut(..16)?)?,
+            false => add_head(&stream, 100, &t.slice(..16)?, &mut y)?,
+        }
+        stream.fill(&mut t.slice_mut(..16)?, 1)?;
+        assert_eq!(t.to_vec()?, [&[1; 16][..], &[7; 84]].concat());
+        assert_eq!(cpu_counts(stream.device()).map(|[fused, _]| fused), Some(1));
+    }
+    Ok(())
+}

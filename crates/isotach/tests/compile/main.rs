@@ -152,3 +152,22 @@ fn edition_2021_crates_with_strict_lints_report_errors_under_panic_abort() {
         String::from_utf8_lossy(&run.stderr)
     );
 }
+
+#[test]
+fn a_private_function_is_noticed_in_another_crates_macro() {
+    let library = "--edition=2024 --crate-type=lib --emit=metadata";
+    assert!(rustc("exported/measuring", library).status.success());
+    for (setting, is_hidden) in [("plain", false), ("hidden", true)] {
+        let output = rustc(
+            "exported/measured",
+            &format!("{library} --extern=measuring --cfg={setting}"),
+        );
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(
+            errors.contains("hides a portable one"),
+            is_hidden,
+            "{errors}"
+        );
+        assert_eq!(output.status.success(), !is_hidden, "{errors}");
+    }
+}

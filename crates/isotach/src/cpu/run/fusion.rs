@@ -142,11 +142,16 @@ impl<'a> Fuser<'a> {
                     word,
                     bytes,
                     is_loaded: !access.is_write_only,
-                    is_written: false,
+                    written: None,
                     is_dead: false,
                 }));
-                buffers[at].is_written |= access.mode != Mode::Read;
-                buffers[at].is_dead = liveness.is_dead_after(record, k);
+                let buffer = &mut buffers[at];
+                buffer.written = buffer
+                    .written
+                    .max((access.mode != Mode::Read).then_some(access.bytes));
+                // A shorter part with the same start says nothing of the rest.
+                buffer.is_dead =
+                    liveness.is_dead_after(record, k) && buffer.written <= Some(access.bytes);
                 moved += bytes
                     * (usize::from(!access.is_write_only) + usize::from(access.mode != Mode::Read));
             }
@@ -164,7 +169,9 @@ impl<'a> Fuser<'a> {
 
         let offset = |stage: &Stage| stage.words.start - first.words.start;
         let parts = members.iter().zip(maps);
-        let temporaries = buffers.iter().filter(|it| it.is_written && it.is_dead);
+        let temporaries = buffers
+            .iter()
+            .filter(|it| it.written.is_some() && it.is_dead);
         let recipe = Recipe {
             members: (parts.map(|(stage, map)| (stage.class.instance, offset(stage), map)))
                 .collect(),
@@ -182,7 +189,7 @@ impl<'a> Fuser<'a> {
         let touched = total(|it| it.is_loaded || it.is_stored());
         let largest_input = buffers
             .iter()
-            .filter(|it| !it.is_written)
+            .filter(|it| it.written.is_none())
             .map(|it| it.bytes)
             .max();
         let class = Class {
@@ -206,12 +213,13 @@ struct Buffer {
     word: usize,
     bytes: usize,
     is_loaded: bool,
-    is_written: bool,
+    /// The length in bytes of the longest part by which it is written.
+    written: Option<usize>,
     is_dead: bool,
 }
 
 impl Buffer {
     fn is_stored(&self) -> bool {
-        self.is_written && !self.is_dead
+        self.written.is_some() && !self.is_dead
     }
 }

@@ -377,7 +377,7 @@ impl Engine {
         }
         let phases = program.phases.iter();
         let can_fork = phases.filter(|phase| phase.fork.threads > 1);
-        (pace.tuning).report((time, runs), can_fork.map(|phase| phase.work), []);
+        (pace.tuning).report((time, runs), can_fork.map(|phase| phase.work));
         pace.period = match pace.tuning.is_racing() {
             true => 1,
             false => ((BETWEEN_TIMINGS / time) as u32).clamp(1, MOST_UNTIMED),

@@ -541,7 +541,13 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
 fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
     let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
     let least = |stage: &Stage| match &stage.copies {
-        Some(copies) => copies.least_items,
+        // Heavy items pay for a merge sooner, and must stay easy to steal.
+        Some(copies) => ((copies.least_items as f32
+            / tuner
+                .get(stage.tuning)
+                .cost
+                .map_or(1.0, |cost| (cost / 4.0).max(1.0))) as usize)
+            .max(ACCUMULATORS),
         _ if stage.choice.tile().is_some() || stage.code.is_jammed => {
             task.extent[task.rank - 1].saturating_mul(TILE_ROWS)
         }

@@ -430,8 +430,15 @@ impl Walk<'_> {
             columns: extent[rank - 1],
             height: extent[rank - 2],
         };
-        let Stage { kernel, choice, .. } = self.stage;
-        let tile = choice.tile().filter(|_| kernel.reduction.is_none());
+        let Stage {
+            kernel,
+            choice,
+            copies,
+            ..
+        } = self.stage;
+        let tile = choice
+            .tile()
+            .filter(|_| kernel.reduction.is_none() && copies.is_none());
         let (rows, width) = tile.map_or((usize::MAX, usize::MAX), |width| (TILE_ROWS, width));
         let mut sink = self.span.sink;
         for band in grid.cover(range, rows) {

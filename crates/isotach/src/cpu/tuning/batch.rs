@@ -1,4 +1,4 @@
-//! The choices that are timed on whole batches, such as which phases are worth a fork.
+//! Which phases are worth a fork, timed on whole batches.
 //!
 //! A launch that alone goes from one thread to all must fetch its data from other cores, and so
 //! looks slow even where all its neighbours would gain by changing with it.
@@ -56,14 +56,8 @@ impl BatchTuning {
         self.race.winner().is_none()
     }
 
-    /// Takes the nanoseconds of the last of `runs`. `works` are those of the phases that can fork,
-    /// and `others` are the other values that are worth a try for this plan.
-    pub fn report(
-        &mut self,
-        (time, runs): (f32, u32),
-        works: impl Iterator<Item = f32> + Clone,
-        others: impl IntoIterator<Item = (Parameter, u32)>,
-    ) {
+    /// Takes the nanoseconds of the last of `runs`. `works` are those of the phases that can fork.
+    pub fn report(&mut self, (time, runs): (f32, u32), works: impl Iterator<Item = f32> + Clone) {
         if self.is_racing() {
             self.rest.spent += time;
             self.race.report_launch(time.into(), 1.0, true);
@@ -72,7 +66,7 @@ impl BatchTuning {
             if self.rest.left > 0.0 {
                 return;
             }
-            self.begin(works, others);
+            self.begin(works);
         }
         self.choice = self.race.shape();
         if !self.is_racing() {
@@ -80,11 +74,7 @@ impl BatchTuning {
         }
     }
 
-    fn begin(
-        &mut self,
-        works: impl Iterator<Item = f32> + Clone,
-        others: impl IntoIterator<Item = (Parameter, u32)>,
-    ) {
+    fn begin(&mut self, works: impl Iterator<Item = f32> + Clone) {
         // Thresholds that fork the same phases are one candidate, for which the guess stands if it can.
         let forks = |from: u32| works.clone().filter(|&work| work > from as f32).count();
         let [lowest, guess, highest] = self.thresholds;
@@ -96,11 +86,8 @@ impl BatchTuning {
                 .with(Parameter::ForkFrom, alike.unwrap_or(guess))
         };
         let holder = shape(self.threshold() as u32);
-        let others = others
-            .into_iter()
-            .map(|(parameter, value)| holder.with(parameter, value));
-        let rivals = self.thresholds.map(shape).into_iter().chain(others);
-        self.race.restart(BATCHES, holder, rivals);
+        self.race
+            .restart(BATCHES, holder, self.thresholds.map(shape));
         if self.race.shapes().len() == 1 {
             self.race.stop();
         }
@@ -117,7 +104,7 @@ mod tests {
         let forked = (0..100_000).filter(|_| {
             let forks = work > tuning.threshold();
             let time = if forks { work / 2.0 + overhead } else { work };
-            tuning.report((time, 1), [work].into_iter(), []);
+            tuning.report((time, 1), [work].into_iter());
             forks
         });
         forked.count() as f32 / 1e5

@@ -24,6 +24,9 @@ const PAYBACK: f32 = 50.0;
 /// A launch of fewer nanoseconds cannot be timed well enough for a late heat.
 const SHORTEST: f32 = 2000.0;
 
+/// Atomics are not most of an item that takes so many nanoseconds.
+const HEAVY: f32 = 200.0;
+
 /// The choices for a [`Class`](super::Class).
 pub struct KernelTuning {
     /// The nanoseconds that one thread spends on an item.
@@ -175,7 +178,12 @@ impl KernelTuning {
             Heat::Late => LATE,
         };
         let holder = self.race.best();
-        let offers = self.menu.offers.iter().filter(|offer| offer.0 == heat);
+        let is_light = self.cost.is_some_and(|cost| cost < HEAVY);
+        let is_hopeless = |offer: &(Heat, Parameter, u32)| {
+            (offer.1, offer.2) == (Parameter::Alone, 1) && !is_light
+        };
+        let offers =
+            (self.menu.offers.iter()).filter(|offer| offer.0 == heat && !is_hopeless(offer));
         let rivals = offers.map(|&(_, parameter, value)| holder.with(parameter, value));
         self.race.restart(rules, holder, rivals);
         self.heat = heat;

@@ -49,8 +49,8 @@ impl Menu {
         let alone = (instance.has_atomics && limits.threads == 1).then_some(1);
         menu.first[Parameter::Alone] = alone;
         let made = compiler.routine(instance, menu.first).unwrap_or_default();
-        let has_loop = compiler.weight(instance).is_some_and(|weight| weight.1);
-        if made.jams_from == Some(Jam::WhereSure) && has_loop && class.touched >= PANELS_FROM {
+        let has_loop = || compiler.weight(instance).is_some_and(|weight| weight.1);
+        if made.jams_from == Some(Jam::WhereSure) && has_loop() && class.touched >= PANELS_FROM {
             menu = Self::of_columns(
                 &Class {
                     strided: true,
@@ -72,7 +72,13 @@ impl Menu {
             );
         }
         // Where atomics are most of the work, threads that share them are slower than one that has them to itself.
-        if instance.has_atomics && !instance.spins && class.items < 1 << 40 {
+        // With many threads, only a short launch can afford to try that.
+        let most = if limits.threads <= 8 {
+            1 << 40
+        } else {
+            1 << 16
+        };
+        if instance.has_atomics && !instance.spins && class.items < most {
             menu.offer(Heat::Launches, Parameter::Alone, both(false));
         }
         if class.touched > limits.cache / 4 {

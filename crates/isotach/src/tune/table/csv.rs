@@ -55,17 +55,33 @@ impl Reader {
         }
         self.csv.reset();
         while breaks < LONGEST_ROW {
+            let spaces = text[length..]
+                .iter()
+                .take_while(|&&byte| byte == b' ')
+                .count();
+            length += if text[length + spaces..].starts_with(b"\"") {
+                spaces
+            } else {
+                0
+            };
             let (result, read, written) = self.csv.read_field(&text[length..], &mut self.room);
             let (ReadFieldResult::Field { record_end }, cell) = (result, &self.room[..written])
             else {
                 break;
             };
+            // A stray quote must not join lines up to the next quote, wherever that is.
+            let source = text[length..length + read - 1].trim_ascii_end();
+            if cell.contains(&b'\n')
+                && !(source.ends_with(b"\"") && count(source, b'"') == 2 + 2 * count(cell, b'"'))
+            {
+                break;
+            }
             // One cell stands for all beyond the limit, so that a line of commas takes no memory.
             if cells.len() < MOST_COLUMNS || !cell.is_empty() {
                 cells.truncate(MOST_COLUMNS);
                 cells.push(cell.to_vec());
             }
-            (length, breaks) = (length + read, breaks + count_lines(cell));
+            (length, breaks) = (length + read, breaks + count(cell, b'\n'));
             if record_end && breaks < LONGEST_ROW {
                 return Some((cells, length));
             }
@@ -74,8 +90,14 @@ impl Reader {
     }
 }
 
-pub fn count_lines(text: &[u8]) -> usize {
-    text.iter().filter(|&&byte| byte == b'\n').count()
+pub fn count(text: &[u8], wanted: u8) -> usize {
+    text.iter().filter(|&&byte| byte == wanted).count()
+}
+
+/// Whether a spreadsheet would run a cell.
+pub fn is_formula(cell: &[u8]) -> bool {
+    let is_number = || str::from_utf8(cell).is_ok_and(|cell| cell.parse::<f64>().is_ok());
+    matches!(cell.trim_ascii(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number()
 }
 
 /// Appends a row of one or more cells, with commas.
@@ -84,10 +106,7 @@ pub fn count_lines(text: &[u8]) -> usize {
 /// and text that some spreadsheet would split is quoted.
 pub fn write<'a>(text: &mut Vec<u8>, cells: impl IntoIterator<Item = &'a [u8]>) {
     for cell in cells {
-        let is_number = || str::from_utf8(cell).is_ok_and(|cell| cell.parse::<f64>().is_ok());
-        let is_formula =
-            matches!(cell.trim_ascii(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number();
-        let cell = [&b"'"[..usize::from(is_formula)], cell].concat();
+        let cell = [&b"'"[..usize::from(is_formula(cell))], cell].concat();
         let style = match cell.iter().any(|byte| SEPARATORS.contains(byte)) {
             true => QuoteStyle::Always,
             false => QuoteStyle::Necessary,

@@ -48,22 +48,32 @@ impl Table {
             return table;
         }
         let bytes = csv::decode(file);
-        let finds_header = |&separator: &u8| {
+        let finds = |separator: u8, columns: &[&str]| {
             let mut reader = Reader::new(separator, &bytes);
             let later = (1..bytes.len()).filter(|&k| bytes[k - 1] == b'\n');
             let mut starts = [0].into_iter().chain(later).take(MOST_BEFORE_HEADER);
             starts.any(|k| {
-                reader
-                    .row(&bytes[k..])
-                    .is_some_and(|row| has(&row.0, "kernel"))
+                let row = reader.row(&bytes[k..]).filter(|_| bytes[k] != b'#');
+                row.is_some_and(|row| columns.iter().all(|column| has(&row.0, column)))
             })
         };
-        let separator = SEPARATORS.into_iter().find(finds_header);
+        // A header without `device` is damaged, but shows the separator.
+        let separator =
+            ([&["kernel", "device"][..], &["kernel"]].into_iter()).find_map(|columns| {
+                SEPARATORS
+                    .into_iter()
+                    .find(|&separator| finds(separator, columns))
+            });
         let mut reader = Reader::new(separator.unwrap_or(b','), &bytes);
         let (mut rest, mut line) = (&bytes[..], 1);
         while let Some(first) = rest.split_inclusive(|&byte| byte == b'\n').next() {
             let outcome = match reader.row(rest) {
-                _ if first.starts_with(b"#") && separator.is_none_or(|found| found == b',') => {
+                _ if first.starts_with(b"#")
+                    && separator.is_none_or(|found| found == b',')
+                    && !first
+                        .split(|byte| SEPARATORS.contains(byte))
+                        .any(csv::is_formula) =>
+                {
                     table.comments.push(first.to_vec());
                     Ok(first.len())
                 }
@@ -83,7 +93,7 @@ impl Table {
                 table.damage.insert(0, (line, why));
                 break;
             }
-            (rest, line) = (after, line + csv::count_lines(taken));
+            (rest, line) = (after, line + csv::count(taken, b'\n'));
         }
         table
     }

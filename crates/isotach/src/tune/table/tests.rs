@@ -254,3 +254,35 @@ fn what_is_read_of_a_mutated_table_is_written_back_whole() {
     }
     assert!((100..490).contains(&damaged), "{damaged}");
 }
+
+#[test]
+fn a_stray_quote_swallows_no_row_whatever_quotes_follow() {
+    for stray in ["a,cpu,1,\"oops", "\"# old shapes"] {
+        for note in ["\"fine\"", "\"fine, this\"", "\"\""] {
+            let text = format!("kernel,device,threads,note\n{stray}\nb,cpu,2,\nc,cpu,1,{note}\n");
+            let table = Table::parse(text.as_bytes(), "");
+            let kernels = Vec::from_iter(table.rows.iter().map(|row| &row.kernel));
+            assert_eq!(kernels, ["b", "c"], "{text}");
+            assert_eq!(table.damage.len(), 1);
+        }
+    }
+}
+
+#[test]
+fn comments_titles_and_spaces_before_quotes_mislead_nothing() {
+    let expected = shapes("kernel,device,threads\nfit,cpu,1\n");
+    for text in [
+        "# by size, kernel, device\nkernel;device;threads\nfit;cpu;1\n",
+        "Shapes by device, kernel, and size\nkernel;device;threads\nfit;cpu;1\n",
+        "kernel, device, threads, note\nfit, cpu, 1, \"slow, but\n\"\"right\"\"\" \n",
+    ] {
+        assert_eq!(shapes(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_comment_is_written_without_a_formula() {
+    let text = rewritten("# note,=1+1\nkernel,device\n");
+    assert!(text.starts_with("\"# note,=1+1\"\n"), "{text}");
+    assert_eq!(rewritten(&text), text);
+}
