@@ -1,5 +1,7 @@
-//! The state of the caller's thread and process that a kernel must not depend on.
+//! The state of the caller's thread and process that a kernel must not depend on, and a barrier
+//! among the process's threads.
 
+pub mod barrier;
 pub mod float_mode;
 pub mod fork;
 pub mod stack;

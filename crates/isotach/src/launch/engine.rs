@@ -50,7 +50,7 @@ impl Engine {
     /// # Safety
     ///
     /// As for [`Backend::run`], and no batch is running if [`Engine::needs_idle`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start(&mut self, batch: Batch<'_>) -> Progress {
         // SAFETY: the caller's promise covers every record.
         unsafe {
@@ -65,7 +65,7 @@ impl Engine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn submit(&mut self, batch: Batch<'_>) -> Result<Progress, Box<Failure>> {
         let (cached, replayed) = self.plans.get(batch);
         if !replayed {

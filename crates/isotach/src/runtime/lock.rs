@@ -49,7 +49,7 @@ impl QueueLock {
     }
 
     /// Waits for a turn. An orphan's queue is an empty one that is [interrupted](Queue::is_interrupted).
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> LockResult<Locked<'_>> {
         self.turns().lock()
     }
@@ -69,12 +69,12 @@ impl QueueLock {
         self.is_orphan.load(Relaxed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_parents(&self) -> bool {
         fork::has_forked_since(self.generation.load(Acquire))
     }
 
-    #[inline]
+    #[inline(always)]
     fn turns(&self) -> &Turns<Queue> {
         if self.is_parents() {
             self.replace();

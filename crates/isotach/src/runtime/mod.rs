@@ -11,6 +11,7 @@ pub mod foreign;
 mod interpreter;
 mod launcher;
 mod lock;
+mod mutex;
 mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;

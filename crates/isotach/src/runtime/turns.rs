@@ -5,10 +5,10 @@
 //! share a device. So threads that find it taken form a line, and others may pass the head of the
 //! line only for a moment.
 
+#[cfg(not(test))]
+pub use super::mutex::{Mutex, MutexGuard};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, LockResult, PoisonError, TryLockError, TryLockResult};
-#[cfg(not(test))]
-pub use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 #[cfg(test)]
@@ -49,7 +49,7 @@ impl<T> Turns<T> {
     }
 
     /// Waits for a turn.
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
         let due = self.due.load(Relaxed);
         if due == NOBODY || self.is_before(due) {

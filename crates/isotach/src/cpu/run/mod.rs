@@ -44,7 +44,7 @@ use unit::{Local, Run};
 
 /// The clock is read for about one batch in this many nanoseconds, and at least one in this many.
 const BETWEEN_TIMINGS: f32 = 20_000.0;
-const MOST_UNTIMED: u32 = 32;
+const MOST_UNTIMED: u32 = 128;
 /// The nanoseconds of a plan's work between two reports of it to the tuner.
 const BETWEEN_COUNTS: f32 = 1e6;
 

@@ -469,10 +469,16 @@ impl Stage {
     }
 
     /// Forgets a batch that has ended, and recycles what it held back.
-    #[inline]
+    #[inline(always)]
     fn clear(&mut self, pool: &mut Pool, engine: &mut Engine) {
         self.recording.clear();
         (self.retired_bytes, self.touched_bytes) = (0, 0);
+        if !self.retired.is_empty() {
+            self.recycle(pool, engine);
+        }
+    }
+
+    fn recycle(&mut self, pool: &mut Pool, engine: &mut Engine) {
         while let Some(id) = self.retired.pop() {
             if !engine.failures.is_empty() {
                 engine.failures.forget(id);

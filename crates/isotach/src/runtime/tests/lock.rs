@@ -4,25 +4,27 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
+use crate::runtime::mutex;
+
 thread_local! {
     /// Loom runs all of a model's threads on the thread that started it.
     pub static IN_MODEL: Cell<bool> = const { Cell::new(false) };
 }
 
 pub enum Mutex<T> {
-    Real(std::sync::Mutex<T>),
+    Real(mutex::Mutex<T>),
     Model(loom::sync::Mutex<T>),
 }
 
 pub enum MutexGuard<'a, T> {
-    Real(std::sync::MutexGuard<'a, T>),
+    Real(mutex::MutexGuard<'a, T>),
     Model(loom::sync::MutexGuard<'a, T>),
 }
 
 impl<T> Mutex<T> {
     pub fn new(value: T) -> Self {
         match IN_MODEL.get() {
-            false => Self::Real(std::sync::Mutex::new(value)),
+            false => Self::Real(mutex::Mutex::new(value)),
             true => Self::Model(loom::sync::Mutex::new(value)),
         }
     }
