@@ -57,7 +57,8 @@ impl<T: Element> Twin<'_, T> {
     pub fn run(&mut self) -> Result {
         // SAFETY: each method of `Twins` gives its kernels the parameters that they declare, and
         // lengths that it has checked against the buffers. Those are borrowed or owned here.
-        Ok(unsafe { self.sequence.run(self.stream)? })
+        unsafe { self.sequence.run(self.stream)? };
+        Ok(())
     }
 }
 

@@ -21,7 +21,7 @@ pub fn trade(i: usize, x: &mut [u32], y: &mut [u32]) {
 
 #[kernel]
 pub fn sometimes(i: usize, x: &[u32], y: &mut [u32]) {
-    if x[i] % 3 != 0 {
+    if !x[i].is_multiple_of(3) {
         y[i] = x[i] + 9;
     }
 }
@@ -30,7 +30,10 @@ pub fn sometimes(i: usize, x: &[u32], y: &mut [u32]) {
 #[kernel]
 pub fn fragile(i: usize, rarity: u32, x: &[u32], y: &mut [u32]) {
     y[i] = 3 * y[i] + x[i];
-    assert!(rarity == 0 || y[i] % rarity.max(1) != 0, "it is a multiple");
+    assert!(
+        rarity == 0 || !y[i].is_multiple_of(rarity),
+        "it is a multiple"
+    );
 }
 
 #[kernel]
@@ -86,7 +89,7 @@ pub fn star([i, j]: [usize; 2], x: &View<u32, 2>, y: &mut View<u32, 2>) {
 pub fn add_grid([i, j]: [usize; 2], rarity: u32, x: &View<u32, 2>, y: &mut View<u32, 2>) {
     y[[i, j]] = 3 * y[[i, j]] + x[[i, j]];
     assert!(
-        rarity == 0 || y[[i, j]] % rarity.max(1) != 0,
+        rarity == 0 || !y[[i, j]].is_multiple_of(rarity),
         "it is a multiple"
     );
 }
@@ -111,7 +114,7 @@ pub fn blur(
 
 #[kernel]
 pub fn upwind([i, j]: [usize; 2], n: usize, x: &View<u32, 2>, y: &mut View<u32, 2>) {
-    if y[[i, j]] % 2 == 0 && i > 0 {
+    if y[[i, j]].is_multiple_of(2) && i > 0 {
         y[[i, j]] += x[[i - 1, j]];
     } else if i + 1 < n && j > 0 {
         y[[i, j]] += x[[i + 1, j - 1]];
