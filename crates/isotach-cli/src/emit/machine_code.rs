@@ -29,11 +29,12 @@ const LIMITS: &[Limits] = &[
         ("yax_fold_values", 64, 0, 32, false),
     ]),
     ("cg", &[32, 32], &[
-        ("cg_curvature_blocks", 80, 0, 12, false),
+        // In loops that gather, ptxas spills a few words to keep one more group resident.
+        ("cg_curvature_blocks", 80, 16, 32, false),
         ("cg_descend_blocks", 80, 0, 32, true),
         ("cg_turn_items", 64, 0, 32, true),
     ]),
-    ("spmv", &[8, 8, 8], &[("sparse_product_items", 80, 0, 12, false)]),
+    ("spmv", &[8, 8, 8], &[("sparse_product_items", 80, 16, 24, false)]),
     ("stencil", &[64, 64], &[("stencil_items", 40, 0, 32, false)]),
     ("nbody", &[64], &[("nbody_items", 64, 0, 0, false)]),
     ("mandelbrot", &[16, 16], &[("mandelbrot_items", 32, 0, 0, false)]),

@@ -1,6 +1,6 @@
 //! Runs each of a GPU's passes on the programs in the file in `threads` that has its name.
 //!
-//! After a case's `=>` may come an entry point, `wgsl`, `serial`, `flat`, `rows`, `unfused`, or the word of a buffer
+//! After a case's `=>` may come an entry point, `wgsl`, `serial`, `flat`, `rows`, or the word of a buffer
 //! that is aligned, as in `=> blocks, aligned 0`. The code is otherwise for CUDA, with rows of at most 512. A pass
 //! that writes a whole step is shown with what tidies up after it.
 
@@ -27,7 +27,6 @@ fn options(text: &str) -> Options {
             ["serial"] => (options.serial_groups, options.strides) = (true, false),
             ["flat"] => options.language.deepest = 0,
             ["rows"] => options.rows_are_teams = true,
-            ["unfused"] => options.fuses = false,
             ["aligned", word] => options
                 .aligned
                 .push(word.parse().expect("a word has a number")),

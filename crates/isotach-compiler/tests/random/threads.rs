@@ -284,3 +284,59 @@ fn threads_do_what_the_interpreter_does() {
         "most programs are refused"
     );
 }
+
+/// Where a device may not fuse, `mul_add` is put together from operations that round.
+#[test]
+fn an_unfused_multiply_add_keeps_the_products_low_digits() {
+    let text = "kernel fused: rank 1, 2 words
+m0: write, 12 bytes each, buffer at word 0
+item(v0: u64)
+  v1: f32 = m0[v0 * 12 + 0]
+  v2: f32 = m0[v0 * 12 + 4]
+  v3: f32 = m0[v0 * 12 + 8]
+  v4: f32 = fused v1, v2, v3
+  m0[v0 * 12 + 0]: f32 = v4";
+    let options = Options {
+        fuses: false,
+        ..Options::new(Entry::Items, source::WGSL.language)
+    };
+    let (thread, tiling) = lower(text.parse().unwrap(), &options).unwrap();
+    assert!(!thread.to_string().contains("= fused"));
+    let mut rng = Rng::with_seed(1);
+    let mut triples = vec![
+        [f32::MAX, 2.0, 1.0],
+        [0.0, -1.0, -0.0],
+        [f32::INFINITY, 1.0, 1.0],
+        [1.0, 1.0, f32::NEG_INFINITY],
+    ];
+    for k in 0..2000 {
+        let [x, y, z] = [(); 3].map(|()| (rng.f32() - 0.5) * (1 << rng.u32(..16)) as f32);
+        // A third cancel all but what the product's rounding loses.
+        triples.push([x, y, if k % 3 == 0 { -(x * y) } else { z }]);
+    }
+    let mut device = Device {
+        bytes: triples
+            .as_flattened()
+            .iter()
+            .flat_map(|x| x.to_le_bytes())
+            .collect(),
+        status: vec![0xff; 4],
+    };
+    let mut words = vec![0; thread.words];
+    words[header::COUNT] = triples.len() as u64;
+    device.run(&thread, &words, 1, tiling.group_size).unwrap();
+    for (&[x, y, z], found) in triples
+        .iter()
+        .zip(device.bytes.as_chunks::<4>().0.iter().step_by(3))
+    {
+        let (found, exact) = (
+            u32::from_le_bytes(*found),
+            (f64::from(x) * f64::from(y) + f64::from(z)) as f32,
+        );
+        assert!(
+            found.abs_diff(exact.to_bits()) <= u32::from(exact.is_normal()),
+            "{x} * {y} + {z} gives {}",
+            f32::from_bits(found)
+        );
+    }
+}

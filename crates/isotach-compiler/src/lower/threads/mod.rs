@@ -16,6 +16,7 @@ mod failures;
 mod flatten;
 mod floats;
 mod folds;
+mod gathers;
 mod item;
 mod items;
 mod jam;
@@ -84,6 +85,7 @@ passes! { SHARED:
 
 passes! { OWN:
     CALLS = "calls", |b, region| { calls::run(b, region) }
+    GATHERS = "gathers", |b, region, options| { gathers::run(b, region, options) }
     ITEMS = "items", |b, region, options| tiling { Ok(items::run(b, region, options)) }
     TEAMS = "teams", |b, region, options| tiling { teams::run(b, region, options) }
     REDUCTION = "reduction", |b, region, options| tiling { reduction::run(b, region, options) }
@@ -175,7 +177,7 @@ pub fn lower(program: Program, options: &Options) -> Result<(Program, Tiling), S
         _ => ITEMS,
     };
     let mut unit = Unit::new(program, Some(options));
-    unit.run(&[&[step], TIDYING].concat());
+    unit.run(&[&[GATHERS, step], TIDYING].concat());
     let tiling = unit.tiling.clone()?;
     // A function is flat before its callers count its depth.
     let last = [ATOMICS, ARITHMETIC, DEAD_CODE, FLATTEN, EXITS];
