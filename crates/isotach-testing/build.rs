@@ -11,9 +11,10 @@ use libloading::Library;
 /// A name that a test can ask for, and how to look for it.
 type Probe = (&'static str, fn() -> bool);
 
-const PROBES: [Probe; 14] = [
+const PROBES: [Probe; 17] = [
     ("avx2", || has_avx(false)),
     ("avx512", || has_avx(true)),
+    ("clang", || printed("clang-19", "--version").is_some()),
     ("cuda", || has_nvrtc() && cuda_starts() == Some(true)),
     ("cuobjdump", || {
         printed("cuobjdump", "--version")
@@ -22,6 +23,10 @@ const PROBES: [Probe; 14] = [
     }),
     ("cxx", || printed("c++", "--version").is_some()),
     ("gdb", has_gdb),
+    ("hip", || hip_starts() == Some(true)),
+    ("hiprtc", || {
+        load_rocm("hiprtc").is_some() && printed("llvm-objdump-19", "--version").is_some()
+    }),
     ("mpi", || {
         printed("ompi_info", "--parsable").is_some_and(|text| text.contains("mca:pml:ucx:"))
     }),
@@ -43,7 +48,7 @@ const PROBES: [Probe; 14] = [
 
 /// The answers can change when one of these variables does, or when a driver is installed.
 const VARIABLES: &str = "CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH OCL_ICD_VENDORS OPEN_MPI_5 REAL_MATRICES \
-                         VK_DRIVER_FILES VK_ICD_FILENAMES";
+                         ROCM_PATH VK_DRIVER_FILES VK_ICD_FILENAMES";
 const PATHS: &str = "/etc/ld.so.cache /etc/OpenCL/vendors /usr/share/vulkan/icd.d";
 
 fn main() {
@@ -119,6 +124,19 @@ fn cuda_starts() -> Option<bool> {
     let cuda = load(&["libcuda.so.1", "nvcuda.dll"])?;
     // SAFETY: it takes only flags, which must be 0. It fails where there is no device.
     Some(unsafe { call!(cuda.cuInit(0 => u32) -> i32) } == 0)
+}
+
+/// One of ROCm's libraries, from `ROCM_PATH` or the library path.
+fn load_rocm(stem: &str) -> Option<&'static Library> {
+    let root = env::var("ROCM_PATH").unwrap_or_else(|_| "/opt/rocm".to_owned());
+    let names = [7, 6].map(|major| format!("lib{stem}.so.{major}"));
+    (names.iter()).find_map(|name| load(&[&format!("{root}/lib/{name}"), name]))
+}
+
+fn hip_starts() -> Option<bool> {
+    let hip = load_rocm("amdhip64")?;
+    // SAFETY: it takes only flags, which must be 0. It fails where there is no device.
+    Some(unsafe { call!(hip.hipInit(0 => u32) -> i32) } == 0)
 }
 
 fn opencl_has_device() -> Option<bool> {

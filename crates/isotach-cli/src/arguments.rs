@@ -60,7 +60,7 @@ pub enum Command {
         /// The workload
         #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
         workload: String,
-        /// The language: cuda, opencl or wgsl
+        /// The language: cuda, hip, metal, opencl or wgsl
         #[arg(long)]
         target: isotach::__private::Target,
     },

@@ -12,13 +12,16 @@ const GPU_SOFTWARE: Option<&str> = Some("scripts/install-gpu-software");
 const MPI: Option<&str> = Some("scripts/install-mpi");
 
 /// What a test can need: its name, its description, and the script that installs it, if one can.
-const NEEDS: [(&str, &str, Option<&str>); 14] = [
+const NEEDS: [(&str, &str, Option<&str>); 17] = [
     ("avx2", "a processor with AVX2", None),
     ("avx512", "a processor with AVX-512", None),
+    ("clang", "clang 19", GPU_SOFTWARE),
     ("cuda", "a CUDA device", None),
     ("cuobjdump", "NVIDIA's cuobjdump and nvdisasm", GPU_SOFTWARE),
     ("cxx", "a C++ compiler", GPU_SOFTWARE),
     ("gdb", "gdb 13 or later, with Python", GPU_SOFTWARE),
+    ("hip", "a HIP device", None),
+    ("hiprtc", "hipRTC, and LLVM 19's objdump", GPU_SOFTWARE),
     ("mpi", "Open MPI and UCX", MPI),
     ("nvrtc", "NVRTC", GPU_SOFTWARE),
     ("oclgrind", "Oclgrind", GPU_SOFTWARE),
@@ -36,7 +39,7 @@ const NEEDS: [(&str, &str, Option<&str>); 14] = [
 /// Stands in place of `#[test]` on a test that needs something of the machine.
 ///
 /// `#[test_needing(real_matrices, cuda | opencl)]` needs the matrices and one of the two devices.
-/// `gpu` is short for `cuda | opencl | wgpu`. If the test's crate has a cargo feature with a need's
+/// `gpu` is short for `cuda | hip | opencl | wgpu`. If the test's crate has a cargo feature with a need's
 /// name, that must be on as well.
 ///
 /// Where a need is not met, the test is ignored. With `CI=true` it fails instead, if anything that
@@ -46,7 +49,7 @@ pub fn test_needing(needs: TokenStream, test: TokenStream) -> TokenStream {
     let (mut conditions, mut reasons, mut checks) = (Vec::new(), Vec::new(), String::new());
     for need in needs.to_string().split(',').map(str::trim) {
         let need = if need == "gpu" {
-            "cuda|opencl|wgpu"
+            "cuda|hip|opencl|wgpu"
         } else {
             need
         };

@@ -1,6 +1,8 @@
 //! `isotach emit`.
 
 #[cfg(test)]
+mod amd_code;
+#[cfg(test)]
 mod machine_code;
 
 use isotach::__private::{KernelSource, Target};

@@ -61,7 +61,7 @@ mod simulated {
     fn evidence(settings: &[(&str, &str)], arguments: &str) -> crate::Run {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_isotach"));
         command
-            .envs(simulator::variables())
+            .envs(simulator::variables("cuda"))
             .envs(settings.iter().copied());
         crate::run(
             command,

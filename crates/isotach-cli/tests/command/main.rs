@@ -97,7 +97,7 @@ fn devices_are_listed() {
     );
     let text = isotach("devices").stdout;
     assert!(names.iter().all(|name| text.contains(name)), "{text}");
-    for backend in ["cuda", "opencl", "wgpu"] {
+    for backend in ["cuda", "hip", "opencl", "wgpu", "metal"] {
         let line = text.lines().find(|line| line.starts_with(backend)).unwrap();
         let is_there = names.iter().any(|name| name.starts_with(backend));
         assert!(is_there || line.contains("absent: "), "{text}");
@@ -108,6 +108,8 @@ fn devices_are_listed() {
 fn a_workloads_kernels_are_printed_in_each_language() {
     for (target, word) in [
         ("cuda", "__global__"),
+        ("hip", "address_space(1)"),
+        ("metal", "kernel void"),
         ("opencl", "__kernel"),
         ("wgsl", "@compute"),
     ] {
@@ -120,7 +122,7 @@ fn a_workloads_kernels_are_printed_in_each_language() {
     }
     let scan = isotach("emit scan --target cuda").stdout;
     assert!(scan.contains("scan_tiles_items"), "{scan}");
-    isotach("emit saxpy --target metal").assert_ends(2, "cuda, opencl, wgsl");
+    isotach("emit saxpy --target glsl").assert_ends(2, "cuda, hip, metal, opencl, wgsl");
 }
 
 #[test]

@@ -81,6 +81,8 @@ pub struct Pointers {
     pub global: &'static str,
     /// What the type of a pointer to a group's memory begins with.
     pub local: &'static str,
+    /// What qualifies a device's memory that other threads change during the step.
+    pub volatile: &'static str,
     /// What says that nothing else reaches a pointer's memory.
     pub restrict: &'static str,
     /// The parameter for the buffer with this number. If it is empty, a buffer's first word is its address.

@@ -72,27 +72,116 @@ typedef unsigned long long u64; typedef float f32; typedef double f64;
     shuffle: "__shfl_sync(0xffffffffu, $0, $1)",
     entry: "extern \"C\" __global__ void __launch_bounds__($1)
 $0(const u64* __restrict__ arguments, u32 at, u32* status, u8* heap)",
+    memory: Addressing::Pointers(&CUDA_POINTERS),
+};
+
+const CUDA_POINTERS: Pointers = Pointers {
+    global: "",
+    local: "",
+    volatile: "volatile ",
+    restrict: " __restrict__",
+    buffer_parameter: "",
+    buffer: "$0",
+    is_global: "__builtin_assume(__isGlobal((const void*)$0));",
+    read_only: "__ldg(&$0)",
+    group_array: "__shared__ u64 $0[$1];",
+    dynamic: Some((48 << 10, "extern __shared__ __align__(16) u64 $0[];")),
+    vectors: [
+        "int4",
+        "uint4",
+        "longlong2",
+        "ulonglong2",
+        "float4",
+        "double2",
+    ],
+    atomic_names: ["Exch", "Add", "And", "Or", "Xor", "Min", "Max"],
+    atomic: ["atomic$0(($1*)&$2, $3)"; 2],
+    compare_exchange: ["atomicCAS(($0*)&$1, $2, $3)"; 2],
+};
+
+/// HIP, for hipRTC. A row of 32 threads is a whole wave on some of AMD's GPUs, and half of one on the others.
+pub const HIP: Dialect = Dialect {
+    // Only some of them add floats atomically, and those do not round as they should in all memory.
+    language: C_LANGUAGE,
+    barriers: [
+        "__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, \"wavefront\"); __builtin_amdgcn_wave_barrier();",
+        "__syncthreads();",
+        "__syncthreads();",
+        "__threadfence();",
+    ],
+    shuffle: "__shfl($0, $1, 32)",
     memory: Addressing::Pointers(&Pointers {
-        global: "",
-        local: "",
-        restrict: " __restrict__",
-        buffer_parameter: "",
-        buffer: "$0",
-        is_global: "__builtin_assume(__isGlobal((const void*)$0));",
-        read_only: "__ldg(&$0)",
-        group_array: "__shared__ u64 $0[$1];",
-        dynamic: Some((48 << 10, "extern __shared__ __align__(16) u64 $0[];")),
-        vectors: [
-            "int4",
-            "uint4",
-            "longlong2",
-            "ulonglong2",
-            "float4",
-            "double2",
-        ],
-        atomic_names: ["Exch", "Add", "And", "Or", "Xor", "Min", "Max"],
-        atomic: ["atomic$0(($1*)&$2, $3)"; 2],
-        compare_exchange: ["atomicCAS(($0*)&$1, $2, $3)"; 2],
+        // A pointer that is made straight from a number takes the slower, flat instructions.
+        buffer: "(u8*)(__attribute__((address_space(1))) u8*)$0",
+        // The compiler does not infer the address space of a volatile access.
+        volatile: "volatile __attribute__((address_space(1))) ",
+        is_global: "",
+        read_only: "$0",
+        dynamic: None,
+        ..CUDA_POINTERS
+    }),
+    ..CUDA
+};
+
+/// The Metal Shading Language. A kernel's own buffers have the first bindings, and the common ones the last.
+pub const METAL: Dialect = Dialect {
+    language: Language {
+        has_remainder: false,
+        ..C_LANGUAGE
+    },
+    prelude: "#ifndef ISOTACH_TYPES
+#define ISOTACH_TYPES
+#include <metal_stdlib>
+#pragma METAL fp math_mode(safe)
+using namespace metal;
+typedef char i8; typedef short i16; typedef int i32; typedef long i64;
+typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64; typedef float f32;
+typedef atomic_int atomic_i32; typedef atomic_uint atomic_u32;
+// Metal's own may fail although the value was the expected one.
+static inline u32 compare_and_swap(volatile device atomic_u32* cell, u32 expected, u32 wanted) {
+    u32 found = expected;
+    while (!atomic_compare_exchange_weak_explicit(cell, &found, wanted, memory_order_relaxed, memory_order_relaxed)
+        && found == expected) {}
+    return found;
+}
+#endif",
+    f64_prelude: "",
+    atomics_64_prelude: "",
+    contraction: ["#pragma METAL fp contract(off)", "#pragma METAL fp contract(fast)"],
+    syntax: C_SYNTAX,
+    suffixes: ["", "u", "l", "ul", "f", ""],
+    bits: ["as_type<u32>($0)", "as_type<f32>($0)", "", ""],
+    math: ["fabs", "precise::sqrt", "floor", "ceil", "trunc", "rint", "fma", ""],
+    single: "",
+    counts: ["popcount($0)", "clz($0)"],
+    builtins: ["thread_id", "group_id", "group_count", "0u"],
+    barriers: [
+        "",
+        "threadgroup_barrier(mem_flags::mem_threadgroup);",
+        "threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);",
+        "",
+    ],
+    shuffle: "",
+    entry: "[[max_total_threads_per_threadgroup($1)]] kernel void
+$0(device const u64* arguments [[buffer(27)]], constant u32& at [[buffer(28)]],
+    device u32* status [[buffer(29)]], device u8* heap [[buffer(30)]],
+    u32 thread_id [[thread_position_in_threadgroup]], u32 group_id [[threadgroup_position_in_grid]],
+    u32 group_count [[threadgroups_per_grid]]$2)",
+    memory: Addressing::Pointers(&Pointers {
+        global: "device ",
+        local: "threadgroup ",
+        volatile: "volatile ",
+        restrict: " __restrict",
+        buffer_parameter: ",\n    device u8* buffer$0 [[buffer($0)]]",
+        buffer: "buffer$1 + $0",
+        is_global: "",
+        read_only: "$0",
+        group_array: "threadgroup u64 $0[$1];",
+        dynamic: None,
+        vectors: ["int4", "uint4", "long2", "ulong2", "float4", ""],
+        atomic_names: ["exchange", "fetch_add", "fetch_and", "fetch_or", "fetch_xor", "fetch_min", "fetch_max"],
+        atomic: ["atomic_$0_explicit((volatile device atomic_$1*)&$2, $3, memory_order_relaxed)", ""],
+        compare_exchange: ["compare_and_swap((volatile device atomic_$0*)&$1, $2, $3)", ""],
     }),
 };
 
@@ -137,6 +226,7 @@ $0(__global const u64* restrict arguments, u32 at, __global u32* restrict status
     memory: Addressing::Pointers(&Pointers {
         global: "__global ",
         local: "__local ",
+        volatile: "volatile ",
         restrict: " restrict",
         buffer_parameter: ", __global u8* buffer$0",
         buffer: "buffer$1 + $0",

@@ -5,6 +5,8 @@
 //! ```text
 //! CUDA    SYMBOL(const u64* arguments, u32 at, u32* status, u8* heap)
 //! OpenCL  SYMBOL(const u64* arguments, u32 at, u32* status, u8* heap, u8* buffer0, …)
+//! HIP     as CUDA
+//! Metal   as OpenCL, with those four at the bindings 27 to 30, and `bufferK` at K
 //! WGSL    var<immediate> at: u32;
 //!         @group(0) @binding(0) var<storage, read> arguments: …;
 //!         @group(0) @binding(1) var<storage, read_write> status: …;
@@ -13,7 +15,7 @@
 //! ```
 //!
 //! A step's [words](crate::threads::convention) begin at `arguments[at]`. A slice's or view's first
-//! word is its address on CUDA. Elsewhere it is the offset in bytes, a multiple of the element's size,
+//! word is its address on CUDA and HIP. Elsewhere it is the offset in bytes, a multiple of the element's size,
 //! into the buffer that [`Source::buffers`] asked for. Buffers are bound whole, and one may be bound
 //! several times, which is why WGSL declares all of them `read_write`. Every binding's size is a
 //! multiple of 64 bytes.
@@ -29,9 +31,8 @@ mod statements;
 use std::cell::{Cell, RefCell};
 
 use self::cells::Binding;
-use self::dialect::fill;
-pub use self::dialect::{Addressing, Dialect, Pointers, Syntax};
-pub use self::dialects::{CUDA, OPENCL, WGSL};
+pub use self::dialect::{Addressing, Dialect, Pointers, Syntax, fill};
+pub use self::dialects::{CUDA, HIP, METAL, OPENCL, WGSL};
 use self::memories::Memories;
 use self::statements::Body;
 use crate::ir::prim::Type;

@@ -24,7 +24,8 @@ impl Printer<'_> {
         let qualifier = match memory.access {
             Access::Read => "const ",
             Access::Write => "",
-            Access::Atomic => "volatile ",
+            Access::Atomic if matches!(memory.origin, Origin::Group(_)) => "volatile ",
+            Access::Atomic => pointers.volatile,
         };
         format!("{space}{qualifier}{to}*")
     }

@@ -23,7 +23,7 @@ fn simulated() -> Option<Stream> {
     let log = tempfile::NamedTempFile::new().unwrap();
     let output = Command::new(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap()])
-        .envs(simulator::variables())
+        .envs(simulator::variables("cuda"))
         // As many multiprocessors as an H100 has.
         .env("SIMULATED_CUDA_UNITS", "132")
         .env(LOG, log.path())

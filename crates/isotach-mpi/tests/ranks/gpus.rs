@@ -1,4 +1,4 @@
-//! Ranks and GPUs, on the simulator of CUDA.
+//! Ranks and GPUs, on the simulator of CUDA and HIP.
 
 use std::process::{Command, Output};
 use std::sync::LazyLock;
@@ -8,13 +8,14 @@ use isotach_testing::test_needing;
 use crate::mpirun::{SHARED_MEMORY, mpirun, ranks_of};
 use crate::{CASE, assert_passed, case, text, this_test};
 
+const BUILD: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../isotach/tests/gpu/simulator/build"
+);
+
 static SIMULATOR: LazyLock<&str> = LazyLock::new(|| {
-    let build = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../isotach/tests/gpu/simulator/build"
-    );
     let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/simulated-cuda-of-ranks");
-    assert!(Command::new(build).arg(folder).status().unwrap().success());
+    assert!(Command::new(BUILD).arg(folder).status().unwrap().success());
     folder
 });
 
@@ -68,6 +69,34 @@ fn ranks_are_spread_over_the_gpus_that_they_see() {
         assert_passed(&output, masks.len());
         assert_eq!(notes(&output), [""; 0]);
     }
+}
+
+#[test_needing(mpi, cxx)]
+fn ranks_are_spread_over_amds_gpus_though_their_uuids_are_equal() {
+    if let Some(expected) = case() {
+        return check_device(&expected);
+    }
+    let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/simulated-hip-of-ranks");
+    assert!(
+        Command::new(BUILD)
+            .args([folder, "hip"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    // HIP reads CUDA's variable where its own is not set.
+    let variables = [
+        ("LD_LIBRARY_PATH", folder),
+        ("ROCM_PATH", folder),
+        ("ROCR_VISIBLE_DEVICES", "0,1,2,3"),
+    ];
+    let output = job(
+        &["0,1", "2,3", "0,1", "2,3"],
+        "hip:0 hip:0 hip:1 hip:1",
+        &variables,
+    );
+    assert_passed(&output, 4);
+    assert_eq!(notes(&output), [""; 0]);
 }
 
 #[test_needing(mpi, cxx)]

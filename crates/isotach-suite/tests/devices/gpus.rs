@@ -17,6 +17,11 @@ fn cuda() {
     back_end_conforms("cuda");
 }
 
+#[test_needing(hip)]
+fn hip() {
+    back_end_conforms("hip");
+}
+
 #[test_needing(opencl)]
 fn opencl() {
     back_end_conforms("opencl");

@@ -1,6 +1,11 @@
 //! The suite on each way of running a kernel.
 
 mod gpus;
+#[cfg(target_os = "linux")]
+#[path = "../../../isotach/tests/gpu/simulator/mod.rs"]
+mod simulator;
+#[cfg(target_os = "linux")]
+mod vendors;
 
 use isotach::{Device, DeviceOptions};
 use isotach_suite::{Case, GROUPS, Group, Shortfall};

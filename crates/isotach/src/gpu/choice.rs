@@ -4,20 +4,23 @@ use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use super::driver::Listing;
+use super::driver::{AMD, Listing, NVIDIA};
 use super::find::{self, Name};
 
 const CUDA_VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+/// HIP reads this in place of CUDA's variable. OpenCL reads neither.
+const HIP_VISIBLE_DEVICES: &str = "HIP_VISIBLE_DEVICES";
 
 /// The variables by which AMD's and Intel's OpenCL drivers hide GPUs. Schedulers set them beside CUDA's.
-const OTHER_MASKS: [&str; 3] = [
-    "ROCR_VISIBLE_DEVICES",
-    "GPU_DEVICE_ORDINAL",
-    "ZE_AFFINITY_MASK",
-];
+const OTHER_MASKS: [&str; 3] = [ROCR_VISIBLE_DEVICES, GPU_DEVICE_ORDINAL, "ZE_AFFINITY_MASK"];
+/// HIP obeys this one too.
+const ROCR_VISIBLE_DEVICES: &str = "ROCR_VISIBLE_DEVICES";
+/// It does not obey this one.
+const GPU_DEVICE_ORDINAL: &str = "GPU_DEVICE_ORDINAL";
 
 const NVIDIA_NODES: [&str; 3] = ["/dev/nvidiactl", "/proc/driver/nvidia", "/dev/nvmap"];
-const OTHER_NODES: [&str; 3] = ["/dev/dri", "/dev/kfd", "/dev/dxg"];
+const AMD_NODES: [&str; 2] = ["/dev/kfd", "/dev/dxg"];
+const OTHER_NODES: [&str; 1] = ["/dev/dri"];
 
 /// What one back end has to offer, found without opening anything.
 #[derive(Debug, Default)]
@@ -31,24 +34,25 @@ pub struct Offer {
 impl Offer {
     /// The back end's GPUs that are better than the CPU, and give its bits.
     pub fn unasked(backend: &'static str) -> Self {
-        let (mut offer, mask) = (Self::default(), env::var_os(CUDA_VISIBLE_DEVICES));
-        let mask = mask.map(|mask| mask.to_string_lossy().into_owned());
-        // Loading a software driver only to pass it over takes longer than many programs run.
-        let may_have_hardware = !cfg!(target_os = "linux")
-            || any_exists(NVIDIA_NODES)
-            || any_exists(OTHER_NODES)
-            || backend == "cuda" && mask.is_some();
-        if !may_have_hardware || !mask.as_deref().is_none_or(shows_any) {
+        let mut offer = Self::default();
+        if !is_looked_for(backend) {
             return offer;
         }
         let listed = find::list(backend).unwrap_or_else(|error| {
-            if backend == "cuda" && (any_exists(NVIDIA_NODES) || find::has_cuda_driver()) {
-                offer.passed_over = Some(format!("cannot start CUDA: {error}"));
+            if backend == "cuda" && any_exists(&NVIDIA_NODES) || find::has_driver(backend) {
+                let api = backend.to_uppercase();
+                offer.passed_over = Some(format!("cannot start {api}: {error}"));
             }
             Vec::new()
         });
-        let visible = mask.filter(|_| backend != "cuda").map(|_| Visible::get());
+        let reads_masks = matches!(backend, "cuda" | "hip");
+        let visible = (!reads_masks && mask(CUDA_VISIBLE_DEVICES).is_some()).then(Visible::get);
+        // Another back end cannot tell which of AMD's GPUs HIP shows.
+        let hides_amd = !reads_masks && mask(HIP_VISIBLE_DEVICES).is_some();
         for (name, gpu) in listed {
+            if hides_amd && gpu.vendor == AMD {
+                continue;
+            }
             match is_taken(&gpu, visible.as_ref()) {
                 Ok(true) => offer.gpus.push(entry(name, &gpu)),
                 Ok(false) => {}
@@ -77,7 +81,39 @@ impl Offer {
     }
 }
 
-fn any_exists(paths: [&str; 3]) -> bool {
+/// A variable's list of GPUs. An empty one hides them all.
+fn mask(variable: &str) -> Option<String> {
+    Some(env::var_os(variable)?.to_string_lossy().into_owned())
+}
+
+/// Whether a back end may have a GPU that is not hidden. Loading a software driver only to pass it
+/// over takes longer than many programs run.
+fn is_looked_for(backend: &str) -> bool {
+    let (is_set, shows) = (
+        |name| mask(name).is_some(),
+        |name| mask(name).is_none_or(|mask| shows_any(&mask)),
+    );
+    let has_node = |nodes: &[&str]| !cfg!(target_os = "linux") || any_exists(nodes);
+    let has_any_node = || {
+        [&NVIDIA_NODES[..], &AMD_NODES, &OTHER_NODES]
+            .into_iter()
+            .any(has_node)
+    };
+    shows(CUDA_VISIBLE_DEVICES)
+        && match backend {
+            "cuda" => is_set(CUDA_VISIBLE_DEVICES) || has_any_node(),
+            "hip" if is_set(HIP_VISIBLE_DEVICES) => shows(HIP_VISIBLE_DEVICES),
+            "hip" if is_set(ROCR_VISIBLE_DEVICES) => shows(ROCR_VISIBLE_DEVICES),
+            "hip" => {
+                has_node(&AMD_NODES)
+                    && (is_set(CUDA_VISIBLE_DEVICES) || !is_set(GPU_DEVICE_ORDINAL))
+            }
+            "metal" => false,
+            _ => has_any_node(),
+        }
+}
+
+fn any_exists(paths: &[&str]) -> bool {
     paths.iter().any(|path| Path::new(path).exists())
 }
 
@@ -118,13 +154,13 @@ impl Visible {
 /// Whether a GPU is taken, or the reason to give if the user would expect that it is.
 fn is_taken(gpu: &Listing, visible: Option<&Visible>) -> Result<bool, &'static str> {
     let is_in_cuda = |visible: &Visible| gpu.identity.iter().any(|id| visible.in_cuda.contains(id));
-    if !gpu.is_discrete || gpu.is_nvidia && !visible.is_none_or(is_in_cuda) {
+    if !gpu.is_discrete || gpu.vendor == NVIDIA && !visible.is_none_or(is_in_cuda) {
         Ok(false)
     } else if !gpu.is_exact {
         Err("does not give the CPU's bits")
     } else if !gpu.has_f64 {
         Err("has no f64")
-    } else if !gpu.is_nvidia && visible.is_some_and(|visible| !visible.others_are_masked) {
+    } else if gpu.vendor != NVIDIA && visible.is_some_and(|visible| !visible.others_are_masked) {
         Err("may be one that CUDA_VISIBLE_DEVICES hides")
     } else {
         Ok(true)
@@ -139,7 +175,7 @@ mod tests {
         let mut gpu = Listing {
             model: String::new(),
             identity: Some(vec![1]),
-            is_nvidia: true,
+            vendor: NVIDIA,
             is_discrete: true,
             is_exact: true,
             has_f64: true,
@@ -175,8 +211,8 @@ mod tests {
             );
             assert_eq!(verdict(masked, |gpu| gpu.identity = None), Ok(false));
         }
-        assert!(verdict(false, |gpu| gpu.is_nvidia = false).is_err());
-        assert_eq!(verdict(true, |gpu| gpu.is_nvidia = false), Ok(true));
+        assert!(verdict(false, |gpu| gpu.vendor = AMD).is_err());
+        assert_eq!(verdict(true, |gpu| gpu.vendor = AMD), Ok(true));
     }
 
     #[test]

@@ -15,6 +15,10 @@ pub use isotach_compiler::threads::convention::{Entry, MAX_COUNT, header, status
 pub enum Target {
     /// CUDA C++, for NVRTC.
     Cuda,
+    /// HIP, for hipRTC.
+    Hip,
+    /// The Metal Shading Language.
+    Metal,
     /// OpenCL C 1.2.
     OpenCl,
     /// WGSL, with wgpu's native extensions.
@@ -26,9 +30,16 @@ impl Target {
     pub(super) fn dialect(self) -> &'static Dialect {
         match self {
             Self::Cuda => &source::CUDA,
+            Self::Hip => &source::HIP,
+            Self::Metal => &source::METAL,
             Self::OpenCl => &source::OPENCL,
             Self::Wgsl => &source::WGSL,
         }
+    }
+
+    /// Whether its code reaches a buffer by its address, and not by an offset into a binding.
+    pub(super) fn has_addresses(self) -> bool {
+        matches!(self, Self::Cuda | Self::Hip)
     }
 }
 
@@ -41,8 +52,8 @@ pub struct Capabilities {
     pub has_f64: bool,
     /// Whether it has all the atomics of 64-bit integers.
     pub has_atomics_64: bool,
-    /// The subgroup's width, if shuffles may be used. It is then a power of two that never varies,
-    /// and thread `t` is lane `t % width`. Only CUDA promises that so far.
+    /// The threads that shuffle together, if any may. It is then a power of two that never varies,
+    /// and thread `t` is lane `t % width`. Only CUDA and HIP promise that so far.
     pub shuffle_width: Option<u32>,
     /// The most threads in a group: a power of two, and at least 32.
     pub max_group_size: u32,
@@ -68,16 +79,22 @@ pub struct Capabilities {
 impl Capabilities {
     /// Those of a common GPU, for source that is only to be read or compiled.
     pub fn typical(target: Target) -> Self {
-        let is_cuda = target == Target::Cuda;
+        let is_like_cuda = matches!(target, Target::Cuda | Target::Hip);
+        let (max_group_size, local_bytes) = match target {
+            Target::Cuda => (1024, 48 << 10),
+            Target::Hip => (1024, 64 << 10),
+            Target::Metal => (1024, 32 << 10),
+            Target::OpenCl | Target::Wgsl => (256, 32 << 10),
+        };
         Self {
             target,
-            has_f64: true,
-            has_atomics_64: true,
-            shuffle_width: is_cuda.then_some(32),
-            max_group_size: if is_cuda { 1024 } else { 256 },
-            local_bytes: if is_cuda { 48 << 10 } else { 32 << 10 },
+            has_f64: target != Target::Metal,
+            has_atomics_64: target != Target::Metal,
+            shuffle_width: is_like_cuda.then_some(32),
+            max_group_size,
+            local_bytes,
             dynamic_local_bytes: 0,
-            finishes_reductions: is_cuda,
+            finishes_reductions: is_like_cuda,
             fuses: true,
             strides: true,
             serial_groups: false,
@@ -105,7 +122,7 @@ pub struct Emitted {
     /// The local memory that its launch must give it.
     pub dynamic_local_bytes: usize,
     /// For each of `buffer0` and the rest, the word of the argument block that holds its offset.
-    /// Empty on CUDA.
+    /// Empty on CUDA and HIP.
     pub buffers: Vec<usize>,
     /// The bytes of all the constant tables that it reads.
     pub tables: Vec<u8>,

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::backend::Gpu;
+#[cfg(any(feature = "cuda", feature = "hip"))]
+use super::driver::cuda;
 use super::driver::{Found, Listing, device_error};
 use crate::host::float_mode::DefaultMode;
 use crate::host::fork;
@@ -10,7 +12,7 @@ use crate::launch::error::{Error, ErrorKind, Result};
 use crate::tune;
 
 /// The back ends, the best first. Each is also the name of a cargo feature.
-pub const BACKENDS: [&str; 3] = ["cuda", "opencl", "wgpu"];
+pub const BACKENDS: [&str; 5] = ["cuda", "hip", "opencl", "wgpu", "metal"];
 
 /// A GPU's name, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,11 +62,13 @@ impl Name {
     }
 }
 
-/// CUDA's users know their devices by number, so it always has one.
+/// The users of CUDA and HIP know their devices by number, so those always have one.
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self { backend, number: 0 } if *backend != "cuda" => f.write_str(backend),
+            Self { backend, number: 0 } if !matches!(*backend, "cuda" | "hip") => {
+                f.write_str(backend)
+            }
             Self { backend, number } => write!(f, "{backend}:{number}"),
         }
     }
@@ -81,7 +85,16 @@ fn find(backend: &str) -> Result<Vec<Found>> {
     let _mode = DefaultMode::enter();
     match backend {
         #[cfg(feature = "cuda")]
-        "cuda" => super::driver::cuda::find(),
+        "cuda" => cuda::find(cuda::Vendor::Nvidia),
+        #[cfg(feature = "hip")]
+        "hip" => cuda::find(cuda::Vendor::Amd),
+        #[cfg(any(
+            all(feature = "metal", target_os = "macos"),
+            feature = "__simulated_metal"
+        ))]
+        "metal" => super::driver::metal::find(),
+        #[cfg(not(any(target_os = "macos", feature = "__simulated_metal")))]
+        "metal" => Err(device_error(super::driver::NO_METAL)),
         #[cfg(feature = "opencl")]
         "opencl" => super::driver::opencl::find(),
         #[cfg(feature = "wgpu")]
@@ -95,7 +108,7 @@ fn find(backend: &str) -> Result<Vec<Found>> {
 /// A driver that a parent loaded would wait in a forked child for threads that are not there.
 fn refuse_inherited_driver(backend: &str) -> Result<()> {
     /// For each back end, the lowest generation of process that has loaded its driver.
-    static LOADED_IN: [AtomicU32; 3] = [const { AtomicU32::new(u32::MAX) }; 3];
+    static LOADED_IN: [AtomicU32; BACKENDS.len()] = [const { AtomicU32::new(u32::MAX) }; _];
     let generation = fork::generation();
     let mut backends = BACKENDS.iter().zip(&LOADED_IN);
     if backends
@@ -123,10 +136,13 @@ pub fn all() -> impl Iterator<Item = String> {
     listed.map(|(name, _)| name.to_string())
 }
 
-/// Whether this build has CUDA, and NVIDIA's driver library is installed.
-pub(super) fn has_cuda_driver() -> bool {
-    #[cfg(feature = "cuda")]
-    return super::driver::cuda::has_driver();
-    #[cfg(not(feature = "cuda"))]
-    false
+/// Whether this build has CUDA or HIP, and that one's library is installed.
+pub(super) fn has_driver(backend: &str) -> bool {
+    match backend {
+        #[cfg(feature = "cuda")]
+        "cuda" => cuda::Vendor::Nvidia.library().is_ok(),
+        #[cfg(feature = "hip")]
+        "hip" => cuda::Vendor::Amd.library().is_ok(),
+        _ => false,
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Channels run at once, so each has its own arguments, status and space for partial results.
 
-use super::convention::{Target, status};
+use super::convention::status;
 use super::driver::{Common, Description, Driver, Handle};
 use super::failure;
 use crate::launch::backend::Memory;
@@ -89,7 +89,7 @@ impl Memories {
     /// Allocates the common buffers.
     pub fn new(driver: &mut dyn Driver, description: &Description) -> Result<Self> {
         let mut limits = Limits {
-            has_addresses: description.capabilities.target == Target::Cuda,
+            has_addresses: description.capabilities.target.has_addresses(),
             max_buffer_bytes: description.max_buffer_bytes,
             room: description.memory.unwrap_or(u64::MAX),
         };

@@ -10,7 +10,13 @@ pub mod choice;
 mod clock;
 pub mod convention;
 #[cfg_attr(
-    not(all(feature = "cuda", feature = "opencl", feature = "wgpu")),
+    not(all(
+        feature = "cuda",
+        feature = "hip",
+        feature = "opencl",
+        feature = "wgpu",
+        feature = "__simulated_metal"
+    )),
     allow(
         dead_code,
         reason = "each driver needs only a part of what it is given"

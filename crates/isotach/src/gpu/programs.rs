@@ -180,7 +180,7 @@ impl Programs {
     pub fn transfer(&mut self, form: Form) -> Result<usize> {
         self.number(Key::Transfer(form), |this| {
             let target = this.capabilities.target;
-            let buffers = if target == Target::Cuda {
+            let buffers = if target.has_addresses() {
                 0
             } else {
                 2 - usize::from(form.is_fill)

@@ -39,24 +39,29 @@ impl Target {
     pub fn extension(self) -> &'static str {
         match self {
             Self::Cuda => "cu",
+            Self::Hip => "hip",
+            Self::Metal => "metal",
             Self::OpenCl => "cl",
             Self::Wgsl => "wgsl",
         }
     }
 }
 
-/// Reads `cuda`, `opencl` or `wgsl`.
+/// Reads `cuda`, `hip`, `metal`, `opencl` or `wgsl`.
 impl std::str::FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
         match name {
             "cuda" => Ok(Self::Cuda),
+            "hip" => Ok(Self::Hip),
+            "metal" => Ok(Self::Metal),
             "opencl" => Ok(Self::OpenCl),
             "wgsl" => Ok(Self::Wgsl),
             _ => {
-                let message =
-                    format!("there is no target `{name}`, and the choices are: cuda, opencl, wgsl");
+                let message = format!(
+                    "there is no target `{name}`, and the choices are: cuda, hip, metal, opencl, wgsl"
+                );
                 Err(Error::new(ErrorKind::InvalidSetting, message))
             }
         }
@@ -115,6 +120,15 @@ impl KernelSource {
             }
         }
         Ok(sources)
+    }
+
+    /// Compiles HIP sources together with hipRTC, as a launch would, and returns the code object. It
+    /// needs no GPU. Those that allow fast math are left out. `architecture` is such as `gfx90a`.
+    #[cfg(feature = "hip")]
+    pub fn compile_with_hiprtc(sources: &[Self], architecture: &str) -> Result<Vec<u8>> {
+        let exact = sources.iter().filter(|source| !source.fast_math);
+        let text = Vec::from_iter(exact.map(|source| &*source.text)).join("\n");
+        super::driver::cuda::compile_hip_offline(&text, architecture, false)
     }
 
     /// Compiles CUDA source with NVRTC, as a launch would, and returns the cubin. It needs no GPU.

@@ -1,4 +1,4 @@
-//! What no working device shows: a driver that fails, and CUDA's fills and copies.
+//! What no working device shows: a driver that fails, and the fills and copies of CUDA and HIP.
 
 use std::mem::MaybeUninit;
 
@@ -190,24 +190,39 @@ fn memory_that_runs_out_comes_back() {
     stream.zeros::<u8>(4 << 20).unwrap();
 }
 
-#[cfg(feature = "cuda")]
-#[isotach_testing::test_needing(nvrtc)]
-fn nvrtc_compiles_the_fills_and_copies() {
+/// The source of every form of fill and copy, up to three axes.
+#[cfg(any(feature = "cuda", feature = "hip"))]
+fn fills_and_copies(target: Target) -> String {
     let mut source = String::new();
-    for (is_fill, unit) in [false, true]
-        .into_iter()
-        .flat_map(|is_fill| [1, 4, 16].map(|unit| (is_fill, unit)))
-    {
-        source.extend((1..=3).map(|axes| {
-            super::transfer::Form {
+    for is_fill in [false, true] {
+        for (unit, axes) in [1, 4, 16]
+            .into_iter()
+            .flat_map(|unit| [1, 2, 3].map(|axes| (unit, axes)))
+        {
+            let form = super::transfer::Form {
                 is_fill,
                 unit,
                 axes,
-            }
-            .emit(Target::Cuda, 256)
-            .source
-        }));
+            };
+            source += &form.emit(target, 256).source;
+        }
     }
-    let cubin = super::source::nvrtc(&source, 90, false).unwrap();
+    source
+}
+
+#[cfg(feature = "cuda")]
+#[isotach_testing::test_needing(nvrtc)]
+fn nvrtc_compiles_the_fills_and_copies() {
+    let cubin = super::source::nvrtc(&fills_and_copies(Target::Cuda), 90, false).unwrap();
     assert!(cubin.starts_with(b"\x7fELF"));
+}
+
+#[cfg(feature = "hip")]
+#[isotach_testing::test_needing(hiprtc)]
+fn hiprtc_compiles_the_fills_and_copies_exactly_and_with_fast_math() {
+    for fast_math in [false, true] {
+        let source = fills_and_copies(Target::Hip);
+        let code = super::driver::cuda::compile_hip_offline(&source, "gfx90a", fast_math);
+        assert!(code.unwrap().starts_with(b"\x7fELF"));
+    }
 }

@@ -6,6 +6,8 @@
 
 use std::fmt::Write;
 
+use isotach_compiler::source::{Addressing, Dialect, Pointers, fill};
+
 use super::convention::{Emitted, Target, Tiling, header, status};
 use crate::launch::record::Axis;
 
@@ -117,9 +119,9 @@ impl Form {
 
     /// Writes its kernel. Its buffers are those of its record's accesses.
     pub fn emit(self, target: Target, group_size: u32) -> Emitted {
-        let source = match target {
-            Target::Wgsl => self.wgsl(group_size),
-            _ => self.c(target == Target::Cuda, group_size),
+        let source = match &target.dialect().memory {
+            Addressing::Cells => self.wgsl(group_size),
+            Addressing::Pointers(pointers) => self.c(target.dialect(), pointers, group_size),
         };
         Emitted {
             source,
@@ -154,62 +156,39 @@ impl Form {
         text
     }
 
-    fn c(self, is_cuda: bool, group_size: u32) -> String {
+    fn c(self, dialect: &Dialect, pointers: &Pointers, group_size: u32) -> String {
         let word = |k| format!("arguments[at + {k}]");
         let [step, first, count, from, to] = WORDS.map(word);
-        let (symbol, failed, addressing) = (self.symbol(), status::FAILED, self.addressing(word));
-        let (long, global, thread, threads) = match is_cuda {
-            true => (
-                "unsigned long long",
-                "",
-                "blockIdx.x * blockDim.x + threadIdx.x",
-                "gridDim.x * blockDim.x",
-            ),
-            false => (
-                "ulong",
-                "__global ",
-                "get_global_id(0)",
-                "get_global_size(0)",
-            ),
-        };
+        let (failed, addressing) = (status::FAILED, self.addressing(word));
+        let (global, [thread, group, groups, _]) = (pointers.global, dialect.builtins);
         let unit = match self.unit {
-            1 => "unsigned char",
-            4 => "unsigned int",
+            1 => "u8",
+            4 => "u32",
             _ => "uint4",
         };
-        let head = match is_cuda {
-            true => format!("extern \"C\" __global__ void __launch_bounds__({group_size})"),
-            false => {
-                format!("__kernel __attribute__((reqd_work_group_size({group_size}, 1, 1))) void")
-            }
-        };
-        let (buffers, source, sink) = match (is_cuda, self.is_fill) {
-            (true, true) => ("", "(const char*)arguments + ", ""),
-            (true, false) => ("", "", ""),
-            (false, true) => (
-                ", __global uchar* buffer0",
-                "(__global const char*)arguments + ",
-                "buffer0 + ",
-            ),
-            (false, false) => (
-                ", __global uchar* buffer0, __global uchar* buffer1",
-                "buffer0 + ",
-                "buffer1 + ",
-            ),
+        let last = usize::from(!self.is_fill);
+        let buffers: String = (0..=last)
+            .map(|k| fill(pointers.buffer_parameter, &[&k]))
+            .collect();
+        let head = fill(dialect.entry, &[&self.symbol(), &group_size, &buffers]);
+        let sink = fill(pointers.buffer, &[&to, &last]);
+        let source = match self.is_fill {
+            true => format!("({global}const u8*)arguments + {from}"),
+            false => fill(pointers.buffer, &[&from, &0]),
         };
         format!(
-            "{head} {symbol}(
-    {global}const {long}* arguments, unsigned int at, {global}unsigned int* status,
-    {global}unsigned char* heap{buffers})
-{{
+            "{prelude}
+
+{head} {{
     if (status[{failed}] < {step}) return;
-    for (unsigned int p = {thread}; p < {count}; p += {threads}) {{
-        {long} rest = {first} + p, source = 0, sink = 0;
-{addressing}        (({global}{unit}*)({sink}{to}))[sink] =
-            (({global}const {unit}*)({source}{from}))[source];
+    for (u32 p = {group} * {group_size}u + {thread}; p < {count}; p += {groups} * {group_size}u) {{
+        u64 rest = {first} + p, source = 0, sink = 0;
+{addressing}        (({global}{unit}*)({sink}))[sink] =
+            (({global}const {unit}*)({source}))[source];
     }}
 }}
-"
+",
+            prelude = dialect.prelude
         )
     }
 

@@ -51,7 +51,7 @@ impl Event {
 
     /// Waits for both events, and returns the time from `start` to this one.
     ///
-    /// They may be of different streams and devices. Between two of one CUDA or OpenCL device, it
+    /// They may be of different streams and devices. Between two of one GPU that is not wgpu's, it
     /// is the time by that device's clock. It is an error if `start` is the later.
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         start.wait()?;

@@ -13,7 +13,7 @@ use crate::lang::Element;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::queue::Queue;
 
-/// A CUDA or OpenCL device's own objects, inside [`Stream::with_native`].
+/// A CUDA, HIP or OpenCL device's own objects, inside [`Stream::with_native`].
 #[derive(Debug)]
 pub struct Native<'a> {
     device: &'a Device,
@@ -25,19 +25,20 @@ pub struct Native<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NativeMemory {
-    /// The whole allocation: a device pointer on CUDA, and a `cl_mem` on OpenCL.
+    /// The whole allocation: a device pointer on CUDA and HIP, and a `cl_mem` on OpenCL.
     pub base: *mut c_void,
     /// The bytes from its start to the element.
     pub offset: usize,
 }
 
 impl Native<'_> {
-    /// The `CUstream`, which is also a `cudaStream_t`, or the `cl_command_queue`.
+    /// The `CUstream`, which is also a `cudaStream_t`, the `hipStream_t`, or the `cl_command_queue`.
     pub fn stream(&self) -> *mut c_void {
         self.stream
     }
 
     /// The `CUcontext`, which is the device's primary one and is current, or the `cl_context`.
+    /// Under HIP it is null, and the device is the thread's current one.
     pub fn context(&self) -> *mut c_void {
         self.context
     }
@@ -91,7 +92,7 @@ pub(super) fn gpu(queue: &mut Queue) -> Result<&mut Gpu> {
 }
 
 impl Stream {
-    /// Lends the native stream of a CUDA or OpenCL device, so that a library such as cuBLAS can work
+    /// Lends the native stream of a CUDA, HIP or OpenCL device, so that a library such as cuBLAS can work
     /// on buffers in place.
     ///
     /// It waits for this stream first, and for what `work` has queued afterwards. So that runs

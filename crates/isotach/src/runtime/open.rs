@@ -148,8 +148,8 @@ impl DeviceOptions {
 impl Device {
     /// The fastest exact device, or the one that `ISOTACH_DEVICE` names.
     ///
-    /// That is the first exact GPU with its own memory and `f64`, by CUDA or else OpenCL, that
-    /// `CUDA_VISIBLE_DEVICES` does not hide, or else the CPU. Any other GPU has to be asked for by
+    /// That is the first exact GPU with its own memory and `f64`, by CUDA, HIP or else OpenCL, that
+    /// `CUDA_VISIBLE_DEVICES` and `HIP_VISIBLE_DEVICES` do not hide, or else the CPU. Any other GPU has to be asked for by
     /// name. If a GPU is there that cannot be used, the reason is printed once on standard error.
     pub fn best() -> Result<Self> {
         match setting::text("ISOTACH_DEVICE") {
@@ -189,7 +189,8 @@ impl Device {
     }
 
     /// The device with a name: `cpu`; `reference`, which runs one item at a time on the caller; or
-    /// `cuda`, `opencl` or `wgpu`, alone for that back end's first GPU or with a number, as in `cuda:1`.
+    /// `cuda`, `hip`, `opencl`, `wgpu` or `metal`, alone for that back end's first GPU or
+    /// with a number, as in `cuda:1`.
     ///
     /// Calls with the same name and the same `ISOTACH_` variables give the same device, which stays
     /// open until the process ends.

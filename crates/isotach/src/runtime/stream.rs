@@ -165,7 +165,7 @@ impl Stream {
 
     /// Submits the work queued so far, and marks its end. An error is kept for the next wait or read.
     ///
-    /// On CUDA and OpenCL it returns while that work runs. Other devices are waited for.
+    /// On CUDA, HIP, OpenCL and Metal it returns while that work runs. Other devices are waited for.
     pub fn record(&self) -> Result<Event> {
         Event::record(self)
     }

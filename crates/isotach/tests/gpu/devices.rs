@@ -38,7 +38,7 @@ fn a_back_end_is_listed_or_says_why_not() {
     for name in ["cuda:", "cuda:-1", "opencl:x", "vulkan"] {
         let error = Device::open(name).unwrap_err().to_string();
         assert!(
-            error.ends_with("the choices are: cpu, reference, cuda, opencl, wgpu"),
+            error.ends_with("the choices are: cpu, reference, cuda, hip, opencl, wgpu, metal"),
             "{error}"
         );
     }
@@ -64,13 +64,17 @@ fn a_software_gpu_comes_after_the_cpu() {
 }
 
 #[test_needing(gpu)]
-fn only_cuda_and_opencl_lend_their_stream() {
+fn only_cuda_hip_and_opencl_lend_their_stream() {
     for stream in gpus().chain([crate::reference()]) {
         let x = stream.zeros::<f32>(8).unwrap();
         // SAFETY: nothing is queued.
         let lent = unsafe {
             stream.with_native(|native| {
-                assert!(!native.stream().is_null() && !native.context().is_null());
+                assert!(!native.stream().is_null());
+                assert_eq!(
+                    native.context().is_null(),
+                    stream.device().name().starts_with("hip")
+                );
                 assert_eq!(
                     native.input(&[1.0f32]).unwrap_err().kind(),
                     ErrorKind::InvalidArgument
@@ -79,7 +83,9 @@ fn only_cuda_and_opencl_lend_their_stream() {
             })
         };
         match stream.device().name() {
-            "wgpu" | "reference" => assert_eq!(lent.unwrap_err().kind(), ErrorKind::Unsupported),
+            "wgpu" | "metal" | "reference" => {
+                assert_eq!(lent.unwrap_err().kind(), ErrorKind::Unsupported)
+            }
             _ => {
                 let (whole, part) = lent.unwrap();
                 assert_eq!((part.base, whole.offset, part.offset), (whole.base, 0, 12));

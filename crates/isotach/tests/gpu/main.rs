@@ -5,6 +5,8 @@ mod counts;
 mod devices;
 mod events;
 mod forms;
+#[cfg(all(target_os = "linux", feature = "cuda", feature = "hip"))]
+mod hip;
 #[cfg(all(target_os = "linux", feature = "cuda"))]
 mod kernels;
 mod launches;
@@ -24,10 +26,12 @@ use isotach::DeviceOptions;
 use isotach::prelude::*;
 
 /// The back ends, and whether this build has them.
-const BACKENDS: [(&str, bool); 3] = [
+const BACKENDS: [(&str, bool); 5] = [
     ("cuda", cfg!(feature = "cuda")),
+    ("hip", cfg!(feature = "hip")),
     ("opencl", cfg!(feature = "opencl")),
     ("wgpu", cfg!(feature = "wgpu")),
+    ("metal", cfg!(feature = "metal")),
 ];
 
 /// The variable that keeps the tests to one back end.
@@ -41,7 +45,8 @@ fn gpus() -> impl Iterator<Item = Stream> {
 fn gpus_with(options: DeviceOptions) -> impl Iterator<Item = Stream> {
     let is_wanted = |name: &&str| std::env::var(ONLY_BACKEND).map_or(true, |only| only == *name);
     let names = BACKENDS.into_iter().map(|(name, _)| name).filter(is_wanted);
-    let open = |name| Device::open_with(name, &options.clone().batch(true));
+    let number = std::env::var("ONLY_DEVICE").unwrap_or_else(|_| "0".to_owned());
+    let open = |name| Device::open_with(&format!("{name}:{number}"), &options.clone().batch(true));
     let opened = Vec::from_iter(names.map(open));
     assert!(opened.iter().any(Result::is_ok), "no GPU opens: {opened:?}");
     opened.into_iter().flatten().map(|device| device.stream())

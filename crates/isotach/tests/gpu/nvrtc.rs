@@ -56,7 +56,7 @@ fn install() -> PathBuf {
         fs::create_dir_all(root.join(folder)).unwrap();
     }
     fs::copy(
-        Path::new(folder()).join("libcuda.so.1"),
+        Path::new(&folder("cuda")).join("libcuda.so.1"),
         root.join("driver/libcuda.so.1"),
     )
     .unwrap();

@@ -1,4 +1,4 @@
-//! CUDA's driver and dialect, on the stand-ins for NVIDIA's libraries in `simulator`.
+//! The drivers and dialects that no machine of ours can run, on the stand-ins in `simulator`.
 
 use isotach::prelude::*;
 use isotach::{Error, ErrorKind};
@@ -7,19 +7,23 @@ use isotach_testing::test_needing;
 use crate::launches::{dot, saxpy, yax};
 use crate::{ONLY_BACKEND, gpus, run_tests, simulator};
 
-/// Runs some tests with the simulator in place of NVIDIA's libraries, and returns what they print.
+/// Runs some tests with the simulator in place of a vendor's libraries, and returns what they print.
+pub fn run_on(backend: &str, filter: &str, variables: &[(&str, &str)]) -> String {
+    let simulated = simulator::variables(backend);
+    let mut all = Vec::from_iter(simulated.iter().map(|(name, value)| (*name, &**value)));
+    all.push((ONLY_BACKEND, backend));
+    run_tests(filter, &[&all, variables].concat())
+}
+
+/// As [`run_on`], for CUDA.
 pub fn run_beside_it(filter: &str, variables: &[(&str, &str)]) -> String {
-    let own = [(ONLY_BACKEND, "cuda")];
-    run_tests(
-        filter,
-        &[&simulator::variables()[..], &own, variables].concat(),
-    )
+    run_on("cuda", filter, variables)
 }
 
 /// As [`run_beside_it`], for tests that must use the simulator.
 pub fn simulate(filter: &str, variables: &[(&str, &str)]) -> String {
     let printed = run_beside_it(filter, variables);
-    assert!(printed.contains("simulated CUDA: "), "{printed}");
+    assert!(printed.contains("simulator: "), "{printed}");
     printed
 }
 
@@ -36,6 +40,14 @@ fn the_other_tests_pass_on_it() {
         "lend_their_stream",
     ] {
         simulate(filter, &[]);
+    }
+}
+
+/// The suite has the dialect's tests, so these are only the driver's.
+#[test_needing(cxx)]
+fn the_tests_of_streams_and_memory_pass_as_metal() {
+    for filter in ["events::", "streams::", "memory::a_", "memory::values"] {
+        run_on("metal", filter, &[]);
     }
 }
 

@@ -5,11 +5,16 @@
 //! own order. A write comes before all later submissions, but neither kind of copy need wait for an
 //! earlier one.
 
-#[cfg(feature = "cuda")]
+#[cfg(any(feature = "cuda", feature = "hip"))]
 pub mod cuda;
+#[cfg(any(
+    all(feature = "metal", target_os = "macos"),
+    feature = "__simulated_metal"
+))]
+pub mod metal;
 #[cfg(feature = "opencl")]
 pub mod opencl;
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cuda", feature = "hip", feature = "opencl"))]
 mod ring;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
@@ -24,7 +29,7 @@ use crate::launch::backend::PlanState;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::record::Word;
 
-/// A driver's name for a buffer: its address on CUDA, and its `cl_mem` on OpenCL. It is never 0.
+/// A driver's name for a buffer: its address on CUDA and HIP, and its `cl_mem` on OpenCL. It is never 0.
 pub type Handle = u64;
 
 /// The threads that a compute unit is taken to hold, where the API does not say.
@@ -120,7 +125,7 @@ pub trait Driver: Send {
 
     /// The first channel's native queue, for other libraries to use after the writes so far.
     fn lend(&mut self) -> Result<Lent> {
-        let message = "only CUDA and OpenCL devices lend their native stream";
+        let message = "only CUDA, HIP and OpenCL devices lend their native stream";
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
@@ -288,9 +293,9 @@ impl Submission<'_> {
 
 /// A driver's native objects.
 pub struct Lent {
-    /// The `CUstream` or `cl_command_queue`.
+    /// The `CUstream`, `hipStream_t` or `cl_command_queue`.
     pub queue: usize,
-    /// The `CUcontext` or `cl_context`.
+    /// The `CUcontext` or `cl_context`, or 0 under HIP.
     pub context: usize,
     /// Keeps the context current on this thread, where the API has such a notion.
     pub _current: Option<Box<dyn Any>>,
@@ -310,8 +315,8 @@ pub struct Listing {
     pub model: String,
     /// Its UUID or else its address on the bus, which do not depend on what a process may see.
     pub identity: Option<Vec<u8>>,
-    /// Whether NVIDIA made it, so that CUDA lists it too.
-    pub is_nvidia: bool,
+    /// Its maker's number among PCI's vendors.
+    pub vendor: u32,
     /// Whether it is a real GPU with its own memory.
     pub is_discrete: bool,
     /// Whether it rounds as the CPU does.
@@ -322,6 +327,13 @@ pub struct Listing {
 
 /// NVIDIA's number among PCI's vendors.
 pub const NVIDIA: u32 = 0x10de;
+/// AMD's.
+pub const AMD: u32 = 0x1002;
+/// Apple's.
+pub const APPLE: u32 = 0x106b;
+
+/// Why there is no Metal.
+pub const NO_METAL: &str = "Metal is only on macOS";
 
 /// An error of a device or its driver.
 pub fn device_error(message: impl Into<String>) -> Error {

@@ -1,5 +1,6 @@
-// Stands in for NVRTC. Its "cubin" is a shared library from the host's C++ compiler.
+// Stands in for NVRTC and hipRTC. Their "machine code" is a shared library from the host's C++ compiler.
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -27,6 +28,26 @@ std::string with_shared_memory(std::string source) {
     return source;
 }
 
+// Compiles a program after the prelude, with some more flags.
+int build(Program& program, const std::string& flags) {
+    std::string folder = std::filesystem::temp_directory_path() / "simulated-compiler-XXXXXX";
+    if (!mkdtemp(folder.data())) return COMPILATION;
+    std::ofstream(folder + "/unit.cpp") << with_shared_memory(program.source);
+    // A GPU stops at a misaligned access, which a CPU would let pass.
+    const std::string command = "cd '" + folder + "' && c++ -std=c++17 -O2 -w -shared -fPIC -nostdlib -march=native"
+        " -fsanitize=alignment -fsanitize-undefined-trap-on-error " + flags +
+        " -include '" PRELUDE "' unit.cpp -lm -lc -o unit.so 2>log";
+    const int status = system(command.c_str());
+    program.log = contents(folder + "/log");
+    program.code = contents(folder + "/unit.so");
+    std::filesystem::remove_all(folder);
+    return status == 0 ? SUCCESS : COMPILATION;
+}
+
+bool has_option(int count, const char** options, const std::string& start) {
+    return std::any_of(options, options + count, [&](const char* option) { return std::string(option).rfind(start, 0) == 0; });
+}
+
 }  // namespace
 
 extern "C" {
@@ -41,21 +62,7 @@ int nvrtcCreateProgram(Program** program, const char* source, const char*, int, 
 
 int nvrtcCompileProgram(Program* program, int count, const char** options) {
     // As NVRTC does, it contracts unless it is told not to.
-    std::string contraction = "fast", folder = std::filesystem::temp_directory_path() / "simulated-nvrtc-XXXXXX";
-    for (int k = 0; k < count; k++) {
-        if (strcmp(options[k], "--fmad=false") == 0) contraction = "off";
-    }
-    if (!mkdtemp(folder.data())) return COMPILATION;
-    std::ofstream(folder + "/unit.cpp") << with_shared_memory(program->source);
-    // A GPU stops at a misaligned access, which a CPU would let pass.
-    const std::string command = "cd '" + folder + "' && c++ -std=c++17 -O2 -w -shared -fPIC -nostdlib -march=native"
-        " -fsanitize=alignment -fsanitize-undefined-trap-on-error -ffp-contract=" + contraction +
-        " -include '" PRELUDE "' unit.cpp -lm -lc -o unit.so 2>log";
-    const int status = system(command.c_str());
-    program->log = contents(folder + "/log");
-    program->code = contents(folder + "/unit.so");
-    std::filesystem::remove_all(folder);
-    return status == 0 ? SUCCESS : COMPILATION;
+    return build(*program, has_option(count, options, "--fmad=false") ? "-ffp-contract=off" : "-ffp-contract=fast");
 }
 
 int nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->code.size(), SUCCESS; }
@@ -65,5 +72,17 @@ int nvrtcGetPTX(Program* program, char* code) { return nvrtcGetCUBIN(program, co
 int nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size() + 1, SUCCESS; }
 int nvrtcGetProgramLog(Program* program, char* log) { return strcpy(log, program->log.c_str()), SUCCESS; }
 int nvrtcDestroyProgram(Program** program) { return delete *program, SUCCESS; }
+
+// As hipRTC does, it contracts unless it is told not to, refuses NVRTC's options, and needs an architecture.
+int hiprtcCompileProgram(Program* program, int count, const char** options) {
+    if (has_option(count, options, "--fmad") || !has_option(count, options, "--offload-arch=gfx")) return COMPILATION;
+    const std::string wave = has_option(count, options, "--offload-arch=gfx9") ? "-DWAVE=64" : "-DWAVE=32";
+    return build(*program, wave + (has_option(count, options, "-ffp-contract=off") ? " -ffp-contract=off" : " -ffp-contract=fast"));
+}
+
+#define SAME_AS(name, own) decltype(name) own __attribute__((alias(#name)));
+SAME_AS(nvrtcCreateProgram, hiprtcCreateProgram) SAME_AS(nvrtcDestroyProgram, hiprtcDestroyProgram)
+SAME_AS(nvrtcGetCUBINSize, hiprtcGetCodeSize) SAME_AS(nvrtcGetCUBIN, hiprtcGetCode)
+SAME_AS(nvrtcGetProgramLogSize, hiprtcGetProgramLogSize) SAME_AS(nvrtcGetProgramLog, hiprtcGetProgramLog)
 
 }

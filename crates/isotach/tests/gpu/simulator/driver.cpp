@@ -30,6 +30,10 @@
 #include "grid.hpp"
 #include "streams.hpp"
 
+#ifndef MASK
+#define MASK "CUDA_VISIBLE_DEVICES"
+#endif
+
 namespace {
 
 constexpr int SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, BUSY = 46, NO_DEVICE = 100, NOT_FOUND = 500;
@@ -139,7 +143,7 @@ Kernel kernel_of(const KernelNode& node) {
 
 // The list ends at the first entry that is no GPU's number.
 std::vector<int> visible_gpus() {
-    const char* mask = getenv("CUDA_VISIBLE_DEVICES");
+    const char* mask = getenv(getenv(MASK) ? MASK : "CUDA_VISIBLE_DEVICES");
     std::istringstream list(mask ? mask : "0");
     std::vector<int> gpus;
     for (int gpu; list >> gpu && gpu >= 0; list.ignore()) gpus.push_back(gpu);
@@ -189,7 +193,7 @@ int cuDevicePrimaryCtxRelease_v2(int) {
     require(users-- > 0, "a context is released no more often than it is retained");
     if (users > 0) return SUCCESS;
     require(objects.empty() && device_memory.empty() && pinned_memory.empty(), "nothing is leaked");
-    printf("simulated CUDA: %lu kernel launches and %lu graph launches\n", kernel_launches, graph_launches);
+    printf("simulator: %lu kernel launches and %lu graph launches\n", kernel_launches, graph_launches);
     fflush(stdout);
     return SUCCESS;
 }

@@ -109,7 +109,7 @@ Machine machine = {{}, {}, {}, {}, [] { yield(AT_BARRIER); }, shuffle};
 
 void require(bool holds, const char* rule) {
     if (holds) return;
-    fprintf(stderr, "simulated CUDA: this rule was broken: %s\n", rule);
+    fprintf(stderr, "simulator: this rule was broken: %s\n", rule);
     abort();
 }
 

@@ -1,4 +1,4 @@
-//! The entry points of NVIDIA's driver, which is loaded when it is first needed.
+//! The entry points of NVIDIA's driver or AMD's runtime, which is loaded when it is first needed.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::null;
@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
+use super::vendor::Vendor;
 use crate::gpu::driver::device_error;
 use crate::launch::error::{Error, ErrorKind, Result};
 
 /// A context, stream, event, module, function, graph or node.
 pub type Object = *mut c_void;
 
-/// What an entry point returns.
+/// What an entry point returns. The vendors agree on these.
 pub mod code {
     pub const SUCCESS: i32 = 0;
     pub const OUT_OF_MEMORY: i32 = 2;
@@ -28,22 +29,32 @@ pub struct Entry<F> {
 }
 
 impl<F: Copy> Entry<F> {
-    /// Finds the first of some names.
+    /// Finds the first of those names that begin with a prefix.
     ///
     /// # Safety
     ///
     /// They have the type `F`, and the library stays loaded for as long as the entry is used.
-    pub unsafe fn find(library: &Library, names: &[&'static str]) -> Result<Self, &'static str> {
-        let find = |&name: &&'static str| {
+    pub unsafe fn find(
+        library: &Library,
+        prefix: &str,
+        names: &[&'static str],
+    ) -> Result<Self, &'static str> {
+        let find = |name: &'static str| {
             // SAFETY: the caller vouches for the type and the library's life.
             let function = *unsafe { library.get::<F>(name) }.ok()?;
             Some(Self { name, function })
         };
-        names.iter().find_map(find).ok_or(names[0])
+        let mut own = names
+            .iter()
+            .copied()
+            .filter(|name| name.starts_with(prefix));
+        let first = own.clone().next().unwrap_or_default();
+        own.find_map(find).ok_or(first)
     }
 }
 
-/// Declares a table of functions that return a code. Each has its symbols, the best first.
+/// Declares a table of functions that return a code. Each has its symbols, of which a library is
+/// asked for those with its own prefix, in order.
 macro_rules! entry_points {
     ($(#[$doc:meta])* $table:ident { $($field:ident: $($symbol:ident)|+ ($($parameter:ty),*);)* }) => {
         $(#[$doc])*
@@ -57,9 +68,9 @@ macro_rules! entry_points {
             /// # Safety
             ///
             /// It is the vendor's library, and stays loaded for as long as the table is used.
-            unsafe fn find(library: &Library) -> Result<Self, &'static str> {
-                // SAFETY: the types are those in the vendor's headers, and the caller keeps the library.
-                unsafe { Ok(Self { $($field: Entry::find(library, &[$(stringify!($symbol)),+])?,)* }) }
+            pub unsafe fn find(library: &Library, prefix: &str) -> Result<Self, &'static str> {
+                // SAFETY: the types are those in the vendors' headers, and the caller keeps the library.
+                unsafe { Ok(Self { $($field: Entry::find(library, prefix, &[$(stringify!($symbol)),+])?,)* }) }
             }
         }
     };
@@ -67,77 +78,126 @@ macro_rules! entry_points {
 pub(super) use entry_points;
 
 entry_points! {
-    /// What every version of the driver has, so that one which is too old can say so.
+    /// What old versions have too, so that one which is too old can say so.
     Start {
-        init: cuInit(c_uint);
-        version: cuDriverGetVersion(*mut c_int);
-        error_text: cuGetErrorString(c_int, *mut *const c_char);
+        init: cuInit | hipInit(c_uint);
+        version: cuDriverGetVersion | hipRuntimeGetVersion(*mut c_int);
+        error_text: cuGetErrorString | hipDrvGetErrorString(c_int, *mut *const c_char);
     }
 }
 
 entry_points! {
-    /// The rest of the driver.
+    /// The rest of what the vendors share.
     Entries {
-        device_count: cuDeviceGetCount(*mut c_int);
-        device_get: cuDeviceGet(*mut c_int, c_int);
-        device_name: cuDeviceGetName(*mut c_char, c_int, c_int);
-        // Unlike the first version, this one tells the MIG instances of a GPU apart.
-        device_uuid: cuDeviceGetUuid_v2(*mut [u8; 16], c_int);
-        device_memory: cuDeviceTotalMem_v2(*mut usize, c_int);
-        device_attribute: cuDeviceGetAttribute(*mut c_int, c_int, c_int);
+        device_count: cuDeviceGetCount | hipGetDeviceCount(*mut c_int);
+        device_get: cuDeviceGet | hipDeviceGet(*mut c_int, c_int);
+        device_name: cuDeviceGetName | hipDeviceGetName(*mut c_char, c_int, c_int);
+        // Unlike CUDA's first version, this one tells the MIG instances of a GPU apart.
+        device_uuid: cuDeviceGetUuid_v2 | hipDeviceGetUuid(*mut [u8; 16], c_int);
+        device_memory: cuDeviceTotalMem_v2 | hipDeviceTotalMem(*mut usize, c_int);
+        device_attribute: cuDeviceGetAttribute | hipDeviceGetAttribute(*mut c_int, c_int, c_int);
+        stream_create: cuStreamCreate | hipStreamCreateWithFlags(*mut Object, c_uint);
+        stream_destroy: cuStreamDestroy_v2 | hipStreamDestroy(Object);
+        stream_synchronize: cuStreamSynchronize | hipStreamSynchronize(Object);
+        stream_wait_event: cuStreamWaitEvent | hipStreamWaitEvent(Object, Object, c_uint);
+        event_create: cuEventCreate | hipEventCreateWithFlags(*mut Object, c_uint);
+        event_destroy: cuEventDestroy_v2 | hipEventDestroy(Object);
+        event_record: cuEventRecord | hipEventRecord(Object, Object);
+        event_query: cuEventQuery | hipEventQuery(Object);
+        event_synchronize: cuEventSynchronize | hipEventSynchronize(Object);
+        // The first name is from CUDA 12.8 on.
+        event_elapsed: cuEventElapsedTime_v2 | cuEventElapsedTime | hipEventElapsedTime(*mut f32, Object, Object);
+        allocate: cuMemAlloc_v2 | hipMalloc(*mut u64, usize);
+        free: cuMemFree_v2 | hipFree(u64);
+        host_allocate: cuMemHostAlloc | hipHostMalloc(*mut *mut u8, usize, c_uint);
+        host_free: cuMemFreeHost | hipHostFree(*mut u8);
+        upload: cuMemcpyHtoDAsync_v2 | hipMemcpyHtoDAsync(u64, *const u8, usize, Object);
+        download: cuMemcpyDtoHAsync_v2 | hipMemcpyDtoHAsync(*mut u8, u64, usize, Object);
+        module_load: cuModuleLoadData | hipModuleLoadData(*mut Object, *const u8);
+        module_unload: cuModuleUnload | hipModuleUnload(Object);
+        module_function: cuModuleGetFunction | hipModuleGetFunction(*mut Object, Object, *const c_char);
+        occupancy: cuOccupancyMaxActiveBlocksPerMultiprocessor | hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+            *mut c_int, Object, c_int, usize
+        );
+        launch: cuLaunchKernel | hipModuleLaunchKernel(
+            Object, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Object, *mut *mut c_void, *mut *mut c_void
+        );
+        graph_create: cuGraphCreate | hipGraphCreate(*mut Object, c_uint);
+        graph_destroy: cuGraphDestroy | hipGraphDestroy(Object);
+        // The last parameter is each vendor's own struct.
+        graph_add_kernel: cuGraphAddKernelNode_v2 | hipGraphAddKernelNode(
+            *mut Object, Object, *const Object, usize, *const c_void
+        );
+        graph_instantiate: cuGraphInstantiateWithFlags | hipGraphInstantiateWithFlags(*mut Object, Object, u64);
+        graph_launch: cuGraphLaunch | hipGraphLaunch(Object, Object);
+        executable_destroy: cuGraphExecDestroy | hipGraphExecDestroy(Object);
+    }
+}
+
+entry_points! {
+    /// What only CUDA has.
+    CudaEntries {
         context_retain: cuDevicePrimaryCtxRetain(*mut Object, c_int);
         context_release: cuDevicePrimaryCtxRelease_v2(c_int);
         context_push: cuCtxPushCurrent_v2(Object);
         context_pop: cuCtxPopCurrent_v2(*mut Object);
-        stream_create: cuStreamCreate(*mut Object, c_uint);
-        stream_destroy: cuStreamDestroy_v2(Object);
-        stream_synchronize: cuStreamSynchronize(Object);
-        stream_wait_event: cuStreamWaitEvent(Object, Object, c_uint);
-        event_create: cuEventCreate(*mut Object, c_uint);
-        event_destroy: cuEventDestroy_v2(Object);
-        event_record: cuEventRecord(Object, Object);
-        event_query: cuEventQuery(Object);
-        event_synchronize: cuEventSynchronize(Object);
-        // The first name is from CUDA 12.8 on.
-        event_elapsed: cuEventElapsedTime_v2 | cuEventElapsedTime(*mut f32, Object, Object);
-        allocate: cuMemAlloc_v2(*mut u64, usize);
-        free: cuMemFree_v2(u64);
-        host_allocate: cuMemHostAlloc(*mut *mut u8, usize, c_uint);
-        host_free: cuMemFreeHost(*mut u8);
-        upload: cuMemcpyHtoDAsync_v2(u64, *const u8, usize, Object);
-        download: cuMemcpyDtoHAsync_v2(*mut u8, u64, usize, Object);
-        module_load: cuModuleLoadData(*mut Object, *const u8);
-        module_unload: cuModuleUnload(Object);
-        module_function: cuModuleGetFunction(*mut Object, Object, *const c_char);
         function_attribute: cuFuncGetAttribute(*mut c_int, c_int, Object);
         function_set_attribute: cuFuncSetAttribute(Object, c_int, c_int);
-        occupancy: cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Object, c_int, usize);
-        launch: cuLaunchKernel(
-            Object, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Object, *mut *mut c_void, *mut *mut c_void
-        );
-        graph_create: cuGraphCreate(*mut Object, c_uint);
-        graph_destroy: cuGraphDestroy(Object);
-        graph_add_kernel: cuGraphAddKernelNode_v2(*mut Object, Object, *const Object, usize, *const c_void);
-        graph_instantiate: cuGraphInstantiateWithFlags(*mut Object, Object, u64);
-        graph_launch: cuGraphLaunch(Object, Object);
-        executable_destroy: cuGraphExecDestroy(Object);
     }
+}
+
+entry_points! {
+    /// What only HIP has. It has deprecated contexts, for a current device on each thread.
+    HipEntries {
+        get_device: hipGetDevice(*mut c_int);
+        set_device: hipSetDevice(c_int);
+        bus_address: hipDeviceGetPCIBusId(*mut c_char, c_int, c_int);
+        properties: hipGetDevicePropertiesR0600(*mut HipProperties, c_int);
+    }
+}
+
+/// `hipDeviceProp_tR0600`, whose name fixes its layout. It alone has the architecture's name.
+#[repr(C, align(8))]
+pub struct HipProperties {
+    _before: [u8; 1160],
+    /// Such as `gfx90a:sramecc+:xnack-`, and then zeros.
+    pub architecture: [u8; 256],
+    _after: [u8; 56],
+}
+
+impl HipProperties {
+    /// All zeros.
+    pub const BLANK: Self = Self {
+        _before: [0; _],
+        architecture: [0; _],
+        _after: [0; _],
+    };
+}
+
+/// The entry points that only one vendor has.
+pub enum Own {
+    Cuda(CudaEntries),
+    Hip(HipEntries),
 }
 
 /// Calls the driver, and names the call in its error.
 macro_rules! call {
-    ($api:expr, $field:ident($($argument:expr),* $(,)?)) => {{
-        let (api, entry) = (&$api, &$api.entries.$field);
-        api.check(entry.name, (entry.function)($($argument),*))
-    }};
+    ($api:expr, $field:ident($($argument:expr),* $(,)?)) => {
+        call!($api, $api.entries => $field($($argument),*))
+    };
+    ($api:expr, $table:expr => $field:ident($($argument:expr),* $(,)?)) => {
+        $api.check($table.$field.name, ($table.$field.function)($($argument),*))
+    };
 }
 pub(super) use call;
 
 /// A driver that has been initialised, and has a device.
 pub struct Api {
+    pub vendor: Vendor,
     start: Start,
     pub entries: Entries,
-    /// The version of CUDA that it is for.
+    pub own: Own,
+    /// The version of CUDA that it is for, or that of HIP.
     pub version: Version,
 }
 
@@ -151,53 +211,52 @@ impl std::fmt::Display for Version {
     }
 }
 
-/// The oldest driver and the oldest NVRTC that will do.
-pub const OLDEST: Version = Version(12, 0);
-
-/// NVIDIA's driver library, which is never unloaded.
-pub fn library() -> Option<&'static Library> {
-    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
-    let names = match cfg!(windows) {
-        true => &["nvcuda.dll"][..],
-        false => &["libcuda.so.1", "libcuda.so"],
-    };
-    // SAFETY: it is NVIDIA's library, whose initialisers ask nothing of their caller.
-    let load = |&name: &&str| unsafe { Library::new(name) }.ok();
-    LIBRARY.get_or_init(|| names.iter().find_map(load)).as_ref()
-}
-
 impl Api {
-    /// The driver, or nothing if it has no device.
-    pub fn get() -> Result<Option<&'static Self>> {
-        static API: OnceLock<Result<Option<Api>>> = OnceLock::new();
-        let api = API.get_or_init(Self::start).as_ref();
-        api.map(Option::as_ref).map_err(Clone::clone)
+    /// A vendor's driver, or nothing if it has no device.
+    pub fn get(vendor: Vendor) -> Result<Option<&'static Self>> {
+        static APIS: [OnceLock<Result<Option<Api>>>; 2] = [const { OnceLock::new() }; 2];
+        let api = APIS[vendor as usize].get_or_init(|| Self::start(vendor));
+        api.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
-    fn start() -> Result<Option<Self>> {
-        let library =
-            library().ok_or_else(|| device_error("NVIDIA's driver library was not found"))?;
-        let lacks = |name| device_error(format!("NVIDIA's driver library lacks {name}"));
-        // SAFETY: it is NVIDIA's library, loaded for good.
-        let (start, mut number) = (unsafe { Start::find(library) }.map_err(lacks)?, 0);
+    fn start(vendor: Vendor) -> Result<Option<Self>> {
+        let (library, facts, mut number) = (vendor.library()?, vendor.facts(), 0);
+        let lacks = |name| device_error(format!("{} lacks {name}", facts.driver));
+        // SAFETY: it is the vendor's library, loaded for good.
+        let start = unsafe { Start::find(library, facts.prefix) }.map_err(lacks)?;
         // SAFETY: the flags must be 0, and the pointer has room for the version.
         unsafe {
             match (start.init.function)(0) {
-                code::NO_DEVICE => return Ok(None),
-                code => start.check(start.init.name, code)?,
+                code::NO_DEVICE => return vendor.check_access().map(|()| None),
+                code => start.check(vendor, start.init.name, code)?,
             }
-            start.check(start.version.name, (start.version.function)(&mut number))?;
+            start.check(
+                vendor,
+                start.version.name,
+                (start.version.function)(&mut number),
+            )?;
         }
-        let version = Version(number / 1000, number % 1000 / 10);
-        if version < OLDEST {
+        let (major, minor) = facts.version_units;
+        let version = Version(number / major, number % major / minor);
+        if version < facts.oldest {
             return Err(device_error(format!(
-                "NVIDIA's driver is for CUDA {version}, and {OLDEST} is the least"
+                "{} is for {} {version}, and {} is the least",
+                facts.driver, facts.name, facts.oldest
             )));
         }
+        // SAFETY: it is the vendor's library, loaded for good.
+        let (entries, own) = unsafe {
+            let own = match vendor {
+                Vendor::Nvidia => CudaEntries::find(library, facts.prefix).map(Own::Cuda),
+                Vendor::Amd => HipEntries::find(library, facts.prefix).map(Own::Hip),
+            };
+            (Entries::find(library, facts.prefix), own)
+        };
         Ok(Some(Self {
+            vendor,
             start,
-            // SAFETY: it is NVIDIA's library, loaded for good.
-            entries: unsafe { Entries::find(library) }.map_err(lacks)?,
+            entries: entries.map_err(lacks)?,
+            own: own.map_err(lacks)?,
             version,
         }))
     }
@@ -205,16 +264,23 @@ impl Api {
     /// The outcome of a call.
     #[inline]
     pub fn check(&self, function: &str, code: c_int) -> Result<()> {
-        self.start.check(function, code)
+        self.start.check(self.vendor, function, code)
+    }
+
+    /// One of a device's attributes.
+    pub fn attribute(&self, device: i32, attribute: i32) -> Result<i32> {
+        let mut value = 0;
+        // SAFETY: the pointer has room for the value.
+        unsafe { call!(self, device_attribute(&mut value, attribute, device)).map(|()| value) }
     }
 }
 
 impl Start {
-    fn check(&self, function: &str, code: c_int) -> Result<()> {
+    fn check(&self, vendor: Vendor, function: &str, code: c_int) -> Result<()> {
         let kind = match code {
             code::SUCCESS => return Ok(()),
             // The stub has no text for its own error.
-            code::STUB_LIBRARY => {
+            code::STUB_LIBRARY if vendor == Vendor::Nvidia => {
                 return Err(device_error(
                     "the CUDA toolkit's stub was loaded in place of NVIDIA's driver; take its folder `stubs` off the library path",
                 ));
@@ -231,7 +297,10 @@ impl Start {
         let text = text.unwrap_or(c"unknown error").to_string_lossy();
         Err(Error::new(
             kind,
-            format!("{text} (CUDA error {code} from {function})"),
+            format!(
+                "{text} ({} error {code} from {function})",
+                vendor.facts().name
+            ),
         ))
     }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use super::api::{Api, Object, call, code};
+use super::api::{Api, Object, Own, call, code};
 use crate::gpu::driver::ring::{FENCES, Leg, Pinned, pinned_bytes};
 use crate::launch::error::Result;
 
@@ -19,11 +19,12 @@ const STREAM_NON_BLOCKING: u32 = 1;
 const EVENT_DISABLE_TIMING: u32 = 2;
 
 /// A device's primary context, which cuBLAS and the like use too, and some streams in it.
+/// HIP has no contexts, and there the device itself is made current.
 pub struct Context {
     /// The driver.
     pub api: &'static Api,
     device: i32,
-    /// The context.
+    /// The context, or null under HIP.
     pub raw: Object,
     /// The channels, and then [`COPIES`].
     pub streams: Vec<Object>,
@@ -37,6 +38,8 @@ unsafe impl Sync for Context {}
 /// Keeps a context current on this thread, and then puts back the one that was.
 pub struct Current {
     api: &'static Api,
+    /// Under HIP, the device that was current.
+    previous: i32,
     _thread: PhantomData<*mut ()>,
 }
 
@@ -44,8 +47,10 @@ impl Context {
     /// Retains a device's context, and makes the streams.
     pub fn new(api: &'static Api, device: i32) -> Result<Self> {
         let mut raw = null_mut();
-        // SAFETY: the pointer has room for a handle.
-        unsafe { call!(api, context_retain(&mut raw, device))? };
+        if let Own::Cuda(cuda) = &api.own {
+            // SAFETY: the pointer has room for a handle.
+            unsafe { call!(api, cuda => context_retain(&mut raw, device))? };
+        }
         let mut context = Self {
             api,
             device,
@@ -64,10 +69,20 @@ impl Context {
 
     /// Makes it current.
     pub fn enter(&self) -> Result<Current> {
-        // SAFETY: the context is retained.
-        unsafe { call!(self.api, context_push(self.raw))? };
+        let (api, mut previous) = (self.api, 0);
+        // SAFETY: the context is retained, and the pointer has room for a device.
+        unsafe {
+            match &api.own {
+                Own::Cuda(cuda) => call!(api, cuda => context_push(self.raw))?,
+                Own::Hip(hip) => {
+                    call!(api, hip => get_device(&mut previous))?;
+                    call!(api, hip => set_device(self.device))?;
+                }
+            }
+        }
         Ok(Current {
-            api: self.api,
+            api,
+            previous,
             _thread: PhantomData,
         })
     }
@@ -99,15 +114,22 @@ impl Drop for Context {
                     _ = call!(api, stream_destroy(stream));
                 }
             });
-            _ = call!(self.api, context_release(self.device));
+            if let Own::Cuda(cuda) = &self.api.own {
+                _ = call!(self.api, cuda => context_release(self.device));
+            }
         }
     }
 }
 
 impl Drop for Current {
     fn drop(&mut self) {
-        // SAFETY: `enter` pushed a context on this thread, which this value cannot leave.
-        _ = unsafe { call!(self.api, context_pop(&mut null_mut())) };
+        // SAFETY: it undoes what `enter` did on this thread, which this value cannot leave.
+        _ = unsafe {
+            match &self.api.own {
+                Own::Cuda(cuda) => call!(self.api, cuda => context_pop(&mut null_mut())),
+                Own::Hip(hip) => call!(self.api, hip => set_device(self.previous)),
+            }
+        };
     }
 }
 

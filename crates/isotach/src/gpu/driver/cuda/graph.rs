@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::api::{Object, call};
 use super::context::Context;
+use super::vendor::Vendor;
 use crate::gpu::driver::{Call, Common, Refusal, Step, Submission};
 use crate::launch::backend::PlanState;
 use crate::launch::error::Result;
@@ -26,7 +27,7 @@ pub struct Launch {
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]
-struct KernelNode {
+struct CudaNode {
     function: Object,
     grid: [u32; 3],
     block: [u32; 3],
@@ -37,7 +38,52 @@ struct KernelNode {
     context: Object,
 }
 
+/// `hipKernelNodeParams`, whose function may be a module's.
+#[repr(C)]
+struct HipNode {
+    block: [u32; 3],
+    extra: *mut *mut c_void,
+    function: Object,
+    grid: [u32; 3],
+    parameters: *mut *mut c_void,
+    shared_bytes: u32,
+}
+
 impl Launch {
+    /// Lends it as a vendor's description of a graph's node.
+    fn as_node<R>(self, vendor: Vendor, call: impl FnOnce(*const c_void) -> R) -> R {
+        let (function, parameters, extra) = (self.function, self.parameters, null_mut());
+        let (grid, block) = ([self.groups, 1, 1], [self.group_size, 1, 1]);
+        let shared_bytes = self.dynamic_local_bytes;
+        match vendor {
+            Vendor::Nvidia => {
+                let (kernel, context) = (null_mut(), null_mut());
+                let node = CudaNode {
+                    function,
+                    grid,
+                    block,
+                    shared_bytes,
+                    parameters,
+                    extra,
+                    kernel,
+                    context,
+                };
+                call((&raw const node).cast())
+            }
+            Vendor::Amd => {
+                let node = HipNode {
+                    block,
+                    extra,
+                    function,
+                    grid,
+                    parameters,
+                    shared_bytes,
+                };
+                call((&raw const node).cast())
+            }
+        }
+    }
+
     /// Queues it on a channel.
     ///
     /// # Safety
@@ -92,27 +138,19 @@ impl Graph {
         unsafe { call!(api, graph_create(&mut graph, 0))? };
         let mut last = None;
         let chained = chain(&mut |launch| {
-            let kernel = KernelNode {
-                function: launch.function,
-                grid: [launch.groups, 1, 1],
-                block: [launch.group_size, 1, 1],
-                shared_bytes: launch.dynamic_local_bytes,
-                parameters: launch.parameters,
-                extra: null_mut(),
-                kernel: null_mut(),
-                context: null_mut(),
-            };
-            let (mut node, kernel) = (null_mut(), (&raw const kernel).cast());
+            let mut node = null_mut();
             let (after, count) = last
                 .as_ref()
                 .map_or((null(), 0), |node| (&raw const *node, 1));
-            // SAFETY: the graph and its last node are live, and a node copies its parameters.
-            unsafe {
-                call!(
-                    api,
-                    graph_add_kernel(&mut node, graph, after, count, kernel)
-                )?
-            };
+            launch.as_node(api.vendor, |kernel| {
+                // SAFETY: the graph and its last node are live, and a node copies its parameters.
+                unsafe {
+                    call!(
+                        api,
+                        graph_add_kernel(&mut node, graph, after, count, kernel)
+                    )
+                }
+            })?;
             last = Some(node);
             Ok(())
         });

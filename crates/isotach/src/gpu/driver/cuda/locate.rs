@@ -1,7 +1,10 @@
-//! The places where installers put NVRTC, which are seldom on the library path.
+//! The places where installers put the vendors' compilers and AMD's runtime, which are seldom on the library path.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
+
+use libloading::Library;
 
 use crate::launch::setting;
 
@@ -17,12 +20,14 @@ const LIBRARY_FOLDERS: [&str; 8] = [
     "Library/bin/x64",
 ];
 
-/// How a system names NVRTC's files.
-#[derive(Clone, Copy)]
-pub struct Names {
-    pub is_windows: bool,
-    /// The newest major version to look for. The oldest is 12.
-    pub newest: i32,
+/// What to look for.
+pub struct Search {
+    /// The variables that may name its toolkit.
+    pub variables: [&'static str; 2],
+    /// How its toolkit's folder begins, in `/usr/local` or `/opt`.
+    pub toolkit: &'static str,
+    /// Each name that it may have, the best first, with how the names of its companions begin.
+    pub names: Vec<(String, Vec<String>)>,
 }
 
 /// A library to try.
@@ -30,60 +35,79 @@ pub struct Names {
 pub struct Candidate {
     /// Its path, or a bare name for the system's loader to find.
     pub file: PathBuf,
-    /// The library beside it that it opens by name, when it first compiles.
-    pub builtins: Option<PathBuf>,
+    /// The libraries beside it that it needs, and asks the loader for by name.
+    pub companions: Vec<PathBuf>,
 }
 
-impl Names {
-    /// For each major version, newest first: the compiler's name, and how its builtins' begins.
-    fn of_majors(self) -> impl Iterator<Item = (String, String)> {
-        (12..=self.newest)
-            .rev()
-            .map(move |major| match self.is_windows {
-                // Every minor version has the name of the first.
-                true => (
-                    format!("nvrtc64_{major}0_0.dll"),
-                    format!("nvrtc-builtins64_{major}"),
-                ),
-                false => (
-                    format!("libnvrtc.so.{major}"),
-                    format!("libnvrtc-builtins.so.{major}."),
-                ),
-            })
+impl Search {
+    /// Loads for good the first library that `accept` makes something of. If there is none, it
+    /// returns why each that is there will not do.
+    pub fn load<T>(
+        &self,
+        mut accept: impl FnMut(&Library) -> Result<T, String>,
+    ) -> Result<(T, &'static Library), Vec<String>> {
+        let (mut tried, mut rejected) = (HashSet::new(), Vec::new());
+        for Candidate { file, companions } in self.candidates() {
+            let is_bare = file.components().count() == 1;
+            let real = file.canonicalize().ok().filter(|_| !is_bare);
+            if !tried.insert(real.unwrap_or_else(|| file.clone())) {
+                continue;
+            }
+            // SAFETY: these are the vendors' libraries, whose initialisers ask nothing of their caller.
+            let open = |file: &PathBuf| unsafe { Library::new(file) };
+            // The loader answers a name with a library that it already has.
+            let companions = Vec::from_iter(companions.iter().flat_map(open));
+            let why = match open(&file) {
+                Ok(library) => match accept(&library) {
+                    Ok(made) => {
+                        std::mem::forget(companions);
+                        return Ok((made, Box::leak(Box::new(library))));
+                    }
+                    Err(why) => why,
+                },
+                Err(_) if is_bare => continue,
+                Err(error) => {
+                    let cause = std::error::Error::source(&error).unwrap_or(&error);
+                    format!("does not load: {cause}")
+                }
+            };
+            rejected.push(format!("{} {why}", file.display()));
+        }
+        Err(rejected)
     }
 
     /// Every candidate, the best first: those that a variable names, those on the library path, and
     /// then those in the usual places. Each folder is searched only if the earlier ones will not do.
-    pub fn candidates(self) -> impl Iterator<Item = Candidate> {
-        let named = ["CUDA_PATH", "CUDA_HOME"]
-            .into_iter()
-            .filter_map(setting::path);
-        let by_name = self.of_majors().map(|(name, _)| Candidate {
+    fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        let named = self.variables.into_iter().filter_map(setting::path);
+        let by_name = self.names.iter().map(|(name, _)| Candidate {
             file: name.into(),
-            builtins: None,
+            companions: Vec::new(),
         });
-        let usual = std::iter::once_with(usual_roots).flatten();
-        (named.flat_map(move |root| self.under(&root)))
+        let usual = std::iter::once_with(|| usual_roots(self.toolkit)).flatten();
+        (named.flat_map(|root| self.under(&root)))
             .chain(by_name)
-            .chain(usual.flat_map(move |root| self.under(&root)))
+            .chain(usual.flat_map(|root| self.under(&root)))
     }
 
     /// The candidates under a toolkit's, an environment's or a Python package folder.
-    fn under(self, root: &Path) -> Vec<Candidate> {
+    pub fn under(&self, root: &Path) -> Vec<Candidate> {
         let pythons = entries(&root.join("lib"), "python");
         let packages = (pythons.chain([root.join("Lib"), root.to_owned()]))
             .flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)))
             .chain([root.to_owned()]);
-        // Wheels have `nvidia/cuda_nvrtc` for CUDA 12, and `nvidia/cu13` for 13.
+        // NVIDIA's wheels have `nvidia/cuda_nvrtc` for CUDA 12, and `nvidia/cu13` for 13.
         let wheels = packages.flat_map(|packages| entries(&packages.join("nvidia"), "cu"));
         let mut found = Vec::new();
         for base in [root.to_owned()].into_iter().chain(wheels) {
-            for folder in LIBRARY_FOLDERS.map(|folder| base.join(folder)) {
-                for (name, builtins) in self.of_majors() {
+            let folders = LIBRARY_FOLDERS.iter().map(|folder| base.join(folder));
+            for folder in folders.filter(|folder| folder.is_dir()) {
+                for (name, prefixes) in &self.names {
                     let file = folder.join(name);
                     if file.is_file() {
-                        let builtins = entries(&folder, &builtins).next();
-                        found.push(Candidate { file, builtins });
+                        let first = |prefix: &String| entries(&folder, prefix).next();
+                        let companions = prefixes.iter().filter_map(first).collect();
+                        found.push(Candidate { file, companions });
                     }
                 }
             }
@@ -93,7 +117,7 @@ impl Names {
 }
 
 /// The active environments, the toolkits, and where pip installs with no environment.
-fn usual_roots() -> Vec<PathBuf> {
+fn usual_roots(toolkit: &str) -> Vec<PathBuf> {
     let list = |variable| {
         let folders = env::var_os(variable).unwrap_or_default();
         Vec::from_iter(env::split_paths(&folders).filter(|folder| folder.is_absolute()))
@@ -117,9 +141,11 @@ fn usual_roots() -> Vec<PathBuf> {
                 .flat_map(|users| entries(&users, "Python")),
         );
     } else {
-        roots.extend(entries(Path::new("/usr/local"), "cuda"));
+        for folder in ["/usr/local", "/opt"] {
+            roots.extend(entries(Path::new(folder), toolkit));
+        }
         roots.extend(setting::path("HOME").map(|home| home.join(".local")));
-        roots.extend(["/opt/cuda", "/usr/local", "/usr"].map(PathBuf::from));
+        roots.extend(["/usr/local", "/usr"].map(PathBuf::from));
     }
     roots
 }
@@ -133,36 +159,10 @@ fn entries(folder: &Path, prefix: &str) -> std::vec::IntoIter<PathBuf> {
     paths.into_iter()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_toolkits_and_wheels_of_windows_are_found() {
-        let root = env::temp_dir().join(format!("isotach-nvrtc-{}", std::process::id()));
-        let names = Names {
-            is_windows: true,
-            newest: 13,
-        };
-        let (twelve, thirteen) = (
-            ["nvrtc64_120_0.dll", "nvrtc-builtins64_129.dll"],
-            ["nvrtc64_130_0.dll", "nvrtc-builtins64_130.dll"],
-        );
-        for (folder, files) in [
-            ("bin", twelve),
-            ("bin/x64", thirteen),
-            ("Library/bin", twelve),
-            ("Lib/site-packages/nvidia/cuda_nvrtc/bin", twelve),
-            ("Lib/site-packages/nvidia/cu13/bin/x86_64", thirteen),
-        ] {
-            std::fs::create_dir_all(root.join(folder)).unwrap();
-            let [file, builtins] = files.map(|name| root.join(folder).join(name));
-            for path in [&file, &builtins] {
-                std::fs::write(path, "").unwrap();
-            }
-            let builtins = Some(builtins);
-            assert_eq!(names.under(&root), [Candidate { file, builtins }]);
-            std::fs::remove_dir_all(&root).unwrap();
-        }
+/// Why a search has found nothing that will do.
+pub fn problem(name: &str, what: &str, rejected: &[String]) -> String {
+    match rejected {
+        [] => format!("{name}, {what}, was not found"),
+        _ => format!("no {name} that was found will do ({})", rejected.join("; ")),
     }
 }

@@ -1,46 +1,44 @@
-//! NVIDIA's driver API.
+//! NVIDIA's driver API and AMD's HIP, which is the same API under other names.
+//!
+//! `api` has the table of both vendors' entry points, and `vendor` the few facts that differ.
 
 mod api;
 mod clock;
+mod compiler;
 mod context;
 mod graph;
+mod hiprtc;
 mod locate;
 mod nvrtc;
+mod vendor;
 
 use std::collections::HashSet;
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::api::{Api, Object, call};
+use self::api::{Api, Object, Own, call};
 use self::clock::Clock;
+use self::compiler::Compiler;
 use self::context::{CHANNELS, COPIES, Context, Staging};
-use self::nvrtc::Nvrtc;
+pub use self::vendor::Vendor;
 use super::ring::{ARGUMENT_SLOT_BYTES, DATA_SLOT_BYTES, Ring};
 use super::{
-    Call, Description, Driver, EntryPoint, Found, Function, Handle, Lent, Listing, Refusal, Report,
+    Call, Description, Driver, EntryPoint, Found, Function, Handle, Lent, Refusal, Report,
     Submission, Unit,
 };
-use crate::gpu::convention::{Capabilities, Target};
 use crate::launch::backend::PlanState;
 use crate::launch::error::Result;
 
-/// The attributes of devices and of functions that are asked for or set.
-mod attribute {
-    pub const MAX_GRID_X: i32 = 5;
-    pub const MULTIPROCESSORS: i32 = 16;
-    pub const CAPABILITY_MAJOR: i32 = 75;
-    pub const CAPABILITY_MINOR: i32 = 76;
-    pub const MAX_SHARED_BYTES_OPT_IN: i32 = 97;
+/// A function's static shared memory, among its attributes in CUDA.
+const STATIC_SHARED_BYTES: i32 = 1;
+/// The most dynamic shared memory that it may be launched with.
+const MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
 
-    pub const STATIC_SHARED_BYTES: i32 = 1;
-    pub const MAX_DYNAMIC_SHARED_BYTES: i32 = 8;
-}
-
-/// The devices, in CUDA's order.
-pub fn find() -> Result<Vec<Found>> {
-    let (Some(api), mut count) = (Api::get()?, 0) else {
+/// A vendor's devices, in its own order.
+pub fn find(vendor: Vendor) -> Result<Vec<Found>> {
+    let (Some(api), mut count) = (Api::get(vendor)?, 0) else {
         return Ok(Vec::new());
     };
     // SAFETY: the pointer has room for the count.
@@ -50,39 +48,21 @@ pub fn find() -> Result<Vec<Found>> {
         // SAFETY: the pointer has room for a device.
         unsafe { call!(api, device_get(&mut device, ordinal))? };
         Ok(Found {
-            listing: list(api, device)?,
+            listing: vendor::list(api, device)?,
             open: Box::new(move || Ok(Box::new(Cuda::open(api, device)?))),
         })
     };
     (0..count).map(found).collect()
 }
 
-/// Whether NVIDIA's driver library is installed.
-pub fn has_driver() -> bool {
-    api::library().is_some()
-}
-
-/// Compiles for a compute capability, such as 90, with no driver.
+/// Compiles CUDA for a compute capability, such as 90, with no driver.
 pub fn compile_offline(source: &str, capability: i32, fast_math: bool) -> Result<Vec<u8>> {
-    Nvrtc::find(None, capability)?.compile(source, fast_math)
+    nvrtc::find(None, capability)?.compile(source, fast_math)
 }
 
-fn list(api: &Api, device: i32) -> Result<Listing> {
-    let (mut name, mut uuid) = ([0u8; 256], [0; 16]);
-    // SAFETY: each pointer has room for what is written to it.
-    unsafe {
-        call!(api, device_name(name.as_mut_ptr().cast(), 255, device))?;
-        call!(api, device_uuid(&mut uuid, device))?;
-    }
-    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
-    Ok(Listing {
-        model: name.to_string_lossy().into_owned(),
-        identity: Some(uuid.into()),
-        is_nvidia: true,
-        is_discrete: true,
-        is_exact: true,
-        has_f64: true,
-    })
+/// Compiles HIP for an architecture, such as `gfx90a`, with no driver.
+pub fn compile_hip_offline(source: &str, architecture: &str, fast_math: bool) -> Result<Vec<u8>> {
+    hiprtc::find(None, architecture)?.compile(source, fast_math)
 }
 
 struct Cuda {
@@ -94,7 +74,7 @@ struct Cuda {
     modules: Vec<Object>,
     buffers: HashSet<Handle>,
     context: Arc<Context>,
-    nvrtc: Nvrtc,
+    compiler: Compiler,
     description: Description,
 }
 
@@ -109,33 +89,7 @@ unsafe impl Send for Cuda {}
 
 impl Cuda {
     fn open(api: &'static Api, device: i32) -> Result<Self> {
-        let ask = |attribute| {
-            let mut value = 0;
-            // SAFETY: the pointer has room for the value.
-            unsafe { call!(api, device_attribute(&mut value, attribute, device)).map(|()| value) }
-        };
-        let capability = 10 * ask(attribute::CAPABILITY_MAJOR)? + ask(attribute::CAPABILITY_MINOR)?;
-        let (nvrtc, mut memory) = (Nvrtc::find(Some(api.version), capability)?, 0);
-        // SAFETY: the pointer has room for the size.
-        unsafe { call!(api, device_memory(&mut memory, device))? };
-        let description = Description {
-            model: list(api, device)?.model,
-            driver: format!(
-                "CUDA {}, NVRTC {}, sm_{capability}",
-                api.version, nvrtc.version
-            ),
-            // These limits are the same on every GPU that CUDA 12 runs on.
-            capabilities: Capabilities::typical(Target::Cuda),
-            is_exact: true,
-            is_software: false,
-            compute_units: Some(ask(attribute::MULTIPROCESSORS)? as usize),
-            memory: Some(memory as u64),
-            max_buffer_bytes: memory as u64,
-            max_buffers: usize::MAX,
-            max_groups: ask(attribute::MAX_GRID_X)? as u32,
-            max_dynamic_local_bytes: ask(attribute::MAX_SHARED_BYTES_OPT_IN)? as usize,
-            channels: CHANNELS,
-        };
+        let (description, compiler) = vendor::describe(api, device)?;
         let context = Arc::new(Context::new(api, device)?);
         let channel = |stream| {
             Ok(Channel {
@@ -151,7 +105,7 @@ impl Cuda {
             modules: Vec::new(),
             buffers: HashSet::new(),
             context,
-            nvrtc,
+            compiler,
             description,
         })
     }
@@ -178,17 +132,11 @@ impl Cuda {
         // SAFETY: the caller vouches for the module, and each pointer has room for its value.
         unsafe {
             call!(api, module_function(&mut function, module, symbol.as_ptr()))?;
-            if dynamic > 0 {
+            if let (Own::Cuda(cuda), 1..) = (&api.own, dynamic) {
                 // Past 48 KiB a function must opt in, and its static memory counts towards the limit.
-                call!(
-                    api,
-                    function_attribute(&mut declared, attribute::STATIC_SHARED_BYTES, function)
-                )?;
+                call!(api, cuda => function_attribute(&mut declared, STATIC_SHARED_BYTES, function))?;
                 let most = self.description.max_dynamic_local_bytes as i32 - declared;
-                call!(
-                    api,
-                    function_set_attribute(function, attribute::MAX_DYNAMIC_SHARED_BYTES, most)
-                )?;
+                call!(api, cuda => function_set_attribute(function, MAX_DYNAMIC_SHARED_BYTES, most))?;
             }
             call!(api, occupancy(&mut resident, function, threads, dynamic))?;
         }
@@ -244,11 +192,11 @@ impl Driver for Cuda {
     }
 
     fn options(&self, fast_math: bool) -> String {
-        self.nvrtc.options(fast_math).join(" ")
+        self.compiler.options[usize::from(fast_math)].clone()
     }
 
     fn compile(&mut self, unit: &Unit<'_>) -> Result<(Vec<Function>, Option<Vec<u8>>)> {
-        let code = self.nvrtc.compile(unit.source, unit.fast_math)?;
+        let code = self.compiler.compile(unit.source, unit.fast_math)?;
         // SAFETY: it has just been made.
         Ok((unsafe { self.load(unit, &code)? }, Some(code)))
     }

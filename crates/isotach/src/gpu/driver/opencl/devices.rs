@@ -8,7 +8,7 @@ use opencl3::platform::get_platforms;
 
 use super::{OpenCl, failed};
 use crate::gpu::convention::{Capabilities, Target};
-use crate::gpu::driver::{Description, Found, Listing, NVIDIA, THREADS_PER_UNIT, device_error};
+use crate::gpu::driver::{Description, Found, Listing, THREADS_PER_UNIT, device_error};
 use crate::launch::error::Result;
 
 /// The parameters before a kernel's own buffers.
@@ -40,7 +40,7 @@ pub fn find() -> Result<Vec<Found>> {
         listing: Listing {
             model: device.name().unwrap_or_default().trim().to_owned(),
             identity: identity(&device),
-            is_nvidia: device.vendor_id().is_ok_and(|vendor| vendor == NVIDIA),
+            vendor: device.vendor_id().unwrap_or(0),
             is_discrete: is_discrete(&device),
             is_exact: is_exact(&device),
             has_f64: has_extension(&device, "cl_khr_fp64"),

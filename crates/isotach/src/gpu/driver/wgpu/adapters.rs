@@ -6,7 +6,7 @@ use wgpu::{Adapter, DeviceType, Features};
 
 use super::{COMMON_BINDINGS, Wgpu};
 use crate::gpu::convention::{Capabilities, Target};
-use crate::gpu::driver::{Description, Found, Listing, NVIDIA, device_error};
+use crate::gpu::driver::{Description, Found, Listing, device_error};
 use crate::launch::error::Result;
 
 /// What every kernel needs.
@@ -62,7 +62,7 @@ fn list(adapter: &Adapter) -> Listing {
     Listing {
         model: info.name,
         identity: Some(info.device_pci_bus_id.into_bytes()).filter(|address| !address.is_empty()),
-        is_nvidia: info.vendor == NVIDIA,
+        vendor: info.vendor,
         is_discrete: info.device_type == DeviceType::DiscreteGpu,
         is_exact: false,
         has_f64: adapter.features().contains(REQUIRED | Features::SHADER_F64),
