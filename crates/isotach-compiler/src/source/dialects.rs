@@ -132,7 +132,6 @@ pub const METAL: Dialect = Dialect {
     prelude: "#ifndef ISOTACH_TYPES
 #define ISOTACH_TYPES
 #include <metal_stdlib>
-#pragma METAL fp math_mode(safe)
 using namespace metal;
 typedef char i8; typedef short i16; typedef int i32; typedef long i64;
 typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64; typedef float f32;
@@ -147,7 +146,11 @@ static inline u32 compare_and_swap(volatile device atomic_u32* cell, u32 expecte
 #endif",
     f64_prelude: "",
     atomics_64_prelude: "",
-    contraction: ["#pragma METAL fp contract(off)", "#pragma METAL fp contract(fast)"],
+    // The safe mode turns contraction on, so it comes first.
+    contraction: [
+        "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(off)",
+        "#pragma METAL fp math_mode(safe)\n#pragma METAL fp contract(fast)",
+    ],
     syntax: C_SYNTAX,
     suffixes: ["", "u", "l", "ul", "f", ""],
     bits: ["as_type<u32>($0)", "as_type<f32>($0)", "", ""],

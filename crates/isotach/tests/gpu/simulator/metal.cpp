@@ -46,8 +46,9 @@ extern "C" {
 void* compile(const char* source, const char** log) {
     thread_local Program program;
     program = {with_callers(source), "", ""};
-    // As Metal does, it contracts unless it is told not to.
-    const bool is_exact = program.source.find("#pragma METAL fp contract(off)") != std::string::npos;
+    // As Metal does, it contracts unless it has been told not to since the mode was last set.
+    const size_t mode = program.source.rfind("#pragma METAL fp math_mode");
+    const bool is_exact = program.source.find("#pragma METAL fp contract(off)", mode) != std::string::npos;
     const std::string folder = std::filesystem::path(PRELUDE).parent_path();
     if (build(program, "-I'" + folder + "' -fsigned-char -ffp-contract=" + (is_exact ? "off" : "fast")) != SUCCESS) {
         return *log = program.log.c_str(), nullptr;

@@ -56,8 +56,12 @@ fn names(major: i32) -> Vec<(String, Vec<String>)> {
     }
     let of_minor = |minor: i32| {
         let number = format!("{major:02}{minor:02}");
-        let companions = ["amd_comgr", "hiprtc-builtins"].map(|stem| format!("{stem}{number}"));
-        (format!("hiprtc{number}.dll"), companions.into())
+        let numbered = ["amd_comgr", "hiprtc-builtins"].map(|stem| format!("{stem}{number}"));
+        let companions = ["amd_comgr_", "amd_comgr.dll"]
+            .map(String::from)
+            .into_iter()
+            .chain(numbered);
+        (format!("hiprtc{number}.dll"), companions.collect())
     };
     (0..16).rev().map(of_minor).collect()
 }

@@ -71,7 +71,8 @@ struct Cuda {
     clock: Clock,
     /// Each function and its group's size.
     functions: Vec<(Object, u32)>,
-    modules: Vec<Object>,
+    /// Each with its code, to which HIP keeps a pointer.
+    modules: Vec<(Object, Box<[u8]>)>,
     buffers: HashSet<Handle>,
     context: Arc<Context>,
     compiler: Compiler,
@@ -203,9 +204,10 @@ impl Driver for Cuda {
 
     unsafe fn load(&mut self, unit: &Unit<'_>, code: &[u8]) -> Result<Vec<Function>> {
         let (_current, mut module) = (self.context.enter()?, null_mut());
+        let code = Box::<[u8]>::from(code);
         // SAFETY: the context is current, and the caller vouches for the code.
         unsafe { call!(self.context.api, module_load(&mut module, code.as_ptr()))? };
-        self.modules.push(module);
+        self.modules.push((module, code));
         // SAFETY: the module has just been loaded in the current context.
         let add = |entry| unsafe { self.add_function(module, entry) };
         unit.entries.iter().map(add).collect()
@@ -283,7 +285,7 @@ impl Drop for Cuda {
             for &buffer in &self.buffers {
                 _ = call!(api, free(buffer));
             }
-            for &module in &self.modules {
+            for &(module, _) in &self.modules {
                 _ = call!(api, module_unload(module));
             }
         });

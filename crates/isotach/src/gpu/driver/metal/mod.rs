@@ -254,7 +254,7 @@ impl Driver for Metal {
     }
 
     fn stamp(&mut self, _: usize) -> Result<bool> {
-        let commands = match self.running.back() {
+        let commands = match self.running.back().filter(|(last, _)| !last.has_ended()) {
             Some((last, _)) => last.clone(),
             None => self.commands().inspect(Commands::commit)?,
         };

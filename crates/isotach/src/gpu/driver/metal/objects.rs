@@ -12,7 +12,8 @@ use objc2_foundation::{NSError, NSNumber, NSProcessInfo, NSString};
 use objc2_metal::{
     MTLBlitCommandEncoder, MTLBuffer, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder,
     MTLCommandQueue, MTLCompileOptions, MTLComputeCommandEncoder, MTLComputePipelineState,
-    MTLCopyAllDevices, MTLDevice, MTLGPUFamily, MTLLibrary, MTLResourceOptions, MTLSize,
+    MTLCopyAllDevices, MTLDevice, MTLGPUFamily, MTLLanguageVersion, MTLLibrary, MTLResourceOptions,
+    MTLSize,
 };
 
 use super::Facts;
@@ -124,6 +125,8 @@ impl Device {
             let (source, options) = (NSString::from_str(source), MTLCompileOptions::new());
             #[allow(deprecated, reason = "its successor needs macOS 15")]
             options.setFastMathEnabled(false);
+            // The default follows the SDK that the program was linked with. Every Apple processor has this one.
+            options.setLanguageVersion(MTLLanguageVersion::Version2_3);
             let library = self
                 .0
                 .newLibraryWithSource_options_error(&source, Some(&options));
