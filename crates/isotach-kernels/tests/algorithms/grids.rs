@@ -8,7 +8,9 @@ use std::{env, fs, thread};
 
 use isotach::Result;
 use isotach::prelude::*;
+use isotach_kernels::cg::{Options, Solver};
 use isotach_kernels::sort::sort;
+use isotach_kernels::sparse::{Csr, Stencil};
 use isotach_testing::test_needing;
 
 use crate::words;
@@ -97,5 +99,25 @@ fn every_pass_of_a_sort_has_a_team_for_each_tile() -> Result<()> {
     );
     expected.sort_unstable();
     assert!(keys.to_vec()? == expected);
+    Ok(())
+}
+
+#[test_needing(cxx)]
+fn a_cg_iteration_is_three_kernels() -> Result<()> {
+    let Some(stream) = simulated() else {
+        return Ok(());
+    };
+    let a = Csr::laplacian(Stencil::FivePoint, 100)?;
+    let mut solver = Solver::new(&stream, &a).unwrap();
+    let (b, mut x) = (stream.upload(&a.row_sums()?)?, stream.zeros(a.rows())?);
+    // The first solve also measures the device's costs, on some copies.
+    let [_, few, more] = [12, 2, 12].map(|iterations| {
+        let mut options = Options::default();
+        options.max_iterations = Some(iterations);
+        kernels(&stream, || {
+            solver.solve(&stream, &b, &mut x, options).map(drop)
+        })
+    });
+    assert_eq!(more.len() - few.len(), 3 * 10, "{more:?}");
     Ok(())
 }
