@@ -3,7 +3,7 @@
 //!
 //! Each case compares a device with known answers, with plain Rust or with `reference`. The suite
 //! is compiled into the command, so it has few kernels, and each serves many cases. Kernels that
-//! need `f64`, or 8-, 16- or 64-bit integers, stand apart, so that a device without those runs the rest.
+//! need 64-bit atomics stand apart, so that a device without those runs the rest.
 
 #![forbid(unsafe_code)]
 

@@ -45,3 +45,20 @@ fn real_matrices_are_solved_as_on_the_cpu() {
     let converging = table.iter().filter(|row| row[4] == "converges");
     assert_solves(&folder, &converging.map(|row| &*row[0]).collect::<Vec<_>>());
 }
+
+#[test_needing(wgpu)]
+fn floats_in_software_give_the_cpus_digest_and_are_announced() {
+    let solve = |settings, device| {
+        isotach(&format!(
+            "{settings} solve --laplacian 9 --json --device {device}"
+        ))
+    };
+    let exact = solve("ISOTACH_EXACT=1 ISOTACH_PROFILE=1", "wgpu");
+    assert_eq!(exact.json()["digest"], solve("", "cpu").json()["digest"]);
+    exact.assert_ends(0, "profile of wgpu (f32 and f64 in software)");
+    let devices = isotach("ISOTACH_EXACT=1 devices").stdout;
+    assert!(
+        devices.contains("floats in software: f32 and f64") && !devices.contains("same bits: no")
+    );
+    solve("ISOTACH_EXACT=yes!", "wgpu").assert_ends(2, "ISOTACH_EXACT");
+}

@@ -321,7 +321,8 @@ pub enum Expression {
     /// What memory holds now. The type is not `Bool`.
     Load(Type, Place),
     /// Changes 32 or 64 bits of atomic memory, and gives what was there. The operation is neither
-    /// `Load` nor `Store`. The operands are its own, and what `CompareExchange` expects.
+    /// `Load` nor `Store`. The operands are its own, and what `CompareExchange` expects. Other
+    /// operations repeat their own there, but a deposit's `Add` has 0: it may be done in two halves.
     Atomic(Rmw, Place, Operand, Operand),
     /// In a routine: the lane's number in the enclosing [`Statement::Lanes`], a `U64`.
     Lane,

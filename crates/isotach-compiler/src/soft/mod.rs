@@ -6,18 +6,21 @@
 //! compile and to fetch. Only a change of sign is written in place.
 
 mod arithmetic;
+mod deposits;
 mod exact;
 mod format;
 mod words;
 
 use std::cell::RefCell;
 
+pub use self::deposits::split_deposits;
 use self::format::Format;
 use self::words::Word;
 use crate::ir::prim::{Binary, Compare, Rmw, Type, Unary};
 use crate::ir::visit::any;
 use crate::ir::{
-    Builder, Expression, Function, Operand, Place, Program, Reducer, Region, Statement, Value,
+    Builder, Builtin, Expression, Function, Operand, Place, Program, Reducer, Region, Statement,
+    Value,
 };
 
 /// Whether a program has a number of one of these types.
@@ -35,7 +38,11 @@ pub fn uses(program: &Program, types: &[Type]) -> bool {
 }
 
 /// Rewrites a traced program so that it has no floats of these types, and the same results.
-pub fn floats(mut program: Program, types: &[Type]) -> Program {
+///
+/// With `hides`, each operation mixes [`Builtin::Zero`] into an operand, so that a GPU's compiler
+/// takes none for a constant. Mesa otherwise follows every path back from a loop's first test to
+/// the constants that the loop began with, and a few operations have too many for it ever to finish.
+pub fn floats(mut program: Program, types: &[Type], hides: bool) -> Program {
     if !uses(&program, types) {
         return program;
     }
@@ -43,6 +50,7 @@ pub fn floats(mut program: Program, types: &[Type]) -> Program {
     let item = std::mem::replace(&mut program.item, blank_function());
     let mut pass = Pass {
         types,
+        hides,
         blank: Program {
             memories: Vec::new(),
             checks: Vec::new(),
@@ -138,6 +146,7 @@ fn holder(ty: Type) -> Type {
 
 struct Pass<'a> {
     types: &'a [Type],
+    hides: bool,
     /// A program with nothing in it, in which a builder can write any function.
     blank: Program,
     /// Those of the new program. An added one comes just before the first that calls it.
@@ -301,7 +310,11 @@ impl Pass<'_> {
             let (builder, operand) = (&cell, value.into());
             Word { builder, operand }.cast(Type::U64)
         };
-        let operands = Vec::from_iter(region.parameters.iter().map(extended));
+        let mut operands = Vec::from_iter(region.parameters.iter().map(extended));
+        if self.hides {
+            let zero = operands[0].compute(Expression::Builtin(Builtin::Zero));
+            operands[0] = zero.cast(Type::U64) ^ operands[0];
+        }
         region.results = vec![operation.write(ty, &operands).operand];
         let mut builder = cell.into_inner();
         region.body = std::mem::take(&mut builder.block);

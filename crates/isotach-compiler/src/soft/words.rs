@@ -74,7 +74,8 @@ impl Word<'_> {
         self.with(Operand::Constant(Type::U64, bits))
     }
 
-    fn compute(self, expression: Expression) -> Self {
+    /// Any other expression of the same code.
+    pub fn compute(self, expression: Expression) -> Self {
         self.with(self.builder.borrow_mut().compute(expression))
     }
 

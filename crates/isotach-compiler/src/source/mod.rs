@@ -55,8 +55,6 @@ pub struct Source {
     pub tables: Vec<u8>,
     /// The bytes of local memory that its launch must give it, beside those that it declares.
     pub dynamic_bytes: usize,
-    /// Whether it uses `f64`.
-    pub uses_f64: bool,
     /// Whether it uses atomics of 64 bits.
     pub uses_atomics_64: bool,
 }
@@ -112,7 +110,6 @@ pub fn print(program: &Program, symbol: &str, group_size: usize, dialect: &Diale
         buffers: printer.bindings.take().into_iter().map(word).collect(),
         tables: printer.memories.tables,
         dynamic_bytes,
-        uses_f64,
         uses_atomics_64,
     }
 }

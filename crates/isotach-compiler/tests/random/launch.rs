@@ -254,7 +254,7 @@ impl Machine {
         let used = self.arenas.iter_mut().take(BUFFERS + case.buffers.len());
         let expected: Vec<Vec<u8>> = used.map(|arena| arena.bytes().to_vec()).collect();
 
-        let kernel = Kernel::new(soft::floats(case.program.clone(), self.soft));
+        let kernel = Kernel::new(soft::floats(case.program.clone(), self.soft, false));
         let sets: Vec<Isa> = Isa::ALL
             .into_iter()
             .filter(|isa| isa.is_available())

@@ -128,7 +128,7 @@ fn run(machine: &mut Machine, routine: &Compiled, inputs: &[[u64; 3]], outputs: 
 /// Compares the expressions in hardware with the same once the `soft` types are gone.
 fn compare(ty: Type, expressions: &[(Type, String)], soft: &[Type]) {
     let hard = program(ty, expressions);
-    let softened = soft::floats(hard.clone(), soft);
+    let softened = soft::floats(hard.clone(), soft, false);
     softened.verify().unwrap();
     assert!(soft::uses(&hard, soft) && !soft::uses(&softened, soft));
     let routines = [compile(hard, Form::Lanes), compile(softened, Form::Scalar)];
@@ -193,7 +193,7 @@ fn random_programs_keep_their_results() {
     for seed in 0..100 {
         let case = generate(seed);
         machine.soft = &FLOATS[seed as usize % 2..];
-        let softened = soft::floats(case.program.clone(), machine.soft);
+        let softened = soft::floats(case.program.clone(), machine.soft, false);
         assert!(!soft::uses(&softened, machine.soft), "seed {seed}");
         if let Err(flaw) = softened.verify().and_then(|()| machine.test(&case, seed)) {
             panic!("seed {seed}: {flaw}\n{}", case.program);

@@ -4,6 +4,7 @@ mod gpus;
 #[cfg(target_os = "linux")]
 #[path = "../../../isotach/tests/gpu/simulator/mod.rs"]
 mod simulator;
+mod soft;
 #[cfg(target_os = "linux")]
 mod vendors;
 
@@ -16,7 +17,6 @@ fn admits(device: &Device, why: &str) -> bool {
     let mut details = device.info().details.iter();
     !device.is_exact() && why.contains("exact")
         || details.any(|(what, fact)| match (*what, fact.as_str()) {
-            ("f64", "no") => why.contains("uses `f64`"),
             ("64-bit atomics", "no") => why.contains("uses atomics of 64 bits"),
             ("long loops", _) => why.contains("cut a loop short"),
             _ => false,

@@ -48,8 +48,10 @@ impl Target {
 pub struct Capabilities {
     /// Its language.
     pub target: Target,
-    /// Whether it has `f64`.
+    /// Whether it has `f64`. If not, that is computed in software.
     pub has_f64: bool,
+    /// Whether it computes all floats in software, in order to be exact.
+    pub has_soft_floats: bool,
     /// Whether it has all the atomics of 64-bit integers.
     pub has_atomics_64: bool,
     /// The threads that shuffle together, if any may. It is then a power of two that never varies,
@@ -89,6 +91,7 @@ impl Capabilities {
         Self {
             target,
             has_f64: target != Target::Metal,
+            has_soft_floats: false,
             has_atomics_64: target != Target::Metal,
             shuffle_width: is_like_cuda.then_some(32),
             max_group_size,

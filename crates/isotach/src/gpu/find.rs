@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::Arithmetic;
 use super::backend::Gpu;
 #[cfg(any(feature = "cuda", feature = "hip"))]
 use super::driver::cuda;
@@ -33,7 +34,7 @@ impl Name {
     }
 
     /// Opens it.
-    pub fn open(self, tuning: tune::Options) -> Result<Gpu> {
+    pub fn open(self, tuning: tune::Options, arithmetic: Arithmetic) -> Result<Gpu> {
         let opened = find(self.backend).and_then(|mut found| {
             if found.is_empty() {
                 return Err(device_error("its driver has no device"));
@@ -51,6 +52,7 @@ impl Name {
                 self.to_string(),
                 (found.swap_remove(self.number).open)()?,
                 tuning,
+                arithmetic,
             )
         });
         opened.map_err(|error| {

@@ -25,6 +25,7 @@ pub mod convention;
 pub mod driver;
 mod failure;
 pub mod find;
+mod floats;
 mod forms;
 mod fusion;
 mod memory;
@@ -44,4 +45,5 @@ mod translate;
 mod tuning;
 
 pub use backend::{Counts, Gpu};
+pub use floats::Arithmetic;
 pub use source::KernelSource;

@@ -229,7 +229,9 @@ fn programs_do_what_the_interpreter_does(backend: &str) -> Result<()> {
         afresh: false,
     };
     let (mut gpu, seeds) = (
-        Name::parse(backend).unwrap().open(tuning)?,
+        Name::parse(backend)
+            .unwrap()
+            .open(tuning, Default::default())?,
         Vec::from_iter(case::seeds(8)),
     );
     let (mut taken, mut wrong) = (0, Vec::new());

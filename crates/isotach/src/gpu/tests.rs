@@ -36,10 +36,7 @@ impl Driver for Broken {
         Description {
             model: "broken".to_owned(),
             driver: "none".to_owned(),
-            capabilities: Capabilities {
-                has_f64: false,
-                ..Capabilities::typical(Target::OpenCl)
-            },
+            capabilities: Capabilities::typical(Target::OpenCl),
             is_exact: true,
             is_software: true,
             compute_units: Some(1),
@@ -112,7 +109,13 @@ fn stream(broken: Broken) -> Stream {
         table: Some("".as_ref()),
         afresh: false,
     };
-    let gpu = Gpu::new("broken".to_owned(), Box::new(broken), tuning).unwrap();
+    let gpu = Gpu::new(
+        "broken".to_owned(),
+        Box::new(broken),
+        tuning,
+        Default::default(),
+    )
+    .unwrap();
     Device::new(Box::new(gpu), true).unwrap().stream()
 }
 
@@ -161,11 +164,6 @@ fn a_kernel_that_the_device_cannot_take_is_named_and_the_rest_go_on() {
         total(&stream, 9, &x).unwrap().get(),
         ErrorKind::Device,
         &["`total`", "line 3: no"],
-    );
-    assert_fails(
-        total(&stream, 1, &[1.0f64]),
-        ErrorKind::Unsupported,
-        &["`total`", "f64"],
     );
     add(&stream, 9, &x, &x, &mut z).unwrap();
     assert_fails(

@@ -41,11 +41,9 @@ pub fn translate(
 ) -> Result<Emitted> {
     let refusal = |why: &str| Error::new(ErrorKind::Unsupported, why);
     let block = header::WORDS + 2 * program.rank;
-    let (thread, tiling) = lower(program, options).map_err(|why| refusal(&why))?;
+    let (thread, tiling) = lower(device.soften(program), options).map_err(|why| refusal(&why))?;
     let source = print(&thread, symbol, tiling.group_size, device.target.dialect());
-    if source.uses_f64 && !device.has_f64 {
-        return Err(refusal("it uses `f64`, which this device lacks"));
-    } else if source.uses_atomics_64 && !device.has_atomics_64 {
+    if source.uses_atomics_64 && !device.has_atomics_64 {
         return Err(refusal(
             "it uses atomics of 64 bits, which this device lacks",
         ));

@@ -207,6 +207,24 @@ operations! {
     fetch_xor __call_fetch_xor ATOMIC_XOR;
 }
 
+impl Atomic<i64> {
+    /// A deposit's `fetch_add`. Where it takes two steps, the result is right only in this: the
+    /// high halves of it and of its sum with the term are those before and after the second step.
+    #[allow(
+        dead_code,
+        reason = "only a deposit's text names it, and that never runs"
+    )]
+    pub(super) fn add_in_halves(&self, _term: i64) -> i64 {
+        any()
+    }
+
+    dispatchers! {
+        pub(super) fn __call_add_in_halves[][&self,](this: &V<E, Self>, term: &V<E, i64>; cx) -> i64 {
+            apply::<ATOMIC_ADD, E, i64>(this, i64::__num(term), &E::constant(0i64), cx)
+        }
+    }
+}
+
 impl<T: AtomicNumber> Atomic<T> {
     /// Stores `new` if the value has the bits of `current`. Returns the old value: in `Ok` if so,
     /// and in `Err` if not.

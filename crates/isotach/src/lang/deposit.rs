@@ -116,7 +116,7 @@ fn add<T: Float, const N: usize>(
         "a deposited value is a NaN, or is too large for 63 bits of the quantum"
     );
     let term = quanta as i64;
-    let old = deposit[index].fetch_add(term);
+    let old = deposit[index].add_in_halves(term);
     let new = old.wrapping_add(term);
     if (old ^ new) & (term ^ new) < 0 {
         wraps[index].fetch_add(if term < 0 { -1 } else { 1 });

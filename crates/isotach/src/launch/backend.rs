@@ -195,6 +195,9 @@ pub enum Reason {
     Device(Error),
 }
 
+/// The name of the [detail](DeviceInfo::details) that says which floats are computed on integers.
+pub const SOFT_FLOATS: &str = "floats in software";
+
 /// What a device is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

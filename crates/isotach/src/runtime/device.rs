@@ -13,7 +13,7 @@ use crate::gpu::KernelSource;
 use crate::gpu::convention::Target;
 use crate::host::float_mode::DefaultMode;
 use crate::host::stack;
-use crate::launch::backend::{Backend, DeviceInfo, Memory};
+use crate::launch::backend::{Backend, DeviceInfo, Memory, SOFT_FLOATS};
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::profile::Profiler;
 use crate::launch::queue::Queue;
@@ -40,7 +40,11 @@ impl Device {
     pub(crate) fn new(backend: Box<dyn Backend>, batching: bool) -> Result<Self> {
         let info = backend.describe();
         let profiler = Profiler::get()?;
-        let track = profiler.map(|profiler| (profiler, profiler.track(&info.name)));
+        let title = match info.details.iter().find(|(what, _)| *what == SOFT_FLOATS) {
+            Some((_, types)) => format!("{} ({types} in software)", info.name),
+            None => info.name.clone(),
+        };
+        let track = profiler.map(|profiler| (profiler, profiler.track(&title)));
         let queue = Queue::new(backend, batching, track);
         let shared = Arc::new_cyclic(|this| Shared {
             queue: QueueLock::new(queue, info.shares_host_memory),

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::device::Device;
 use crate::cpu::{self, Cpu};
+use crate::gpu::Arithmetic;
 use crate::gpu::choice::Offer;
 use crate::gpu::find::{self, Name};
 use crate::host::float_mode::DefaultMode;
@@ -45,6 +46,8 @@ pub struct DeviceOptions {
     table: Option<PathBuf>,
     afresh: bool,
     cpu_form: Option<String>,
+    exact: Option<bool>,
+    narrow_gpu: bool,
     eager_cache: Option<usize>,
 }
 
@@ -80,6 +83,22 @@ impl DeviceOptions {
     #[must_use]
     pub fn batch(mut self, batch: bool) -> Self {
         self.batch = Some(batch);
+        self
+    }
+
+    /// Whether a device that is not exact computes floats in software, and so becomes exact, in
+    /// place of `ISOTACH_EXACT`. That is many times slower. An exact device does not change.
+    #[must_use]
+    pub fn exact(mut self, exact: bool) -> Self {
+        self.exact = Some(exact);
+        self
+    }
+
+    /// For tests: a GPU is taken to lack `f64` and 64-bit atomics.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn narrow_gpu(mut self) -> Self {
+        self.narrow_gpu = true;
         self
     }
 
@@ -256,6 +275,10 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
         table: options.table.as_deref(),
         afresh: options.afresh,
     };
+    let arithmetic = Arithmetic {
+        is_exact: switch(options.exact, "ISOTACH_EXACT")? == Some(true),
+        is_narrow: options.narrow_gpu,
+    };
     match name {
         "cpu" => Ok(Box::new(Cpu::open(
             cpu::Options {
@@ -271,7 +294,7 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
         #[cfg(feature = "__interpreter")]
         super::interpreter::NAME => Ok(Box::new(super::interpreter::Interpreted::new())),
         _ => match Name::parse(name) {
-            Some(gpu) => Ok(Box::new(gpu.open(tuning)?)),
+            Some(gpu) => Ok(Box::new(gpu.open(tuning, arithmetic)?)),
             None => Err(unknown(&format!("there is no device `{name}`"))),
         },
     }

@@ -6,6 +6,7 @@ use isotach_compiler::threads::most_scratch;
 
 use super::costs::Costs;
 use super::{Counts, Gpu};
+use crate::gpu::Arithmetic;
 use crate::gpu::cache::Cache;
 use crate::gpu::clock::Clock;
 use crate::gpu::convention::Target;
@@ -16,7 +17,7 @@ use crate::gpu::programs::Programs;
 use crate::gpu::schedule::Packed;
 use crate::gpu::shape::Shapes;
 use crate::gpu::tuning::Shaper;
-use crate::launch::backend::DeviceInfo;
+use crate::launch::backend::{DeviceInfo, SOFT_FLOATS};
 use crate::launch::error::Result;
 use crate::launch::setting;
 use crate::tune::{self, Identity, Tuning};
@@ -27,6 +28,7 @@ impl Gpu {
         name: String,
         mut driver: Box<dyn Driver>,
         options: tune::Options,
+        arithmetic: Arithmetic,
     ) -> Result<Self> {
         let mut description = driver.describe();
         let most = description.capabilities.max_group_size;
@@ -38,6 +40,10 @@ impl Gpu {
         description.capabilities.dynamic_local_bytes = description.max_dynamic_local_bytes;
         // What is measured under a variable says nothing of the device without it.
         let mut traits = Vec::new();
+        arithmetic.apply(&mut description);
+        if description.capabilities.has_soft_floats {
+            traits.push("exact".to_owned());
+        }
         if let Some(strides) = setting::switch("ISOTACH_GRID_STRIDE")? {
             description.capabilities.strides = strides;
             traits.push(format!("grid stride {}", u8::from(strides)));
@@ -127,6 +133,9 @@ fn info(name: String, description: &Description, shapes: &Shapes) -> DeviceInfo 
             format!("{} bytes", most_scratch(capabilities.most_local_bytes())),
         ),
     ];
+    if let Some(types) = capabilities.soft_floats() {
+        details.push((SOFT_FLOATS, types.to_owned()));
+    }
     if description.max_buffers != usize::MAX {
         details.push(("buffers in a kernel", description.max_buffers.to_string()));
     }
