@@ -84,7 +84,7 @@ fn every_pass_of_a_sort_has_a_team_for_each_tile() -> Result<()> {
     let Some(stream) = simulated() else {
         return Ok(());
     };
-    // Each multiprocessor gets a team. The simulator takes a minute over 2²² keys.
+    // Each multiprocessor gets a team. 2²² keys take the simulator about 20 s.
     let len = env::var("SORTED_KEYS").map_or(132 << 10, |len| len.parse().unwrap());
     let mut expected = Vec::from_iter(words(len).into_iter().map(|word| word as u32));
     let mut keys = stream.upload(&expected)?;
