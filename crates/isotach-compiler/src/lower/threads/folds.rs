@@ -411,7 +411,8 @@ impl Folder<'_> {
                 Self::halves(b, filled, |b, k, distance| {
                     self.join_slots(b, exchange, k, distance)
                 });
-                let first = exchange.load(b, small(0));
+                // `t` is 0. Given that constant, a compiler may let every thread load, which Oclgrind calls a race.
+                let first = exchange.load(b, t);
                 total.set(b, &first);
             }),
             None => self.crew.first(b, LANES, |b| {

@@ -163,7 +163,7 @@ static inline __attribute__((always_inline)) void dot_blocks_thread(u32 t, u32 g
                         m3_local[v145] = v148 + v150;
                     }
                 }
-                const f64 v152 = m3_local[0u];
+                const f64 v152 = m3_local[t];
                 l1 = v152;
             }
             if (v31) {

@@ -137,7 +137,7 @@ fn dot_blocks_thread(t: u32, group: u32, groups: u32) {
                         m3_local[v122] = v125 + v127;
                     }
                 }
-                let v129: f64 = m3_local[0u];
+                let v129: f64 = m3_local[t];
                 l1 = v129;
             }
             if (v27) {

@@ -65,7 +65,7 @@ static inline __attribute__((always_inline)) void row_sums_items_thread(u32 t, u
                     m3_local[v48] = v51 + v53;
                 }
             }
-            const f32 v55 = m3_local[0u];
+            const f32 v55 = m3_local[v10];
             l1 = v55;
         }
         if (v25) {

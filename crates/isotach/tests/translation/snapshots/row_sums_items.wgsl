@@ -62,7 +62,7 @@ fn row_sums_items_thread(t: u32, group: u32, groups: u32) {
                     m3_local[v48] = v51 + v53;
                 }
             }
-            let v55: f32 = m3_local[0u];
+            let v55: f32 = m3_local[v10];
             l1 = v55;
         }
         if (v25) {
