@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Division,
     /// An item failed an assertion or panicked.
     Assertion,
+    /// An item used an element that another item of its launch may have been writing.
+    Race,
     /// A range, shape or buffer does not suit the call that it was given to.
     InvalidArgument,
     /// An environment variable, an option or a device's name has a value that cannot be used.
