@@ -11,7 +11,7 @@ use libloading::Library;
 /// A name that a test can ask for, and how to look for it.
 type Probe = (&'static str, fn() -> bool);
 
-const PROBES: [Probe; 17] = [
+const PROBES: &[Probe] = &[
     ("avx2", || has_avx(false)),
     ("avx512", || has_avx(true)),
     ("clang", || printed("clang-19", "--version").is_some()),
@@ -30,6 +30,7 @@ const PROBES: [Probe; 17] = [
     ("mpi", || {
         printed("ompi_info", "--parsable").is_some_and(|text| text.contains("mca:pml:ucx:"))
     }),
+    ("numpy", || has_module("numpy")),
     ("nvrtc", has_nvrtc),
     ("oclgrind", || {
         Path::new("/usr/lib/oclgrind/liboclgrind-rt-icd.so").exists()
@@ -41,6 +42,7 @@ const PROBES: [Probe; 17] = [
         let driver = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", consts::ARCH);
         Path::new(&driver).exists()
     }),
+    ("vtk", || has_module("vtkmodules")),
     ("wgpu", || {
         cfg!(target_os = "macos") || vulkan_has_device() == Some(true)
     }),
@@ -48,7 +50,7 @@ const PROBES: [Probe; 17] = [
 
 /// The answers can change when one of these variables does, or when a driver is installed.
 const VARIABLES: &str = "CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH OCL_ICD_VENDORS OPEN_MPI_5 REAL_MATRICES \
-                         ROCM_PATH VK_DRIVER_FILES VK_ICD_FILENAMES";
+                         ROCM_PATH VIRTUAL_ENV VK_DRIVER_FILES VK_ICD_FILENAMES";
 const PATHS: &str = "/etc/ld.so.cache /etc/OpenCL/vendors /usr/share/vulkan/icd.d";
 
 fn main() {
@@ -61,12 +63,15 @@ fn main() {
         let probe = Command::new(env::current_exe().unwrap()).arg(name).output();
         probe.is_ok_and(|probe| probe.status.success())
     };
-    let present = Vec::from_iter(PROBES.map(|probe| probe.0).into_iter().filter(is_there));
+    let present = Vec::from_iter(PROBES.iter().map(|probe| probe.0).filter(is_there));
     println!("cargo::rustc-env=MACHINE_HAS={}", present.join(" "));
     for name in VARIABLES.split_whitespace() {
         println!("cargo::rerun-if-env-changed={name}");
     }
-    for path in PATHS.split(' ').filter(|path| Path::new(path).exists()) {
+    // scripts/install-python rewrites this list when it installs a package.
+    let packages = env::var("VIRTUAL_ENV").map(|folder| folder + "/packages");
+    let paths = PATHS.split(' ').chain(packages.as_deref());
+    for path in paths.filter(|path| Path::new(path).exists()) {
         println!("cargo::rerun-if-changed={path}");
     }
 }
@@ -78,6 +83,13 @@ fn is_set(variable: &str) -> bool {
 fn printed(program: &str, option: &str) -> Option<String> {
     let output = Command::new(program).arg(option).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Whether `python3` finds a module. It is not imported, which could take seconds.
+fn has_module(name: &str) -> bool {
+    let script = format!("import importlib.util as u; assert u.find_spec({name:?})");
+    let probe = Command::new("python3").args(["-c", &script]).output();
+    probe.is_ok_and(|probe| probe.status.success())
 }
 
 /// Whether gdb's Python can see a breakpoint's locations.

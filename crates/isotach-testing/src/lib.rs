@@ -10,9 +10,10 @@ use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 
 const GPU_SOFTWARE: Option<&str> = Some("scripts/install-gpu-software");
 const MPI: Option<&str> = Some("scripts/install-mpi");
+const PYTHON: Option<&str> = Some("scripts/install-python");
 
 /// What a test can need: its name, its description, and the script that installs it, if one can.
-const NEEDS: [(&str, &str, Option<&str>); 17] = [
+const NEEDS: &[(&str, &str, Option<&str>)] = &[
     ("avx2", "a processor with AVX2", None),
     ("avx512", "a processor with AVX-512", None),
     ("clang", "clang 19", GPU_SOFTWARE),
@@ -23,6 +24,7 @@ const NEEDS: [(&str, &str, Option<&str>); 17] = [
     ("hip", "a HIP device", None),
     ("hiprtc", "hipRTC, and LLVM 19's objdump", GPU_SOFTWARE),
     ("mpi", "Open MPI and UCX", MPI),
+    ("numpy", "NumPy in python3", PYTHON),
     ("nvrtc", "NVRTC", GPU_SOFTWARE),
     ("oclgrind", "Oclgrind", GPU_SOFTWARE),
     ("open_mpi_5", "Open MPI 5 in the folder OPEN_MPI_5", None),
@@ -33,6 +35,7 @@ const NEEDS: [(&str, &str, Option<&str>); 17] = [
         None,
     ),
     ("system_lavapipe", "the system's lavapipe", GPU_SOFTWARE),
+    ("vtk", "VTK in python3", PYTHON),
     ("wgpu", "a wgpu device", GPU_SOFTWARE),
 ];
 
