@@ -66,6 +66,12 @@ pub mod foreign {
     pub use crate::runtime::foreign::{Sequence, address, compile};
 }
 
+/// What `isotach-python` shares memory with Python by.
+pub mod lending {
+    pub use crate::host::fork::ProcessMutex;
+    pub use crate::runtime::lending::{Source, Target, Window, host_address, strided, wait_for};
+}
+
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};

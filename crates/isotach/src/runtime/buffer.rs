@@ -169,7 +169,8 @@ macro_rules! reading {
 
         impl<$($lifetime,)? T: Element, const N: usize> Input<T, N> for $name<$($lifetime,)? T, N> {}
 
-        impl<$($lifetime,)? T: Element, const N: usize> Source<T, N> for $name<$($lifetime,)? T, N> {
+        // SAFETY: its window never changes.
+        unsafe impl<$($lifetime,)? T: Element, const N: usize> Source<T, N> for $name<$($lifetime,)? T, N> {
             #[inline]
             fn window(&self) -> Window<'_, T, N> {
                 self.elements()
@@ -213,7 +214,8 @@ macro_rules! writing {
 
         impl<T: Element, const N: usize> Output<T, N> for $name<$($lifetime,)? T, N> {}
 
-        impl<T: Element, const N: usize> Target<T, N> for $name<$($lifetime,)? T, N> {
+        // SAFETY: it owns its elements, or borrows them exclusively.
+        unsafe impl<T: Element, const N: usize> Target<T, N> for $name<$($lifetime,)? T, N> {
             #[inline]
             fn window_mut(&mut self) -> Window<'_, T, N> {
                 self.elements()

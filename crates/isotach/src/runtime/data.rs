@@ -28,7 +28,11 @@ pub trait Output<T: Element, const N: usize = 1>: Input<T, N> + Target<T, N> {}
 
 /// Seals [`Input`]. Its methods are here so that the prelude does not bring them into scope, where
 /// they would come before those of arrays, even in constants.
-pub trait Source<T, const N: usize> {
+///
+/// # Safety
+///
+/// The window is the same for as long as `self` is borrowed, and the provided methods are kept.
+pub unsafe trait Source<T, const N: usize> {
     /// Its elements, for reading.
     fn window(&self) -> Window<'_, T, N>;
 
@@ -54,8 +58,13 @@ pub trait Source<T, const N: usize> {
 }
 
 /// Seals [`Output`].
-pub trait Target<T, const N: usize> {
-    /// Its elements, for writing. They are all distinct, and nothing else reaches them.
+///
+/// # Safety
+///
+/// The window has the extents of [`Source`]'s. Its elements are all distinct and may be written, and
+/// no other input or output reaches them.
+pub unsafe trait Target<T, const N: usize> {
+    /// Its elements, for writing.
     fn window_mut(&mut self) -> Window<'_, T, N>;
 }
 
@@ -65,7 +74,8 @@ macro_rules! host_data {
 
         impl<T: Element, $($generics)*> Output<T> for $host {}
 
-        impl<T: Element, $($generics)*> Source<T, 1> for $host {
+        // SAFETY: a borrowed slice does not move.
+        unsafe impl<T: Element, $($generics)*> Source<T, 1> for $host {
             #[inline]
             fn window(&self) -> Window<'_, T, 1> {
                 let slice: &[T] = self;
@@ -74,7 +84,8 @@ macro_rules! host_data {
             }
         }
 
-        impl<T: Element, $($generics)*> Target<T, 1> for $host {
+        // SAFETY: the slice is borrowed exclusively.
+        unsafe impl<T: Element, $($generics)*> Target<T, 1> for $host {
             #[inline]
             fn window_mut(&mut self) -> Window<'_, T, 1> {
                 let slice: &mut [T] = self;
@@ -96,7 +107,8 @@ macro_rules! inputs_through {
     ($($pointer:ty),*) => {$(
         impl<T: Element, const N: usize, D: Input<T, N> + ?Sized> Input<T, N> for $pointer {}
 
-        impl<T: Element, const N: usize, D: Input<T, N> + ?Sized> Source<T, N> for $pointer {
+        // SAFETY: the window is that of the input.
+        unsafe impl<T: Element, const N: usize, D: Input<T, N> + ?Sized> Source<T, N> for $pointer {
             #[inline]
             fn window(&self) -> Window<'_, T, N> {
                 D::window(self)
@@ -109,7 +121,8 @@ macro_rules! outputs_through {
     ($($pointer:ty),*) => {$(
         impl<T: Element, const N: usize, D: Output<T, N> + ?Sized> Output<T, N> for $pointer {}
 
-        impl<T: Element, const N: usize, D: Output<T, N> + ?Sized> Target<T, N> for $pointer {
+        // SAFETY: these pointers have their output to themselves.
+        unsafe impl<T: Element, const N: usize, D: Output<T, N> + ?Sized> Target<T, N> for $pointer {
             #[inline]
             fn window_mut(&mut self) -> Window<'_, T, N> {
                 D::window_mut(self)

@@ -10,6 +10,7 @@ pub mod foreign;
 #[cfg(feature = "__interpreter")]
 mod interpreter;
 mod launcher;
+pub mod lending;
 mod lock;
 mod mutex;
 mod native;

@@ -5,44 +5,51 @@ use std::array;
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dim, Dimension};
 
 use super::data::{Input, Output, Source, Target};
-use super::shape::{Layout, Shape};
-use super::window::{Place, Window};
+use super::lending::strided;
+use super::window::Window;
 use crate::lang::Element;
 
 type Rank<const N: usize> = Dim<[usize; N]>;
 
-fn shape_of<T, const N: usize>(array: &ArrayRef<T, Rank<N>>) -> Shape<N>
+/// # Safety
+///
+/// `first` is the array's first element, and the array is borrowed for `'a`.
+unsafe fn window_of<'a, T, const N: usize>(
+    first: *const T,
+    array: &ArrayRef<T, Rank<N>>,
+) -> Window<'a, T, N>
 where
     Rank<N>: Dimension,
 {
     let extents = array::from_fn(|axis| array.shape()[axis]);
-    Shape {
-        strides: array::from_fn(|axis| array.strides()[axis]),
-        ..Shape::dense(extents, Layout::RowMajor)
-    }
+    let strides = array::from_fn(|axis| array.strides()[axis]);
+    // SAFETY: these are the extents and strides of an array that lasts for `'a`.
+    unsafe { strided(first, extents, strides) }
 }
 
 impl<T: Element, const N: usize> Input<T, N> for ArrayRef<T, Rank<N>> where Rank<N>: Dimension {}
 
 impl<T: Element, const N: usize> Output<T, N> for ArrayRef<T, Rank<N>> where Rank<N>: Dimension {}
 
-impl<T: Element, const N: usize> Source<T, N> for ArrayRef<T, Rank<N>>
+// SAFETY: a borrowed array does not move.
+unsafe impl<T: Element, const N: usize> Source<T, N> for ArrayRef<T, Rank<N>>
 where
     Rank<N>: Dimension,
 {
     fn window(&self) -> Window<'_, T, N> {
-        // SAFETY: the window borrows the array, and has its extents and strides.
-        unsafe { Window::new(Place::host(self.as_ptr()), shape_of(self)) }
+        // SAFETY: the window borrows the array.
+        unsafe { window_of(self.as_ptr(), self) }
     }
 }
 
-impl<T: Element, const N: usize> Target<T, N> for ArrayRef<T, Rank<N>>
+// SAFETY: an array that can be written has its elements to itself, and none of them twice.
+unsafe impl<T: Element, const N: usize> Target<T, N> for ArrayRef<T, Rank<N>>
 where
     Rank<N>: Dimension,
 {
     fn window_mut(&mut self) -> Window<'_, T, N> {
-        // SAFETY: as for `window`. An array that can be written has no element twice.
-        unsafe { Window::new(Place::host(self.as_mut_ptr()), shape_of(self)) }
+        // SAFETY: the window borrows the array.
+        unsafe { window_of(self.as_mut_ptr(), self) }
     }
 }
 
@@ -56,7 +63,8 @@ impl<T: Element, S: DataMut<Elem = T>, const N: usize> Output<T, N> for ArrayBas
 {
 }
 
-impl<T: Element, S: Data<Elem = T>, const N: usize> Source<T, N> for ArrayBase<S, Rank<N>, T>
+// SAFETY: the window is that of its `ArrayRef`.
+unsafe impl<T: Element, S: Data<Elem = T>, const N: usize> Source<T, N> for ArrayBase<S, Rank<N>, T>
 where
     Rank<N>: Dimension,
 {
@@ -65,7 +73,9 @@ where
     }
 }
 
-impl<T: Element, S: DataMut<Elem = T>, const N: usize> Target<T, N> for ArrayBase<S, Rank<N>, T>
+// SAFETY: the window is that of its `ArrayRef`.
+unsafe impl<T: Element, S: DataMut<Elem = T>, const N: usize> Target<T, N>
+    for ArrayBase<S, Rank<N>, T>
 where
     Rank<N>: Dimension,
 {

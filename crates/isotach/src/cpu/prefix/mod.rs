@@ -82,14 +82,11 @@ by_hand!(
 ///
 /// `count` elements from element `first` of `address` can be read.
 unsafe fn sum<T: Number>(address: usize, first: usize, count: usize) -> T {
-    if count == 0 {
-        return T::NIL;
-    }
-    // SAFETY: the caller's promise.
-    let elements = unsafe {
-        std::slice::from_raw_parts(with_exposed_provenance_mut::<T>(address).add(first), count)
-    };
-    elements.iter().copied().fold(T::NIL, T::binary::<ADD>)
+    // There is no slice, since Python may have lent the elements and can still change them.
+    let start = with_exposed_provenance_mut::<T>(address);
+    // SAFETY: the element is one of those that can be read.
+    let element = |k: usize| unsafe { start.add(first + k).read() };
+    (0..count).map(element).fold(T::NIL, T::binary::<ADD>)
 }
 
 /// # Safety
