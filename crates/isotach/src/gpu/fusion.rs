@@ -22,7 +22,8 @@ const MOST_STATEMENTS: usize = 400;
 pub struct Run {
     /// Each launch's form, and the length of its argument block.
     pub members: Vec<(Fit, usize)>,
-    /// The words of the buffers that an earlier launch has too, each with that launch's word.
+    /// The words that name a buffer again, each with the word that named it first. A kernel has
+    /// one pointer to a buffer, since it tells the driver's compiler that its pointers never alias.
     aliases: Vec<(usize, usize)>,
 }
 
@@ -48,7 +49,6 @@ impl Run {
         for queued in launches {
             let arguments = queued.batch.accesses_of(queued.record);
             let arguments = &arguments[..arguments.len() - usize::from(queued.launch.result != 0)];
-            let known = earlier.len();
             for access in arguments
                 .iter()
                 .filter(|one| one.allocation != AllocationId::HOST && one.mode != Mode::Atomic)
@@ -57,9 +57,10 @@ impl Run {
                     (access.allocation, access.offset, access.element),
                     start + access.word as usize,
                 );
-                match earlier[..known].iter().find(|(other, _)| *other == place) {
-                    Some(&(_, first)) => aliases.push((word, first)),
-                    None => earlier.push((place, word)),
+                match earlier.iter().find(|(other, _)| *other == place) {
+                    // A launch alone only reads a buffer that it names twice.
+                    Some(&(_, first)) if launches.len() > 1 => aliases.push((word, first)),
+                    _ => earlier.push((place, word)),
                 }
             }
             start += queued.record.words.len();

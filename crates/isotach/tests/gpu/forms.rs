@@ -171,3 +171,33 @@ fn a_large_arrays_first_value_is_a_loop() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_fused_kernel_has_one_pointer_to_a_buffer_that_a_launch_names_twice() -> Result<()> {
+    #[kernel]
+    fn multiply(i: usize, a: &[u32], b: &[u32], y: &mut [u32]) {
+        y[i] = a[i] * b[i];
+    }
+
+    let pointers = |names_twice: bool| -> Result<usize> {
+        let device = Device::open_with("reference", &isotach::DeviceOptions::new())?;
+        let stream = device.stream();
+        let [mut x, other, mut y] = [(); 3].map(|()| stream.upload(&numbers(64)).unwrap());
+        stream.wait()?;
+        device.keep_batches()?;
+        multiply(
+            &stream,
+            64,
+            &x,
+            if names_twice { &x } else { &other },
+            &mut y,
+        )?;
+        mix(&stream, 64, 3, &y, &mut x)?;
+        stream.wait()?;
+        let sources = device.emit("cuda".parse()?)?;
+        assert_eq!(sources.len(), 1);
+        Ok(sources[0].text.matches("__restrict__").count())
+    };
+    assert_eq!(pointers(true)? + 1, pointers(false)?);
+    Ok(())
+}

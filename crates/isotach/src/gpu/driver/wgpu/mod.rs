@@ -21,6 +21,7 @@ use super::{
     Unit, compile_error, device_error,
 };
 use crate::gpu::convention::header;
+use crate::gpu::failure;
 use crate::launch::backend::{BATCHES_IN_FLIGHT, PlanState};
 use crate::launch::error::Result;
 
@@ -466,11 +467,15 @@ impl Driver for Wgpu {
         if !running.mapping.has_ended.load(Ordering::Acquire) {
             self.poll(None)?;
         }
-        self.watchdog.learn(running.steps, running.start.elapsed());
-        take_mapped(&running.report, size_of::<Report>(), |bytes| {
+        let report = take_mapped(&running.report, size_of::<Report>(), |bytes| {
             // SAFETY: there are as many bytes as a report has, and any make a valid one.
             unsafe { bytes.as_ptr().cast::<Report>().read_unaligned() }
-        })
+        })?;
+        // The steps after a failure are skipped, so their time says nothing.
+        if report.failed == failure::NONE {
+            self.watchdog.learn(running.steps, running.start.elapsed());
+        }
+        Ok(report)
     }
 
     fn drain(&mut self) -> Result<()> {
