@@ -132,6 +132,15 @@ fn load_hip() -> Result<&'static Library> {
         true => format!("amdhip64_{major}.dll"),
         false => format!("libamdhip64.so.{major}"),
     };
+    // A process must have one runtime, and another library, such as PyTorch, may have brought its own.
+    #[cfg(unix)]
+    for file in HIP_MAJORS.map(name) {
+        let flags = libc::RTLD_NOLOAD | libc::RTLD_LAZY;
+        // SAFETY: with these flags nothing is loaded, so no initialiser runs.
+        if let Ok(loaded) = unsafe { libloading::os::unix::Library::open(Some(file), flags) } {
+            return Ok(Box::leak(Box::new(loaded.into())));
+        }
+    }
     let search = Search {
         variables: ROCM_VARIABLES,
         toolkit: "rocm",

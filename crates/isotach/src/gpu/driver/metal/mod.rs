@@ -2,7 +2,7 @@
 //!
 //! They share the host's memory, so a copy to or from the host is a plain `memcpy`. There is one
 //! channel, and a submission is one command buffer. Metal orders those by the buffers that they use,
-//! and every step uses the status.
+//! and every step uses the status. Each ends by signalling a shared event.
 
 #[cfg_attr(not(target_os = "macos"), path = "simulated.rs")]
 mod objects;

@@ -3,6 +3,7 @@
 //! Metal returns objects that an autorelease pool holds too, and a Rust thread has no pool. So each
 //! function that calls it makes one.
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_void};
 use std::ptr::{NonNull, null};
 
@@ -13,7 +14,7 @@ use objc2_metal::{
     MTLBlitCommandEncoder, MTLBuffer, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder,
     MTLCommandQueue, MTLCompileOptions, MTLComputeCommandEncoder, MTLComputePipelineState,
     MTLCopyAllDevices, MTLDevice, MTLGPUFamily, MTLLanguageVersion, MTLLibrary, MTLResourceOptions,
-    MTLSize,
+    MTLSharedEvent, MTLSize,
 };
 
 use super::Facts;
@@ -23,14 +24,24 @@ use crate::launch::error::Result;
 type Object<T> = Retained<ProtocolObject<T>>;
 
 /// A GPU, and a queue of it.
-pub struct Device(Object<dyn MTLDevice>, Object<dyn MTLCommandQueue>);
+pub struct Device {
+    gpu: Object<dyn MTLDevice>,
+    queue: Object<dyn MTLCommandQueue>,
+    /// Each command buffer ends by raising this to its own number.
+    event: Object<dyn MTLSharedEvent>,
+    last_number: Cell<u64>,
+}
 /// Memory that the host and the GPU share.
 pub struct Buffer(Object<dyn MTLBuffer>);
 /// A compiled entry point.
 pub struct Pipeline(Object<dyn MTLComputePipelineState>);
 /// A command buffer. Clones are the same one.
 #[derive(Clone)]
-pub struct Commands(Object<dyn MTLCommandBuffer>);
+pub struct Commands {
+    buffer: Object<dyn MTLCommandBuffer>,
+    event: Object<dyn MTLSharedEvent>,
+    number: u64,
+}
 /// Dispatches that run one after another.
 pub struct Pass(Object<dyn MTLComputeCommandEncoder>);
 
@@ -80,11 +91,14 @@ impl Device {
             let all = MTLCopyAllDevices();
             let is_apples = |gpu: &Object<dyn MTLDevice>| gpu.supportsFamily(MTLGPUFamily::Apple7);
             let open = |gpu: Object<dyn MTLDevice>| {
-                let queue = gpu.newCommandQueue();
-                Ok(Self(
+                let made = gpu.newCommandQueue().zip(gpu.newSharedEvent());
+                let (queue, event) = made.ok_or_else(|| device_error("Metal gave no queue"))?;
+                Ok(Self {
                     gpu,
-                    queue.ok_or_else(|| device_error("Metal gave no queue"))?,
-                ))
+                    queue,
+                    event,
+                    last_number: Cell::new(0),
+                })
             };
             match Vec::from_iter(all.iter().filter(is_apples)) {
                 none if none.is_empty() && !all.is_empty() => Err(device_error(
@@ -98,14 +112,14 @@ impl Device {
     /// What Metal says of it.
     pub(super) fn facts(&self) -> Facts {
         autoreleasepool(|_| Facts {
-            model: self.0.name().to_string(),
+            model: self.gpu.name().to_string(),
             system: NSProcessInfo::processInfo()
                 .operatingSystemVersionString()
                 .to_string(),
             cores: cores(),
-            memory: self.0.recommendedMaxWorkingSetSize(),
-            max_buffer_bytes: self.0.maxBufferLength() as u64,
-            local_bytes: self.0.maxThreadgroupMemoryLength(),
+            memory: self.gpu.recommendedMaxWorkingSetSize(),
+            max_buffer_bytes: self.gpu.maxBufferLength() as u64,
+            local_bytes: self.gpu.maxThreadgroupMemoryLength(),
         })
     }
 
@@ -113,7 +127,7 @@ impl Device {
     pub fn buffer(&self, bytes: usize) -> Option<Buffer> {
         let shared = MTLResourceOptions::StorageModeShared;
         autoreleasepool(|_| {
-            self.0
+            self.gpu
                 .newBufferWithLength_options(bytes, shared)
                 .map(Buffer)
         })
@@ -128,22 +142,30 @@ impl Device {
             // The default follows the SDK that the program was linked with. Every Apple processor has this one.
             options.setLanguageVersion(MTLLanguageVersion::Version2_3);
             let library = self
-                .0
+                .gpu
                 .newLibraryWithSource_options_error(&source, Some(&options));
             let library = library.map_err(explain)?;
             let pipeline = |symbol: &&str| {
                 let function = library.newFunctionWithName(&NSString::from_str(symbol));
                 let function = function.ok_or_else(|| format!("it has no function {symbol}"))?;
-                let pipeline = self.0.newComputePipelineStateWithFunction_error(&function);
+                let pipeline = self
+                    .gpu
+                    .newComputePipelineStateWithFunction_error(&function);
                 pipeline.map(Pipeline).map_err(explain)
             };
             symbols.iter().map(pipeline).collect()
         })
     }
 
-    /// An empty command buffer, which keeps the buffers that it is given.
+    /// An empty command buffer, which keeps the buffers that it is given. It must not be able to end
+    /// before an earlier one.
     pub fn commands(&self) -> Option<Commands> {
-        autoreleasepool(|_| self.1.commandBuffer().map(Commands))
+        self.last_number.update(|number| number + 1);
+        Some(Commands {
+            buffer: autoreleasepool(|_| self.queue.commandBuffer())?,
+            event: self.event.clone(),
+            number: self.last_number.get(),
+        })
     }
 }
 
@@ -170,7 +192,7 @@ impl Commands {
     /// Adds a pass.
     pub fn compute(&self, encode: impl FnOnce(&mut Pass)) -> Option<()> {
         autoreleasepool(|_| {
-            let mut pass = Pass(self.0.computeCommandEncoder()?);
+            let mut pass = Pass(self.buffer.computeCommandEncoder()?);
             encode(&mut pass);
             pass.0.endEncoding();
             Some(())
@@ -188,7 +210,7 @@ impl Commands {
         copies: impl Iterator<Item = (&'a Buffer, usize, usize, usize)>,
     ) -> Option<()> {
         autoreleasepool(|_| {
-            let encoder = self.0.blitCommandEncoder()?;
+            let encoder = self.buffer.blitCommandEncoder()?;
             for (from, offset, at, bytes) in copies {
                 // SAFETY: the command buffer keeps both buffers, and the caller vouches for the places.
                 unsafe {
@@ -204,26 +226,28 @@ impl Commands {
 
     /// Gives it to the GPU. Nothing may be added afterwards.
     pub fn commit(&self) {
-        autoreleasepool(|_| self.0.commit());
+        autoreleasepool(|_| {
+            let event = ProtocolObject::from_ref(&*self.event);
+            self.buffer.encodeSignalEvent_value(event, self.number);
+            self.buffer.commit();
+        });
     }
 
-    /// Whether [`Commands::wait`] would return at once.
+    /// Whether the GPU has no more of it to run. The event says so before the status does, but one
+    /// that has failed may never signal.
     pub fn has_ended(&self) -> bool {
-        [
-            MTLCommandBufferStatus::Completed,
-            MTLCommandBufferStatus::Error,
-        ]
-        .contains(&self.0.status())
+        self.event.signaledValue() >= self.number
+            || self.buffer.status() == MTLCommandBufferStatus::Error
     }
 
     /// Waits for it, and returns the time of its end in seconds, or what went wrong.
     pub fn wait(&self) -> Result<f64, String> {
         autoreleasepool(|_| {
-            self.0.waitUntilCompleted();
-            match self.0.status() {
-                MTLCommandBufferStatus::Completed => Ok(self.0.GPUEndTime()),
+            self.buffer.waitUntilCompleted();
+            match self.buffer.status() {
+                MTLCommandBufferStatus::Completed => Ok(self.buffer.GPUEndTime()),
                 _ => Err(self
-                    .0
+                    .buffer
                     .error()
                     .map_or_else(|| "its work did not end".to_owned(), explain)),
             }
