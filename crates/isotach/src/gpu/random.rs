@@ -28,6 +28,7 @@ use self::case::Case;
 use self::expected::{Failure, Left};
 use super::backend::Gpu;
 use super::find::Name;
+use super::floats::Arithmetic;
 use crate::launch::backend::{Backend, Memory, Reason};
 use crate::launch::error::{ErrorKind, Result};
 use crate::launch::kernel::{Kernel, MAX_RANK, Reduction};
@@ -228,12 +229,12 @@ fn programs_do_what_the_interpreter_does(backend: &str) -> Result<()> {
         table: Some("".as_ref()),
         afresh: false,
     };
-    let (mut gpu, seeds) = (
-        Name::parse(backend)
-            .unwrap()
-            .open(tuning, Default::default())?,
-        Vec::from_iter(case::seeds(8)),
-    );
+    let exact = Arithmetic {
+        is_exact: true,
+        is_narrow: false,
+    };
+    let mut gpu = Name::parse(backend).unwrap().open(tuning, exact)?;
+    let seeds = Vec::from_iter(case::seeds(8));
     let (mut taken, mut wrong) = (0, Vec::new());
     for (number, some) in seeds.chunks(TRACES.len()).enumerate() {
         for (seed, verdict) in some.iter().zip(run(&mut gpu, some, number * TRACES.len())?) {
@@ -255,6 +256,11 @@ fn programs_do_what_the_interpreter_does(backend: &str) -> Result<()> {
 #[test_needing(opencl)]
 fn on_opencl() -> Result<()> {
     programs_do_what_the_interpreter_does("opencl")
+}
+
+#[test_needing(wgpu)]
+fn on_wgpu() -> Result<()> {
+    programs_do_what_the_interpreter_does("wgpu")
 }
 
 #[test_needing(cuda)]

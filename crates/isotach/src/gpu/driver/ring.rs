@@ -27,6 +27,8 @@ pub const fn pinned_bytes(slot_bytes: usize) -> usize {
 pub struct Leg {
     /// The fence that passes when it has ended.
     pub fence: usize,
+    /// Whether it is the last leg of that fence. HIP forbids queuing a fence that has not passed.
+    pub is_last: bool,
     /// The slot's memory.
     pub pinned: *mut u8,
     /// The buffer.
@@ -103,6 +105,7 @@ impl<P: Pinned> Ring<P> {
         let slot_bytes = self.pinned.slot_bytes();
         Leg {
             fence: slot,
+            is_last: true,
             pinned: self.pinned.start().wrapping_add(slot * slot_bytes),
             buffer,
             offset,
@@ -163,9 +166,10 @@ impl<P: Pinned> Ring<P> {
         };
         for n in 0..count {
             while queued < count.min(n + SLOTS) {
-                // SAFETY: the host has emptied the slot, and the queue is in order, so an upload
-                // from it ends first.
-                unsafe { self.pinned.download(nth(self, queued))? };
+                let leg = nth(self, queued);
+                self.pinned.wait_for(leg.fence)?;
+                // SAFETY: the slot's last leg has ended, and the host has emptied it.
+                unsafe { self.pinned.download(leg)? };
                 queued += 1;
             }
             let leg = nth(self, n);
@@ -200,19 +204,20 @@ impl<P: Pinned> Ring<P> {
     pub unsafe fn ask_report(&mut self, submission: &Submission<'_>) -> Result<()> {
         let (fence, slot) = self.report_slot(self.asked);
         self.asked += 1;
-        submission
-            .reads()
-            .try_for_each(|(buffer, offset, field, bytes)| {
-                let leg = Leg {
-                    fence,
-                    pinned: slot.wrapping_add(field),
-                    buffer,
-                    offset,
-                    bytes,
-                };
-                // SAFETY: only `report` reads this slot, and it waits for the last leg's fence.
-                unsafe { self.pinned.download(leg) }
-            })
+        let mut reads = submission.reads().peekable();
+        while let Some((buffer, offset, field, bytes)) = reads.next() {
+            let leg = Leg {
+                fence,
+                is_last: reads.peek().is_none(),
+                pinned: slot.wrapping_add(field),
+                buffer,
+                offset,
+                bytes,
+            };
+            // SAFETY: only `report` reads this slot, and it waits for the last leg's fence.
+            unsafe { self.pinned.download(leg)? };
+        }
+        Ok(())
     }
 
     /// Whether [`Ring::report`] would return at once.

@@ -76,11 +76,16 @@ int hipGraphAddKernelNode(size_t* node, Graph* graph, const size_t* after, size_
     return on_current(cuGraphAddKernelNode_v2, node, graph, after, count, &kernel);
 }
 
+int hipEventRecord(Event* event, Stream* stream) {
+    require(live(event).point.is_passed(), "an event is recorded again only after it has passed");
+    return on_current(cuEventRecord, event, stream);
+}
+
 // The others take the same parameters as CUDA's, which are at most four numbers or pointers.
 #define SAME_AS(name, own) \
     int own(size_t a, size_t b, size_t c, size_t d) { return on_current((int (*)(size_t, size_t, size_t, size_t))(void*)name, a, b, c, d); }
 SAME_AS(cuStreamSynchronize, hipStreamSynchronize) SAME_AS(cuStreamWaitEvent, hipStreamWaitEvent)
-SAME_AS(cuEventCreate, hipEventCreateWithFlags) SAME_AS(cuEventDestroy_v2, hipEventDestroy) SAME_AS(cuEventRecord, hipEventRecord)
+SAME_AS(cuEventCreate, hipEventCreateWithFlags) SAME_AS(cuEventDestroy_v2, hipEventDestroy)
 SAME_AS(cuEventQuery, hipEventQuery) SAME_AS(cuEventSynchronize, hipEventSynchronize) SAME_AS(cuEventElapsedTime_v2, hipEventElapsedTime)
 SAME_AS(cuMemAlloc_v2, hipMalloc) SAME_AS(cuMemFree_v2, hipFree) SAME_AS(cuMemHostAlloc, hipHostMalloc) SAME_AS(cuMemFreeHost, hipHostFree)
 SAME_AS(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync) SAME_AS(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync)

@@ -226,10 +226,14 @@ impl Api {
         let start = unsafe { Start::find(library, facts.prefix) }.map_err(lacks)?;
         // SAFETY: the flags must be 0, and the pointer has room for the version.
         unsafe {
-            match (start.init.function)(0) {
-                code::NO_DEVICE => return vendor.check_access().map(|()| None),
-                code => start.check(vendor, start.init.name, code)?,
+            let code = (start.init.function)(0);
+            if code != code::SUCCESS {
+                vendor.check_access()?;
             }
+            if code == code::NO_DEVICE {
+                return Ok(None);
+            }
+            start.check(vendor, start.init.name, code)?;
             start.check(
                 vendor,
                 start.version.name,

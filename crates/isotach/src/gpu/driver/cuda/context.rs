@@ -171,6 +171,20 @@ impl Staging {
         Ok(staging)
     }
 
+    /// Queues a leg's fence, unless a later leg will.
+    fn fence(&self, leg: Leg) -> Result<()> {
+        if !leg.is_last {
+            return Ok(());
+        }
+        // SAFETY: the stream and the event are live.
+        unsafe {
+            call!(
+                self.context.api,
+                event_record(self.fences[leg.fence], self.stream)
+            )
+        }
+    }
+
     /// Makes its stream's later work wait for what a fence of another's stands for now.
     pub fn follow(&self, other: &Self, fence: usize) -> Result<()> {
         // SAFETY: the stream and the event are live.
@@ -194,20 +208,16 @@ impl Pinned for Staging {
 
     unsafe fn upload(&mut self, leg: Leg) -> Result<()> {
         let (api, address) = (self.context.api, leg.buffer + leg.offset as u64);
-        // SAFETY: the caller vouches for both sides, and the stream and the event are live.
-        unsafe {
-            call!(api, upload(address, leg.pinned, leg.bytes, self.stream))?;
-            call!(api, event_record(self.fences[leg.fence], self.stream))
-        }
+        // SAFETY: the caller vouches for both sides, and the stream is live.
+        unsafe { call!(api, upload(address, leg.pinned, leg.bytes, self.stream))? };
+        self.fence(leg)
     }
 
     unsafe fn download(&mut self, leg: Leg) -> Result<()> {
         let (api, address) = (self.context.api, leg.buffer + leg.offset as u64);
-        // SAFETY: the caller vouches for both sides, and the stream and the event are live.
-        unsafe {
-            call!(api, download(leg.pinned, address, leg.bytes, self.stream))?;
-            call!(api, event_record(self.fences[leg.fence], self.stream))
-        }
+        // SAFETY: the caller vouches for both sides, and the stream is live.
+        unsafe { call!(api, download(leg.pinned, address, leg.bytes, self.stream))? };
+        self.fence(leg)
     }
 
     fn wait_for(&mut self, fence: usize) -> Result<()> {

@@ -15,6 +15,7 @@ pub fn find(runtime: Option<Version>, architecture: &str) -> Result<Compiler> {
     let search = Search {
         variables: ROCM_VARIABLES,
         toolkit: "rocm",
+        prefers_loaded: true,
         names: HIP_MAJORS
             .into_iter()
             .filter(is_wanted)

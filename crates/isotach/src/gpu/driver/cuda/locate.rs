@@ -26,6 +26,9 @@ pub struct Search {
     pub variables: [&'static str; 2],
     /// How its toolkit's folder begins, in `/usr/local` or `/opt`.
     pub toolkit: &'static str,
+    /// Whether a copy that the process has loaded goes first. A process must have only one HIP
+    /// runtime, and another library, such as PyTorch, may have brought its own.
+    pub prefers_loaded: bool,
     /// Each name that it may have, the best first, with how the names of its companions begin.
     pub names: Vec<(String, Vec<String>)>,
 }
@@ -85,7 +88,8 @@ impl Search {
             companions: Vec::new(),
         });
         let usual = std::iter::once_with(|| usual_roots(self.toolkit)).flatten();
-        (named.flat_map(|root| self.under(&root)))
+        let loaded = (by_name.clone()).filter(|one| self.prefers_loaded && is_loaded(&one.file));
+        (loaded.chain(named.flat_map(|root| self.under(&root))))
             .chain(by_name)
             .chain(usual.flat_map(|root| self.under(&root)))
     }
@@ -114,6 +118,17 @@ impl Search {
         }
         found
     }
+}
+
+fn is_loaded(name: &Path) -> bool {
+    #[cfg(unix)]
+    // SAFETY: with these flags nothing is loaded, so no initialiser runs.
+    let loaded = unsafe {
+        libloading::os::unix::Library::open(Some(name), libc::RTLD_NOLOAD | libc::RTLD_LAZY)
+    };
+    #[cfg(windows)]
+    let loaded = libloading::os::windows::Library::open_already_loaded(name);
+    loaded.is_ok()
 }
 
 /// The active environments, the toolkits, and where pip installs with no environment.

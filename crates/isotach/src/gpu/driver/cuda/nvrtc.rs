@@ -69,6 +69,7 @@ fn search(is_windows: bool, newest: i32) -> Search {
     Search {
         variables: ["CUDA_PATH", "CUDA_HOME"],
         toolkit: "cuda",
+        prefers_loaded: false,
         names: (OLDEST.0..=newest).rev().map(names).collect(),
     }
 }

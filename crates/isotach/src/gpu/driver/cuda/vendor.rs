@@ -132,18 +132,10 @@ fn load_hip() -> Result<&'static Library> {
         true => format!("amdhip64_{major}.dll"),
         false => format!("libamdhip64.so.{major}"),
     };
-    // A process must have one runtime, and another library, such as PyTorch, may have brought its own.
-    #[cfg(unix)]
-    for file in HIP_MAJORS.map(name) {
-        let flags = libc::RTLD_NOLOAD | libc::RTLD_LAZY;
-        // SAFETY: with these flags nothing is loaded, so no initialiser runs.
-        if let Ok(loaded) = unsafe { libloading::os::unix::Library::open(Some(file), flags) } {
-            return Ok(Box::leak(Box::new(loaded.into())));
-        }
-    }
     let search = Search {
         variables: ROCM_VARIABLES,
         toolkit: "rocm",
+        prefers_loaded: true,
         names: HIP_MAJORS.map(|major| (name(major), Vec::new())).into(),
     };
     let (_, library) = search.load(|_| Ok(())).map_err(|rejected| {

@@ -92,7 +92,8 @@ impl Device {
             let is_apples = |gpu: &Object<dyn MTLDevice>| gpu.supportsFamily(MTLGPUFamily::Apple7);
             let open = |gpu: Object<dyn MTLDevice>| {
                 let made = gpu.newCommandQueue().zip(gpu.newSharedEvent());
-                let (queue, event) = made.ok_or_else(|| device_error("Metal gave no queue"))?;
+                let (queue, event) =
+                    made.ok_or_else(|| device_error("Metal gave no queue, or no shared event"))?;
                 Ok(Self {
                     gpu,
                     queue,
@@ -233,11 +234,14 @@ impl Commands {
         });
     }
 
-    /// Whether the GPU has no more of it to run. The event says so before the status does, but one
-    /// that has failed may never signal.
+    /// Whether the GPU has no more of it to run. The event may say so before the status does, but
+    /// one that has failed may never signal.
     pub fn has_ended(&self) -> bool {
-        self.event.signaledValue() >= self.number
-            || self.buffer.status() == MTLCommandBufferStatus::Error
+        let ends = [
+            MTLCommandBufferStatus::Completed,
+            MTLCommandBufferStatus::Error,
+        ];
+        self.event.signaledValue() >= self.number || ends.contains(&self.buffer.status())
     }
 
     /// Waits for it, and returns the time of its end in seconds, or what went wrong.
