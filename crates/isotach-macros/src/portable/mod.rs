@@ -1,6 +1,10 @@
 //! `#[portable]`, for each kind of item.
 
+mod attributes;
+mod body;
+mod dispatch;
 mod enums;
+mod free;
 pub mod function;
 pub mod hiding;
 mod host;
@@ -31,7 +35,7 @@ fn outline(options: TokenStream) -> Result<bool> {
 fn rewrite(options: TokenStream, item: Item, setting: Setting) -> Result<TokenStream> {
     let outline = outline(options)?;
     match item {
-        Item::Fn(item) => function::free(item, outline, setting),
+        Item::Fn(item) => free::expand(item, outline, setting),
         Item::Struct(item) => structs::expand(&item, setting),
         Item::Enum(item) => enums::expand(item),
         Item::Trait(item) => traits::definition(item, setting),

@@ -10,7 +10,9 @@ use syn::{
     parse_quote,
 };
 
-use super::function::{Body, Function, host_attributes, twin_attributes};
+use super::attributes::{host_attributes, twin_attributes};
+use super::body::Body;
+use super::function::Function;
 use super::hiding::{self, Subject};
 use crate::parameter::mentions;
 use crate::proof::{Setting, witness};
