@@ -54,6 +54,7 @@ pub use crate::lang::value::{
     V, Val, Visit, any, blank_of, first_error, lit, plain, same, witness,
 };
 pub use crate::launch::record::Use;
+pub use crate::runtime::export::{download_box, layout_of};
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, cpu_counts, gpu_counts};
 pub use crate::runtime::{Merge, Ranks, spanning};
 pub use crate::trace::Trace;

@@ -38,6 +38,10 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The device is absent, was lost, or its driver failed.
     Device,
+    /// The system could not read or write a file.
+    Io,
+    /// A file is damaged, or holds something else than was asked for.
+    InvalidData,
 }
 
 impl Error {

@@ -6,6 +6,7 @@ mod data;
 mod deposit;
 mod device;
 mod event;
+pub mod export;
 pub mod foreign;
 #[cfg(feature = "__interpreter")]
 mod interpreter;

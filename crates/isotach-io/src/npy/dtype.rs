@@ -1,0 +1,61 @@
+//! NumPy's names for types, such as `<f8`.
+
+use crate::failure::{Failure, quoted};
+use crate::storable::{Kind, Scalar};
+
+const KINDS: [(Kind, char, &[usize]); 5] = [
+    (Kind::Bool, 'b', &[1]),
+    (Kind::Signed, 'i', &[1, 2, 4, 8]),
+    (Kind::Unsigned, 'u', &[1, 2, 4, 8]),
+    (Kind::Float, 'f', &[4, 8]),
+    (Kind::Complex, 'c', &[8, 16]),
+];
+/// The marks of the host's byte order and of the other one.
+const ORDERS: [char; 2] = match cfg!(target_endian = "little") {
+    true => ['<', '>'],
+    false => ['>', '<'],
+};
+
+/// The description of a type in the host's byte order.
+pub fn describe(scalar: Scalar) -> String {
+    let known = KINDS.iter().find(|known| known.0 == scalar.kind);
+    let letter = known.expect("the table has every kind").1;
+    let order = if scalar.bytes == 1 { '|' } else { ORDERS[0] };
+    format!("{order}{letter}{}", scalar.bytes)
+}
+
+/// Checks that a description is of the `wanted` type, and says whether its bytes must be swapped.
+pub fn check(description: &str, wanted: Scalar) -> Result<bool, Failure> {
+    let code = (description.strip_prefix(['<', '>', '=', '|'])).unwrap_or(description);
+    let found = KINDS.iter().find_map(|&(kind, letter, sizes)| {
+        let bytes = code.strip_prefix(letter)?.parse().ok()?;
+        sizes.contains(&bytes).then_some(Scalar { kind, bytes })
+    });
+    let (numpy, rust) = names(wanted);
+    let convert = format!("convert it in NumPy with `astype(\"{numpy}\")`");
+    match found {
+        Some(found) if found == wanted => Ok(description.starts_with(ORDERS[1])),
+        Some(found) => {
+            let (held, other) = names(found);
+            Err(Failure::data(format!(
+                "it holds {held}, and was loaded as {rust}; load it as {other}, or {convert}"
+            )))
+        }
+        None => Err(Failure::data(format!(
+            "it holds the type {}, which buffers do not have; {convert}",
+            quoted(description)
+        ))),
+    }
+}
+
+/// What NumPy and Rust call a type.
+fn names(scalar: Scalar) -> (String, String) {
+    let bits = 8 * scalar.bytes;
+    match scalar.kind {
+        Kind::Bool => ("bool".to_owned(), "bool".to_owned()),
+        Kind::Signed => (format!("int{bits}"), format!("i{bits}")),
+        Kind::Unsigned => (format!("uint{bits}"), format!("u{bits}")),
+        Kind::Float => (format!("float{bits}"), format!("f{bits}")),
+        Kind::Complex => (format!("complex{bits}"), format!("Complex<f{}>", bits / 2)),
+    }
+}
