@@ -336,14 +336,15 @@ fn launch(
             #inline
             unsafe fn run<__E: #private::Exec, __I: #private::Items<__E, #out>>(#cx: &mut __E, #items: __I) -> __I::Done {
                 #imports
-                let mut #word = 0;
+                let mut #word = #private::ItemSet::first_argument(&#private::Items::range(&#items));
                 #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
                 #private::Items::each(#items, #cx, #inline #closure)
             }
         }
 
         {
-            let mut #launch = #private::Launch::new(#stream, <__Twin<#(#names),*> as #private::Compiled>::KERNEL, #range);
+            let mut #launch = #private::Launch::new(#stream, #private::kernel_for::<__Twin<#(#names),*>, #rank>(&#range), &#range);
+            #private::Launch::pack_range(&mut #launch, &#range);
             let #packer = #private::Launch::packer(&mut #launch);
             #(#packing)*
             #finish

@@ -27,11 +27,13 @@ mod errors;
 mod language;
 mod memory;
 mod order;
+mod parts;
 mod ranges;
 mod reductions;
 mod rig;
 mod scans;
 mod streams;
+mod subsets;
 mod teams;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -56,7 +58,8 @@ macro_rules! groups {
 }
 
 groups!(
-    arithmetic, language, ranges, memory, reductions, scans, teams, atomics, errors, streams
+    arithmetic, language, ranges, subsets, memory, parts, reductions, scans, teams, atomics,
+    errors, streams
 );
 
 /// One thing that a device must do.

@@ -26,7 +26,7 @@ pub fn add_place([i, j]: [usize; 2], row: u32, column: u32, y: &mut View<u32, 2>
 }
 
 #[kernel]
-fn add_digits([i, j, k, l]: [usize; 4], y: &mut View<u32, 4>) {
+pub fn add_digits([i, j, k, l]: [usize; 4], y: &mut View<u32, 4>) {
     y[[i, j, k, l]] += (((i * 100 + j) * 100 + k) * 100 + l) as u32;
 }
 

@@ -64,8 +64,9 @@ pub use lang::surface::{Team, View};
 pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
 pub use runtime::{
-    Argument, Buffer, Depositing, Device, DeviceOptions, Event, Input, IntoRange, Layout, Native,
-    NativeMemory, Output, Part, PartMut, Region, SliceRange, Stream, Value,
+    Argument, BoxRange, Buffer, Checkerboard, Depositing, Device, DeviceOptions, Event, Indices,
+    Input, IntoRange, Layout, Native, NativeMemory, Output, Part, PartMut, Region, SliceRange,
+    Stream, Value,
 };
 
 /// Everything that kernels and the code that launches them commonly name.
@@ -74,7 +75,8 @@ pub mod prelude {
         All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
     };
     pub use crate::{
-        Argument, Buffer, Device, Event, Input, IntoRange, Layout, Output, Result, Stream, Value,
+        Argument, Buffer, Checkerboard, Device, Event, Indices, Input, IntoRange, Layout, Output,
+        Result, Stream, Value,
     };
     pub use crate::{Atomic, Deposit, Element, Float, Team, View, kernel, portable};
 }

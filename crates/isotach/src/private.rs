@@ -1,7 +1,6 @@
 //! What the macros' output names. It is not part of the API.
 
 pub use crate::cpu::available_memory;
-pub use crate::cpu::span::Compiled;
 pub use crate::gpu::choice::Offer;
 pub use crate::gpu::convention::Target;
 pub use crate::gpu::find::BACKENDS as GPU_BACKENDS;
@@ -42,6 +41,7 @@ pub use crate::lang::prim::{
     ADD, AND, DIV, GE, GT, LE, LT, MUL, NEG, NOT, OR, REM, SHL, SHR, SUB, XOR,
 };
 pub use crate::lang::print::print;
+pub use crate::lang::range::ItemSet;
 pub use crate::lang::reducer::Discard;
 pub use crate::lang::scalar::Scalar;
 pub use crate::lang::sealed::{Answer, Call};
@@ -56,7 +56,7 @@ pub use crate::lang::value::{
 pub use crate::launch::record::Use;
 pub use crate::runtime::export::{download_box, layout_of};
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, cpu_counts, gpu_counts};
-pub use crate::runtime::{Merge, Ranks, spanning};
+pub use crate::runtime::{Merge, Ranks, kernel_for, spanning};
 pub use crate::trace::Trace;
 pub use isotach_macros::search;
 

@@ -197,6 +197,12 @@ impl Pass {
                     false => Expression::Binary(Binary::Add, base, Operand::Constant(ty, sum)),
                 }
             }
+            Expression::Binary(Binary::Sub, a, b) if a.ty().is_integer() => {
+                let split = |x| (self.definitions.of(x).and_then(offset)).unwrap_or((x, 0));
+                let ((base, own), (other, others)) = (split(a), split(b));
+                let distance = own.wrapping_sub(others) & ones(a.ty());
+                (base == other).then_some(Expression::copy(Operand::Constant(a.ty(), distance)))?
+            }
             Expression::Binary(Binary::Div, a, by @ Operand::Constant(ty, _)) if ty.is_float() => {
                 Expression::Binary(Binary::Mul, a, exact_reciprocal(by)?)
             }

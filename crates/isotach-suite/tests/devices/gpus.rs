@@ -67,7 +67,7 @@ fn opencl_when_striding() {
 
 #[test_needing(wgpu)]
 fn wgpu_when_striding() {
-    conforms_when_striding("wgpu", "32", "ranges reductions teams errors");
+    conforms_when_striding("wgpu", "32", "ranges subsets reductions teams errors");
     conforms_when_striding("wgpu", "128", "reductions teams atomics errors");
 }
 

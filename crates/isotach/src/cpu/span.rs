@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::sheet;
 use crate::lang::body::{Body, Items};
 use crate::lang::fault::Flow;
+use crate::lang::range::{ItemSet, RangeKind};
 use crate::lang::scalar::Scalar;
 use crate::lang::team::Arena;
 use crate::lang::value::{V, Val};
@@ -17,33 +18,55 @@ pub trait Compiled: Body {
 }
 
 impl<K: Body> Compiled for K {
-    const KERNEL: &'static Kernel = &Kernel {
+    const KERNEL: &'static Kernel = Over::<K, { RangeKind::Dense as usize }>::KERNEL;
+}
+
+/// A kernel's body over the [kind of range](RangeKind::ALL) with this number. All kinds share the
+/// body's two compiled copies.
+pub struct Over<K, const KIND: usize>(PhantomData<K>);
+
+impl<K: Body, const KIND: usize> Over<K, KIND> {
+    /// Its description.
+    pub const KERNEL: &'static Kernel = &Kernel {
         name: K::NAME,
         rank: K::RANK,
+        range: RangeKind::ALL[KIND],
+        asks_range: K::ASKS_RANGE,
         has_team: K::TEAM,
         is_cpu_only: K::CPU_ONLY,
-        scalar: run::<K>,
+        // SAFETY: a `SpanFn` is given this kernel's argument block, and a valid span.
+        scalar: |span| unsafe { run::<K>(span, RangeKind::ALL[KIND]) },
         reduction: if K::REDUCES {
             Some(sheet::reduction::<K::Out, K::Reducer>())
         } else {
             None
         },
-        trace: crate::trace::trace::<K>,
+        trace: || crate::trace::trace::<K>(RangeKind::ALL[KIND]),
     };
 }
 
-/// A [`SpanFn`](crate::launch::kernel::SpanFn).
-unsafe fn run<K: Body>(span: &mut Span) -> bool {
+/// # Safety
+///
+/// As for a [`SpanFn`](crate::launch::kernel::SpanFn), of a kernel with this kind of range.
+unsafe fn run<K: Body>(span: &mut Span, kind: RangeKind) -> bool {
     let mut cx = Scalar::new(span.arguments, Arena::NONE);
     // SAFETY: the argument block is this kernel's, and the driver is made from a valid span.
-    unsafe { K::run(&mut cx, Driver::<K>(span, PhantomData)) }
+    unsafe {
+        let range = ItemSet::unpack(kind, K::RANK, K::ASKS_RANGE, &mut cx);
+        K::run(&mut cx, Driver::<K>(span, range, PhantomData))
+    }
 }
 
 /// Drives a kernel's code over a span, for which the promises of a `SpanFn` hold.
-struct Driver<'a, K>(&'a mut Span, PhantomData<K>);
+struct Driver<'a, K>(&'a mut Span, ItemSet<Scalar>, PhantomData<K>);
 
 impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
     type Done = bool;
+
+    #[inline]
+    fn range(&self) -> ItemSet<Scalar> {
+        self.1
+    }
 
     #[inline]
     fn each(
@@ -65,7 +88,8 @@ impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
             for column in 0..count {
                 index[last] = first[last] + column;
                 let mut cx = Scalar::new(arguments, Arena::new(scratch));
-                let done = match item(&index.__lift(), &mut cx) {
+                // SAFETY: a span holds only positions of its launch.
+                let done = match unsafe { self.1.run(&index.__lift(), &mut cx, &item) } {
                     Ok(value) if const { K::REDUCES } => {
                         // SAFETY: the sink is valid for each of the span's positions.
                         unsafe { sheet::deposit::<K::Out, K::Reducer>(sink, value, &mut cx) }

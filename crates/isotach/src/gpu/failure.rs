@@ -1,7 +1,7 @@
 //! Reads and clears the record that a failed step leaves in `status`.
 
 use super::convention::status::{
-    ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, TICKETS, WORDS,
+    ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, TICKETS, TOO_MANY, WORDS,
 };
 use super::driver::{Driver, Handle, device_error};
 use super::programs::Programs;
@@ -71,7 +71,9 @@ pub unsafe fn take(
     let &[p, _, check, _, value_low, value_high, limit_low, limit_high] =
         lowest.ok_or_else(garbled)?;
     let whole = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
-    let reason = if check == LOOP_CUT {
+    let reason = if check == TOO_MANY {
+        Reason::TooMany(whole(value_low, value_high) as usize)
+    } else if check == LOOP_CUT {
         Reason::Device(Error::new(
             ErrorKind::Unsupported,
             "the driver cut a loop short, as old versions of lavapipe do after 65,535 turns in all; use a newer Mesa",

@@ -41,6 +41,8 @@ pub struct Fit {
     pub id: usize,
     /// The number of its form.
     pub form: usize,
+    /// Whether a value on the device says how many items there are.
+    pub is_counted: bool,
     /// What its teams need.
     pub team: TeamShape,
 }
@@ -162,7 +164,13 @@ impl Forms {
             forms.len() - 1
         });
         let team = queued.team(item, &forms[form], &self.defaults);
-        Ok(Fit { id, form, team })
+        let is_counted = queued.launch.is_counted();
+        Ok(Fit {
+            id,
+            form,
+            is_counted,
+            team,
+        })
     }
 
     /// Whether a launch can run as an earlier one of its plan did.

@@ -22,6 +22,8 @@ pub struct Pass {
     pub first: usize,
     /// Its positions or slots.
     pub count: usize,
+    /// For a fold of nodes, the positions that lie below them all, and those below a whole one.
+    pub below: Option<(usize, usize)>,
     /// The slot of the workspace that it reads from.
     pub source: usize,
     /// The slot that it writes from, or nothing if it writes no slots.
@@ -67,6 +69,7 @@ impl Passes {
             entry: Entry::Items,
             first,
             count,
+            below: None,
             source: 0,
             target: None,
             nodes: 0,
@@ -156,6 +159,7 @@ impl Passes {
                 entry: runner,
                 first: range.start + first,
                 count,
+                below: None,
                 source: 0,
                 target: None,
                 nodes: 0,
@@ -181,8 +185,9 @@ impl Passes {
         if nodes > 0 {
             let pass = Pass {
                 entry: Entry::FoldNodes,
-                first: 0,
+                first: range.start,
                 count: nodes,
+                below: Some((items, chunk)),
                 source: base,
                 target: None,
                 nodes: 0,
@@ -221,10 +226,12 @@ impl Passes {
                 ..pass
             });
             let count = survivors(pass.count, tile);
+            let (positions, each) = pass.below.unwrap_or((pass.count, ACCUMULATORS));
             pass = Pass {
                 entry: Entry::FoldNodes,
-                first: 0,
+                first: pass.first,
                 count,
+                below: Some((positions, each * (tile / ACCUMULATORS))),
                 source: free,
                 target: None,
                 nodes: 0,

@@ -170,6 +170,9 @@ impl Programs {
                 false => (this.forms[last].program.clone(), Vec::new()),
             };
             options.is_narrow = this.forms[last].is_narrow;
+            options.is_counted = last.is_counted;
+            // A group that does not stride may lie past the count, and must not take part in finishing.
+            options.finishes &= options.strides || !last.is_counted;
             let symbol = this.symbols.make(program.name, entry);
             let emitted = translate(program, &options, &symbol, &this.capabilities)?;
             this.add(symbol, emitted.buffers.len(), emitted)

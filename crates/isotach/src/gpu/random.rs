@@ -64,6 +64,8 @@ fn kernel(program: &Program, place: usize) -> &'static Kernel {
     Box::leak(Box::new(Kernel {
         name: program.name,
         rank: program.rank,
+        range: crate::lang::range::RangeKind::Dense,
+        asks_range: false,
         has_team: program.has_team,
         is_cpu_only: false,
         scalar: |_| unreachable!(),

@@ -12,7 +12,7 @@ use super::transfer::{self, WIDE};
 use super::tuning::Shaper;
 use crate::launch::backend::{Failure, Reason};
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::launch::kernel::MAX_RANK;
+use crate::launch::kernel::{ACCUMULATORS, MAX_RANK};
 use crate::launch::record::{Batch, Transfer, Word, Work};
 
 /// How to run every batch of one structure.
@@ -224,6 +224,11 @@ impl Scheduler<'_> {
                 header::PARTS,
                 parts.map_or(0, |parts| u64::from(parts.power) << 32 | parts.count as u64),
             );
+            if launch.is_counted() && !step.entry.runs_items() {
+                let (positions, each) = step.below.unwrap_or((step.count, ACCUMULATORS));
+                set(header::COUNT, positions as u64);
+                set(header::PARTS, each.ilog2().into());
+            }
             let in_result = match step.target {
                 Written::Nothing => None,
                 Written::Result => Some((header::RESULT, 0)),
@@ -238,7 +243,7 @@ impl Scheduler<'_> {
                 word: at + word,
                 filling: Filling::Result { offset },
             }));
-            if step.entry.runs_items() {
+            if step.entry.runs_items() || launch.is_counted() {
                 let range = [launch.start, launch.extent]
                     .map(|words| words.into_iter().take(launch.kernel.rank));
                 schedule.add_words(range.into_iter().flatten());

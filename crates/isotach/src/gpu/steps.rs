@@ -36,6 +36,8 @@ pub struct Planned {
     pub first: usize,
     /// Its positions, or the slots that it reads.
     pub count: usize,
+    /// See [`Pass::below`].
+    pub below: Option<(usize, usize)>,
     /// What it reads.
     pub source: usize,
     /// What it writes.
@@ -157,6 +159,7 @@ impl Programs {
             entry,
             first,
             count,
+            below,
             source,
             target,
             nodes,
@@ -168,6 +171,7 @@ impl Programs {
                 entry,
                 first,
                 count,
+                below,
                 source: source * slot_bytes,
                 target: match target {
                     None if reduces => Written::Result,

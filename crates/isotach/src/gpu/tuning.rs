@@ -43,9 +43,9 @@ impl Shaper {
         }
     }
 
-    /// A launch's subject, unless it has no items.
+    /// A launch's subject, unless it has no items or their number is not known.
     fn subject(&mut self, launch: &Dispatch) -> Option<Subject> {
-        let size = launch.items.checked_ilog2()?;
+        let size = (launch.items.checked_ilog2()).filter(|_| !launch.is_counted())?;
         self.recent
             .resize(self.recent.len().max(launch.id + 1), None);
         let recent = &mut self.recent[launch.id];

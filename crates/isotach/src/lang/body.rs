@@ -2,6 +2,7 @@
 
 use super::exec::Exec;
 use super::fault::Flow;
+use super::range::ItemSet;
 use super::reducer::Reducer;
 use super::value::{Element, V};
 
@@ -23,13 +24,16 @@ pub unsafe trait Body {
     const REDUCES: bool;
     /// Whether it is plain Rust for the CPU, whose IR says nothing of what it does.
     const CPU_ONLY: bool = false;
+    /// Whether its code asks which indices are items, with [`ItemSet::contains`].
+    const ASKS_RANGE: bool = false;
 
     /// What an item returns.
     type Out: Element;
     /// How to join two of those.
     type Reducer: Reducer<Self::Out>;
 
-    /// Unpacks the arguments with `cx`, and hands `items` the code of one item.
+    /// Unpacks the arguments with `cx`, from [`ItemSet::first_argument`] on, and hands `items` the
+    /// code of one item.
     ///
     /// # Safety
     ///
@@ -41,6 +45,9 @@ pub unsafe trait Body {
 pub trait Items<E: Exec, T: Element> {
     /// What comes of it.
     type Done;
+
+    /// The launch's range.
+    fn range(&self) -> ItemSet<E>;
 
     /// Calls `item` with the indices, which lie in the first [`Body::RANK`] entries.
     fn each(

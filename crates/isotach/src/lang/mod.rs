@@ -47,6 +47,7 @@ pub mod operands;
 pub mod ops;
 pub mod order;
 pub mod print;
+pub mod range;
 pub mod reducer;
 pub mod scalar;
 pub mod sealed;

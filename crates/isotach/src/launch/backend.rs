@@ -187,10 +187,13 @@ pub struct Failure {
 /// Why a record failed. The queue adds the kernel's name and the call site.
 #[derive(Debug)]
 pub enum Reason {
-    /// Its lowest failing item, in the first `rank` entries, and that item's fault.
+    /// Its lowest failing position, in the first `rank` entries, and the fault of the item there.
     Item([usize; MAX_RANK], Fault),
     /// Its reducer failed while joining or finishing.
     Reducer(Fault),
+    /// It is [counted](super::record::Dispatch::is_counted), and has so many items, which is more than
+    /// were guessed. None has run. The queue submits it again, and nothing has failed.
+    TooMany(usize),
     /// The device could not run it.
     Device(Error),
 }

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use super::backend::{Backend, Failure, Progress, Timing};
+use super::backend::{Backend, Failure, Progress, Reason, Timing};
 use super::cache::PlanCache;
 use super::explain::explain;
 use super::failures::{Failures, Operand};
 use super::kernels::Kernels;
 use super::profile::{Profiler, Submission};
-use super::record::Batch;
+use super::ranges;
+use super::record::{Batch, Recording, Work};
 use crate::host::float_mode::DefaultMode;
 
 /// A back end, with all that it takes to run a batch on it.
@@ -125,7 +126,8 @@ impl Engine {
     pub unsafe fn recover(&mut self, batch: Batch<'_>, failure: Failure) {
         let next = failure.record + 1;
         let end = next.max(self.backend.finished_transfers());
-        self.note(batch, failure);
+        // SAFETY: the record is one of the caller's batch.
+        unsafe { self.note(batch, failure) };
         // These are on the stream that has stopped, so only those that have already run are admitted.
         for record in &batch.records[next..end] {
             self.failures.admit(record, &Operand::all_of(batch, record));
@@ -146,9 +148,20 @@ impl Engine {
             if !self.failures.admit(record, &Operand::all_of(batch, record)) {
                 continue;
             }
-            let single = batch.part(index..index + 1);
             // SAFETY: it is a record of the caller's batch, and the one before has ended.
-            let outcome = unsafe { self.submit(single) }.and_then(|progress| match progress {
+            unsafe { self.run_one(batch.part(index..index + 1)) };
+        }
+    }
+
+    /// Runs a batch of one record to its end.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Engine::run_singly`].
+    unsafe fn run_one(&mut self, single: Batch<'_>) {
+        // SAFETY: no batch is running, and the caller vouches for the record.
+        unsafe {
+            let outcome = self.submit(single).and_then(|progress| match progress {
                 Progress::Done => Ok(()),
                 Progress::Running => self.wait(single),
                 Progress::NeedsIdle => unreachable!("no batch is running"),
@@ -159,9 +172,31 @@ impl Engine {
         }
     }
 
-    fn note(&mut self, batch: Batch<'_>, failure: Failure) {
+    /// Notes a record's failure, or runs it again if it only needed more room.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Engine::run_singly`], and the back end has just given this failure for the batch.
+    unsafe fn note(&mut self, batch: Batch<'_>, failure: Failure) {
         let record = &batch.records[failure.record];
-        let error = explain(record, failure.reason, &self.kernels);
+        let reason = match (failure.reason, &record.work) {
+            (Reason::TooMany(items), Work::Launch(launch)) => {
+                self.kernels.entry(launch.id).most_items = items.saturating_mul(2);
+                let mut again = Recording::default();
+                again.push_copy(batch, record);
+                again.records[0].work = Work::Launch(launch.with_items(items));
+                // SAFETY: it is the caller's record, of which no item has run.
+                return unsafe { self.run_one(again.batch()) };
+            }
+            (Reason::Item(position, fault), Work::Launch(launch)) => {
+                let backend = &mut *self.backend;
+                // SAFETY: the back end has run the item at that position.
+                let item = unsafe { ranges::item_at((&batch, record, launch), position, backend) };
+                item.map_or_else(Reason::Device, |item| Reason::Item(item, fault))
+            }
+            (reason, _) => reason,
+        };
+        let error = explain(record, reason, &self.kernels);
         self.failures
             .add(record, &Operand::all_of(batch, record), error);
     }

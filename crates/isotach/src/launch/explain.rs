@@ -37,6 +37,7 @@ pub fn explain(record: &Record, reason: Reason, kernels: &Kernels) -> Error {
             " in its reducer".to_owned(),
             describe(fault),
         ),
+        Reason::TooMany(_) => unreachable!("such a launch is submitted again"),
         Reason::Device(error) => (error.kind(), String::new(), error.to_string()),
     };
     let comma = if launch.is_some() { "," } else { "" };

@@ -2,7 +2,8 @@
 //!
 //! # The argument block
 //!
-//! A launch's arguments are packed in order into `u64` words. The fields of a struct of slices are
+//! A launch's arguments are packed in order into `u64` words, after those of its
+//! [range](crate::lang::range). The fields of a struct of slices are
 //! packed in order, as if each were an argument.
 //!
 //! | parameter | words |
@@ -22,6 +23,7 @@
 //! own there: the leaf at byte `o` of `T`, of size `s`, is at `o * BLOCK + slot * s`.
 
 use crate::lang::fault::Fault;
+use crate::lang::range::RangeKind;
 pub use crate::lang::reducer::{ACCUMULATORS, BLOCK};
 use isotach_compiler::ir::Program;
 
@@ -34,6 +36,10 @@ pub struct Kernel {
     pub name: &'static str,
     /// The number of indices.
     pub rank: usize,
+    /// The kind of range that it takes. The "items" that a back end runs are that range's positions.
+    pub range: RangeKind,
+    /// Whether its code asks which indices are items.
+    pub asks_range: bool,
     /// Whether an item is a team.
     pub has_team: bool,
     /// Whether it is plain Rust for the CPU, whose IR says nothing of what it does.

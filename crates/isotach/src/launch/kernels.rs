@@ -29,6 +29,8 @@ pub struct KnownKernel {
     pub stack_mib: u32,
     /// Each argument's first word and its name. Absent until a launch has packed them all.
     pub arguments: Option<Vec<(u32, String)>>,
+    /// If a counted launch has had more items than were guessed, a guess that would have been enough.
+    pub most_items: usize,
 }
 
 impl Kernels {
@@ -88,6 +90,7 @@ impl Kernels {
                     .map(|why| Error::new(ErrorKind::Unsupported, why))
                     .or(stack_mib.err()),
                 arguments: None,
+                most_items: 0,
             });
             self.known.len() - 1
         })

@@ -18,6 +18,7 @@ pub mod planner;
 mod pool;
 pub mod profile;
 pub mod queue;
+pub mod ranges;
 pub mod record;
 mod room;
 pub mod runs;

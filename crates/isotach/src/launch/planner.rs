@@ -176,6 +176,7 @@ fn have_same_items(a: &Record, b: &Record) -> bool {
         (Work::Launch(a), Work::Launch(b)) => {
             (a.kernel.rank, a.start, a.extent) == (b.kernel.rank, b.start, b.extent)
                 && a.share_end == b.share_end
+                && !(a.is_counted() || b.is_counted())
         }
         _ => false,
     }

@@ -149,6 +149,13 @@ macro_rules! reading {
                 Ok(Part { window })
             }
 
+            /// The same elements with their axes in another order: the part's axis `k` is `axes[k]`.
+            /// So `[1, 0]` transposes. Nothing moves, and the part keeps the [`layout`](Self::layout).
+            pub fn permuted(&self, axes: [usize; N]) -> Result<Part<$borrow, T, N>> {
+                let window = self.elements().permuted(axes)?;
+                Ok(Part { window })
+            }
+
             /// Waits for the work that is queued, and returns the elements in layout order.
             ///
             /// If a failed or skipped launch should have written any of them, or what they were
@@ -210,6 +217,12 @@ macro_rules! writing {
                 let window = self.elements().reshape(shape)?;
                 Ok(PartMut { window })
             }
+
+            /// Like [`permuted`](Self::permuted), for writing.
+            pub fn permuted_mut(&mut self, axes: [usize; N]) -> Result<PartMut<'_, T, N>> {
+                let window = self.elements().permuted(axes)?;
+                Ok(PartMut { window })
+            }
         }
 
         impl<T: Element, const N: usize> Output<T, N> for $name<$($lifetime,)? T, N> {}
@@ -246,14 +259,45 @@ macro_rules! tiling {
     };
 }
 
+// Nor can it write `N - 1`.
+macro_rules! rows {
+    ($($rank:literal $less:literal),*) => {$(
+        rows!(@read Buffer, '_, $rank, $less);
+        rows!(@read Part<'a>, 'a, $rank, $less);
+        rows!(@read PartMut<'a>, '_, $rank, $less);
+        rows!(@write Buffer, $rank, $less);
+        rows!(@write PartMut<'_>, $rank, $less);
+    )*};
+    (@read $name:ident $(<$lifetime:lifetime>)?, $borrow:lifetime, $rank:literal, $less:literal) => {
+        impl<$($lifetime,)? T: Element> $name<$($lifetime,)? T, $rank> {
+            /// The elements at one index of the first axis, as a part without that axis.
+            pub fn row(&self, index: usize) -> Result<Part<$borrow, T, $less>> {
+                let window = self.elements().row(index)?;
+                Ok(Part { window })
+            }
+        }
+    };
+    (@write $name:ident $(<$lifetime:lifetime>)?, $rank:literal, $less:literal) => {
+        impl<T: Element> $name<$($lifetime,)? T, $rank> {
+            /// Like [`row`](Self::row), for writing.
+            pub fn row_mut(&mut self, index: usize) -> Result<PartMut<'_, T, $less>> {
+                let window = self.elements().row(index)?;
+                Ok(PartMut { window })
+            }
+        }
+    };
+}
+
 reading!(Buffer, '_);
 reading!(Part<'a>, 'a);
 reading!(PartMut<'a>, '_);
 writing!(Buffer);
 writing!(PartMut<'_>);
+rows!(2 1, 3 2, 4 3, 5 4, 6 5, 7 6, 8 7);
 
+/// Some elements of any device or of the host, in layout order.
 #[track_caller]
-fn to_vec<T: Element, const N: usize>(from: Window<'_, T, N>) -> Result<Vec<T>> {
+pub(super) fn to_vec<T: Element, const N: usize>(from: Window<'_, T, N>) -> Result<Vec<T>> {
     let len = from.shape.len();
     let mut elements = staging::reserve(len)?;
     download(from, &mut elements.spare_capacity_mut()[..len])?;

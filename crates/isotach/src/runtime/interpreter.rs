@@ -9,6 +9,7 @@ use crate::launch::backend::{
 };
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::plan::{Group, Plan};
+use crate::launch::ranges;
 use crate::launch::record::{Batch, Dispatch, Work};
 use isotach_compiler::ir::Program;
 use isotach_compiler::ir::interpret::{Interpreter, advance};
@@ -118,7 +119,12 @@ impl Backend for Interpreted {
                 let done = unsafe {
                     match &batch.records[record].work {
                         Work::Launch(dispatch) => {
-                            self.launch(dispatch, batch.arguments(&batch.records[record]))
+                            let record = &batch.records[record];
+                            let dispatch = match dispatch.is_counted() {
+                                true => dispatch.with_items(ranges::count(&batch, record)),
+                                false => *dispatch,
+                            };
+                            self.launch(&dispatch, batch.arguments(record))
                         }
                         _ => self
                             .reference

@@ -15,12 +15,17 @@ use super::stream::Stream;
 use super::value::Value;
 use super::window::Place;
 use crate::lang::Element;
+use crate::lang::range::RangeKind;
 use crate::launch::backend::Memory;
 use crate::launch::error::{Error, Result};
 use crate::launch::kernel::{Kernel, MAX_RANK};
 use crate::launch::kernels::Kernels;
-use crate::launch::record::{AllocationId, Dispatch, Mode, Word, Work};
+use crate::launch::record::{AllocationId, Dispatch, Mode, Use, Word, Work};
 use crate::launch::share;
+
+/// The bounds on the items that a counted launch is guessed to have at most.
+const LEAST_GUESS: usize = 1 << 14;
+const MOST_GUESS: usize = 1 << 30;
 
 /// A launch that is being recorded. It holds its device's lock, so that its arguments go straight
 /// into the batch.
@@ -37,15 +42,20 @@ impl<'s> Launch<'s> {
     pub fn new<const N: usize>(
         stream: &'s Stream,
         kernel: &'static Kernel,
-        range: impl IntoRange<N>,
+        range: &impl IntoRange<N>,
     ) -> Self {
         const { assert!(N >= 1 && N <= MAX_RANK, "a kernel has one to four indices") };
         let (mut start, mut extent) = ([0; MAX_RANK], [1; MAX_RANK]);
-        for (axis, range) in range.into_axes().into_iter().enumerate() {
-            (start[axis], extent[axis]) = (range.start, range.len());
-        }
-        let device = stream.device();
+        let (positions, device) = (range.positions(stream, kernel), stream.device());
         let (mut queue, mut problem) = device.shared().lock_anyway();
+        match positions {
+            Ok(positions) => {
+                for (axis, range) in positions.into_iter().enumerate() {
+                    (start[axis], extent[axis]) = (range.start, range.len());
+                }
+            }
+            Err(error) => problem = Some(error),
+        }
         let items = product(&extent[..N]).unwrap_or_else(|| {
             problem = Some(too_many(&extent[..N]));
             0
@@ -69,6 +79,12 @@ impl<'s> Launch<'s> {
         }
     }
 
+    /// Adds the words of its range, before any argument.
+    #[inline]
+    pub fn pack_range<const N: usize>(&mut self, range: &impl IntoRange<N>) {
+        range.pack(self.dispatch.kernel, &mut self.packer);
+    }
+
     /// Where its arguments go.
     #[inline]
     pub fn packer(&mut self) -> &mut Packer<'s> {
@@ -79,7 +95,7 @@ impl<'s> Launch<'s> {
     ///
     /// # Safety
     ///
-    /// The range has the kernel's rank. The arguments are the kernel's, with its types, packed in
+    /// The kernel is the one for the range, which has been packed. The arguments are the kernel's, with its types, packed in
     /// order and with the same true `Use` at every launch, and all are still borrowed. The launch
     /// is then only dropped; to take it by value here would copy it.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -185,7 +201,36 @@ impl<'s> Launch<'s> {
             let kernels = self.packer.recorder.queue.kernels();
             kernels.entry(self.dispatch.id).arguments = self.packer.names.take();
         }
+        if self.dispatch.kernel.range != RangeKind::Dense {
+            self.leave_the_box();
+        }
         Ok(())
+    }
+
+    /// Takes back what its arguments' uses say of a dense box, and guesses a counted launch's items.
+    #[inline(never)]
+    fn leave_the_box(&mut self) {
+        let (recorder, mut longest) = (&mut self.packer.recorder, LEAST_GUESS);
+        for access in recorder.accesses() {
+            longest = longest.max(access.bytes / access.element.max(1));
+            if access.usage == Use::Own {
+                access.usage = match access.rank {
+                    0 => Use::Anywhere,
+                    _ => Use::Rowwise,
+                };
+            }
+        }
+        let Dispatch { kernel, id, .. } = self.dispatch;
+        if self.dispatch.is_counted() && !ranks::span(kernel) {
+            // A team has many elements, and some devices start a group even for one that is not there.
+            let guess = if kernel.has_team {
+                LEAST_GUESS
+            } else {
+                longest
+            };
+            let seen = recorder.queue.kernels().entry(id).most_items;
+            self.dispatch = self.dispatch.with_items(guess.max(seen).min(MOST_GUESS));
+        }
     }
 
     #[cold]

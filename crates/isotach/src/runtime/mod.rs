@@ -2,12 +2,14 @@
 
 mod argument;
 mod buffer;
+mod checkerboard;
 mod data;
 mod deposit;
 mod device;
 mod event;
 pub mod export;
 pub mod foreign;
+mod indices;
 #[cfg(feature = "__interpreter")]
 mod interpreter;
 mod launcher;
@@ -37,15 +39,17 @@ mod window;
 
 pub use argument::{Argument, Bound};
 pub use buffer::{Buffer, Part, PartMut};
+pub use checkerboard::Checkerboard;
 pub use data::{Input, Output};
 pub use deposit::Depositing;
 pub use device::Device;
 pub use event::{Event, Region};
+pub use indices::Indices;
 pub use launcher::Launch;
 pub use native::{Native, NativeMemory, cpu_counts, gpu_counts};
 pub use open::DeviceOptions;
 pub use packer::{Held, HeldAtomic, Packer};
-pub use range::{IntoRange, SliceRange};
+pub use range::{BoxRange, IntoRange, SliceRange, kernel_for};
 pub use ranks::{Merge, Ranks, spanning};
 pub use shape::Layout;
 pub use stream::Stream;

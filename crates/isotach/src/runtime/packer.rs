@@ -238,6 +238,12 @@ impl<'s> Packer<'s> {
         self.push_view(field.elements(), Role::new(name, F::MODE, Use::Anywhere));
     }
 
+    /// Plain words of a range.
+    pub(super) fn words(&mut self, words: &[usize]) {
+        let recording = self.recorder.queue.recording();
+        (recording.words).extend(words.iter().map(|&word| Word::new(word as u64)));
+    }
+
     /// A value from the host.
     #[inline]
     pub(super) fn immediate<T: Element>(&mut self, value: &T, name: &'static str) {

@@ -57,6 +57,11 @@ pub fn spanning<T>(ranks: &dyn Ranks, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Whether a launch of a kernel now would be a reduction that spans ranks.
+pub(super) fn span(kernel: &Kernel) -> bool {
+    kernel.reduction.is_some() && RANKS.get().is_some()
+}
+
 /// The ranks that a reduction launched now would span. They last until that launch returns.
 #[inline]
 pub(super) fn current() -> Option<*const dyn Ranks> {

@@ -9,7 +9,7 @@ use super::staging::HostElements;
 use super::window::Place;
 use crate::launch::backend::Memory;
 use crate::launch::error::{Error, Result};
-use crate::launch::record::{AllocationId, Mode, Record, Recording, Word, Work};
+use crate::launch::record::{Access, AllocationId, Mode, Record, Recording, Word, Work};
 
 /// A record that is being made. Dropping it takes back what has been added.
 pub struct Recorder<'a> {
@@ -97,6 +97,11 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub fn words(&mut self) -> usize {
         self.queue.recording().words.len() - self.start.map_or(0, |start| start.words)
+    }
+
+    /// The accesses that it has so far.
+    pub fn accesses(&mut self) -> &mut [Access] {
+        &mut self.queue.recording().accesses[self.start.map_or(0, |start| start.accesses)..]
     }
 
     /// Adds a value's bytes as words.

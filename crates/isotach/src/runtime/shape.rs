@@ -181,6 +181,42 @@ impl<const N: usize> Shape<N> {
         ))
     }
 
+    /// The elements at one index of the first axis, and the distance to the first of them. `M` is `N - 1`.
+    pub fn row<const M: usize>(&self, index: usize) -> Result<(Shape<M>, usize)> {
+        self.check_whole("take a row of")?;
+        let rows = self.extents[0];
+        if index >= rows {
+            return Err(invalid(format!(
+                "row {index} is out of range, for axis 0 of a buffer of length {rows}"
+            )));
+        }
+        let mut ranges = self.extents.map(|extent| 0..extent);
+        ranges[0] = index..index + 1;
+        let (_, offset) = self.slice(ranges)?;
+        Ok((self.with_axes(array::from_fn(|axis| axis + 1)), offset))
+    }
+
+    /// The same elements, where axis `k` is the present axis `axes[k]`.
+    pub fn permuted(&self, axes: [usize; N]) -> Result<Self> {
+        self.check_whole("permute")?;
+        if let Some(missing) = (0..N).find(|axis| !axes.contains(axis)) {
+            return Err(invalid(format!(
+                "cannot permute the axes as {axes:?}, which lacks axis {missing}; name each of the {N} axes once, counting from 0"
+            )));
+        }
+        Ok(self.with_axes(axes))
+    }
+
+    fn with_axes<const M: usize>(&self, axes: [usize; M]) -> Shape<M> {
+        let extents = axes.map(|axis| self.extents[axis]);
+        Shape {
+            extents,
+            strides: axes.map(|axis| self.strides[axis]),
+            edges: extents,
+            layout: self.layout,
+        }
+    }
+
     /// The same elements, in the same order, with other extents.
     pub fn reshape<const M: usize>(&self, extents: [usize; M]) -> Result<Shape<M>> {
         let (old, len) = (self.extents, self.len());

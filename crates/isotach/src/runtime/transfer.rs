@@ -6,6 +6,7 @@ use super::device::{Locked, Shared};
 use super::invalid;
 use super::recorder::Recorder;
 use super::shape::{Elements, product};
+use super::staging::copy_on_host;
 use super::stream::Stream;
 use super::window::{Place, Window};
 use crate::launch::error::Result;
@@ -50,6 +51,18 @@ impl<'a> Side<'a> {
         let bytes = || Runs::of_part((self.place.offset, size), extents, strides, extents);
         queue.wait_for_memory(self.place.allocation, bytes)
     }
+}
+
+/// The loops of a copy, simplified.
+fn axes(from: &Side<'_>, to: &Side<'_>) -> Vec<Axis> {
+    let axis = |(k, &extent): (usize, &usize)| Axis {
+        extent,
+        from: from.elements.strides[k],
+        to: to.elements.strides[k],
+    };
+    let mut axes = Vec::from_iter(to.elements.extents.iter().enumerate().map(axis));
+    Axis::simplify(&mut axes, 0);
+    axes
 }
 
 /// Queues a fill.
@@ -127,7 +140,7 @@ unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()
     unsafe { record(&mut recorder, Some(from), to) }
 }
 
-/// Waits for a device's elements, and copies them to the host.
+/// Copies elements to the host, and first waits for them if they are a device's.
 ///
 /// # Safety
 ///
@@ -137,8 +150,13 @@ pub unsafe fn download<T, const N: usize>(
     from: Window<'_, T, N>,
     to: Window<'_, T, N>,
 ) -> Result<()> {
-    let device = from.place.device.expect("a buffer's part is on a device");
     let (from, to) = (Side::of(&from, "download")?, Side::of(&to, "download")?);
+    let Some(device) = from.place.device else {
+        let (source, target) = (from.place.memory.address, to.place.memory.address);
+        // SAFETY: both sides are the host's, and have these axes.
+        unsafe { copy_on_host(source as _, target as _, size_of::<T>(), &axes(&from, &to)) };
+        return Ok(());
+    };
     // SAFETY: the caller's promise.
     unsafe { download_sides(device, device.lock()?, from, to) }
 }

@@ -118,6 +118,18 @@ impl<'a, T, const N: usize> Window<'a, T, N> {
         Ok(unsafe { Self::new(self.place.advance(offset * size_of::<T>()), shape) })
     }
 
+    pub(super) fn row<const M: usize>(self, index: usize) -> Result<Window<'a, T, M>> {
+        let (shape, offset) = self.shape.row(index)?;
+        // SAFETY: the row is within this window.
+        Ok(unsafe { Window::new(self.place.advance(offset * size_of::<T>()), shape) })
+    }
+
+    pub(super) fn permuted(self, axes: [usize; N]) -> Result<Self> {
+        let shape = self.shape.permuted(axes)?;
+        // SAFETY: these are the same elements.
+        Ok(unsafe { Self::new(self.place, shape) })
+    }
+
     pub(super) fn reshape<const M: usize>(self, extents: [usize; M]) -> Result<Window<'a, T, M>> {
         let shape = self.shape.reshape(extents)?;
         // SAFETY: these are the same elements.

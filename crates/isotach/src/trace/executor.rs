@@ -10,12 +10,13 @@ use crate::lang::exec::{Exec, Outlined, Place};
 use crate::lang::fault::{Cause, Flow, Site};
 use crate::lang::leaves::{self, Leafwise};
 use crate::lang::prim::{NOT, Prim, Type};
+use crate::lang::range::{ItemSet, RangeKind};
 use crate::lang::reducer::Reducer;
 use crate::lang::value::{Element, V, Val};
 use isotach_compiler::ir::{Leaf, Operand, Program};
 
 /// A kernel's program, or why no device may run it.
-pub fn trace<K: Body>() -> Result<Program, String> {
+pub fn trace<K: Body>(kind: RangeKind) -> Result<Program, String> {
     let reducer = if const { K::REDUCES } {
         Some((
             joining::<K::Out, K::Reducer> as Joining,
@@ -33,22 +34,28 @@ pub fn trace<K: Body>() -> Result<Program, String> {
     };
     // SAFETY: the tracer reads no argument block.
     build(heading, &mut |indices, cx| unsafe {
-        K::run(cx, Once(indices))
+        let range = ItemSet::unpack(kind, K::RANK, K::ASKS_RANGE, cx);
+        K::run(cx, Once(indices, range))
     })
 }
 
-/// Runs an item's code once, with these indices.
-struct Once<'a>(&'a [Handle]);
+/// Runs an item's code once, at this position of this range.
+struct Once<'a>(&'a [Handle], ItemSet<Trace>);
 
 impl<T: Element> Items<Trace, T> for Once<'_> {
     type Done = Flow<Leaves>;
+
+    fn range(&self) -> ItemSet<Trace> {
+        self.1
+    }
 
     fn each(
         self,
         cx: &mut Trace,
         item: impl Fn(&V<Trace, [usize; 4]>, &mut Trace) -> Flow<V<Trace, T>>,
     ) -> Self::Done {
-        take_apart(item(&all_indices(self.0), cx))
+        // SAFETY: the traced code is run only at the positions of its launch.
+        take_apart(unsafe { self.1.run(&all_indices(self.0), cx, &item) })
     }
 }
 

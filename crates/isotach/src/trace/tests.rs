@@ -34,7 +34,7 @@ macro_rules! traced {
         }
 
         _ = item;
-        trace::<Kernel>().unwrap()
+        trace::<Kernel>(crate::lang::range::RangeKind::Dense).unwrap()
     }};
 }
 

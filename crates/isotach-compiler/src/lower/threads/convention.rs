@@ -26,6 +26,13 @@
 //! - A step that *finishes* acts as if it had one tile. Its groups pass their nodes on through
 //!   `NODES`, where there are 64 slots for each tile, and the last to arrive joins them.
 //!
+//! # Counted launches
+//!
+//! The first argument of such a launch is a value that says how many items it has. Its range is only a
+//! guess from above, and each step leaves out the positions from that value on. Its folds have all the
+//! words of its other steps, and their `FIRST` and `COUNT` are the positions below the slots that they read.
+//! If the value is above the guess, the first step runs nothing and fails with [`status::TOO_MANY`].
+//!
 //! # Failure
 //!
 //! A step does nothing if `status[FAILED] < STEP`, which is the same for all its threads. A thread
@@ -66,7 +73,8 @@ pub mod header {
     /// The place of the slots through which a step that finishes passes its nodes.
     pub const NODES: usize = 7;
     /// Where a team's reduction is cut into parts, their number in the low half, and in the high
-    /// half the logarithm of their length.
+    /// half the logarithm of their length. In a counted launch's fold, the logarithm of the
+    /// positions below each 32 slots.
     pub const PARTS: usize = 8;
     /// The length of the header.
     pub const WORDS: usize = 9;
@@ -96,6 +104,8 @@ pub mod status {
     pub const IN_REDUCER: u32 = u32::MAX;
     /// The `check` of a thread that found that the driver had cut its loops short.
     pub const LOOP_CUT: u32 = u32::MAX;
+    /// The `check` of a counted launch that has more items than were guessed. Its `value` is their number.
+    pub const TOO_MANY: u32 = u32::MAX - 1;
 }
 
 /// One of a kernel's entry points.

@@ -79,7 +79,8 @@ impl Fault {
     }
 }
 
-fn log(b: &mut Builder, [p, inner, check]: [Operand; 3], numbers: [Operand; 2]) {
+/// Logs a failure.
+pub fn log(b: &mut Builder, [p, inner, check]: [Operand; 3], numbers: [Operand; 2]) {
     let (status, step) = (Array::status(b, Access::Atomic), ir!(b, low(word(STEP))));
     status.change(b, Rmw::Swap, FAILED, step);
     let lowest = status.change(b, Rmw::Min, LOWEST, p);

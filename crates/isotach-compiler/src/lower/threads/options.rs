@@ -43,6 +43,8 @@ pub struct Options {
     pub longest: u64,
     /// Whether the range's ends and its number of items are at most [`MAX_COUNT`](super::convention::MAX_COUNT).
     pub is_narrow: bool,
+    /// Whether the launch is [counted](super::convention#counted-launches).
+    pub is_counted: bool,
     /// The first words of the buffers in which the first item's own element is aligned to 16 bytes.
     pub aligned: Vec<usize>,
     /// Whether groups stride over the tiles, as suits a GPU. A CPU does best with a group for each.
@@ -72,6 +74,7 @@ impl Options {
             scratch_bytes: u64::MAX,
             longest: u64::MAX,
             is_narrow: false,
+            is_counted: false,
             aligned: Vec::new(),
             strides: true,
             serial_groups: false,

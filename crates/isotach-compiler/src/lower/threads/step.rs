@@ -1,13 +1,15 @@
 //! What the code of every step starts from: its words, its thread's numbers, and its item.
 
-use super::convention::header::{self, COUNT, FIRST};
-use super::failures::{log_cut_loops, unless_failed};
+use super::convention::header::{self, COUNT, FIRST, PARTS};
+use super::convention::status::TOO_MANY;
+use super::failures::{log, log_cut_loops, unless_failed};
+use super::folds::survivors;
 use super::options::Options;
-use super::write::{coordinates, ir};
+use super::write::{coordinates, ir, small};
 use crate::ir::prim::Type;
 use crate::ir::visit::{can_fail, walk_mut};
 use crate::ir::{
-    Builder, Builtin, Cloner, Expression, Operand, Origin, Reducer, Region, Statement,
+    Builder, Builtin, Cloner, Expression, Operand, Origin, Place, Reducer, Region, Statement,
 };
 
 /// A step while its code is written.
@@ -31,6 +33,38 @@ pub struct Step<'a> {
     /// Where the argument block begins among the step's words.
     pub block: usize,
     rank: usize,
+}
+
+/// What is left of a step's positions or slots in a counted launch, whose value is at a word.
+fn counted(
+    b: &mut Builder,
+    most: Operand,
+    value: usize,
+    is_first: Operand,
+    options: &Options,
+) -> Operand {
+    let mut memories = b.program.memories.iter();
+    let memory = memories.position(|memory| memory.origin == Origin::Value(value));
+    let place = Place {
+        memory: memory.expect("a counted kernel's first argument is a value"),
+        element: Operand::size(0),
+        size: Type::U64.size(),
+        leaf: 0,
+    };
+    let items = b.compute(Expression::Load(Type::U64, place));
+    let fits = ir!(b, le(items, word({ header::WORDS + 1 })));
+    let left = ir!(b, sub(max(items, word(FIRST)), word(FIRST)));
+    let positions = ir!(b, select(fits, min(left, most), 0));
+    if !options.entry.runs_items() {
+        let power = ir!(b, word(PARTS));
+        return survivors(b, positions, power);
+    }
+    let overflows = b.not(fits);
+    let logs = ir!(b, and(and(overflows, is_first), ne(most, 0)));
+    b.when(logs, |b| {
+        log(b, [0, 0, TOO_MANY].map(small), [items, Operand::size(0)])
+    });
+    positions
 }
 
 impl<'a> Step<'a> {
@@ -59,7 +93,11 @@ impl<'a> Step<'a> {
         });
         let [t, group, groups] =
             [Builtin::Thread, Builtin::Group, Builtin::Groups].map(|which| ir!(b, builtin(which)));
-        let count = unless_failed(b, COUNT);
+        let mut count = unless_failed(b, COUNT);
+        if options.is_counted {
+            let is_first = ir!(b, eq(or(t, group), 0));
+            count = counted(b, count, block, is_first, options);
+        }
         let step = Self {
             options,
             can_fail: can_fail(&item.body, &b.program.functions),

@@ -2,6 +2,7 @@
 //! the caller. A phase is cut into units, a unit into tiles, and a tile into spans.
 
 mod costs;
+mod counted;
 mod failures;
 mod fusion;
 mod grid;
@@ -214,6 +215,9 @@ impl Engine {
             });
             // SAFETY: as the caller promises, and the earlier phases have ended.
             unsafe {
+                if program.phases[phase].has_counts {
+                    program.recount(phase, batch, &mut self.compiler, &mut self.tuner);
+                }
                 match program.phases[phase].race {
                     Some(subject) => self.race_phase(program, (phase, subject), batch, threshold),
                     None => {

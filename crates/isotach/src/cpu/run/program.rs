@@ -24,7 +24,7 @@ use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK};
 use crate::launch::liveness::DeadFill;
 use crate::launch::plan::{Group, Plan};
 use crate::launch::planner;
-use crate::launch::record::{Batch, Word, Work};
+use crate::launch::record::{Batch, Dispatch, Word, Work};
 use crate::tune::{Parameter, Shape, Subject, Tuning};
 
 /// The bytes of one tile of fused launches: half of a second-level cache. Tiles that fit the first
@@ -73,6 +73,7 @@ pub struct Phase {
     pub is_sequel: bool,
     pub reduces: bool,
     pub has_scalars: bool,
+    pub has_counts: bool,
     /// The subject of its one task, while the tuner tries shapes on that.
     pub race: Option<Subject>,
     /// The tuner's epoch when the rest was worked out.
@@ -104,6 +105,8 @@ pub struct Task {
     pub extent: [usize; MAX_RANK],
     /// Its positions, with those that a share skips.
     pub items: usize,
+    /// Whether it is one launch whose items are [counted](super::counted) before each run.
+    pub is_counted: bool,
     /// Whether it is a share of a reduction, and where that lies.
     pub is_share: bool,
     pub place: Place,
@@ -127,6 +130,8 @@ pub struct Stage {
     pub words: Range<usize>,
     /// Its number among the phase's reductions.
     pub stack: usize,
+    /// If it is counted, the items that it was last found to have.
+    pub count: Option<usize>,
     pub class: Class,
     pub scalars: Scalars,
     pub tuning: usize,
@@ -158,6 +163,7 @@ impl Stage {
             kernel,
             words,
             stack: 0,
+            count: None,
             class,
             scalars,
             tuning,
@@ -292,6 +298,7 @@ impl Program {
             (reductions.enumerate()).for_each(|(k, stage)| stage.stack = k);
             phase.reduces = stages.iter().any(|stage| stage.kernel.reduction.is_some());
             phase.has_scalars = stages.iter().any(|stage| stage.scalars.exist());
+            phase.has_counts = (program.tasks[phase.tasks.clone()].iter()).any(|it| it.is_counted);
         }
         program.patience = fuser.patience();
         program
@@ -332,8 +339,11 @@ impl Program {
             is_native: compiler.is_native(),
             limits: &{ *tuner.limits() },
         };
-        let has_items = launches.first().is_some_and(|launch| launch.items > 0);
-        let subject = has_items.then(|| tuning.subject(&launches, &options));
+        let is_sized = |launch: &&Dispatch| launch.items > 0 && !launch.is_counted();
+        let subject = launches
+            .first()
+            .is_some_and(is_sized)
+            .then(|| tuning.subject(&launches, &options));
         let pins = subject.map_or_else(Shape::default, |subject| tuning.shape(subject));
         task.measured = subject.and_then(|subject| tuning.measured(subject));
         let (classes, mut stages) = (options.stages, Vec::new());
@@ -341,6 +351,8 @@ impl Program {
             let (record, first_word) = (&batch.records[index], batch.records[0].words.start);
             let kernel = launch.kernel;
             (task.rank, task.items) = (kernel.rank, launch.items);
+            // The host has counted a share.
+            task.is_counted = launch.is_counted() && launch.share_end.is_none();
             task.axes = class.instance.axes;
             (task.start, task.extent) = (
                 task.axes.arrange(launch.start),
@@ -511,7 +523,7 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
         let tuning = tuner.get(stage.tuning);
         let has_turn = trials < MOST_TRIALS && !on_trial[..trials].contains(&stage.tuning);
         let items = match &batch.records[stage.record].work {
-            Work::Launch(launch) => launch.items,
+            Work::Launch(launch) => stage.count.unwrap_or(launch.items),
             _ => 0,
         };
         stage.is_timed = has_turn && items > 0 && tuning.is_on_trial();

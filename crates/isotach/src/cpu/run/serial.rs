@@ -46,6 +46,7 @@ pub fn is_one_span(task: &Task, stages: &[Stage]) -> bool {
     };
     let is_one_tile = task.items > 0 && task.items - 1 <= task.tile_mask;
     is_one_tile
+        && !task.is_counted
         && task.rank <= 2
         && !task.is_rearranged()
         && !stages.is_empty()

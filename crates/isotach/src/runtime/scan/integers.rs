@@ -80,7 +80,7 @@ fn launch<T: Element, U: Number, const INCLUSIVE: bool, const IN_PLACE: bool>(
         )?),
     };
 
-    let mut launch = Launch::new(stream, PrefixSums::<U, INCLUSIVE, IN_PLACE>::KERNEL, runs);
+    let mut launch = Launch::new(stream, PrefixSums::<U, INCLUSIVE, IN_PLACE>::KERNEL, &runs);
     let packer = launch.packer();
     packer.immediate(&run, "run");
     match &sums {
@@ -106,7 +106,7 @@ fn sum_pieces<T: Element, U: Number>(
     pieces: usize,
 ) -> Result<Buffer<T>> {
     let mut sums = stream.zeros(pieces)?;
-    let mut launch = Launch::new(stream, PieceSums::<U>::KERNEL, pieces);
+    let mut launch = Launch::new(stream, PieceSums::<U>::KERNEL, &pieces);
     let packer = launch.packer();
     packer.immediate(&piece, "piece");
     packer.slice(&input, "input", Use::Anywhere);

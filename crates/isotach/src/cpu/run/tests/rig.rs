@@ -144,6 +144,8 @@ pub const fn kernel<const RANK: usize>(reduces: bool) -> Kernel {
     Kernel {
         name: "mix",
         rank: RANK,
+        range: crate::lang::range::RangeKind::Dense,
+        asks_range: false,
         has_team: false,
         is_cpu_only: true,
         scalar: span::<RANK>,

@@ -93,7 +93,7 @@ fn can_tile(task: &Task, program: &Program, batch: &Batch, compiler: &Compiler) 
             let has_reach = stages
                 .iter()
                 .all(|stage| compiler.has_reach(stage.class.instance));
-            (launch.items > 0 && !task.is_share && has_reach)
+            (launch.items > 0 && !task.is_share && !task.is_counted && has_reach)
                 && stages
                     .iter()
                     .flat_map(|stage| stage.records())
