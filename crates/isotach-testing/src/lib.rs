@@ -39,6 +39,21 @@ const NEEDS: &[(&str, &str, Option<&str>)] = &[
     ("wgpu", "a wgpu device", GPU_SOFTWARE),
 ];
 
+/// Runs the rest of a test in a process of its own. ROCm has a copy of LLVM, which crashes the one
+/// in lavapipe if one process loads both.
+const ALONE: &str = r#"
+    if std::env::var_os("TEST_IS_ALONE").is_none() {
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["--include-ignored", "--exact", std::thread::current().name().unwrap()])
+            .env("TEST_IS_ALONE", "1")
+            .output()
+            .unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(text.contains("1 passed"), "{}\n{text}", output.status);
+        return OUTCOME;
+    }
+"#;
+
 /// Stands in place of `#[test]` on a test that needs something of the machine.
 ///
 /// `#[test_needing(real_matrices, cuda | opencl)]` needs the matrices and one of the two devices.
@@ -86,6 +101,10 @@ pub fn test_needing(needs: TokenStream, test: TokenStream) -> TokenStream {
     let Some(TokenTree::Group(body)) = test.pop() else {
         panic!("a test is a function")
     };
+    if needs.to_string().contains("hiprtc") {
+        let gives_a_result = matches!(test.last(), Some(TokenTree::Punct(_)));
+        checks += &ALONE.replace("OUTCOME", if gives_a_result { "Ok(())" } else { "" });
+    }
     let statements = tokens(&checks).into_iter().chain(body.stream());
     let mut checked = Group::new(Delimiter::Brace, statements.collect());
     checked.set_span(body.span());

@@ -113,6 +113,14 @@ fn is_looked_for(backend: &str) -> bool {
         }
 }
 
+/// Whether HIP could have a GPU. Its runtime is loaded only then, since that brings a copy of LLVM
+/// which can crash another driver's copy.
+#[cfg(feature = "hip")]
+pub(super) fn may_have_amd_gpu() -> bool {
+    let masks = [HIP_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES];
+    !cfg!(target_os = "linux") || any_exists(&AMD_NODES) || masks.map(mask) != [None, None]
+}
+
 fn any_exists(paths: &[&str]) -> bool {
     paths.iter().any(|path| Path::new(path).exists())
 }

@@ -89,7 +89,11 @@ fn find(backend: &str) -> Result<Vec<Found>> {
         #[cfg(feature = "cuda")]
         "cuda" => cuda::find(cuda::Vendor::Nvidia),
         #[cfg(feature = "hip")]
-        "hip" => cuda::find(cuda::Vendor::Amd),
+        "hip" if super::choice::may_have_amd_gpu() => cuda::find(cuda::Vendor::Amd),
+        #[cfg(feature = "hip")]
+        "hip" => Err(device_error(
+            "this machine has no AMD GPU with a driver, since there is no /dev/kfd",
+        )),
         #[cfg(any(
             all(feature = "metal", target_os = "macos"),
             feature = "__simulated_metal"

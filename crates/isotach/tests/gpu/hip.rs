@@ -64,6 +64,8 @@ fn the_best_device_is_a_gpu_that_hip_shows() {
 
 #[test_needing(hiprtc)]
 fn amds_own_library_opens_a_gpu_or_says_that_it_has_none() {
+    // SAFETY: a test that needs hipRTC has a process to itself, and has started no thread.
+    unsafe { std::env::set_var("HIP_VISIBLE_DEVICES", "0") };
     match Device::open("hip") {
         Ok(device) => assert!(device.is_exact()),
         Err(error) => {

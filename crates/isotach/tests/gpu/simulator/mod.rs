@@ -23,6 +23,8 @@ pub fn variables(backend: &str) -> Vec<(&'static str, String)> {
     let folders = ["LD_LIBRARY_PATH", "CUDA_PATH", "ROCM_PATH", "ISOTACH_CACHE"];
     let mut variables = Vec::from(folders.map(|name| (name, folder.clone())));
     variables.push(("SIMULATED_METAL", format!("{folder}/libmetal.so")));
+    // Any list of AMD's GPUs has HIP loaded, on a machine that has none.
+    variables.extend((backend == "hip").then(|| ("ROCR_VISIBLE_DEVICES", "0".to_owned())));
     variables.push(("CUDA_VISIBLE_DEVICES", "0".to_owned()));
     variables
 }
