@@ -8,7 +8,7 @@ use isotach::{Element, Error, ErrorKind, Result};
 use crate::wire::Wire;
 
 /// An error's kind travels as its place here.
-const KINDS: [ErrorKind; 8] = [
+const KINDS: [ErrorKind; 11] = [
     ErrorKind::Device,
     ErrorKind::OutOfRange,
     ErrorKind::Division,
@@ -17,6 +17,9 @@ const KINDS: [ErrorKind; 8] = [
     ErrorKind::InvalidSetting,
     ErrorKind::Unsupported,
     ErrorKind::OutOfMemory,
+    ErrorKind::Race,
+    ErrorKind::Io,
+    ErrorKind::InvalidData,
 ];
 
 impl Wire {

@@ -121,15 +121,29 @@ impl<'w, T: Element> Halo<'w, T> {
         stream: &Stream,
         interior: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let outbox = self.outbox.to_vec()?;
-        let mut rest = &outbox[..];
-        let part = |&(rank, count): &(usize, usize)| Some((rank, rest.split_off(..count)?));
-        let sends: Vec<_> = self.takers.iter().filter_map(part).collect();
-        let operation = self.partition.world().wire.begin("halo");
-        let (inbox, done) = operation.trade_during(&sends, &self.givers, || {
+        let wire = &self.partition.world().wire;
+        let operation = wire.begin_halo("halo");
+        let work = || {
             let done = interior()?;
             stream.flush().map(|()| done)
-        })?;
+        };
+        let runs = self.takers.iter().scan(0, |end, &(rank, count)| {
+            *end += count;
+            Some((rank, *end - count..*end))
+        });
+        if wire.takes_memory_of(stream) {
+            let parts = runs.map(|(rank, run)| Ok((rank, self.outbox.slice(run)?)));
+            let sends: Vec<_> = parts.collect::<Result<_>>()?;
+            return operation.trade_on_device(
+                stream,
+                &sends,
+                (&self.givers, &mut self.inbox),
+                work,
+            );
+        }
+        let outbox = self.outbox.to_vec()?;
+        let sends = Vec::from_iter(runs.map(|(rank, run)| (rank, &outbox[run])));
+        let (inbox, done) = operation.trade_during(&sends, &self.givers, work)?;
         stream.copy(&inbox, &mut self.inbox)?;
         Ok(done)
     }

@@ -34,8 +34,11 @@
 #![deny(unsafe_code)]
 
 mod collective;
+mod files;
 mod halo;
 mod host;
+#[allow(unsafe_code)]
+mod library;
 mod matrix;
 mod partition;
 mod slab;

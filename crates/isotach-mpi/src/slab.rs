@@ -1,10 +1,12 @@
 //! A grid cut along its first axis, with ghost layers.
 
 use std::ops::Range;
+use std::path::Path;
 
 use isotach::prelude::*;
+use isotach_io::Storable;
 
-use crate::{Partition, World, invalid};
+use crate::{Partition, World, files, invalid};
 
 /// This rank's part of a grid with `N` axes, which is cut along the first into runs of layers: the
 /// rows of a plane, or the planes of a volume.
@@ -142,6 +144,26 @@ impl<'w, const N: usize> Slab<'w, N> {
         self.layers.gather(own, self.width())
     }
 
+    /// Writes the whole grid, without ghosts, to one `.npy` file. Collective.
+    ///
+    /// Rank 0 writes it, and holds only a few MiB of the others' layers at a time. The file does not
+    /// depend on the number of ranks.
+    pub fn save<T: Storable>(&self, path: impl AsRef<Path>, field: &Buffer<T, N>) -> Result<()> {
+        let own = self.check(field).and_then(|()| field.slice(self.owned()));
+        files::save(path.as_ref(), (&self.layers, self.grid), own)
+    }
+
+    /// A field with this rank's layers of a `.npy` file that has the grid's shape, which rank 0 reads.
+    /// Its ghosts are zero. Collective.
+    pub fn load<T: Storable>(
+        &self,
+        stream: &Stream,
+        path: impl AsRef<Path>,
+    ) -> Result<Buffer<T, N>> {
+        let field = (self.zeros(stream), self.depth);
+        files::load(stream, path.as_ref(), (&self.layers, self.grid), field)
+    }
+
     /// Brings a field's ghosts up to date. Collective.
     pub fn exchange<T: Element>(&self, stream: &Stream, field: &mut Buffer<T, N>) -> Result<()> {
         self.overlap(stream, field, 0..0, |_, _| Ok(()))
@@ -159,36 +181,61 @@ impl<'w, const N: usize> Slab<'w, N> {
         mut stencil: impl FnMut(&Buffer<T, N>, Range<usize>) -> Result<()>,
     ) -> Result<()> {
         self.check(field)?;
-        let (all, owned, width) = (self.local(layers), self.owned(), self.width());
+        let (all, owned) = (self.local(layers), self.owned());
         let low = (owned.start + self.depth).clamp(all.start, all.end);
         let high = (owned.end - self.depth).clamp(low, all.end);
-
-        let read = |(_, layers): &(usize, Range<usize>)| field.slice(layers.clone())?.to_vec();
-        let outgoing: Vec<_> = self.sends.iter().map(read).collect::<Result<_>>()?;
-        let sends: Vec<_> = self
-            .sends
-            .iter()
-            .zip(&outgoing)
-            .map(|((to, _), data)| (*to, &data[..]))
-            .collect();
-        let counts: Vec<_> = self
-            .receives
-            .iter()
-            .map(|(from, layers)| (*from, layers.len() * width))
-            .collect();
-        let operation = self.layers.world().wire.begin("slab");
-        let (incoming, ()) = operation.trade_during(&sends, &counts, || {
+        self.trade(stream, field, |field| {
             stencil(field, low..high)?;
             stream.flush()
         })?;
-        let mut rest = &incoming[..];
-        for (_, layers) in &self.receives {
-            let (data, later) = rest.split_at(layers.len() * width);
-            write(stream, data, field, layers.clone())?;
-            rest = later;
-        }
         stencil(field, all.start..low)?;
         stencil(field, high..all.end)
+    }
+
+    /// Fills the ghosts, and runs `interior` while they travel. They land apart from the field, which
+    /// `interior` may be reading.
+    fn trade<T: Element>(
+        &self,
+        stream: &Stream,
+        field: &mut Buffer<T, N>,
+        interior: impl FnOnce(&Buffer<T, N>) -> Result<()>,
+    ) -> Result<()> {
+        let (wire, width) = (&self.layers.world().wire, self.width());
+        let mut parts = Vec::new();
+        for (to, layers) in &self.sends {
+            parts.push((
+                *to,
+                field
+                    .slice(layers.clone())?
+                    .reshape([layers.len() * width])?,
+            ));
+        }
+        let count = |(from, layers): &(usize, Range<usize>)| (*from, layers.len() * width);
+        let counts = Vec::from_iter(self.receives.iter().map(count));
+        // Each run of ghost layers, and where it is among all that arrive.
+        let mut ghosts = self.receives.iter().scan(0, |end, (_, layers)| {
+            let start = std::mem::replace(end, *end + layers.len() * width);
+            Some((layers.clone(), start..*end))
+        });
+        let operation = wire.begin_halo("slab");
+        if wire.takes_memory_of(stream) {
+            let mut inbox = stream.zeros(counts.iter().map(|&(_, count)| count).sum())?;
+            operation.trade_on_device(stream, &parts, (&counts, &mut inbox), || interior(field))?;
+            return ghosts
+                .try_for_each(|(layers, run)| write(stream, &inbox.slice(run)?, field, layers));
+        }
+        let outgoing: Vec<_> = parts
+            .iter()
+            .map(|(_, part)| part.to_vec())
+            .collect::<Result<_>>()?;
+        let sends = Vec::from_iter(
+            parts
+                .iter()
+                .zip(&outgoing)
+                .map(|((to, _), data)| (*to, &data[..])),
+        );
+        let (inbox, ()) = operation.trade_during(&sends, &counts, || interior(field))?;
+        ghosts.try_for_each(|(layers, run)| write(stream, &inbox[run], field, layers))
     }
 
     /// The points in a layer.
@@ -209,7 +256,7 @@ impl<'w, const N: usize> Slab<'w, N> {
 
 fn write<T: Element, const N: usize>(
     stream: &Stream,
-    data: &[T],
+    data: &(impl Input<T> + ?Sized),
     field: &mut Buffer<T, N>,
     layers: Range<usize>,
 ) -> Result<()> {

@@ -1,9 +1,12 @@
 //! A vector of which each rank holds a run.
 
+use std::path::Path;
+
 use isotach::prelude::*;
+use isotach_io::Storable;
 use isotach_kernels::vector;
 
-use crate::{Partition, invalid};
+use crate::{Partition, files, invalid};
 
 /// A vector of which each rank holds its partition's run, on its own device.
 ///
@@ -81,6 +84,33 @@ impl<'w, T: Element> Vector<'w, T> {
             )));
         }
         Ok(())
+    }
+}
+
+impl<'w, T: Storable> Vector<'w, T> {
+    /// Writes the whole vector to one `.npy` file, as [`Slab::save`](crate::Slab::save) does. Collective.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let partition = &self.partition;
+        let own = self
+            .check("the vector", partition)
+            .and_then(|()| self.local.slice(..));
+        files::save(path.as_ref(), (partition, [partition.total()]), own)
+    }
+
+    /// Hands out a `.npy` file with the partition's length, which rank 0 reads. Collective.
+    pub fn load(
+        stream: &Stream,
+        partition: &Partition<'w>,
+        path: impl AsRef<Path>,
+    ) -> Result<Self> {
+        let zeros = (stream.zeros(partition.range().len()), 0);
+        let local = files::load(
+            stream,
+            path.as_ref(),
+            (partition, [partition.total()]),
+            zeros,
+        )?;
+        Self::new(partition, local)
     }
 }
 

@@ -71,9 +71,11 @@ fn start<T, E: Display>(
         !communicator.test_inter(),
         "a world is one group of ranks; merge the intercommunicator first"
     );
-    let wire = Wire::new(communicator);
+    let mut wire = Wire::new(communicator);
+    let host = Host::new(&wire, communicator, device);
+    wire.offer_device(host.device_for_halos());
     let world = World {
-        host: Host::new(&wire, communicator, device),
+        host,
         wire,
         communicator: communicator.duplicate(),
     };

@@ -73,6 +73,11 @@ pub mod lending {
     pub use crate::runtime::lending::{Source, Target, Window, host_address, strided, wait_for};
 }
 
+/// What `isotach-mpi` shares out a host's cores with.
+pub mod machine {
+    pub use crate::cpu::{cores_of, cpus_of, pin_self};
+}
+
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::marker::PhantomData;
+use std::path::Path;
 
 use isotach::__private::{download_box, layout_of};
 use isotach::prelude::*;
@@ -13,7 +14,7 @@ use crate::failure::Failure;
 use crate::pieces::{pieces, whole};
 
 /// An array whose header has been written, and whose elements follow.
-pub struct ArrayWriter<T, W> {
+pub struct ArrayWriter<T, W = isotach_files::Writer> {
     sink: W,
     element: PhantomData<T>,
 }
@@ -35,10 +36,21 @@ impl<T: Storable, W: Write> ArrayWriter<T, W> {
     pub fn write(&mut self, elements: &[T]) -> io::Result<()> {
         self.sink.write_all(T::as_bytes(elements))
     }
+}
 
-    /// What it writes to.
-    pub fn into_sink(self) -> W {
-        self.sink
+impl<T: Storable> ArrayWriter<T> {
+    /// Starts a file with a row-major array.
+    pub fn create(path: &Path, shape: &[usize]) -> io::Result<Self> {
+        Self::new(
+            isotach_files::Writer::create(path)?,
+            shape,
+            Layout::RowMajor,
+        )
+    }
+
+    /// Puts the file in its place, once all of its elements have been written.
+    pub fn finish(self) -> io::Result<()> {
+        self.sink.finish()
     }
 }
 

@@ -1,7 +1,5 @@
 //! How the ranks on one host share out its cores and GPUs.
 
-#[allow(unsafe_code)]
-mod affinity;
 mod cores;
 mod gpus;
 mod open_mpi;
@@ -11,12 +9,12 @@ mod pmix;
 use std::cell::OnceCell;
 use std::{env, thread};
 
+use isotach::__private::machine::{cores_of, cpus_of, pin_self};
 use isotach::{Device, DeviceOptions, Result};
 use mpi::topology::Communicator;
 use mpi::traits::CommunicatorCollectives;
 
-use crate::wire::Wire;
-use affinity::Mask;
+use crate::wire::{Wire, hash};
 use open_mpi::Launcher;
 
 /// What a launcher calls a rank's number on its host, and the ranks there.
@@ -36,7 +34,7 @@ struct Turn {
 pub struct Host {
     among_ranks: Turn,
     /// The CPUs that it may use, if they are known, and its turn among the ranks that have the same.
-    pool: Mask,
+    pool: Vec<usize>,
     in_pool: Turn,
     threads: OnceCell<usize>,
     /// The device that the user has named.
@@ -58,25 +56,25 @@ impl Host {
         let among_ranks = launchers_turn()
             .filter(|turn| turn.of > known.of)
             .unwrap_or(known);
-        let (own, launcher) = (affinity::own(), Launcher::find());
-        let launchers = (launcher.as_ref()).map_or_else(affinity::of_parent, |found| found.cpus);
+        let (own, launcher) = (cpus_of(0), Launcher::find());
+        let launchers = (launcher.as_ref()).map_or_else(parents_cpus, |found| found.cpus.clone());
         // Only the ranks on `mpirun`'s own host see its options.
         let is_placed = launcher.as_ref().is_some_and(Launcher::was_asked_to_place);
         let is_default = lowest_rank(wire, is_placed).is_none()
             && may_pin()
-            && launcher.is_some_and(|found| found.has_left_on_one_core(own, among_ranks));
+            && launcher.is_some_and(|found| found.has_left_on_one_core(&own, among_ranks));
         // A rank that spread out alone would run on the others' cores.
         let mut are_default = vec![false; known.of];
         neighbours.all_gather_into(&is_default, &mut are_default[..]);
         let pool = if are_default.contains(&false) {
             own
         } else {
-            launchers
+            launchers.clone()
         };
 
-        let mut pools = vec![Mask::EMPTY.0; known.of];
-        neighbours.all_gather_into(&pool.0[..], pools.as_flattened_mut());
-        let same = |pools: &[_]| pools.iter().filter(|&other| *other == pool.0).count();
+        let (own_pool, mut pools) = (hash(&pool), vec![0; known.of]);
+        neighbours.all_gather_into(&own_pool, &mut pools[..]);
+        let same = |pools: &[u64]| pools.iter().filter(|&&other| other == own_pool).count();
         let in_pool = match among_ranks.of > known.of && pool == launchers {
             true => among_ranks,
             false => Turn {
@@ -113,20 +111,27 @@ impl Host {
         }
     }
 
+    /// The name of the device whose memory MPI may be given, unless `ISOTACH_DEVICE_HALOS` is 0.
+    pub fn device_for_halos(&self) -> Option<&str> {
+        let gpu = self.gpu.as_ref().ok().and_then(Option::as_ref);
+        let name = gpu.map(Device::name).or(self.name.as_deref());
+        name.filter(|_| number("ISOTACH_DEVICE_HALOS") != Some(0))
+    }
+
     fn share_of_threads(&self) -> usize {
         *self.threads.get_or_init(|| self.take_cores())
     }
 
     /// Moves the calling thread to this rank's cores, and gives the threads that it can run there.
     fn take_cores(&self) -> usize {
-        let (pool, Turn { index, of }) = (cores::of(self.pool), self.in_pool);
+        let (pool, Turn { index, of }) = (cores_of(Some(&self.pool)), self.in_pool);
         if may_pin() {
-            affinity::set(self.pool);
+            pin_self(&self.pool);
         }
         let capacity = thread::available_parallelism().map_or(1, usize::from);
         let share = cores::share(&pool, index, of);
         if may_pin() {
-            affinity::set(Mask::of(&share));
+            pin_self(&share);
         }
         // Less than the pool is a quota, which all the host's ranks draw on.
         match pool.is_empty() || capacity < pool.iter().map(Vec::len).sum() {
@@ -134,6 +139,14 @@ impl Host {
             false => share.len().max(1),
         }
     }
+}
+
+/// The CPUs of the process that started this one.
+fn parents_cpus() -> Vec<usize> {
+    #[cfg(unix)]
+    return cpus_of(std::os::unix::process::parent_id());
+    #[cfg(not(unix))]
+    Vec::new()
 }
 
 fn variable(name: &str) -> Option<String> {

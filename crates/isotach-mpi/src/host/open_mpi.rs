@@ -3,11 +3,12 @@
 //! Unasked, Open MPI holds each rank to one core: version 4 in a job of one or two ranks, and
 //! version 5 in larger ones too. That would leave the rest of the host idle.
 
-use std::path::Path;
 use std::{env, fs};
 
-use super::affinity::{self, Mask};
-use super::{Turn, cores, pmix};
+use isotach::__private::machine::{cores_of, cpus_of};
+
+use super::cores::Core;
+use super::{Turn, pmix};
 
 /// How the names of `mpirun` and of its daemons on other hosts begin.
 const PROGRAMS: [&str; 4] = ["mpirun", "mpiexec", "orte", "prte"];
@@ -21,7 +22,7 @@ const MOVING_NONE: [&str; 4] = ["oversubscribe", "display", "report", "verbose"]
 pub struct Launcher {
     id: u32,
     /// The CPUs that it may run on.
-    pub cpus: Mask,
+    pub cpus: Vec<usize>,
 }
 
 impl Launcher {
@@ -35,7 +36,7 @@ impl Launcher {
         };
         let mut ancestors = std::iter::successors(parent(std::process::id()), |&id| parent(id));
         let id = ancestors.find(is_launcher)?;
-        let cpus = affinity::of_process(id);
+        let cpus = cpus_of(id);
         Some(Self { id, cpus })
     }
 
@@ -57,17 +58,11 @@ impl Launcher {
     }
 
     /// Whether a rank has just the core that the default gives it, so that no script has moved it.
-    pub fn has_left_on_one_core(&self, own: Mask, turn: Turn) -> bool {
-        let is_own = |cores: &[_]| {
-            cores
-                .get(turn.index)
-                .is_some_and(|core: &Vec<_>| Mask::of(core) == own)
-        };
+    pub fn has_left_on_one_core(&self, own: &[usize], turn: Turn) -> bool {
+        let is_own = |cores: &[Core]| cores.get(turn.index).is_some_and(|core| core == own);
+        let allowed = cores_of(Some(&self.cpus));
         // Open MPI counts from the host's first core even where `taskset` keeps it to others.
-        let exists = |cpu: &usize| Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}")).exists();
-        let all = || cores::of(Mask::of(&Vec::from_iter((0..).take_while(exists))));
-        let allowed = cores::of(self.cpus);
-        allowed.len() >= turn.of && (is_own(&allowed) || is_own(&all()))
+        allowed.len() >= turn.of && (is_own(&allowed) || is_own(&cores_of(None)))
     }
 }
 

@@ -43,7 +43,7 @@ pub fn job_text(key: &CStr) -> Option<String> {
     // a zero. The call fails if PMIx has not started. If it succeeds, the value and its text are
     // ours and come from `malloc`, and the text is read only if the kind says that there is one.
     unsafe {
-        let get = libc::dlsym(libc::RTLD_DEFAULT, c"PMIx_Get".as_ptr());
+        let get = crate::library::find(c"PMIx_Get");
         let get = std::mem::transmute::<*mut c_void, Option<Get>>(get)?;
         if get(&job, key.as_ptr(), null(), 0, &mut value) != 0 || value.is_null() {
             return None;

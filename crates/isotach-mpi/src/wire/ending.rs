@@ -14,7 +14,8 @@ use mpi::raw::AsRaw;
 use mpi::topology::Communicator;
 use mpi::traits::{CommunicatorCollectives, Source};
 
-use super::{NAP, Wire, hash};
+use super::waiting::NAP;
+use super::{Wire, hash};
 
 /// How long a failed rank waits to hear that the one before has the same cause, and then for that
 /// one to end the job. They decide who prints, and nothing else.

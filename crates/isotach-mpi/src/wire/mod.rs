@@ -4,17 +4,17 @@
 //! of its operation's number, kind and type, and then its length. So a rank that is out of step
 //! ends the job, before anyone reads its bytes as the wrong type.
 
+mod device;
 mod ending;
 mod operation;
 mod spanning;
+mod waiting;
 
 use std::any::TypeId;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use isotach::Element;
 use mpi::ffi;
@@ -23,11 +23,7 @@ use mpi::topology::{Communicator, SimpleCommunicator};
 
 use ending::Farewell;
 use operation::Operation;
-
-/// A waiting rank spins at first, then yields, and at last also looks for a rank that has left.
-const SPIN: Duration = Duration::from_micros(200);
-const LONG_WAIT: Duration = Duration::from_millis(100);
-const NAP: Duration = Duration::from_micros(200);
+use waiting::Crowding;
 
 /// Communicators that carry no messages but ours.
 pub struct Wire {
@@ -38,6 +34,11 @@ pub struct Wire {
     operations: Cell<u64>,
     /// That of the rank before this one, once it has come.
     farewell: Cell<Option<Farewell>>,
+    crowding: Cell<Crowding>,
+    /// The back end whose memory this rank's halos go from, if they do.
+    device_backend: Option<String>,
+    /// Whether no rank's do.
+    inlines_halos: bool,
 }
 
 impl Wire {
@@ -52,6 +53,9 @@ impl Wire {
             endings: ranks.duplicate(),
             operations: Cell::new(0),
             farewell: Cell::new(None),
+            crowding: Cell::new(Crowding::none()),
+            device_backend: None,
+            inlines_halos: true,
         }
     }
 
@@ -67,23 +71,8 @@ impl Wire {
         Operation {
             wire: self,
             stamp: hash(about),
+            may_inline: true,
             element: PhantomData,
-        }
-    }
-
-    /// Polls until `is_done`. A large message moves only while it is polled, so it allows no naps.
-    fn wait(&self, may_nap: bool, mut is_done: impl FnMut() -> bool) {
-        let mut start = None;
-        while !is_done() {
-            let waited = start.get_or_insert_with(Instant::now).elapsed();
-            if waited > LONG_WAIT {
-                self.check_that_none_has_left();
-            }
-            if waited > LONG_WAIT && may_nap {
-                thread::sleep(NAP);
-            } else if waited > SPIN {
-                thread::yield_now();
-            }
         }
     }
 
@@ -101,7 +90,8 @@ impl Wire {
     }
 }
 
-fn hash(value: impl Hash) -> u64 {
+/// The same on every rank, since all run one build.
+pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

@@ -14,6 +14,7 @@ use mpi::ffi;
 use mpi::raw::AsRaw;
 
 use super::Wire;
+use crate::library::without_yielding;
 
 /// The tags.
 const HEAD: c_int = 0;
@@ -29,7 +30,23 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Operation<'a, T> {
     pub(super) wire: &'a Wire,
     pub(super) stamp: u64,
+    /// Whether a short message goes in its head. All ranks agree on it.
+    pub(super) may_inline: bool,
     pub(super) element: PhantomData<T>,
+}
+
+/// A message that is to be sent.
+pub(super) struct Outgoing {
+    pub to: usize,
+    pub first: *const u8,
+    pub bytes: usize,
+}
+
+impl Outgoing {
+    fn of<T>(&(to, elements): &(usize, &[T])) -> Self {
+        let (first, bytes) = (elements.as_ptr().cast(), size_of_val(elements));
+        Self { to, first, bytes }
+    }
 }
 
 #[repr(C)]
@@ -37,17 +54,6 @@ struct Head {
     stamp: u64,
     bytes: u64,
     inline: [MaybeUninit<u8>; INLINE],
-}
-
-/// The bytes of a message of that length that go in its head.
-fn inline_bytes(bytes: usize) -> usize {
-    if bytes <= INLINE { bytes } else { 0 }
-}
-
-/// The start and the length of each piece of the body of a message of that length.
-fn pieces(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
-    let starts = (inline_bytes(bytes)..bytes).step_by(LONGEST_PIECE);
-    starts.map(move |start| (start, LONGEST_PIECE.min(bytes - start)))
 }
 
 /// Room for heads, which stays where it is while MPI uses it.
@@ -70,23 +76,47 @@ impl<T: Element> Operation<'_, T> {
         work: impl FnOnce() -> Result<R>,
     ) -> Result<(Vec<T>, R)> {
         let len = (receives.iter()).fold(0usize, |len, &(_, count)| len.saturating_add(count));
-        let (mut received, mut requests) = (self.room(len), Vec::new());
+        let mut received = self.room(len);
+        let (sends, room) = (
+            Vec::from_iter(sends.iter().map(Outgoing::of)),
+            received.as_mut_ptr(),
+        );
+        // SAFETY: the slices are borrowed, and `received` has the room. The trade fills all of that.
+        unsafe {
+            let worked = self.trade_bytes(&sends, (receives, room.cast()), work)?;
+            received.set_len(len);
+            Ok((received, worked))
+        }
+    }
+
+    /// Trades, and writes what the heads say are other ranks' `T`s from `next` on.
+    ///
+    /// # Safety
+    ///
+    /// Until this returns, MPI can read the sends and has the room to itself. If a message may go in
+    /// its head, both are in the host's memory.
+    pub(super) unsafe fn trade_bytes<R>(
+        &self,
+        sends: &[Outgoing],
+        (receives, mut next): (&[(usize, usize)], *mut u8),
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
         let (mut incoming, mut outgoing) = (heads(receives.len()), heads(sends.len()));
-        let (mut next, mut arrivals) = (received.as_mut_ptr().cast::<u8>(), Vec::new());
-        // SAFETY: nothing leaves this function, even by a panic, until the requests have ended.
-        // They have then filled `received`, with what the heads say are `T`s that other ranks sent.
+        let (mut requests, mut arrivals) = (Vec::new(), Vec::new());
+        // SAFETY: nothing leaves this function, even by a panic, until the requests have ended, so
+        // the heads and the caller's memory outlast them.
         unsafe {
             for (&(from, count), head) in receives.iter().zip(&mut incoming) {
                 let (bytes, head) = (count * size_of::<T>(), head.as_mut_ptr());
                 if bytes > 0 {
                     arrivals.push((self.receive_head(from, head), from, head, next, bytes));
                     self.receive_body(from, next, bytes, &mut requests);
-                    next = next.add(bytes);
+                    next = next.wrapping_add(bytes);
                 }
             }
-            for (&(to, elements), head) in sends.iter().zip(&mut outgoing) {
-                if size_of_val(elements) > 0 {
-                    self.send(to, elements, head.as_mut_ptr(), &mut requests);
+            for (message, head) in sends.iter().zip(&mut outgoing) {
+                if message.bytes > 0 {
+                    self.send(message, head.as_mut_ptr(), &mut requests);
                 }
             }
             let mut poll = || {
@@ -96,14 +126,14 @@ impl<T: Element> Operation<'_, T> {
                         if self.length(*from, *head) != *bytes {
                             self.out_of_step(*from);
                         }
-                        Self::unpack(*head, *first);
+                        self.unpack(*head, *first);
                     }
                     !has_come
                 });
                 self.have_ended(&mut requests) && arrivals.is_empty()
             };
             // One poll lets the transport begin.
-            poll();
+            without_yielding(&mut poll);
             let worked = panic::catch_unwind(AssertUnwindSafe(work));
             let worked = worked.unwrap_or_else(|panic| self.wire.abort_for_panic(&*panic));
             let failure = worked.as_ref().err().map(|error| (error, Instant::now()));
@@ -113,8 +143,7 @@ impl<T: Element> Operation<'_, T> {
                 }
                 poll()
             });
-            received.set_len(len);
-            worked.map(|worked| (received, worked))
+            worked
         }
     }
 
@@ -122,10 +151,10 @@ impl<T: Element> Operation<'_, T> {
     pub fn pass(&self, send: Option<(usize, &[T])>, from: Option<usize>) -> Vec<T> {
         let (mut received, mut len, mut requests) = (Vec::new(), 0, Vec::new());
         let (mut incoming, mut outgoing) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: as in `trade_during`.
+        // SAFETY: as in `trade_bytes`. The requests have filled `received` when they end.
         unsafe {
-            if let Some((to, elements)) = send {
-                self.send(to, elements, outgoing.as_mut_ptr(), &mut requests);
+            if let Some(message) = &send {
+                self.send(&Outgoing::of(message), outgoing.as_mut_ptr(), &mut requests);
             }
             if let Some(from) = from {
                 let head = incoming.as_mut_ptr();
@@ -137,13 +166,28 @@ impl<T: Element> Operation<'_, T> {
                     self.out_of_step(from);
                 }
                 received = self.room(len);
-                Self::unpack(head, received.as_mut_ptr().cast());
+                self.unpack(head, received.as_mut_ptr().cast());
                 self.receive_body(from, received.as_mut_ptr().cast(), bytes, &mut requests);
             }
             self.wire.wait(false, || self.have_ended(&mut requests));
             received.set_len(len);
         }
         received
+    }
+
+    /// The bytes of a message of that length that go in its head.
+    fn inline_bytes(&self, bytes: usize) -> usize {
+        if self.may_inline && bytes <= INLINE {
+            bytes
+        } else {
+            0
+        }
+    }
+
+    /// The start and the length of each piece of the body of a message of that length.
+    fn pieces(&self, bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+        let starts = (self.inline_bytes(bytes)..bytes).step_by(LONGEST_PIECE);
+        starts.map(move |start| (start, LONGEST_PIECE.min(bytes - start)))
     }
 
     fn room(&self, len: usize) -> Vec<T> {
@@ -181,25 +225,26 @@ impl<T: Element> Operation<'_, T> {
     /// # Safety
     ///
     /// The head has come, and `first` has room for its message.
-    unsafe fn unpack(head: *const Head, first: *mut u8) {
+    unsafe fn unpack(&self, head: *const Head, first: *mut u8) {
         // SAFETY: as the caller promises.
         unsafe {
             let Head { bytes, inline, .. } = &*head;
-            first.copy_from_nonoverlapping(inline.as_ptr().cast(), inline_bytes(*bytes as usize));
+            first.copy_from_nonoverlapping(
+                inline.as_ptr().cast(),
+                self.inline_bytes(*bytes as usize),
+            );
         }
     }
 
     /// # Safety
     ///
-    /// The elements and the head stay until the requests end.
+    /// The message's bytes and the head stay until the requests end.
     unsafe fn send(
         &self,
-        to: usize,
-        elements: &[T],
+        &Outgoing { to, first, bytes }: &Outgoing,
         head: *mut Head,
         requests: &mut Vec<ffi::MPI_Request>,
     ) {
-        let (first, bytes) = (elements.as_ptr().cast::<u8>(), size_of_val(elements));
         // SAFETY: as the caller promises. MPI can count a head or a piece.
         unsafe {
             let mut start = |first: *const u8, bytes: usize, tag| {
@@ -210,14 +255,15 @@ impl<T: Element> Operation<'_, T> {
                 requests.push(request);
             };
             ((*head).stamp, (*head).bytes) = (self.stamp, bytes as u64);
-            first.copy_to_nonoverlapping((&raw mut (*head).inline).cast(), inline_bytes(bytes));
+            first
+                .copy_to_nonoverlapping((&raw mut (*head).inline).cast(), self.inline_bytes(bytes));
             start(
                 head.cast(),
-                size_of::<Head>() - INLINE + inline_bytes(bytes),
+                size_of::<Head>() - INLINE + self.inline_bytes(bytes),
                 HEAD,
             );
-            for (done, bytes) in pieces(bytes) {
-                start(first.add(done), bytes, BODY);
+            for (done, bytes) in self.pieces(bytes) {
+                start(first.wrapping_add(done), bytes, BODY);
             }
         }
     }
@@ -240,9 +286,9 @@ impl<T: Element> Operation<'_, T> {
         bytes: usize,
         requests: &mut Vec<ffi::MPI_Request>,
     ) {
-        for (done, bytes) in pieces(bytes) {
+        for (done, bytes) in self.pieces(bytes) {
             // SAFETY: as the caller promises.
-            requests.push(unsafe { self.receive(from, first.add(done), bytes, BODY) });
+            requests.push(unsafe { self.receive(from, first.wrapping_add(done), bytes, BODY) });
         }
     }
 

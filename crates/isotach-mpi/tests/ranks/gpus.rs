@@ -1,8 +1,11 @@
 //! Ranks and GPUs, on the simulator of CUDA and HIP.
 
+use std::fs;
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
+use isotach::Result;
+use isotach_mpi::{Halo, Partition, Slab, Vector, World};
 use isotach_testing::test_needing;
 
 use crate::mpirun::{SHARED_MEMORY, mpirun, ranks_of};
@@ -127,5 +130,78 @@ fn no_rank_falls_back_alone_or_in_silence() {
         assert_passed(&output, 2);
         let notes = notes(&output);
         assert!(notes.len() == 1 && notes[0].contains(words), "{notes:?}");
+    }
+}
+
+/// Exchanges a slab's and a vector's ghosts. Their messages have 1,000 and 1,048 bytes, and 24,000.
+fn exchange_halos(world: &World) -> Result<()> {
+    let stream = world.device()?.stream();
+    for width in [125, 3000] {
+        let slab = Slab::periodic(world, [6, width], 1)?;
+        let whole = Vec::from_iter(0..6 * width as u64);
+        let mut field = slab.scatter(&stream, Some(&whole))?;
+        let mut copy = slab.zeros(&stream)?;
+        slab.overlap(&stream, &mut field, 0..6, |field, _| {
+            stream.copy(field, &mut copy)
+        })?;
+        let layers = (0..4).map(|layer| (slab.origin() + layer).rem_euclid(6) as usize);
+        let expected = layers.flat_map(|layer| &whole[layer * width..][..width]);
+        assert!(copy.to_vec()?.iter().eq(expected));
+    }
+    let partition = Partition::from_count(world, 200)?;
+    let wanted = Vec::from_iter((0..131).map(|k| (partition.range().end + k) % 600));
+    let mut halo = Halo::new(&stream, &partition, &wanted)?;
+    let x = Vector::new(
+        &partition,
+        stream.upload(&Vec::from_iter(partition.range().map(|k| k as f64)))?,
+    )?;
+    halo.exchange(&stream, &x)?;
+    let ghosts = halo.ghosts().slice(..130)?.to_vec()?;
+    assert!(
+        ghosts
+            .into_iter()
+            .eq(wanted[..130].iter().map(|&k| k as f64))
+    );
+    Ok(())
+}
+
+/// The simulator's memory is the host's, so any MPI can take it. Only the answer to the query is made up.
+#[test_needing(mpi, cxx)]
+fn halos_stay_on_the_gpus_if_mpi_says_that_it_takes_their_memory() {
+    if case().is_some() {
+        return isotach_mpi::run(exchange_halos);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let [source, library, log] =
+        ["query.cpp", "query.so", "log"].map(|name| folder.path().join(name));
+    let query = r#"extern "C" int MPIX_Query_cuda_support() { return *getenv("ANSWER") == 'y'; }"#;
+    fs::write(&source, format!("#include <cstdlib>\n{query}")).unwrap();
+    let mut compiler = Command::new("c++");
+    compiler
+        .args(["-shared", "-fPIC", "-o"])
+        .args([&library, &source]);
+    assert!(compiler.status().unwrap().success());
+    for (answer, setting, downloads) in [
+        ("yes", "", [0; 3]),
+        ("yes", "0", [4, 2, 4]),
+        ("no", "", [4, 2, 4]),
+    ] {
+        fs::write(&log, "").unwrap();
+        let variables = [
+            ("LD_PRELOAD", library.to_str().unwrap()),
+            ("SIMULATED_LOG", log.to_str().unwrap()),
+            ("ANSWER", answer),
+            ("ISOTACH_DEVICE_HALOS", setting),
+        ];
+        // The last rank is on the CPU.
+        assert_passed(&job(&["0", "1", ""], "", &variables), 3);
+        let log = fs::read_to_string(&log).unwrap();
+        let count = |bytes| {
+            let is_halo = |line: &&str| {
+                line.starts_with("ran") && line.ends_with(&format!("download {bytes}"))
+            };
+            log.lines().filter(is_halo).count()
+        };
+        assert_eq!([1000, 1048, 24_000].map(count), downloads, "{log}");
     }
 }

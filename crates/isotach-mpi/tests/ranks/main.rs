@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod binding;
 mod endings;
+mod files;
 #[cfg(target_os = "linux")]
 mod gpus;
 mod grids;
@@ -10,6 +11,8 @@ mod hosts;
 mod mpirun;
 mod reductions;
 mod sparse;
+#[cfg(target_os = "linux")]
+mod waiting;
 
 use std::ffi::OsString;
 use std::process::{Command, Output};
@@ -81,6 +84,21 @@ fn on_ranks(job: impl Fn(&World, &Stream) -> Result<()>) {
     for (ranks, transport, device) in jobs {
         assert_passed(&launch(ranks, transport, device, |command| command), ranks);
     }
+}
+
+/// A number from Linux's account of the calling thread.
+#[cfg(target_os = "linux")]
+fn status(name: &str) -> usize {
+    let text = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+    let value = text
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    value
+        .unwrap()
+        .trim()
+        .trim_end_matches(" kB")
+        .parse()
+        .unwrap()
 }
 
 /// The same numbers on every rank.

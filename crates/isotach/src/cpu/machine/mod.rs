@@ -10,7 +10,7 @@ mod topology;
 pub use instruction_set::InstructionSet;
 pub use seats::Seats;
 pub use settings::{Options, Settings};
-pub use topology::Topology;
+pub use topology::{Topology, cores_of};
 
 /// Reads a file of the kernel's. Tests pass made-up machines.
 type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;

@@ -1,6 +1,11 @@
 //! The calls that only Linux has, and what stands in for them elsewhere.
 
-pub use system::{advise_huge_pages, allowed_cpus, current_cpu, forbid, map, pin, unmap};
+pub use system::{advise_huge_pages, cpus_of, current_cpu, forbid, map, pin, pin_self, unmap};
+
+/// The CPUs in this thread's affinity mask: at least one.
+pub fn allowed_cpus() -> Option<Vec<usize>> {
+    Some(cpus_of(0)).filter(|cpus| !cpus.is_empty())
+}
 
 /// Starts to fetch the cache line at any address.
 #[inline(always)]
@@ -22,25 +27,34 @@ mod system {
     /// Room for the most CPUs that Linux can be built for; `cpu_set_t` stops at 1,024.
     type Mask = [u64; 8192 / 64];
 
-    /// The CPUs in this thread's affinity mask: at least one.
-    pub fn allowed_cpus() -> Option<Vec<usize>> {
-        let mut mask: Mask = [0; _];
+    /// The CPUs that a process may run on, or with 0 this thread. There are none if that is not known.
+    pub fn cpus_of(process: u32) -> Vec<usize> {
+        let (mut mask, process): (Mask, _) = ([0; _], process as libc::pid_t);
         // SAFETY: the call writes at most the given number of bytes to the mask.
-        unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
+        unsafe { libc::sched_getaffinity(process, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
         let is_set = |cpu: &usize| (mask[cpu / 64] >> (cpu % 64)) & 1 == 1;
-        let cpus: Vec<_> = (0..mask.len() * 64).filter(is_set).collect();
-        (!cpus.is_empty()).then_some(cpus)
+        (0..mask.len() * 64).filter(is_set).collect()
     }
 
     /// Holds a thread to some of the allowed CPUs. If that is refused, it runs where it did.
     pub fn pin(thread: &JoinHandle<()>, cpus: &[usize]) {
+        let (thread, mask) = (thread.as_pthread_t() as libc::pthread_t, mask_of(cpus));
+        // SAFETY: the thread has not been joined, and the call reads only the mask.
+        unsafe { libc::pthread_setaffinity_np(thread, size_of::<Mask>(), mask.as_ptr().cast()) };
+    }
+
+    /// Holds this thread to some CPUs. If that is refused, as none at all are, it runs where it did.
+    pub fn pin_self(cpus: &[usize]) {
+        // SAFETY: the call reads only the mask.
+        unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask_of(cpus).as_ptr().cast()) };
+    }
+
+    fn mask_of(cpus: &[usize]) -> Mask {
         let mut mask: Mask = [0; _];
         for cpu in cpus {
             mask[cpu / 64] |= 1 << (cpu % 64);
         }
-        let thread = thread.as_pthread_t() as libc::pthread_t;
-        // SAFETY: the thread has not been joined, and the call reads only the mask.
-        unsafe { libc::pthread_setaffinity_np(thread, size_of::<Mask>(), mask.as_ptr().cast()) };
+        mask
     }
 
     /// The CPU that this thread was on a moment ago.
@@ -94,9 +108,13 @@ mod system {
     use std::ptr::NonNull;
     use std::thread::JoinHandle;
 
-    pub fn allowed_cpus() -> Option<Vec<usize>> {
-        None
+    /// Only Linux tells which CPUs a process may run on.
+    pub fn cpus_of(_: u32) -> Vec<usize> {
+        Vec::new()
     }
+
+    /// Only Linux holds a thread to some CPUs.
+    pub fn pin_self(_: &[usize]) {}
 
     pub fn pin(_: &JoinHandle<()>, _: &[usize]) {}
 

@@ -100,6 +100,17 @@ impl Topology {
     }
 }
 
+/// Groups some CPUs into their cores, domain by domain. With `None` it takes all that are online.
+pub fn cores_of(cpus: Option<&[usize]>) -> Vec<Vec<usize>> {
+    let online = || parse_list(&read_file(&format!("{SYSTEM}/cpu/online"))?);
+    let ids = cpus.map_or_else(|| online().into_iter().flatten().collect(), <[_]>::to_vec);
+    let topology = Topology::read(&read_file, &ids);
+    let cores = topology.cpus.chunk_by(|a, b| a.core == b.core);
+    cores
+        .map(|core| core.iter().map(|cpu| cpu.id).collect())
+        .collect()
+}
+
 fn last_level_cache(read: ReadFile, ids: &[usize]) -> Option<usize> {
     let mut counted = BTreeSet::new();
     let mut bytes = 0;
