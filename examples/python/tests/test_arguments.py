@@ -86,7 +86,7 @@ def test_complex_numbers_go_in_and_bools_come_out() -> None:
         (np.zeros(4, object), TypeError, "array of the format `O`"),
         (np.zeros(4, "datetime64[s]"), TypeError, "cannot use this"),
         (np.zeros((4, 1)), TypeError, "got a 2-dimensional array of float64; reshape it"),
-        (np.ma.masked_array(np.ones(4), [0, 1, 0, 0]), TypeError, "masked array"),
+        (np.ma.masked_array(np.ones(4), [False, True, False, False]), TypeError, "masked array"),
         (np.zeros(4, np.dtype(float).newbyteorder()), ValueError, "not in this machine's order"),
         (np.frombuffer(bytes(40), float, count=4, offset=1), ValueError, "not aligned to 8 bytes"),
         (np.zeros(4, "f8,i4")["f0"], ValueError, r"strides \[12\], which are not multiples"),

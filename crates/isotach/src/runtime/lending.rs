@@ -26,7 +26,10 @@ pub unsafe fn strided<'a, T, const N: usize>(
         ..Shape::dense(extents, layout)
     };
     // With its true layout, a Fortran array goes to and from a GPU's buffer as one run of bytes.
-    let shape = match N > 1 && !in_order(Layout::RowMajor).is_dense() {
+    let is_column_major = N > 1
+        && strides[0].unsigned_abs() < strides[N - 1].unsigned_abs()
+        && !in_order(Layout::RowMajor).is_dense();
+    let shape = match is_column_major {
         true => in_order(Layout::ColumnMajor),
         false => in_order(Layout::RowMajor),
     };
