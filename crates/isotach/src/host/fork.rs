@@ -60,6 +60,12 @@ struct Instance<T> {
     mutex: Mutex<T>,
 }
 
+impl<T: Default> Default for ProcessMutex<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T: Default> ProcessMutex<T> {
     /// One whose contents start as the default in every process.
     pub const fn new() -> Self {
