@@ -111,6 +111,7 @@ macro_rules! array {
         impl<T: Dtype, const N: usize> Input<T, N> for $name<T, N> {}
 
         // SAFETY: a loan's address, extents and strides never change.
+        #[doc(hidden)]
         unsafe impl<T: Dtype, const N: usize> Source<T, N> for $name<T, N> {
             #[inline]
             fn window(&self) -> Window<'_, T, N> {
@@ -136,6 +137,7 @@ impl<T: Dtype, const N: usize> Output<T, N> for ArrayMut<T, N> {}
 
 // SAFETY: the loan was made for writing. So the memory is not read-only, and its claim shows that
 // the elements are distinct and that no other loan has any of them.
+#[doc(hidden)]
 unsafe impl<T: Dtype, const N: usize> Target<T, N> for ArrayMut<T, N> {
     #[inline]
     fn window_mut(&mut self) -> Window<'_, T, N> {
