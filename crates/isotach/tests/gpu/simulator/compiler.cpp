@@ -34,7 +34,8 @@ int build(Program& program, const std::string& flags) {
     if (!mkdtemp(folder.data())) return COMPILATION;
     std::ofstream(folder + "/unit.cpp") << with_shared_memory(program.source);
     // A GPU stops at a misaligned access, which a CPU would let pass.
-    const std::string command = "cd '" + folder + "' && c++ -std=c++17 -O2 -w -shared -fPIC -nostdlib -march=native"
+    // Without `-frounding-math`, GCC makes -0.0 of `0.0 - (c ? 1.0 : 0.0)`.
+    const std::string command = "cd '" + folder + "' && c++ -std=c++17 -O2 -w -shared -fPIC -nostdlib -march=native -frounding-math"
         " -fsanitize=alignment -fsanitize-undefined-trap-on-error " + flags +
         " -include '" PRELUDE "' unit.cpp -lm -lc -o unit.so 2>log";
     const int status = system(command.c_str());
