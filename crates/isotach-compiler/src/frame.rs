@@ -2,6 +2,7 @@
 //!
 //! The rest of the frame holds its local arrays and its spilled registers, so it needs no stack.
 
+use crate::ir::fault::MOST_NUMBERS;
 use crate::lower::parameters;
 
 /// The address of the argument block.
@@ -12,12 +13,11 @@ pub const PARAMETERS: usize = 1;
 pub const POSITION: usize = PARAMETERS + parameters::TOTAL;
 /// The lowest lane that has failed, or [`NO_LANE`].
 pub const LANE: usize = POSITION + 1;
-/// The check that it failed, and that check's two numbers.
+/// The check that it failed, and the first of that check's numbers.
 pub const CHECK: usize = POSITION + 2;
-pub const VALUE: usize = POSITION + 3;
-pub const LIMIT: usize = POSITION + 4;
+pub const NUMBERS: usize = POSITION + 3;
 /// How many words those are.
-pub const HEADER: usize = POSITION + 5;
+pub const HEADER: usize = NUMBERS + MOST_NUMBERS;
 
 /// What [`LANE`] starts as.
 pub const NO_LANE: u64 = u64::MAX;

@@ -250,10 +250,9 @@ impl Routine {
         } else {
             0
         };
-        Outcome::Failed(
-            position + lane,
-            self.checks[word(frame::CHECK) as usize].fault(word(frame::VALUE), word(frame::LIMIT)),
-        )
+        let check = self.checks[word(frame::CHECK) as usize];
+        let numbers = (frame::NUMBERS..).take(2 + check.cause.more());
+        Outcome::Failed(position + lane, check.fault(numbers.map(word)))
     }
 }
 

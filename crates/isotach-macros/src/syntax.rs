@@ -82,6 +82,19 @@ pub fn site(span: Span, text: &str) -> TokenStream {
     located::quote!(&#private::Site { #place, text: #text })
 }
 
+/// The statement that tells the executor on which line the user's next one starts. The library's own
+/// functions have none, so what they do belongs to their caller's line.
+pub fn line(span: Span) -> TokenStream {
+    if std::env::var_os("CARGO_CRATE_NAME").is_some_and(|name| name == "isotach") {
+        return TokenStream::new();
+    }
+    let (cx, place) = (
+        cx(),
+        quote_spanned!(span=> ::core::file!(), ::core::line!()),
+    );
+    located::at(span, || located::quote!(__iso::Exec::line(#cx, #place);))
+}
+
 /// Tokens as a person would space them.
 pub fn text(tokens: impl ToTokens) -> String {
     let mut text = tokens.to_token_stream().to_string().replace('\n', " ");

@@ -71,7 +71,7 @@ fn claim(i: usize, cells: &View<Atomic<i32>, 2>) -> u32 {
         cells[[1, column]].fetch_and(!bit);
     }
     cells[[2, column]].fetch_xor(i as i32);
-    let mut seen = cells[[3, column]].load();
+    let mut seen = cells[[3, column]].fetch_or(0);
     while let Err(newer) = cells[[3, column]].compare_exchange(seen, seen + 2) {
         seen = newer;
     }

@@ -23,9 +23,11 @@ mod probe;
 mod answer;
 mod arithmetic;
 mod atomics;
+mod crossings;
 mod errors;
 mod language;
 mod memory;
+mod messages;
 mod order;
 mod parts;
 mod ranges;
@@ -59,7 +61,7 @@ macro_rules! groups {
 
 groups!(
     arithmetic, language, ranges, subsets, memory, parts, reductions, scans, teams, atomics,
-    errors, streams
+    errors, messages, streams, crossings
 );
 
 /// One thing that a device must do.

@@ -165,7 +165,7 @@ fn more_items_than_32_bits_count(rig: &Rig) -> Check {
         .iter()
         .any(|(_, fact)| fact == "baseline");
     let is_unoptimised = cfg!(all(debug_assertions, target_arch = "x86_64")) && is_baseline;
-    if is_unoptimised || matches!(device.name(), "reference" | "interpreter") {
+    if is_unoptimised || matches!(device.name(), "reference" | "sanitize" | "interpreter") {
         let why = "it needs a device that is made for speed";
         return Err(Shortfall::Skipped(why.to_owned()));
     }

@@ -28,6 +28,7 @@ pub use crate::lang::lookup::{
 };
 pub use crate::lang::math::intrinsic::{max, min};
 pub use crate::lang::memory::{Borrowed, Grid, Handle, Slice, after, borrow_mut, sub_slice};
+pub use crate::lang::message::{assert_showing, formats};
 pub use crate::lang::methods::{Converted, cloned, err, expect, ok, some};
 pub use crate::lang::operands::{
     are_alike, are_operands, converts_values, indexes_values, is_value,

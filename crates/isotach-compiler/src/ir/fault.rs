@@ -1,5 +1,7 @@
 //! How an item fails.
 
+use std::hash::{Hash, Hasher};
+
 /// A place in a kernel's source where an item can fail.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Site {
@@ -30,8 +32,56 @@ pub enum Cause {
     DivisionOverflow,
     /// An assertion failed, or the item panicked.
     Assertion,
+    /// The same, with values in its message.
+    Message(Message),
     /// A team asked for more scratch than the device has.
     Scratch,
+}
+
+/// The most numbers that a failed check records.
+pub const MOST_NUMBERS: usize = 8;
+
+/// How to word a message that has values in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Message {
+    numbers: u8,
+    show: unsafe fn(&[u64]) -> Option<String>,
+}
+
+impl Message {
+    /// One whose values have so many numbers, and that `show` formats if it can.
+    ///
+    /// # Safety
+    ///
+    /// `show` can be given the numbers of any fault that is made with this message.
+    pub unsafe fn new(numbers: u8, show: unsafe fn(&[u64]) -> Option<String>) -> Self {
+        Self { numbers, show }
+    }
+}
+
+/// One site has several messages in generic code. Two copies of one only make two checks.
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        self.numbers == other.numbers && std::ptr::fn_addr_eq(self.show, other.show)
+    }
+}
+
+impl Eq for Message {}
+
+impl Hash for Message {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.numbers.hash(state);
+    }
+}
+
+impl Cause {
+    /// How many numbers its check records after the first two.
+    pub fn more(self) -> usize {
+        match self {
+            Self::Message(message) => usize::from(message.numbers).saturating_sub(2),
+            _ => 0,
+        }
+    }
 }
 
 /// One item's failure.
@@ -45,9 +95,24 @@ pub struct Fault {
     pub value: usize,
     /// The limit that `value` broke. Otherwise zero.
     pub limit: usize,
+    /// With those two, the numbers of a [`Message`].
+    pub more: [u64; MOST_NUMBERS - 2],
 }
 
 impl Fault {
+    /// One with the numbers that its check has recorded. Any that are left out are zero.
+    pub fn new(site: &'static Site, cause: Cause, numbers: impl IntoIterator<Item = u64>) -> Self {
+        let mut numbers = numbers.into_iter();
+        let [value, limit, more @ ..] = [(); MOST_NUMBERS].map(|()| numbers.next().unwrap_or(0));
+        Self {
+            site,
+            cause,
+            value: value as usize,
+            limit: limit as usize,
+            more,
+        }
+    }
+
     /// Says what happened and where. `argument` is the name of the kernel argument that
     /// [`Cause::Index`] points to, if that is known.
     pub fn describe(&self, argument: Option<&str>) -> String {
@@ -72,6 +137,11 @@ impl Fault {
             Cause::DivisionByZero => format!("division by zero in `{text}`"),
             Cause::DivisionOverflow => format!("division overflows in `{text}`"),
             Cause::Assertion => text.to_owned(),
+            Cause::Message(message) => {
+                let numbers = [&[value as u64, limit as u64][..], &self.more].concat();
+                // SAFETY: the message's maker has vouched for the numbers of its faults.
+                unsafe { (message.show)(&numbers) }.unwrap_or_else(|| text.to_owned())
+            }
             Cause::Scratch => format!(
                 "`{text}` is too large: the team needs {value} bytes of scratch, and the device has {limit}"
             ),

@@ -1,4 +1,5 @@
-//! Runs a traced program one statement at a time, so that tests can compare the back ends with it.
+//! Runs a traced program one statement at a time, for the `sanitize` device and so that tests can
+//! compare the back ends with it.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -9,6 +10,7 @@ use super::prim::{Binary, Rmw, Type};
 use super::program::{
     Expression, Function, Operand, Origin, Place, Program, Reducer, Region, Slot, Statement, Value,
 };
+use super::sanitize::Sanitizer;
 use super::{ACCUMULATORS, BLOCK};
 
 /// The bits of a value's leaves.
@@ -28,6 +30,8 @@ pub struct Interpreter<'a> {
     taken: usize,
     /// If it is given one, a log of each access to memory but the tables.
     pub log: Option<RefCell<Vec<Logged>>>,
+    /// If it is given one, what is shown each statement.
+    pub sanitizer: Option<Sanitizer>,
 }
 
 /// Why a block did not run to its end.
@@ -118,6 +122,7 @@ impl<'a> Interpreter<'a> {
             scratch,
             taken: 0,
             log: None,
+            sanitizer: None,
         }
     }
 
@@ -196,9 +201,16 @@ impl<'a> Interpreter<'a> {
     fn block(&mut self, block: &[Statement], frame: &mut Frame) -> Result<(), Exit> {
         let program = self.program;
         for statement in block {
+            if self.sanitizer.is_some() {
+                self.show_statement(statement, frame);
+            }
             match statement {
+                Statement::Line(_) => {}
                 Statement::Let(value, expression) => {
                     let bits = self.evaluate(expression, frame);
+                    if self.sanitizer.is_some() {
+                        self.show_result(expression, (value.ty, bits), frame);
+                    }
                     frame.define(&[*value], &[bits]);
                 }
                 Statement::Set(slot, value) => *frame.slot(slot) = frame.get(*value),
@@ -231,11 +243,12 @@ impl<'a> Interpreter<'a> {
                     check,
                     value,
                     limit,
+                    more,
                 } => {
                     if frame.get(*holds) == 0 {
-                        return Err(Exit::Fault(
-                            program.checks[*check].fault(frame.get(*value), frame.get(*limit)),
-                        ));
+                        let numbers = [value, limit].into_iter().chain(more);
+                        let numbers = numbers.map(|&number| frame.get(number));
+                        return Err(Exit::Fault(program.checks[*check].fault(numbers)));
                     }
                 }
                 Statement::Call {
@@ -257,7 +270,7 @@ impl<'a> Interpreter<'a> {
                     let (at, limit) = (self.taken.next_multiple_of(64), self.scratch.len() as u64);
                     let end = (frame.get(*count).saturating_mul(size)).saturating_add(at as u64);
                     if end > limit {
-                        return Err(Exit::Fault(program.checks[*check].fault(end, limit)));
+                        return Err(Exit::Fault(program.checks[*check].fault([end, limit])));
                     }
                     self.addresses[*memory] = self.scratch.expose_provenance() + at;
                     self.taken = end as usize;
@@ -291,6 +304,39 @@ impl<'a> Interpreter<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Shows the sanitizer a statement that is about to run.
+    fn show_statement(&mut self, statement: &Statement, frame: &Frame) {
+        let ty = match statement {
+            Statement::Let(value, _) => value.ty,
+            Statement::Store(_, value) => value.ty(),
+            _ => Type::U8,
+        };
+        let access = statement.place().map(|place| {
+            let memory = &self.program.memories[place.memory];
+            let address = self.locate((ty, place), false, frame);
+            ((memory, frame.get(place.element)), (address, ty.size()))
+        });
+        let Some(sanitizer) = &mut self.sanitizer else {
+            return;
+        };
+        sanitizer.before(statement, &|operand| frame.get(operand));
+        if let Some((element, place)) = access {
+            // SAFETY: a trace checks each place before it reaches it.
+            unsafe { sanitizer.before_access(statement, element, place) };
+        }
+    }
+
+    /// Shows the sanitizer what an expression has given.
+    fn show_result(&mut self, expression: &Expression, (ty, bits): (Type, u64), frame: &Frame) {
+        let left = match expression {
+            Expression::Atomic(_, place, ..) => Some(self.load(ty, place, frame)),
+            _ => None,
+        };
+        if let Some(sanitizer) = &mut self.sanitizer {
+            sanitizer.after(expression, (ty, bits, left), &|operand| frame.get(operand));
+        }
     }
 
     fn evaluate(&self, expression: &Expression, frame: &mut Frame) -> u64 {

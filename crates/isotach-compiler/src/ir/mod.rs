@@ -9,6 +9,7 @@ mod parse;
 pub mod prim;
 pub mod print;
 mod program;
+pub mod sanitize;
 mod verify;
 pub mod visit;
 

@@ -378,6 +378,7 @@ impl<'a> Parser<'a> {
                 check: self.after("or", Self::check)?,
                 value: self.next_operand()?,
                 limit: self.next_operand()?,
+                more: Vec::new(),
             },
             "take" => Statement::Scratch {
                 memory: self.after("m", Self::number)?,

@@ -101,6 +101,7 @@ impl Display for Check {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let cause = match self.cause {
             Cause::Index { .. } => "index".to_owned(),
+            Cause::Message(_) => lower(Cause::Assertion),
             cause => lower(cause),
         };
         write!(f, "{cause} {:?}", self.site.text)
@@ -260,7 +261,12 @@ impl Printer<'_, '_> {
                 check,
                 value,
                 limit,
-            } => format!("check {holds} or {}, {value}, {limit}", checks[*check]),
+                more,
+            } => {
+                let numbers = list([value, limit].into_iter().chain(more));
+                format!("check {holds} or {}, {numbers}", checks[*check])
+            }
+            Statement::Line(line) => format!("# {}:{}", line.file, line.number),
             Statement::Call {
                 function,
                 arguments,

@@ -102,15 +102,21 @@ pub struct Check {
 }
 
 impl Check {
-    /// The fault of an item that failed it with these two numbers.
-    pub fn fault(self, value: u64, limit: u64) -> Fault {
-        Fault {
-            site: self.site,
-            cause: self.cause,
-            value: value as usize,
-            limit: limit as usize,
-        }
+    /// The fault of an item that failed it with these numbers.
+    pub fn fault(self, numbers: impl IntoIterator<Item = u64>) -> Fault {
+        Fault::new(self.site, self.cause, numbers)
     }
+}
+
+/// Where a statement is in the user's source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// The file.
+    pub file: &'static str,
+    /// The line's number.
+    pub number: u32,
+    /// Whether the statement is the library's, in a function that this line calls.
+    pub is_in_library: bool,
 }
 
 /// A primitive inside a larger type.
@@ -426,12 +432,14 @@ pub enum Statement {
     Loop { label: usize, body: Block },
     /// Goes to the end of the enclosing `Block` or `Loop` with this label.
     Break(usize),
-    /// Unless `holds`, ends the item with one of the program's checks and two `U64`s.
+    /// Unless `holds`, ends the item with one of the program's checks and two `U64`s, and as many
+    /// [more](Cause::more) as that check records.
     Check {
         holds: Operand,
         check: usize,
         value: Operand,
         limit: Operand,
+        more: Vec<Operand>,
     },
     /// Calls one of the program's functions. If that fails, so does the caller.
     Call {
@@ -462,6 +470,8 @@ pub enum Statement {
         reducer: Reducer,
         results: Vec<Value>,
     },
+    /// In a trace for the [sanitizer](super::sanitize): the line of the next statement.
+    Line(Line),
     /// In a routine: runs its body for each `step`th number from `from` that is below `to`. All are
     /// of one 64-bit type, or in a thread `U32`, and the counter does not overflow.
     /// The turns of a parallel loop may run

@@ -241,9 +241,13 @@ impl<'a> Verifier<'a> {
                 check,
                 value,
                 limit,
+                more,
             } => {
                 require(holds.ty() == Type::Bool, "a condition is not a `bool`")?;
-                has_check(*check).and(are_sizes(&[*value, *limit]))
+                has_check(*check)?;
+                let is_whole = self.program.checks[*check].cause.more() == more.len();
+                require(is_whole, "a check has other numbers than its message")?;
+                are_sizes(&[*value, *limit]).and(are_sizes(more))
             }
             Statement::Call {
                 function,
@@ -323,6 +327,7 @@ impl<'a> Verifier<'a> {
                 require(!self.is_in_lanes, "a checkpoint is inside lanes")?;
                 are_sizes(&[*position])
             }
+            Statement::Line(_) => Ok(()),
             Statement::Barrier(_) => require(self.is_thread(), "only threads have barriers"),
             Statement::LoadWide(place, results) => self.wide(place, &types(results)).map(drop),
             Statement::StoreWide(place, values) => require(

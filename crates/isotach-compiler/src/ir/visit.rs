@@ -60,10 +60,10 @@ macro_rules! accessors {
                     | Self::Checkpoint(a)
                     | Self::Guard(a) => show(a),
                     Self::Accumulate { first, shift, width, values, .. } => [first, shift, width].into_iter().chain(values).for_each(show),
-                    Self::Check { holds, value, limit, .. } => [holds, value, limit].into_iter().for_each(show),
+                    Self::Check { holds, value, limit, more, .. } => [holds, value, limit].into_iter().chain(more).for_each(show),
                     Self::Call { arguments: list, .. } | Self::TeamLoop { extent: list, .. } => list.into_iter().for_each(show),
                     Self::StoreWide(Place { element, .. }, values) => [element].into_iter().chain(values).for_each(show),
-                    Self::Block { .. } | Self::Loop { .. } | Self::Break(_) | Self::Release(_) | Self::Barrier(_) => {}
+                    Self::Block { .. } | Self::Loop { .. } | Self::Break(_) | Self::Release(_) | Self::Barrier(_) | Self::Line(_) => {}
                 }
             }
 

@@ -53,6 +53,7 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
             let value = b.select(is_exact, end, most);
             let holds = b.le(value, limit);
             b.push(Statement::Check {
+                more: Vec::new(),
                 holds,
                 check,
                 value,

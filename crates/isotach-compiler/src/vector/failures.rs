@@ -122,13 +122,7 @@ impl Emitter<'_> {
     }
 
     /// Writes a `Check`. Its lanes that fail leave every scope, and `end` is where to go if no others are active.
-    pub(super) fn check(
-        &mut self,
-        holds: Operand,
-        check: usize,
-        numbers: [Operand; 2],
-        end: Label,
-    ) {
+    pub(super) fn check(&mut self, holds: Operand, check: usize, numbers: &[Operand], end: Label) {
         let passed = self.writer.label();
         if !self.is_partial() {
             let truth = self.scalar(holds);
@@ -157,7 +151,7 @@ impl Emitter<'_> {
     }
 
     /// Reports the lowest of some lanes, or with `None` the first, unless a lower one has failed already.
-    fn note_failure(&mut self, lanes: Option<Parts>, check: usize, [value, limit]: [Operand; 2]) {
+    fn note_failure(&mut self, lanes: Option<Parts>, check: usize, numbers: &[Operand]) {
         let lane = match lanes.map(|lanes| self.lane_bits(lanes)) {
             Some(bits) => self.writer.unary(Op::TrailingZeros, Kind::WORD, bits),
             None => self.writer.word(0),
@@ -169,18 +163,14 @@ impl Emitter<'_> {
         self.writer.open(Stretch::Arm);
         self.writer
             .branch_on(Test(Compare::Le, Kind::WORD, lowest, lane), true, noted);
-        let [value, limit] = [value, limit].map(|number| {
+        for (word, &number) in (frame::NUMBERS..).zip(numbers) {
             let held = self.held(number);
             let stored = self.lay_out(Type::U64, held);
-            self.lane_of(Type::U64, stored, lane)
-        });
+            let number = self.lane_of(Type::U64, stored, lane);
+            self.writer.store(Kind::WORD, report(word), number);
+        }
         let check = self.writer.word(check as u64);
-        for (word, number) in [
-            (frame::LANE, lane),
-            (frame::CHECK, check),
-            (frame::VALUE, value),
-            (frame::LIMIT, limit),
-        ] {
+        for (word, number) in [(frame::LANE, lane), (frame::CHECK, check)] {
             self.writer.store(Kind::WORD, report(word), number);
         }
         self.writer.mark(Op::Label(noted));

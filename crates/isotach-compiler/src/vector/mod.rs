@@ -284,7 +284,13 @@ impl<'a> Emitter<'a> {
                 check,
                 value,
                 limit,
-            } => self.check(*holds, *check, [*value, *limit], end),
+                more,
+            } => self.check(
+                *holds,
+                *check,
+                &[&[*value, *limit], &more[..]].concat(),
+                end,
+            ),
             Statement::Call {
                 function,
                 arguments,

@@ -217,7 +217,7 @@ impl<'a> Host<'a> {
             status::IN_REDUCER => Failure::Reducer,
             p => Failure::Item(
                 p as usize,
-                self.program.checks[entry[2] as usize].fault(whole(4), whole(6)),
+                self.program.checks[entry[2] as usize].fault([whole(4), whole(6)]),
             ),
         })
     }

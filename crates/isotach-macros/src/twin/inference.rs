@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::{BinOp, Expr, Ident, Lit, Pat, Result, Type};
 
 use super::Twin;
-use super::format::{Count, counts};
+use super::format::{Argument, counts};
 use crate::located::{parse_quote, quote};
 use crate::syntax::{bare, last_name, name_of};
 use crate::types::held;
@@ -47,6 +47,15 @@ fn without_name(argument: &Expr) -> &Expr {
     }
 }
 
+/// The part of an argument that may fix a type. Turning a value into text fixes none.
+fn inferring(argument: &Expr) -> Option<&Expr> {
+    match bare(argument) {
+        Expr::MethodCall(call) if call.method == "to_string" => inferring(&call.receiver),
+        Expr::Macro(call) if last_name(&call.mac.path) == "format" => None,
+        _ => Some(argument),
+    }
+}
+
 impl Twin {
     /// Whether an expression's type surely owes nothing to the text around it.
     fn is_typed(&self, expr: &Expr) -> bool {
@@ -61,11 +70,21 @@ impl Twin {
             Expr::Cast(cast) => !has_hole(&cast.ty),
             Expr::Field(syn::ExprField { base: inner, .. })
             | Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Repeat(syn::ExprRepeat { expr: inner, .. })
             | Expr::Reference(syn::ExprReference { expr: inner, .. })
             | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => self.is_typed(inner),
             Expr::Binary(both) => {
                 let shifts = matches!(both.op, BinOp::Shl(_) | BinOp::Shr(_));
                 self.is_typed(&both.left) || !shifts && self.is_typed(&both.right)
+            }
+            Expr::Array(array) => array.elems.iter().any(|it| self.is_typed(it)),
+            Expr::Tuple(syn::ExprTuple { elems, .. }) => elems.iter().all(|it| self.is_typed(it)),
+            // A closure's or a constructor's result may have a type that its arguments leave open.
+            Expr::Call(call) => {
+                let is_function = name_of(&call.func).is_some_and(|name| {
+                    self.find(name).is_none() && !name.to_string().starts_with(char::is_uppercase)
+                });
+                is_function && !call.args.is_empty() && call.args.iter().all(|it| self.is_typed(it))
             }
             Expr::MethodCall(call) => {
                 let mut operands = call.args.iter().chain([&*call.receiver]);
@@ -119,8 +138,8 @@ impl Twin {
         };
         for count in counts(&format.value()) {
             let argument = match count {
-                Count::Position(k) => arguments.get(k).cloned(),
-                Count::Name(name) => {
+                Argument::Position(k) => arguments.get(k).cloned(),
+                Argument::Name(name) => {
                     let is_named = |argument: &&Expr| matches!(argument, Expr::Assign(named) if name_of(&named.left).is_some_and(|it| it == name));
                     let captured = syn::LitStr::new(name, format.span()).parse().ok();
                     arguments.iter().find(is_named).cloned().or(captured)
@@ -141,7 +160,7 @@ impl Twin {
     /// Dead code for those of a macro's arguments that may fix a type. The rest can be any Rust.
     pub(super) fn unrun(&mut self, arguments: &[Expr]) -> Result<TokenStream> {
         let mut code = self.unrun_counts(arguments)?;
-        for expr in arguments.iter().map(without_name) {
+        for expr in arguments.iter().map(without_name).filter_map(inferring) {
             if name_of(expr).is_none() && self.names_untyped_local(expr) {
                 code.extend(self.unrun_with(|twin| twin.effect(expr))?);
             }

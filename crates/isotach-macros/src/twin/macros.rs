@@ -3,12 +3,11 @@
 use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Macro, Pat, Result, Token};
 
 use super::Twin;
 use crate::located::{parse_quote, quote};
-use crate::syntax::{attempt, bare, cx, last_name, refuse, site, text};
+use crate::syntax::{bare, cx, last_name, refuse};
 
 pub fn expressions(call: &Macro) -> Result<Vec<Expr>> {
     Ok(call
@@ -48,66 +47,12 @@ fn is_name(expr: &Expr) -> bool {
     matches!(expr, Expr::Path(path) if path.qself.is_none() && path.path.get_ident().is_some())
 }
 
-/// `what`, and the format string among the arguments that follow a condition.
-fn message(what: &str, rest: &[Expr]) -> String {
-    rest.first().and_then(string).map_or_else(
-        || what.to_owned(),
-        |format| format!("{what}: {}", format.value()),
-    )
-}
-
 impl Twin {
-    /// Fails every item that gets here.
-    pub(super) fn panic(&mut self, call: &Macro) -> Result<TokenStream> {
-        let what = format!("reached `{}!`", last_name(&call.path));
-        let arguments = expressions(call).unwrap_or_default();
-        let (cx, site) = (cx(), site(call.path.span(), &message(&what, &arguments)));
-        let fail = attempt(quote!(__iso::assert(&__iso::lit(&false, #cx), #site, #cx)));
-        self.unrun(&arguments).map(|unrun| quote!(#unrun #fail;))
-    }
-
     pub(super) fn macro_call(&mut self, call: &Macro) -> Result<TokenStream> {
         let cx = cx();
         match last_name(&call.path).as_str() {
-            name @ ("assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq"
-            | "debug_assert_ne") => {
-                let (is_debug, name) = (
-                    name.starts_with("debug_"),
-                    name.trim_start_matches("debug_"),
-                );
-                let arguments = expressions(call)?;
-                let (condition, shown, rest): (Expr, _, _) = match (name, &arguments[..]) {
-                    ("assert", [condition, rest @ ..]) => {
-                        (condition.clone(), text(condition), rest)
-                    }
-                    ("assert_eq", [a, b, rest @ ..]) => (
-                        parse_quote!((#a) == (#b)),
-                        format!("{} == {}", text(a), text(b)),
-                        rest,
-                    ),
-                    ("assert_ne", [a, b, rest @ ..]) => (
-                        parse_quote!((#a) != (#b)),
-                        format!("{} != {}", text(a), text(b)),
-                        rest,
-                    ),
-                    _ => return refuse(call, "this assertion lacks its condition"),
-                };
-                let unrun = self.unrun(rest)?;
-                if is_debug {
-                    // Kernel code means what it means in a release build.
-                    let condition = self.unrun(&[condition])?;
-                    return Ok(Self::unit_after(&quote!(#condition #unrun)));
-                }
-                let (holds, site) = (
-                    self.value(&condition)?,
-                    site(
-                        call.path.span(),
-                        &message(&format!("assertion `{shown}` failed"), rest),
-                    ),
-                );
-                let check = attempt(quote!(__iso::assert(&(#holds), #site, #cx)));
-                Ok(Self::unit_after(&quote!(#check; #unrun)))
-            }
+            "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq"
+            | "debug_assert_ne" => Ok(Self::unit_after(&self.assertion(call)?)),
             "cfg" => {
                 let predicate = &call.tokens;
                 Ok(quote!(__iso::lit(&::core::cfg!(#predicate), #cx)))

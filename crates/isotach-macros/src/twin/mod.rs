@@ -17,6 +17,7 @@ mod format;
 mod inference;
 mod iterate;
 mod macros;
+mod message;
 mod ownership;
 mod pattern;
 mod place;

@@ -13,7 +13,7 @@ use super::ownership::Intent;
 use super::place::{Lent, Place};
 use super::{Kind, Twin, unit};
 use crate::located::{at, parse_quote, quote};
-use crate::syntax::{bare, cx, private, refuse};
+use crate::syntax::{bare, cx, line, private, refuse};
 use crate::types::{bare_type, held};
 
 /// The name that a pattern is, if it is no more than that and perhaps a type.
@@ -90,7 +90,10 @@ impl Twin {
     pub(super) fn evaluate(&mut self, expr: &Expr, result: Option<&Ident>) -> Result<TokenStream> {
         let expr = bare(expr);
         let start = *self.reached.insert(start_of(expr));
-        at(start, || self.flow(expr, result))
+        let line = (!matches!(expr, Expr::Block(_))).then(|| line(start));
+        at(start, || {
+            self.flow(expr, result).map(|flow| quote!(#line #flow))
+        })
     }
 
     fn flow(&mut self, expr: &Expr, result: Option<&Ident>) -> Result<TokenStream> {
@@ -162,9 +165,10 @@ impl Twin {
             let statements = twin.statements(statements)?;
             let end = block.brace_token.span.close();
             let (tail, value) = at(tail.as_ref().map_or(end, start_of), || {
+                let line = tail.as_ref().map(|tail| line(start_of(tail)));
                 let tail = tail.map_or_else(|| Ok(unit()), |tail| twin.value(&tail));
                 let value = crate::syntax::hidden("value");
-                tail.map(|tail| (quote!(let #value = #tail;), value))
+                tail.map(|tail| (quote!(#line let #value = #tail;), value))
             })?;
             twin.reached = Some(end);
             Ok(quote!({ #statements #tail #value }))
@@ -184,7 +188,8 @@ impl Twin {
         let rewrite = |statement: &Stmt| match statement {
             Stmt::Local(local) => {
                 let (first, fixes_types) = (self.locals.len(), self.fixes_types(local));
-                let statements = at(local.let_token.span, || self.let_statement(local))?;
+                let mut statements = line(local.let_token.span);
+                statements.extend(at(local.let_token.span, || self.let_statement(local))?);
                 if fixes_types {
                     self.mark_typed(first);
                 }

@@ -62,12 +62,16 @@ fn chosen_groups() -> isotach::Result<()> {
 
 #[test_needing(opencl)]
 fn opencl_when_striding() {
-    conforms_when_striding("opencl", "64", "teams errors");
+    conforms_when_striding("opencl", "64", "teams errors messages");
 }
 
 #[test_needing(wgpu)]
 fn wgpu_when_striding() {
-    conforms_when_striding("wgpu", "32", "ranges subsets reductions teams errors");
+    conforms_when_striding(
+        "wgpu",
+        "32",
+        "ranges subsets reductions teams errors messages",
+    );
     conforms_when_striding("wgpu", "128", "reductions teams atomics errors");
 }
 

@@ -52,6 +52,12 @@ fn reference() -> isotach::Result<()> {
 }
 
 #[test]
+fn sanitize() -> isotach::Result<()> {
+    conforms(&Device::open("sanitize")?, "sanitize", false);
+    Ok(())
+}
+
+#[test]
 fn interpreter() -> isotach::Result<()> {
     conforms(&Device::open("interpreter")?, "interpreter", false);
     Ok(())

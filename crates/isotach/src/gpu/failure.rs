@@ -1,11 +1,12 @@
 //! Reads and clears the record that a failed step leaves in `status`.
 
 use super::convention::status::{
-    ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, TICKETS, TOO_MANY, WORDS,
+    ENTRY_WORDS, IN_REDUCER, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, SEQUEL, TICKETS, TOO_MANY, WORDS,
 };
 use super::driver::{Driver, Handle, device_error};
 use super::programs::Programs;
 use super::schedule::Schedule;
+use crate::lang::fault::{Cause, Fault};
 use crate::launch::backend::{Failure, Reason};
 use crate::launch::error::{Error, ErrorKind, Result};
 
@@ -63,16 +64,18 @@ pub unsafe fn take(
     let log = read(LOG, logged.clamp(1, LOG_ENTRIES) * ENTRY_WORDS)?;
     // SAFETY: the caller's promise.
     unsafe { clear(driver, status)? };
-    let entries = log.as_chunks::<ENTRY_WORDS>().0.iter().take(logged);
+    let log = &log.as_chunks::<ENTRY_WORDS>().0[..logged.min(LOG_ENTRIES)];
     let garbled = || device_error("the device's record of a failed kernel makes no sense");
     let origin = schedule.origins.get(step as usize).ok_or_else(garbled)?;
     // What follows a cut loop may fail only because of the cut.
-    let lowest = entries.min_by_key(|&&[p, inner, check, ..]| (p, inner, check != LOOP_CUT));
-    let &[p, _, check, _, value_low, value_high, limit_low, limit_high] =
-        lowest.ok_or_else(garbled)?;
-    let whole = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+    let lowest = (log.chunk_by(|_, next| next[3] == SEQUEL))
+        .min_by_key(|entries| (entries[0][0], entries[0][1], entries[0][2] != LOOP_CUT));
+    let entries = lowest.ok_or_else(garbled)?;
+    let [p, _, check, ..] = entries[0];
+    let halves = entries.iter().flat_map(|entry| entry[4..].chunks(2));
+    let numbers = Vec::from_iter(halves.map(|half| u64::from(half[1]) << 32 | u64::from(half[0])));
     let reason = if check == TOO_MANY {
-        Reason::TooMany(whole(value_low, value_high) as usize)
+        Reason::TooMany(numbers[0] as usize)
     } else if check == LOOP_CUT {
         Reason::Device(Error::new(
             ErrorKind::Unsupported,
@@ -81,7 +84,11 @@ pub unsafe fn take(
     } else {
         let checks = &programs[origin.program].emitted.checks;
         let check = checks.get(check as usize).ok_or_else(garbled)?;
-        let fault = check.fault(whole(value_low, value_high), whole(limit_low, limit_high));
+        // The end of a full log may have cut a message's numbers short.
+        let fault = match numbers.get(..2 + check.cause.more()) {
+            Some(numbers) => check.fault(numbers.iter().copied()),
+            None => Fault::new(check.site, Cause::Assertion, []),
+        };
         match p {
             IN_REDUCER => Reason::Reducer(fault),
             p => Reason::Item(origin.item(p), fault),

@@ -184,6 +184,9 @@ pub trait Exec: Sized + 'static {
     fn close<const ESCAPES: bool>(&mut self, scope: Self::Scope);
     /// Whether any item may have reached this point without leaving.
     fn running(&self) -> bool;
+    /// Starts one of the user's statements. Only the tracer need listen.
+    #[inline(always)]
+    fn line(&mut self, _file: &'static str, _line: u32) {}
     /// Starts a portable function, whose name is the site's text. Finds recursion.
     /// `instance` is a closure from the function, so its type tells instantiations apart.
     #[inline]
@@ -215,6 +218,14 @@ pub trait Exec: Sized + 'static {
         cause: Cause,
         value: &Self::Num<usize>,
         limit: &Self::Num<usize>,
+    ) -> Flow<()>;
+    /// As [`Exec::check`], with all the numbers of a message.
+    fn check_showing(
+        &mut self,
+        holds: &Self::Bool,
+        site: &'static Site,
+        cause: Cause,
+        numbers: &[Self::Num<usize>],
     ) -> Flow<()>;
     /// Fails each item whose index is not below the length.
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! How a twin stops when its item fails.
 
-pub use isotach_compiler::ir::fault::{Cause, Fault, Site};
+pub use isotach_compiler::ir::fault::{Cause, Fault, MOST_NUMBERS, Message, Site};
 
 /// The executor has stopped, and holds the reason.
 #[derive(Clone, Copy, Debug)]

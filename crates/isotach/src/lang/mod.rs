@@ -42,6 +42,7 @@ pub mod leaves;
 pub mod lookup;
 pub mod math;
 pub mod memory;
+pub mod message;
 pub mod methods;
 pub mod operands;
 pub mod ops;

@@ -46,6 +46,18 @@ impl Scalar {
         }
     }
 
+    /// Stops with a fault. The executor's address does not escape, so its fields can stay in registers.
+    #[inline(always)]
+    fn fail(&mut self, site: &'static Site, cause: Cause, numbers: &[usize]) -> Stop {
+        #[cold]
+        fn fault(site: &'static Site, cause: Cause, numbers: &[usize]) -> Fault {
+            Fault::new(site, cause, numbers.iter().map(|&number| number as u64))
+        }
+
+        self.fault = Some(fault(site, cause, numbers));
+        Stop
+    }
+
     /// Why it stopped.
     #[inline(always)]
     pub(crate) fn fault(&self) -> Fault {
@@ -262,14 +274,20 @@ impl Exec for Scalar {
         if *holds {
             return Ok(());
         }
-        cold();
-        self.fault = Some(Fault {
-            site,
-            cause,
-            value: *value,
-            limit: *limit,
-        });
-        Err(Stop)
+        Err(self.fail(site, cause, &[*value, *limit]))
+    }
+    #[inline]
+    fn check_showing(
+        &mut self,
+        holds: &bool,
+        site: &'static Site,
+        cause: Cause,
+        numbers: &[usize],
+    ) -> Flow<()> {
+        match holds {
+            true => Ok(()),
+            false => Err(self.fail(site, cause, numbers)),
+        }
     }
 
     #[inline(always)]
@@ -313,15 +331,8 @@ impl Exec for Scalar {
 
     #[inline(always)]
     fn scratch(&mut self, count: &usize, size: usize, site: &'static Site) -> Flow<usize> {
-        self.arena.take(*count, size).map_err(|(value, limit)| {
-            self.fault = Some(Fault {
-                site,
-                cause: Cause::Scratch,
-                value,
-                limit,
-            });
-            Stop
-        })
+        (self.arena.take(*count, size))
+            .map_err(|(value, limit)| self.fail(site, Cause::Scratch, &[value, limit]))
     }
     #[inline(always)]
     fn release(&mut self, memory: &usize) {
@@ -354,8 +365,3 @@ impl Exec for Scalar {
         true
     }
 }
-
-/// Marks its caller's path as rare.
-#[cold]
-#[inline(always)]
-fn cold() {}

@@ -7,6 +7,8 @@
 use std::any::Any;
 use std::time::Instant;
 
+use isotach_compiler::ir::sanitize::Race;
+
 use super::error::{Error, Result};
 use super::kernel::MAX_RANK;
 use super::mark::Moment;
@@ -189,6 +191,8 @@ pub struct Failure {
 pub enum Reason {
     /// Its lowest failing position, in the first `rank` entries, and the fault of the item there.
     Item([usize; MAX_RANK], Fault),
+    /// The items at two of its positions race.
+    Race(Box<Race>),
     /// Its reducer failed while joining or finishing.
     Reducer(Fault),
     /// It is [counted](super::record::Dispatch::is_counted), and has so many items, which is more than

@@ -194,6 +194,15 @@ impl Engine {
                 let item = unsafe { ranges::item_at((&batch, record, launch), position, backend) };
                 item.map_or_else(Reason::Device, |item| Reason::Item(item, fault))
             }
+            (Reason::Race(mut race), Work::Launch(launch)) => {
+                let found = race.visits.iter_mut().try_for_each(|visit| {
+                    let (queued, backend) = ((&batch, record, launch), &mut *self.backend);
+                    // SAFETY: the back end has run the items at both positions.
+                    unsafe { ranges::item_at(queued, visit.item, backend) }
+                        .map(|it| visit.item = it)
+                });
+                found.map_or_else(Reason::Device, |()| Reason::Race(race))
+            }
             (reason, _) => reason,
         };
         let error = explain(record, reason, &self.kernels);

@@ -5,7 +5,7 @@ mod cache;
 mod cutter;
 mod engine;
 pub mod error;
-mod explain;
+pub mod explain;
 mod failures;
 pub mod files;
 pub mod fusion;

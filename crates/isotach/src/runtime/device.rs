@@ -57,6 +57,11 @@ impl Device {
         Ok(Self(shared))
     }
 
+    /// Another handle of a device that some handle keeps open.
+    pub(super) fn of(shared: &Shared) -> Self {
+        Self(shared.this.upgrade().expect("a handle is borrowed"))
+    }
+
     /// A new stream.
     pub fn stream(&self) -> Stream {
         // Number 0 is for downloads, which belong to no stream.

@@ -3,6 +3,7 @@
 mod argument;
 mod buffer;
 mod checkerboard;
+mod crossing;
 mod data;
 mod deposit;
 mod device;
@@ -24,7 +25,9 @@ mod packer;
 mod range;
 mod ranks;
 mod recorder;
+mod sanitize;
 mod scan;
+mod serial;
 mod shape;
 mod staging;
 mod stream;

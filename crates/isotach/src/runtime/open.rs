@@ -7,6 +7,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::device::Device;
+#[cfg(feature = "__interpreter")]
+use super::interpreter::Interpreted;
+use super::sanitize::Sanitize;
+use super::serial::{Launcher, Serial};
 use crate::cpu::{self, Cpu};
 use crate::gpu::Arithmetic;
 use crate::gpu::choice::Offer;
@@ -19,7 +23,7 @@ use crate::launch::setting;
 use crate::tune;
 
 /// The devices that are always there, the best first.
-const NAMES: [&str; 2] = ["cpu", "reference"];
+const NAMES: [&str; 3] = ["cpu", "reference", Sanitize::NAME];
 
 /// The devices that `open` has opened, each with the variables that it was opened under.
 static OPEN: ProcessMutex<Vec<(Request, Device)>> = ProcessMutex::inherited();
@@ -207,7 +211,8 @@ impl Device {
         Self::open(NAMES[0])
     }
 
-    /// The device with a name: `cpu`; `reference`, which runs one item at a time on the caller; or
+    /// The device with a name: `cpu`; `reference`, which runs one item at a time on the caller;
+    /// `sanitize`, which does too, and fails items that race on an atomic; or
     /// `cuda`, `hip`, `opencl`, `wgpu` or `metal`, alone for that back end's first GPU or
     /// with a number, as in `cuda:1`.
     ///
@@ -238,14 +243,14 @@ impl Device {
         Self::new(backend(name, options)?, batching.unwrap_or(true))
     }
 
-    /// Every device that opens, the best first. [`Device::absent`] says why a back end has none.
+    /// Every device that opens but `sanitize`, the best first. [`Device::absent`] says why a back end has none.
     ///
     /// If a variable that is set wrongly keeps a device out, that is printed on standard error.
     pub fn all() -> Vec<Self> {
         let offers = find::BACKENDS.into_iter().map(Offer::unasked);
         let best = Vec::from_iter(offers.flat_map(|offer| offer.gpus).map(|gpu| gpu.0));
         let others = find::all().filter(|name| !best.contains(name));
-        let [cpu, reference] = NAMES.map(str::to_owned);
+        let [cpu, reference, _] = NAMES.map(str::to_owned);
         let names = best
             .iter()
             .cloned()
@@ -291,8 +296,9 @@ fn backend(name: &str, options: &DeviceOptions) -> Result<Box<dyn Backend>> {
             tuning,
         )?)),
         "reference" => Ok(Box::new(Cpu::reference())),
+        Sanitize::NAME => Ok(Box::new(Serial::new(Sanitize::default()))),
         #[cfg(feature = "__interpreter")]
-        super::interpreter::NAME => Ok(Box::new(super::interpreter::Interpreted::new())),
+        Interpreted::NAME => Ok(Box::new(Serial::new(Interpreted::default()))),
         _ => match Name::parse(name) {
             Some(gpu) => Ok(Box::new(gpu.open(tuning, arithmetic)?)),
             None => Err(unknown(&format!("there is no device `{name}`"))),

@@ -61,7 +61,7 @@ impl Unreachable {
         let here = &device.info.name;
         match self {
             Self::OtherDevice(there) => invalid(format!(
-                "{subject} is on another device ({there}) than the stream ({here}); download it and upload it there"
+                "{subject} is on another device ({there}) than the stream ({here}); bring it over with `stream.copy`"
             )),
             Self::Failed(error) => Error::new(error.kind(), format!("{subject}: {error}")),
         }

@@ -1,6 +1,7 @@
 //! Streams: work in order, and the making of buffers and values.
 
 use super::buffer::Buffer;
+use super::crossing::{self, is_foreign};
 use super::data::{Input, Output, Target};
 use super::device::{Device, Owner};
 use super::event::{Event, Region};
@@ -142,14 +143,23 @@ impl Stream {
 
     /// Queues a copy of each element to the same index. The shapes must be equal; the layouts
     /// need not be.
+    ///
+    /// Either side may be another device's. Such a copy waits for the work that writes its source,
+    /// and ends before it returns. GPUs that allow it copy directly, and other devices through the host.
     #[track_caller]
     pub fn copy<T: Element, const N: usize>(
         &self,
         from: &(impl Input<T, N> + ?Sized),
         to: &mut (impl Output<T, N> + ?Sized),
     ) -> Result<()> {
+        let (from, to) = (from.window(), to.window_mut());
         // SAFETY: the target is an output's, so the source is apart from it.
-        unsafe { transfer::copy(self, from.window(), to.window_mut()) }
+        unsafe {
+            match is_foreign(&from.place, self) || is_foreign(&to.place, self) {
+                true => crossing::copy(self, from, to),
+                false => transfer::copy(self, from, to),
+            }
+        }
     }
 
     /// Submits the deferred work. The CPU runs it now. An error is kept for the next wait or read.

@@ -107,14 +107,19 @@ pub unsafe fn copy<T, const N: usize>(
     }
 }
 
-#[track_caller]
-unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()> {
-    let (source, target) = (from.elements.extents, to.elements.extents);
+/// Refuses a copy between different shapes.
+pub fn check_shapes(source: &[usize], target: &[usize]) -> Result<()> {
     if source != target {
         return Err(invalid(format!(
             "cannot copy from the shape {source:?} to the shape {target:?}; slice or reshape one to match the other"
         )));
     }
+    Ok(())
+}
+
+#[track_caller]
+unsafe fn copy_sides(stream: &Stream, from: Side<'_>, to: Side<'_>) -> Result<()> {
+    check_shapes(from.elements.extents, to.elements.extents)?;
     let device = stream.device().shared();
     let mut queue = device.lock()?;
     let is_here = |side: &Side<'_>| side.place.device.is_some_and(|d| std::ptr::eq(d, device));

@@ -11,7 +11,8 @@ use crate::host::stack::note_depth;
 use crate::lang::fault::{Cause, Flow, Site, Stop};
 use crate::lang::prim::{Binary, Compare, Type, Unary};
 use isotach_compiler::ir::{
-    Check, Expression, Function, Leaf, Memory, Operand, Program, Reducer, Statement, Value, intern,
+    Check, Expression, Function, Leaf, Line, Memory, Operand, Program, Reducer, Statement, Value,
+    intern,
 };
 
 /// A leaf of a twin's value while it is traced.
@@ -98,6 +99,8 @@ pub struct Trace {
     functions: Vec<Function>,
     /// The portable functions that are running, and the names of their instantiations.
     calls: Vec<(&'static Site, &'static str)>,
+    /// The line from which each of those was called.
+    pub(super) callers: Vec<Option<Line>>,
     /// Whether an item may print.
     pub(super) prints: bool,
     /// Whether a constant has brought in a slice.
@@ -320,15 +323,23 @@ impl Trace {
         value: &Handle,
         limit: &Handle,
     ) {
+        self.add_check_of(holds, site, cause, &[*value, *limit]);
+    }
+
+    /// The same, with any count of numbers.
+    #[inline(never)]
+    pub(super) fn add_check_of(
+        &mut self,
+        holds: &Handle,
+        site: &'static Site,
+        cause: Cause,
+        numbers: &[Handle],
+    ) {
         let holds = self.operand(holds);
         let holds = self.draft.decide(holds);
         if holds.bits() != Some(1) && self.draft.is_reached() {
-            let (check, value, limit) = (
-                self.check_number(site, cause),
-                self.operand(value),
-                self.operand(limit),
-            );
-            self.draft.check(holds, check, value, limit);
+            let (check, numbers) = (self.check_number(site, cause), self.operands(numbers));
+            self.draft.check(holds, check, &numbers);
         }
     }
 
@@ -341,6 +352,7 @@ impl Trace {
             .position(|&call| call == (function, instance))
         else {
             self.calls.push((function, instance));
+            self.enter_lines();
             return Ok(());
         };
         let between: Vec<String> = self.calls[first + 1..]
@@ -359,6 +371,7 @@ impl Trace {
     #[inline(never)]
     pub(super) fn exit(&mut self) {
         self.calls.pop();
+        self.exit_lines();
     }
 
     /// Traces code as a function of its own, and gives the layout of its results too.

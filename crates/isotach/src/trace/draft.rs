@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::variables::Variables;
 use crate::lang::prim::{Binary, Compare, Type, Unary};
 use isotach_compiler::ir::fold::fold;
-use isotach_compiler::ir::{Block, Expression, Operand, Region, Statement, Value};
+use isotach_compiler::ir::{Block, Expression, Line, Operand, Region, Statement, Value};
 
 /// A block that is still being written.
 pub struct Scope {
@@ -39,6 +39,8 @@ pub struct Draft {
     /// The open scopes, outermost first.
     pub scopes: Vec<Scope>,
     pub variables: Variables,
+    /// The line that its statements are given, in a trace [with lines](super::with_lines).
+    pub line: Option<Line>,
     /// By number, whether each scope so far is open.
     is_open: Vec<bool>,
     /// The first arm of each `if` whose second is open.
@@ -83,6 +85,14 @@ impl Draft {
     /// Adds a statement, unless no item gets here.
     pub fn push(&mut self, statement: Statement) {
         if self.is_reached() {
+            if let Some(line) = self.line
+                && let Statement::Let(..)
+                | Statement::Set(..)
+                | Statement::Store(..)
+                | Statement::Call { .. } = statement
+            {
+                self.scope_mut().body.push(Statement::Line(line));
+            }
             self.scope_mut().body.push(statement);
         }
     }
@@ -200,12 +210,14 @@ impl Draft {
     }
 
     /// Ends the item unless the condition holds.
-    pub fn check(&mut self, holds: Operand, check: usize, value: Operand, limit: Operand) {
+    pub fn check(&mut self, holds: Operand, check: usize, numbers: &[Operand]) {
+        let [value, limit] = [0, 1].map(|k| numbers.get(k).copied().unwrap_or(Operand::size(0)));
         self.push(Statement::Check {
             holds,
             check,
             value,
             limit,
+            more: numbers.get(2..).unwrap_or_default().to_vec(),
         });
         self.assume(holds, true);
         self.scope_mut().has_ended |= holds.bits() == Some(0);

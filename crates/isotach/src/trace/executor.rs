@@ -233,6 +233,11 @@ impl Exec for Trace {
             self.add_check(holds, site, cause, value, limit);
             Ok(())
         }
+        fn check_showing(&mut self, holds: &Handle, site: &'static Site, cause: Cause, numbers: &[Handle]) -> Flow<()> {
+            self.add_check_of(holds, site, cause, numbers);
+            Ok(())
+        }
+        fn line(&mut self, file: &'static str, line: u32) { self.note_line(file, line) }
 
         unsafe fn word(&mut self, word: usize) -> Handle { self.read_word(word) }
         unsafe fn memory_argument(&mut self, word: usize, size: usize, access: u8) -> Handle { self.add_buffer(word, size, access) }

@@ -7,6 +7,7 @@ mod access;
 mod builder;
 mod draft;
 mod executor;
+mod lines;
 mod simplify;
 #[cfg(test)]
 mod tests;
@@ -14,3 +15,4 @@ mod variables;
 
 pub use builder::Trace;
 pub use executor::trace;
+pub use lines::with_lines;

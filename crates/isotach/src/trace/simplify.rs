@@ -36,7 +36,10 @@ pub fn simplify(function: &mut Function, functions: &[Function], memories: &[Mem
         .results
         .iter_mut()
         .for_each(|result| pass.replace(result));
-    remove_dead_code(&mut function.region, functions);
+    // The sanitizer must see a load even if nothing uses it.
+    if !super::lines::are_kept() {
+        remove_dead_code(&mut function.region, functions);
+    }
     renumber(function);
 }
 

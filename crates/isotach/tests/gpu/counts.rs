@@ -135,3 +135,31 @@ fn the_groups_never_fall_as_the_range_grows() {
         });
     }
 }
+
+#[kernel(reduce = Sum)]
+fn one_more(i: usize, growth: usize) -> usize {
+    1 + (i == 0) as usize * growth
+}
+
+#[test_needing(gpu)]
+fn a_chain_of_counted_launches_is_one_submission_and_one_wait() -> Result<()> {
+    for stream in gpus() {
+        let chain = |growth| {
+            let (before, mut count) = (counts(&stream), stream.value(1)?);
+            for _ in 0..10 {
+                count = one_more(&stream, &count, growth)?;
+            }
+            assert_eq!(count.get()?, 1 + 10 * growth);
+            let after = counts(&stream);
+            Result::<_>::Ok([
+                after.submissions - before.submissions,
+                after.waits - before.waits,
+            ])
+        };
+        assert_eq!(chain(100)?, [1, 1]);
+        // Counts that outgrow the guess cost waits only the first time.
+        assert!(chain(5000)?[1] > 1);
+        assert_eq!(chain(5000)?, [1, 1]);
+    }
+    Ok(())
+}

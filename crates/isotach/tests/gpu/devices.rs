@@ -38,7 +38,9 @@ fn a_back_end_is_listed_or_says_why_not() {
     for name in ["cuda:", "cuda:-1", "opencl:x", "vulkan"] {
         let error = Device::open(name).unwrap_err().to_string();
         assert!(
-            error.ends_with("the choices are: cpu, reference, cuda, hip, opencl, wgpu, metal"),
+            error.ends_with(
+                "the choices are: cpu, reference, sanitize, cuda, hip, opencl, wgpu, metal"
+            ),
             "{error}"
         );
     }

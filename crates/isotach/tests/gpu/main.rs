@@ -15,6 +15,8 @@ mod memory;
 mod nvrtc;
 #[cfg(all(target_os = "linux", feature = "cuda"))]
 mod overlap;
+#[cfg(all(target_os = "linux", feature = "cuda", feature = "hip"))]
+mod peers;
 #[cfg(all(target_os = "linux", feature = "cuda"))]
 mod simulated;
 #[cfg(all(target_os = "linux", feature = "cuda"))]

@@ -182,11 +182,6 @@ fn another_devices_memory_is_refused_and_leaves_no_trace() -> isotach::Result<()
         InvalidArgument,
         &["another device"],
     );
-    assert_error(
-        here.copy(&foreign, &mut y),
-        InvalidArgument,
-        &["the source"],
-    );
     assert_error(here.fill(&mut foreign, 1), InvalidArgument, &["the target"]);
     bump(&here, 2, 1, &mut y)?;
     assert_eq!(y.to_vec()?, [4, 4]);

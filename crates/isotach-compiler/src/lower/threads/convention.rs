@@ -50,6 +50,8 @@
 //!
 //! `check` is one of the program's, and `inner` ranks the turns of a team's loop. In a reducer `p` is
 //! [`IN_REDUCER`](status::IN_REDUCER). The host reports the entry with the least `(p, inner)`.
+//! If a program's checks record more than two numbers, a failure takes an entry for each pair, and all
+//! but the first have [`SEQUEL`](status::SEQUEL) in place of the 0.
 
 /// The most positions in a step.
 pub const MAX_COUNT: usize = 1 << 30;
@@ -100,6 +102,8 @@ pub mod status {
     pub const MOST_TILES: usize = 1 << 17;
     /// The length of the status.
     pub const WORDS: usize = TICKETS + MOST_TILES / 8;
+    /// The fourth word of an entry that goes on from the one before.
+    pub const SEQUEL: u32 = 1;
     /// The `p` of a failure in a reducer.
     pub const IN_REDUCER: u32 = u32::MAX;
     /// The `check` of a thread that found that the driver had cut its loops short.

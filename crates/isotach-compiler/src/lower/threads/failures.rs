@@ -1,9 +1,11 @@
 //! Turns checks into a thread's record of its failure, which it logs at its end.
 
 use super::convention::header::STEP;
-use super::convention::status::{ENTRY_WORDS, FAILED, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, LOWEST};
-use super::write::{Array, Term, ir, labelled, leave_if, small, stride};
-use crate::ir::prim::{Rmw, Type};
+use super::convention::status::{
+    ENTRY_WORDS, FAILED, LOG, LOG_ENTRIES, LOGGED, LOOP_CUT, LOWEST, SEQUEL,
+};
+use super::write::{Array, ir, labelled, leave_if, small, stride};
+use crate::ir::prim::Rmw;
 use crate::ir::visit::any;
 use crate::ir::{Access, Builder, Builtin, Operand, Statement};
 
@@ -14,20 +16,28 @@ pub struct Fault {
     pub check: usize,
     /// Its rank among those of a team.
     pub inner: usize,
-    value: usize,
-    limit: usize,
+    /// The first of the consecutive locals that hold its numbers, and how many those are.
+    numbers: (usize, usize),
 }
 
 impl Fault {
     /// One that holds no failure.
     pub fn new(b: &mut Builder) -> Self {
-        let [check, inner, value, limit] =
-            [Type::U32, Type::U32, Type::U64, Type::U64].map(|ty| b.variable(0.of(ty)));
+        let [check, inner] = [(); 2].map(|()| b.variable(small(0)));
+        let more = b
+            .program
+            .checks
+            .iter()
+            .map(|check| check.cause.more())
+            .max();
+        let numbers = (b.locals().len(), 2 + more.unwrap_or(0).next_multiple_of(2));
+        for _ in 0..numbers.1 {
+            b.variable(Operand::size(0));
+        }
         Self {
             check,
             inner,
-            value,
-            limit,
+            numbers,
         }
     }
 
@@ -46,6 +56,7 @@ impl Fault {
                 check,
                 value,
                 limit,
+                more,
             } = statement
             else {
                 return b.push(statement);
@@ -54,8 +65,9 @@ impl Fault {
             has_check = true;
             leave_if(b, fails, exit, |b| {
                 b.set(self.check, small(check + 1));
-                b.set(self.value, value);
-                b.set(self.limit, limit);
+                for (local, &number) in (self.numbers.0..).zip([value, limit].iter().chain(&more)) {
+                    b.set(local, number);
+                }
             });
         });
         b.block.append(&mut code);
@@ -73,29 +85,35 @@ impl Fault {
     pub fn log(self, b: &mut Builder, condition: Operand, p: Operand) {
         b.when(condition, |b| {
             let (inner, check) = (b.get(self.inner), ir!(b, sub(get({ self.check }), 1)));
-            let numbers = [self.value, self.limit].map(|local| b.get(local));
-            log(b, [p, inner, check], numbers);
+            let (first, count) = self.numbers;
+            let numbers = Vec::from_iter((first..first + count).map(|local| b.get(local)));
+            log(b, [p, inner, check], &numbers);
         });
     }
 }
 
-/// Logs a failure.
-pub fn log(b: &mut Builder, [p, inner, check]: [Operand; 3], numbers: [Operand; 2]) {
+/// Logs a failure, with an entry for each pair of its numbers.
+pub fn log(b: &mut Builder, [p, inner, check]: [Operand; 3], numbers: &[Operand]) {
     let (status, step) = (Array::status(b, Access::Atomic), ir!(b, low(word(STEP))));
     status.change(b, Rmw::Swap, FAILED, step);
     let lowest = status.change(b, Rmw::Min, LOWEST, p);
     let is_lowest = b.le(p, lowest);
     b.when(is_lowest, |b| {
-        let entry = status.change(b, Rmw::Add, LOGGED, 1);
-        let has_room = ir!(b, lt(entry, LOG_ENTRIES));
-        b.when(has_room, |b| {
-            let halves = numbers.map(|number| [ir!(b, low(number)), ir!(b, low(shr(number, 32)))]);
-            let words = [p, inner, check, small(0)].into_iter();
-            for (k, word) in words.chain(halves.concat()).enumerate() {
-                let index = ir!(b, add(mul(entry, ENTRY_WORDS), { LOG + k }));
-                status.store(b, index, word);
-            }
-        });
+        let first = status.change(b, Rmw::Add, LOGGED, numbers.len() / 2);
+        for (number, pair) in numbers.chunks(2).enumerate() {
+            let entry = ir!(b, add(first, number));
+            let has_room = ir!(b, lt(entry, LOG_ENTRIES));
+            b.when(has_room, |b| {
+                let mut words = vec![p, inner, check, small(if number > 0 { SEQUEL } else { 0 })];
+                for &number in pair {
+                    words.extend([ir!(b, low(number)), ir!(b, low(shr(number, 32)))]);
+                }
+                for (k, word) in words.into_iter().enumerate() {
+                    let index = ir!(b, add(mul(entry, ENTRY_WORDS), { LOG + k }));
+                    status.store(b, index, word);
+                }
+            });
+        }
     });
 }
 
@@ -126,6 +144,6 @@ pub fn log_cut_loops(b: &mut Builder) {
     });
     let is_cut = ir!(b, lt(get(turns), 2));
     b.when(is_cut, |b| {
-        log(b, [0, 0, LOOP_CUT].map(small), [Operand::size(0); 2])
+        log(b, [0, 0, LOOP_CUT].map(small), &[Operand::size(0); 2])
     });
 }

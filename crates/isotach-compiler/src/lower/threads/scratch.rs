@@ -108,6 +108,7 @@ pub fn lower(b: &mut Builder, body: &mut Block, bytes: usize, may_be_short: bool
                     let value = ir!(b, max(wanted, add(wanted, long(start))));
                     let holds = b.le(value, limit);
                     b.push(Statement::Check {
+                        more: Vec::new(),
                         holds,
                         check,
                         value,

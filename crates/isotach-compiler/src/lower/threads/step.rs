@@ -62,7 +62,7 @@ fn counted(
     let overflows = b.not(fits);
     let logs = ir!(b, and(and(overflows, is_first), ne(most, 0)));
     b.when(logs, |b| {
-        log(b, [0, 0, TOO_MANY].map(small), [items, Operand::size(0)])
+        log(b, [0, 0, TOO_MANY].map(small), &[items, Operand::size(0)])
     });
     positions
 }

@@ -333,6 +333,7 @@ impl Generator {
                 check,
                 value,
                 limit,
+                more: Vec::new(),
             });
         }
     }

@@ -3,6 +3,7 @@
 mod costs;
 mod foreign;
 mod opening;
+mod peers;
 mod racing;
 mod running;
 

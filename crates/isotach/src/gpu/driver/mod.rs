@@ -22,6 +22,7 @@ pub mod wgpu;
 use std::any::Any;
 use std::mem::{MaybeUninit, offset_of};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::convention::Capabilities;
@@ -31,6 +32,9 @@ use crate::launch::record::Word;
 
 /// A driver's name for a buffer: its address on CUDA and HIP, and its `cl_mem` on OpenCL. It is never 0.
 pub type Handle = u64;
+
+/// A device, in its driver's own type.
+pub type Peer = Arc<dyn Any + Send + Sync>;
 
 /// The threads that a compute unit is taken to hold, where the API does not say.
 pub const THREADS_PER_UNIT: u32 = 2048;
@@ -141,6 +145,36 @@ pub trait Driver: Send {
 
     /// Waits for all that is in the native queues, whoever put it there.
     fn drain(&mut self) -> Result<()>;
+
+    /// What other devices know it by, if its API can copy between two.
+    fn as_peer(&self) -> Option<Peer> {
+        None
+    }
+
+    /// Lets it copy straight from a peer, and says whether it can.
+    fn open_peer(&mut self, _peer: &Peer) -> bool {
+        false
+    }
+
+    /// Waits for the copies that [`Driver::write`] has queued. Only a peer is asked.
+    fn finish_writes(&mut self) -> Result<()> {
+        self.drain()
+    }
+
+    /// Copies from an address of a peer to one of its own, after its earlier writes, and waits for that.
+    ///
+    /// # Safety
+    ///
+    /// It has opened the peer. Both sides are valid for `bytes`, which is not 0, nothing writes the
+    /// source, and no running submission uses the target.
+    unsafe fn write_from_peer(
+        &mut self,
+        _to: u64,
+        _from: (&Peer, u64),
+        _bytes: usize,
+    ) -> Result<()> {
+        unreachable!("it opens no peer")
+    }
 }
 
 /// What a device is.

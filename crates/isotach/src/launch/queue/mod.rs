@@ -398,12 +398,30 @@ impl Queue {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
+        self.receive(stream, (id, to), bytes, |queue| match bytes {
+            0 => Ok(()),
+            // SAFETY: the caller vouches for both sides, and no flight uses the target any more.
+            _ => unsafe { queue.engine.backend.write(to, from, bytes) },
+        })
+    }
+
+    /// Has `write` fill some bytes for a stream without a record, after the work that uses them and
+    /// beside the rest.
+    pub fn receive(
+        &mut self,
+        stream: u64,
+        (id, to): (AllocationId, Memory),
+        bytes: usize,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let written = self.bytes_at(id, to, bytes);
         let touch = Touch::new(id, written.clone(), Mode::Write);
         self.settle_where(|flight| flight.is_crowded() || flight.conflicts(&touch));
-        // SAFETY: the caller vouches for both sides, and no flight uses the target any more.
-        unsafe { self.write(stream, (id, to), from, bytes)? };
+        write(self)?;
         if bytes > 0 {
+            if !self.engine.failures.is_empty() {
+                (self.engine.failures).note_write(stream, id, Runs::new(written.clone()));
+            }
             self.flights.note_upload(stream, id, written);
         }
         Ok(())

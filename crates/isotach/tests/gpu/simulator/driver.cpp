@@ -6,8 +6,8 @@
 // the kernels whose names contain NAME, which leaves the device working. With SIMULATED_QUICK=1, work
 // has always ended by the time that the host polls for it.
 //
-// It has one GPU, or those whose numbers CUDA_VISIBLE_DEVICES lists, and a process may use one of
-// them. SIMULATED_CUDA_BUSY=N gives the GPU of that number to another process, and
+// It has one GPU, or those whose numbers CUDA_VISIBLE_DEVICES lists. They are each other's peers
+// unless SIMULATED_PEERS=0, and each copy between two is printed. SIMULATED_CUDA_BUSY=N gives the GPU of that number to another process, and
 // SIMULATED_CUDA_VERSION sets the driver's version, such as 11080. SIMULATED_CUDA_CAPABILITY sets the
 // GPU's compute capability, such as 70, and SIMULATED_CUDA_UNITS its multiprocessors.
 
@@ -37,7 +37,7 @@
 namespace {
 
 constexpr int SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, BUSY = 46, NO_DEVICE = 100, NOT_FOUND = 500;
-constexpr int NOT_READY = 600, OUT_OF_RESOURCES = 701, LAUNCH_TIMEOUT = 702;
+constexpr int NOT_READY = 600, OUT_OF_RESOURCES = 701, LAUNCH_TIMEOUT = 702, ALREADY_ENABLED = 704;
 // The dynamic shared memory of a block, by default and once its function has opted in.
 constexpr int SHARED_BYTES = 48 << 10, OPT_IN_SHARED_BYTES = 227 << 10;
 // It has less than it says, as when another process holds some.
@@ -54,7 +54,11 @@ struct KernelNode { Function* function; unsigned grid[3], block[3], shared_bytes
 using Blocks = std::map<char*, size_t>;
 
 std::mutex lock;
-thread_local int pushed;
+// The GPUs whose contexts this thread has pushed. A context is the address of its GPU's entry.
+thread_local std::vector<int> pushed;
+char contexts[64];
+std::map<char*, int> owners;
+std::set<std::pair<int, int>> opened_peers;
 bool is_initialised;
 int users, sticky_error;
 std::set<void*> objects;
@@ -89,6 +93,12 @@ int allocate(Blocks& blocks, char** address, size_t bytes) {
 int release(Blocks& blocks, char* address) {
     require(blocks.erase(address), "memory is freed once");
     return free(address), SUCCESS;
+}
+
+int gpu_of(void* context) { return (char*)context - contexts; }
+
+bool is_on(int gpu, const void* start, size_t bytes) {
+    return holds(device_memory, start, bytes) && owners.at(std::prev(device_memory.upper_bound((char*)start))->first) == gpu;
 }
 
 int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
@@ -153,7 +163,7 @@ std::vector<int> visible_gpus() {
 }  // namespace
 
 #define ENTER std::lock_guard guard(lock); require(is_initialised, "cuInit comes first")
-#define IN_CONTEXT ENTER; require(pushed > 0 && users > 0, "the calling thread has a current context")
+#define IN_CONTEXT ENTER; require(!pushed.empty() && users > 0, "the calling thread has a current context")
 
 extern "C" {
 
@@ -185,7 +195,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
 int cuDevicePrimaryCtxRetain(void** context, int device) {
     ENTER;
     if (device == setting("SIMULATED_CUDA_BUSY", -1)) return BUSY;
-    return users++, *context = &users, SUCCESS;
+    return users++, *context = &contexts[device], SUCCESS;
 }
 
 int cuDevicePrimaryCtxRelease_v2(int) {
@@ -200,11 +210,11 @@ int cuDevicePrimaryCtxRelease_v2(int) {
 
 int cuCtxPushCurrent_v2(void* context) {
     ENTER;
-    require(context == &users && users > 0, "a context is retained while it is used");
-    return pushed++, SUCCESS;
+    require(size_t(gpu_of(context)) < sizeof contexts && users > 0, "a context is retained while it is used");
+    return pushed.push_back(gpu_of(context)), SUCCESS;
 }
 
-int cuCtxPopCurrent_v2(void** context) { IN_CONTEXT; return pushed--, *context = &users, SUCCESS; }
+int cuCtxPopCurrent_v2(void** context) { IN_CONTEXT; return *context = &contexts[pushed.back()], pushed.pop_back(), SUCCESS; }
 
 int cuStreamCreate(Stream** stream, unsigned) { IN_CONTEXT; return *stream = make(streams::create()), SUCCESS; }
 int cuStreamSynchronize(Stream* stream) { IN_CONTEXT; return streams::wait_for(streams::end_of(live(stream))), sticky_error; }
@@ -219,7 +229,8 @@ int cuStreamDestroy_v2(Stream* stream) {
 int cuMemAlloc_v2(char** address, size_t bytes) {
     IN_CONTEXT;
     if (sticky_error || bytes > FREE_BYTES - used_bytes) return sticky_error ? sticky_error : OUT_OF_MEMORY;
-    return used_bytes += bytes, allocate(device_memory, address, bytes);
+    allocate(device_memory, address, bytes);
+    return used_bytes += bytes, owners[*address] = pushed.back(), SUCCESS;
 }
 
 int cuMemFree_v2(char* address) { IN_CONTEXT; return used_bytes -= device_memory.at(address), release(device_memory, address); }
@@ -234,6 +245,25 @@ int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* strea
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
     IN_CONTEXT;
     return queue_copy(stream, to, from, bytes, false);
+}
+
+int cuDeviceCanAccessPeer(int* can, int device, int peer) { ENTER; return *can = device != peer && setting("SIMULATED_PEERS", 1), SUCCESS; }
+
+int cuCtxEnablePeerAccess(void* peer, unsigned flags) {
+    IN_CONTEXT;
+    require(flags == 0 && gpu_of(peer) != pushed.back() && setting("SIMULATED_PEERS", 1), "only a peer is opened");
+    return opened_peers.insert({pushed.back(), gpu_of(peer)}).second ? SUCCESS : ALREADY_ENABLED;
+}
+
+int cuMemcpyPeerAsync(void* to, void* target, const void* from, void* source, size_t bytes, Stream* stream) {
+    IN_CONTEXT;
+    const int here = gpu_of(target), there = gpu_of(source);
+    require(here == there || opened_peers.count({here, there}), "a copy is direct only once its peer has been opened");
+    printf("simulator: %zu bytes from GPU %d to GPU %d\n", bytes, there, here), fflush(stdout);
+    return queue(stream, "peer " + std::to_string(bytes), [=] {
+        require(is_on(here, to, bytes) && is_on(there, from, bytes), "each side of a copy is in a buffer of its own GPU");
+        memcpy(to, from, bytes);
+    });
 }
 
 int cuEventCreate(Event** event, unsigned flags) { IN_CONTEXT; return *event = make(Event{(flags & 2) == 0}), SUCCESS; }

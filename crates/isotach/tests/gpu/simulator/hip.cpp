@@ -7,20 +7,22 @@
 #define MASK "HIP_VISIBLE_DEVICES"
 #include "driver.cpp"
 
+#include <atomic>
+
 namespace {
 
 struct HipNode { unsigned block[3]; void** extra; Function* function; unsigned grid[3]; void** parameters; unsigned shared_bytes; };
 struct Properties { char before[1160], architecture[256], after[56]; };
 
 thread_local int current;
-// The GPU that the first stream was made on.
-int in_use = -1;
+// The GPUs that streams have been made on.
+std::atomic<uint64_t> in_use;
 
 template <class... P, class... A> int on_current(int (*function)(P...), A... arguments) {
-    require(current == in_use, "the calling thread has made its GPU current");
-    pushed++;
+    require(in_use >> current & 1, "the calling thread has made its GPU current");
+    pushed.push_back(current);
     const int result = function(arguments...);
-    return pushed--, result;
+    return pushed.pop_back(), result;
 }
 
 int wave() { return setting("SIMULATED_HIP_WAVE", 64); }
@@ -57,7 +59,7 @@ int hipGetDevicePropertiesR0600(Properties* properties, int) {
 int hipStreamCreateWithFlags(Stream** stream, unsigned flags) {
     void* context;
     if (const int error = cuDevicePrimaryCtxRetain(&context, visible_gpus().at(current))) return error;
-    if (in_use < 0) in_use = current;
+    in_use |= 1ul << current;
     return on_current(cuStreamCreate, stream, flags);
 }
 
@@ -74,6 +76,13 @@ int hipGraphAddKernelNode(size_t* node, Graph* graph, const size_t* after, size_
     const auto [bx, by, bz] = own->block;
     const KernelNode kernel = {own->function, {gx, gy, gz}, {bx, by, bz}, own->shared_bytes, own->parameters, own->extra};
     return on_current(cuGraphAddKernelNode_v2, node, graph, after, count, &kernel);
+}
+
+int hipDeviceCanAccessPeer(int* can, int device, int peer) { return cuDeviceCanAccessPeer(can, device, peer); }
+int hipDeviceEnablePeerAccess(int peer, unsigned flags) { return on_current(cuCtxEnablePeerAccess, &contexts[peer], flags); }
+
+int hipMemcpyPeerAsync(void* to, int target, const void* from, int source, size_t bytes, Stream* stream) {
+    return on_current(cuMemcpyPeerAsync, to, &contexts[target], from, &contexts[source], bytes, stream);
 }
 
 int hipEventRecord(Event* event, Stream* stream) {

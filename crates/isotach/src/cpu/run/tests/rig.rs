@@ -74,6 +74,7 @@ unsafe fn span<const RANK: usize>(span: &mut Span) -> bool {
         let position = (0..RANK).fold(0, |p, axis| p * extent[axis] + (item[axis] - start[axis]));
         if arguments.failing.contains(&position) {
             let fault = Fault {
+                more: [0; _],
                 site: &Site {
                     file: "",
                     line: 0,

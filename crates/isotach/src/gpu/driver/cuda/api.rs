@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
+use super::peers::Peers;
 use super::vendor::Vendor;
 use crate::gpu::driver::device_error;
 use crate::launch::error::{Error, ErrorKind, Result};
@@ -20,6 +21,7 @@ pub mod code {
     pub const STUB_LIBRARY: i32 = 34;
     pub const NO_DEVICE: i32 = 100;
     pub const NOT_READY: i32 = 600;
+    pub const PEER_ALREADY_ENABLED: i32 = 704;
 }
 
 /// A library's function, with its name for errors.
@@ -197,6 +199,7 @@ pub struct Api {
     start: Start,
     pub entries: Entries,
     pub own: Own,
+    pub peers: Option<Peers>,
     /// The version of CUDA that it is for, or that of HIP.
     pub version: Version,
 }
@@ -261,6 +264,8 @@ impl Api {
             start,
             entries: entries.map_err(lacks)?,
             own: own.map_err(lacks)?,
+            // SAFETY: it is the vendor's library, loaded for good.
+            peers: unsafe { Peers::find(library, vendor) },
             version,
         }))
     }

@@ -23,7 +23,8 @@ const EVENT_DISABLE_TIMING: u32 = 2;
 pub struct Context {
     /// The driver.
     pub api: &'static Api,
-    device: i32,
+    /// The device.
+    pub device: i32,
     /// The context, or null under HIP.
     pub raw: Object,
     /// The channels, and then [`COPIES`].

@@ -10,6 +10,7 @@ mod graph;
 mod hiprtc;
 mod locate;
 mod nvrtc;
+mod peers;
 mod vendor;
 
 use std::collections::HashSet;
@@ -25,7 +26,7 @@ use self::context::{CHANNELS, COPIES, Context, Staging};
 pub use self::vendor::Vendor;
 use super::ring::{ARGUMENT_SLOT_BYTES, DATA_SLOT_BYTES, Ring};
 use super::{
-    Call, Description, Driver, EntryPoint, Found, Function, Handle, Lent, Refusal, Report,
+    Call, Description, Driver, EntryPoint, Found, Function, Handle, Lent, Peer, Refusal, Report,
     Submission, Unit,
 };
 use crate::launch::backend::PlanState;
@@ -275,6 +276,29 @@ impl Driver for Cuda {
 
     fn drain(&mut self) -> Result<()> {
         self.context.drain()
+    }
+
+    fn as_peer(&self) -> Option<Peer> {
+        Some(self.context.clone())
+    }
+
+    fn open_peer(&mut self, peer: &Peer) -> bool {
+        (peer.downcast_ref()).is_some_and(|peer| self.context.open_peer(peer))
+    }
+
+    fn finish_writes(&mut self) -> Result<()> {
+        self.context.finish_copies()
+    }
+
+    unsafe fn write_from_peer(
+        &mut self,
+        to: u64,
+        (peer, from): (&Peer, u64),
+        bytes: usize,
+    ) -> Result<()> {
+        let peer = peer.downcast_ref().expect("it has opened this peer");
+        // SAFETY: the caller vouches for the peer and for both sides.
+        unsafe { self.context.copy_from(to, (peer, from), bytes) }
     }
 }
 
