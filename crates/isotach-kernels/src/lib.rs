@@ -6,11 +6,13 @@ pub mod cg;
 mod checks;
 pub mod compact;
 pub mod histogram;
+pub mod lu;
 pub mod market;
 pub mod random;
 mod runs;
 pub mod sort;
 pub mod sparse;
+pub mod tridiagonal;
 pub mod vector;
 
 #[cfg(doctest)]

@@ -12,13 +12,14 @@ use crate::parameter::{Parameter, Role, bound_as_elements};
 use crate::portable::function::{name_anonymous_types, refuse_qualifiers};
 use crate::proof::{self, Setting};
 use crate::syntax::{cx, hidden, inline, no_lints, private, refuse};
-use crate::twin::{Kind, Reach, Twin, for_checking, simple_name};
+use crate::twin::{Kind, Memory, Nature, Reach, Twin, for_checking, simple_name};
 use crate::types::{Static, bare_type, bound_for_twin, held, named, names, without_lifetimes};
 
 #[derive(Default)]
 struct Options {
     reducer: Option<Type>,
     fast_math: bool,
+    in_place: bool,
 }
 
 impl Options {
@@ -29,9 +30,12 @@ impl Options {
                 options.reducer = Some(option.value()?.parse()?);
             } else if option.path.is_ident("fast_math") {
                 options.fast_math = true;
+            } else if option.path.is_ident("in_place") {
+                options.in_place = true;
             } else {
-                return Err(option
-                    .error("unknown option; a kernel takes `reduce = REDUCER` and `fast_math`"));
+                return Err(option.error(
+                    "unknown option; a kernel takes `reduce = REDUCER`, `fast_math` and `in_place`",
+                ));
             }
             Ok(())
         });
@@ -140,22 +144,29 @@ impl<'a> Kernel<'a> {
     /// Binds one item's index and arguments, given the names into which those were unpacked.
     fn declare(&self, twin: &mut Twin, unpacked: &[Ident]) -> Result<TokenStream> {
         let mut statements = twin.declare_indices(self.index, self.axes, &hidden("item"))?;
+        if twin.is_in_place {
+            let (indices, item) = (hidden("indices"), hidden("item"));
+            statements.extend(quote!(let #indices = #item;));
+        }
         if let Some(team) = self.team {
             twin.declare(team, Kind::Team)?;
         }
         for (argument, value) in self.arguments.iter().zip(unpacked) {
-            statements.extend(match argument.parameter {
-                Parameter::Memory { role, .. } => {
+            statements.extend(match argument.parameter.nature() {
+                Some(nature) => {
+                    if nature == Nature::Struct && simple_name(argument.pattern).is_none() {
+                        return refuse(argument.pattern, "a kernel takes a `&mut` struct by one name; write `d: &mut Domain`, and then `d.x[…]`");
+                    }
                     if simple_name(argument.pattern).is_some_and(|name| name.mutability.is_some()) {
                         return refuse(
                             argument.pattern,
                             "a kernel's slice or view cannot be pointed elsewhere; drop this `mut`",
                         );
                     }
-                    twin.declare_memory(&argument.name, role == Role::Output)?;
+                    twin.declare_memory(&argument.name, nature)?;
                     twin.define(&quote!(#value))
                 }
-                Parameter::Value(_) => twin.bind_parameter(
+                None => twin.bind_parameter(
                     argument.pattern,
                     argument.is_reference,
                     &located::quote!(&#value),
@@ -197,6 +208,29 @@ fn results(function: &ItemFn, reducer: Option<&Type>) -> Result<(Type, TokenStre
     }
 }
 
+/// Where a kernel touches a memory, and whether it only writes it.
+fn usage(memory: &Memory) -> TokenStream {
+    let (private, is_write_only) = (private(), !memory.read);
+    let reach = match memory.reach {
+        Reach::Own => quote!(Own),
+        Reach::Anywhere => quote!(Anywhere),
+        Reach::Rowwise => quote!(Rowwise),
+        Reach::Transposed(axis) => quote!(Transposed { axis: #axis }),
+    };
+    quote!(#private::Use::#reach, #is_write_only)
+}
+
+/// The same for each field that it names, of the struct with this number.
+fn field_uses(twin: &Twin, owner: usize) -> TokenStream {
+    let fields = (twin.memories.iter()).filter(|memory| memory.nature == Nature::Field(owner));
+    let uses = fields.map(|field| {
+        let (label, usage) = (field.name.rsplit('.').next(), usage(field));
+        quote!((#label, #usage))
+    });
+    let private = private();
+    quote!(#private::FieldUses(&[#(#uses),*]))
+}
+
 /// The launcher's body.
 fn launch(
     function: &ItemFn,
@@ -219,58 +253,36 @@ fn launch(
         .collect();
     let setting = Setting::default().with(|it| it.visit_signature(&function.sig));
     let (body, twin) = Twin::of(&function.block, setting, |twin| {
+        twin.is_in_place = options.in_place;
         kernel.declare(twin, &unpacked)
     })?;
 
-    let (mut types, mut packing, mut memories) = (Vec::new(), Vec::new(), twin.memories.iter());
+    let (mut unpacking, mut packing, mut memories) = (Vec::new(), Vec::new(), 0..);
     for Argument {
         name, parameter, ..
     } in &kernel.arguments
     {
-        let text = name.to_string();
-        let Parameter::Memory {
-            array,
-            role,
-            stored,
-        } = parameter
-        else {
-            let Parameter::Value(ty) = parameter else {
-                unreachable!("it is not a memory")
-            };
-            packing.push(quote!(::isotach::Argument::<#ty>::__pack(&#name, #packer, #text);));
-            types.push((**ty).clone());
-            continue;
+        let id = parameter.nature().and_then(|_| memories.next());
+        let (ty, usage) = match (parameter, id.map(|id| (id, &twin.memories[id]))) {
+            (Parameter::Value(ty), _) => (quote!(#ty as __iso::Val), TokenStream::new()),
+            (Parameter::Fields(ty), Some((id, _))) => {
+                (quote!(#ty as __iso::Fields), field_uses(&twin, id))
+            }
+            (Parameter::Memory { array, role, .. }, Some((_, memory))) => {
+                let handle = array.handle(match role {
+                    Role::Output if memory.read || array.is_segments => "READ_WRITE",
+                    Role::Output => "WRITE_ONLY",
+                    Role::Input | Role::Atomic => "READ_ONLY",
+                });
+                let usage = usage(memory);
+                (quote!(#handle as __iso::Val), quote!((#usage)))
+            }
+            _ => unreachable!("each memory was declared"),
         };
-        let memory = memories.next().expect("each was declared");
-        let reach = match memory.reach {
-            Reach::Own => quote!(#private::Use::Own),
-            Reach::Anywhere => quote!(#private::Use::Anywhere),
-            Reach::Rowwise => quote!(#private::Use::Rowwise),
-            Reach::Transposed(axis) => quote!(#private::Use::Transposed { axis: #axis }),
-        };
-        let shape = if array.rank.is_some() {
-            "view"
-        } else {
-            "slice"
-        };
-        let is_write_only = !memory.read;
-        let (access, method, reach) = match role {
-            Role::Input => ("READ_ONLY", format_ident!("{shape}"), Some(reach)),
-            Role::Output => (
-                if memory.read {
-                    "READ_WRITE"
-                } else {
-                    "WRITE_ONLY"
-                },
-                format_ident!("{shape}_mut"),
-                Some(quote!(#reach, #is_write_only)),
-            ),
-            Role::Atomic => ("READ_ONLY", format_ident!("atomic_{shape}"), None),
-        };
-        let rank = array.rank.iter();
-        packing.push(quote!(#packer.#method::<#stored #(, #rank)*>(#name, #text, #reach);));
-        types.push(array.handle(access));
+        unpacking.push(ty);
+        packing.push(parameter.pack(name, &name.to_string(), &usage));
     }
+    let (item_set, asks_range) = (hidden("item_set"), twin.asks_range);
 
     let body = at(
         function.block.brace_token.span.close(),
@@ -329,6 +341,7 @@ fn launch(
             const TEAM: bool = #team;
             const FAST_MATH: bool = #fast_math;
             const REDUCES: bool = #reduces;
+            const ASKS_RANGE: bool = #asks_range;
 
             type Out = #out;
             type Reducer = #reducer;
@@ -336,8 +349,9 @@ fn launch(
             #inline
             unsafe fn run<__E: #private::Exec, __I: #private::Items<__E, #out>>(#cx: &mut __E, #items: __I) -> __I::Done {
                 #imports
-                let mut #word = #private::ItemSet::first_argument(&#private::Items::range(&#items));
-                #(let #unpacked = unsafe { <#types as __iso::Val>::__unpack::<__E>(&mut #word, #cx) };)*
+                let #item_set = #private::Items::range(&#items);
+                let mut #word = #private::ItemSet::first_argument(&#item_set);
+                #(let #unpacked = unsafe { <#unpacking>::__unpack::<__E>(&mut #word, #cx) };)*
                 #private::Items::each(#items, #cx, #inline #closure)
             }
         }
@@ -378,7 +392,7 @@ fn launcher(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
         .iter()
         .filter_map(|argument| match argument.parameter {
             Parameter::Memory { stored, .. } => Some(stored),
-            Parameter::Value(_) => None,
+            Parameter::Value(_) | Parameter::Fields(_) => None,
         });
     bound_as_elements(
         &mut generics,

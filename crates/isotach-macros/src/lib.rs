@@ -26,7 +26,8 @@ fn noted(item: TokenStream) -> proc_macro2::TokenStream {
 /// The first parameter is the index: `i: usize`, or `[i, j]: [usize; 2]` up to four. The launcher
 /// takes a stream and a range in its place. `#[kernel(reduce = Sum)]` joins what the items return.
 /// `#[kernel(fast_math)]` allows contraction and approximate functions, and so gives up the same
-/// bits on every device.
+/// bits on every device. `#[kernel(in_place)]` lets an item read any element of an output that no other
+/// item of the launch owns.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(options.into(), noted(item)).into()

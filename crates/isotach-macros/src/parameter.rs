@@ -1,10 +1,11 @@
 //! What a launcher, or a struct's `bind`, takes for each kind of parameter.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{GenericArgument, Ident, Result, Type};
 
-use crate::syntax::refuse;
+use crate::syntax::{hidden, is_capitalised, refuse};
+use crate::twin::Nature;
 use crate::types::{Array, bare_type, held, named, timeless};
 
 /// How a kernel uses a slice or a view.
@@ -19,7 +20,9 @@ pub enum Role {
 pub enum Parameter<'a> {
     /// Read by value. The type is the twin's.
     Value(Box<Type>),
-    /// A slice or a view. `stored` is what the caller's buffer holds.
+    /// A `&mut` of a struct that has outputs.
+    Fields(Box<Type>),
+    /// A slice, a view or segments. `stored` is what the caller's buffer holds.
     Memory {
         array: Array<'a>,
         role: Role,
@@ -40,7 +43,13 @@ impl<'a> Parameter<'a> {
         };
         let writable = reference.mutability.is_some();
         let Some(array) = Array::parse(&reference.elem) else {
-            if writable {
+            let is_struct = |path: &syn::TypePath| {
+                (path.path.segments.last()).is_some_and(|it| is_capitalised(&it.ident))
+            };
+            if writable && matches!(bare_type(&reference.elem), Type::Path(path) if is_struct(path))
+            {
+                return Ok(Self::Fields(Box::new(timeless(&held(&reference.elem)?))));
+            } else if writable {
                 return refuse(
                     ty,
                     "every item would write this one value; use `&mut [T]`, `&[Atomic<T>]`, or return it with `reduce = …`",
@@ -74,21 +83,96 @@ impl<'a> Parameter<'a> {
         match self {
             Self::Value(ty) if lifetime.is_empty() => quote!(impl ::isotach::Argument<#ty>),
             Self::Value(ty) => quote!(impl ::isotach::Argument<#ty> + #lifetime),
+            Self::Fields(ty) => quote!(impl ::isotach::ArgumentMut<#ty>),
             Self::Memory {
                 array,
                 role,
                 stored,
             } => {
                 let rank = rank(array);
-                match role {
-                    Role::Input => {
-                        quote!(&#lifetime (impl ::isotach::Input<#stored, #rank> + ?::core::marker::Sized))
-                    }
-                    _ => {
-                        quote!(&#lifetime mut (impl ::isotach::Output<#stored, #rank> + ?::core::marker::Sized))
-                    }
+                let (borrow, data) = match role {
+                    Role::Input => (quote!(&#lifetime), quote!(::isotach::Input<#stored, #rank>)),
+                    _ => (
+                        quote!(&#lifetime mut),
+                        quote!(::isotach::Output<#stored, #rank>),
+                    ),
+                };
+                match array.is_segments {
+                    true => quote!(#borrow ::isotach::Segmented<impl #data>),
+                    false => quote!(#borrow (impl #data + ?::core::marker::Sized)),
                 }
             }
+        }
+    }
+
+    /// What it is to the rule for writes, unless it is a value.
+    pub fn nature(&self) -> Option<Nature> {
+        Some(match self {
+            Self::Value(_) => return None,
+            Self::Fields(_) => Nature::Struct,
+            Self::Memory { role, .. } if *role != Role::Output => Nature::Input,
+            Self::Memory { array, .. } if array.is_segments => Nature::Segments,
+            Self::Memory { array, .. } if array.rank.is_some() => Nature::View,
+            Self::Memory { .. } => Nature::Slice,
+        })
+    }
+
+    /// For segments, the statement that puts their values in the argument's name, and the name of their starts.
+    pub fn split(&self, name: &Ident) -> Option<(TokenStream, Ident)> {
+        let starts = hidden(format!("starts_of_{}", syn::ext::IdentExt::unraw(name)));
+        let parts = match self {
+            Self::Memory { array, .. } if !array.is_segments => return None,
+            Self::Value(_) | Self::Fields(_) => return None,
+            Self::Memory {
+                role: Role::Input, ..
+            } => quote!(::isotach::Segmented::__parts(#name)),
+            Self::Memory { .. } => quote!(unsafe { ::isotach::Segmented::__parts_mut(#name) }),
+        };
+        Some((quote!(let (#name, #starts) = #parts;), starts))
+    }
+
+    /// The statements that pack the argument of that name. For a memory, `usage` is code for where the
+    /// kernel touches it and whether it only writes it. For a struct, it gives those of the fields.
+    pub fn pack(&self, name: &Ident, label: &str, usage: &TokenStream) -> TokenStream {
+        let (packer, anywhere) = (
+            hidden("packer"),
+            quote!(::isotach::__private::Use::Anywhere),
+        );
+        let (array, role, stored) = match self {
+            Self::Value(ty) => {
+                return quote!(::isotach::Argument::<#ty>::__pack(&#name, #packer, #label););
+            }
+            Self::Fields(ty) => {
+                return quote!(::isotach::ArgumentMut::<#ty>::__pack(&mut { #name }, #packer, #label, #usage););
+            }
+            Self::Memory {
+                array,
+                role,
+                stored,
+            } => (array, role, stored),
+        };
+        let shape = if array.rank.is_some() {
+            "view"
+        } else {
+            "slice"
+        };
+        let reach = if array.is_segments {
+            anywhere.clone()
+        } else {
+            quote!(#usage.0)
+        };
+        let (method, usage) = match role {
+            Role::Input => (format_ident!("{shape}"), reach),
+            Role::Output => (format_ident!("{shape}_mut"), quote!(#reach, #usage.1)),
+            Role::Atomic => (format_ident!("atomic_{shape}"), TokenStream::new()),
+        };
+        let rank = array.rank.iter();
+        let values = quote!(#packer.#method::<#stored #(, #rank)*>(#name, #label, #usage););
+        match self.split(name) {
+            Some((split, starts)) => {
+                quote!({ #split #values #packer.slice(#starts, #label, #anywhere); })
+            }
+            None => values,
         }
     }
 }

@@ -41,28 +41,36 @@ pub fn named<'a>(ty: &'a Type, name: &str) -> Option<Vec<&'a GenericArgument>> {
     }
 }
 
-/// A slice or a view.
+/// A slice, a view or segments.
 pub struct Array<'a> {
     pub element: &'a Type,
-    /// `None` for a slice.
+    /// A view's.
     pub rank: Option<&'a GenericArgument>,
+    pub is_segments: bool,
 }
 
 impl<'a> Array<'a> {
-    /// Reads `[T]` or `View<T, N>`.
+    /// Reads `[T]`, `View<T, N>` or `Segments<T>`.
     pub fn parse(ty: &'a Type) -> Option<Self> {
-        if let Type::Slice(slice) = bare_type(ty) {
-            return Some(Self {
-                element: &slice.elem,
-                rank: None,
-            });
-        }
-        match named(ty, "View")?[..] {
-            [GenericArgument::Type(element), rank] => Some(Self {
-                element,
-                rank: Some(rank),
-            }),
-            _ => None,
+        let (view, segments) = (named(ty, "View"), named(ty, "Segments"));
+        let (element, rank) = match (bare_type(ty), view.as_deref(), segments.as_deref()) {
+            (Type::Slice(slice), ..) => (&*slice.elem, None),
+            (_, Some(&[GenericArgument::Type(element), rank]), _) => (element, Some(rank)),
+            (.., Some(&[GenericArgument::Type(element)])) => (element, None),
+            _ => return None,
+        };
+        Some(Self {
+            element,
+            rank,
+            is_segments: segments.is_some(),
+        })
+    }
+
+    /// What the caller's buffer holds: its element, or what is inside that if it is an `Atomic`.
+    pub fn stored(&self) -> &'a Type {
+        match named(self.element, "Atomic").as_deref() {
+            Some([GenericArgument::Type(stored)]) => stored,
+            _ => self.element,
         }
     }
 
@@ -75,6 +83,7 @@ impl<'a> Array<'a> {
             _ => self.element.to_token_stream(),
         };
         match self.rank {
+            None if self.is_segments => parse_quote!(#private::Ragged<#element, #access>),
             None => parse_quote!(#private::Slice<#element, #access>),
             Some(rank) => parse_quote!(#private::Grid<#element, #rank, #access>),
         }

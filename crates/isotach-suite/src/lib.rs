@@ -37,6 +37,7 @@ mod scans;
 mod streams;
 mod subsets;
 mod teams;
+mod writes;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -60,8 +61,8 @@ macro_rules! groups {
 }
 
 groups!(
-    arithmetic, language, ranges, subsets, memory, parts, reductions, scans, teams, atomics,
-    errors, messages, streams, crossings
+    arithmetic, language, ranges, subsets, memory, parts, writes, reductions, scans, teams,
+    atomics, errors, messages, streams, crossings
 );
 
 /// One thing that a device must do.

@@ -15,6 +15,7 @@ cases![
     scratch_that_is_too_large,
     failure_inside_a_loop,
     tiled_transpose,
+    atomic_scratch,
 ];
 
 #[kernel]
@@ -204,4 +205,51 @@ fn tiled_transpose(rig: &Rig) -> Check {
         )?;
     }
     Ok(())
+}
+
+/// Counts a row's numbers by their last digit and finds the least, with scratch of three types.
+#[kernel]
+fn digits(row: usize, team: Team, x: &View<i32, 2>, out: &mut View<(u32, i32, f32), 2>) {
+    let counts = team.atomic_scratch(10, 0u32);
+    let least = team.atomic_scratch(10, i32::MAX);
+    let halves = team.atomic_scratch(10, 0.0f32);
+    team.for_each(x.shape()[1], |j| {
+        let digit = x[[row, j]].rem_euclid(10) as usize;
+        counts[digit].fetch_add(1);
+        least[digit].fetch_min(x[[row, j]]);
+        halves[digit].fetch_add(0.5);
+    });
+    counts[0].fetch_add(1000);
+    team.scan(
+        Sum,
+        10,
+        |k| counts[k].load(),
+        |k, before| {
+            out[[row, k]] = (before, least[k].load(), halves[k].load());
+        },
+    );
+}
+
+fn atomic_scratch(rig: &Rig) -> Check {
+    let (rows, width) = (7, 300);
+    let x = list(rows * width, |k| (1e4 * noise(k)) as i32);
+    let mut out = rig.stream.zeros_nd([rows, 10], Layout::RowMajor)?;
+    digits(
+        &rig.stream,
+        rows,
+        &rig.stream.upload(&x)?.reshape([rows, width])?,
+        &mut out,
+    )?;
+    let wanted = list(rows * 10, |k| {
+        let (row, digit) = (&x[k / 10 * width..][..width], k as i32 % 10);
+        let before = row.iter().filter(|x| x.rem_euclid(10) < digit).count() as u32;
+        let own = row.iter().copied().filter(|x| x.rem_euclid(10) == digit);
+        let least = own.clone().min().unwrap_or(i32::MAX);
+        (
+            before + 1000 * u32::from(digit > 0),
+            least,
+            0.5 * own.count() as f32,
+        )
+    });
+    rig.expect("out", out.to_vec()?, wanted)
 }

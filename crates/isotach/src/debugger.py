@@ -63,11 +63,12 @@ def memory(name: str, parts: Any, element: Any) -> Elements:
         address, first, length, _ = numbers(parts)
         heading, offsets = f"slice of {length}", iter(range(first, first + length))
     else:
-        address, _ = numbers(parts["__rep"]["__0"])
+        address, _, first = numbers(parts["__rep"]["__0"])
         extents, strides, _ = map(numbers, items(parts["__rep"]["__1"]["__rep"]))
         # Strides wrap if they are negative.
         heading, offsets = f"view of {extents}", (
-            sum(k * stride for k, stride in zip(index, strides)) for index in itertools.product(*map(range, extents))
+            first + sum(k * stride for k, stride in zip(index, strides))
+            for index in itertools.product(*map(range, extents))
         )
     addresses = ((address + offset * element.sizeof) % 2**64 for offset in offsets)
     return Elements(heading, (gdb.Value(at).cast(element.pointer()).dereference() for at in addresses))

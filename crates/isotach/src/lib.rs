@@ -60,6 +60,7 @@ pub use lang::math::float::Float;
 pub use lang::reducer::{
     All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Sum,
 };
+pub use lang::segments::Segments;
 pub use lang::surface::{Team, View};
 pub use launch::backend::DeviceInfo;
 pub use launch::error::{Error, ErrorKind, Result};
@@ -68,6 +69,7 @@ pub use runtime::{
     Input, IntoRange, Layout, Native, NativeMemory, Output, Part, PartMut, Region, SliceRange,
     Stream, Value,
 };
+pub use runtime::{ArgumentMut, Segmented};
 
 /// Everything that kernels and the code that launches them commonly name.
 pub mod prelude {
@@ -78,13 +80,14 @@ pub mod prelude {
         Argument, Buffer, Checkerboard, Device, Event, Indices, Input, IntoRange, Layout, Output,
         Result, Stream, Value,
     };
-    pub use crate::{Atomic, Deposit, Element, Float, Team, View, kernel, portable};
+    pub use crate::{Atomic, Deposit, Element, Float, Segments, Team, View, kernel, portable};
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/language.md")]
+#[doc = include_str!("../../../docs/writes.md")]
 #[doc = include_str!("../../../docs/same-bits.md")]
 #[doc = include_str!("../../../docs/streams.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]

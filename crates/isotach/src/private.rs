@@ -13,6 +13,9 @@ pub use crate::lang::calls::{
 pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY, for_executor};
 pub use crate::lang::fault::{Flow, Site};
+pub use crate::lang::fields::{
+    Field, Fields, HoldsNoOutput, Readable, is_input, is_output, measurable, written,
+};
 pub use crate::lang::hiding::{
     Absent, InBlanket, InStd, IsUnhidden, Nominal, Origin, Searched, Unsearched, is_function,
     is_trusted, is_unhidden,
@@ -38,18 +41,21 @@ pub use crate::lang::ops::{
     equal_variants, logic, not, proceed,
 };
 pub use crate::lang::order::{Order, is_left_first, order_of, tie_order};
+pub use crate::lang::ownership::{Unowned, check_owner, check_stride, combine, subscript, uniform};
 pub use crate::lang::prim::{
     ADD, AND, DIV, GE, GT, LE, LT, MUL, NEG, NOT, OR, REM, SHL, SHR, SUB, XOR,
 };
 pub use crate::lang::print::print;
 pub use crate::lang::range::ItemSet;
 pub use crate::lang::reducer::Discard;
+pub use crate::lang::rows::{Owned, Rows};
 pub use crate::lang::scalar::Scalar;
 pub use crate::lang::sealed::{Answer, Call};
+pub use crate::lang::segments::Ragged;
 pub use crate::lang::sequence::{Sequence, element_of, sub_range};
 pub use crate::lang::team::{
-    distance, for_each as team_for_each, reduce as team_reduce, scan as team_scan,
-    scratch as team_scratch,
+    atomic_scratch as team_atomic_scratch, distance, for_each as team_for_each,
+    reduce as team_reduce, scan as team_scan, scratch as team_scratch,
 };
 pub use crate::lang::value::{
     V, Val, Visit, any, blank_of, first_error, lit, plain, same, witness,
@@ -57,6 +63,7 @@ pub use crate::lang::value::{
 pub use crate::launch::record::Use;
 pub use crate::runtime::export::{download_box, layout_of};
 pub use crate::runtime::{Bound, Held, HeldAtomic, Launch, Packer, Split, cpu_counts, gpu_counts};
+pub use crate::runtime::{BoundMut, FieldUses};
 pub use crate::runtime::{Merge, Ranks, kernel_for, spanning};
 pub use crate::trace::Trace;
 pub use isotach_macros::search;

@@ -38,7 +38,9 @@ pub fn scatters(program: &Program) -> Option<Vec<Scatter>> {
         let memory = statement
             .place()
             .map(|place| &program.memories[place.memory]);
-        let Some(memory) = memory.filter(|memory| memory.access == Access::Atomic) else {
+        let Some(memory) = memory
+            .filter(|memory| memory.access == Access::Atomic && memory.origin != Origin::Scratch)
+        else {
             return;
         };
         let (&Statement::Let(value, Expression::Atomic(op, ..)), &Origin::Buffer(word)) =

@@ -26,6 +26,14 @@ pub enum Cause {
     },
     /// A sub-slice ended after its slice, or began after its own end.
     SubSlice,
+    /// In a subscript of an output, what stands beside a stride was not below it.
+    Stride,
+    /// Such a subscript overflowed.
+    Overflow,
+    /// A row was taken of tiles that are clipped along another axis.
+    RaggedRow,
+    /// An item read an element that another item of its launch owns.
+    Neighbour,
     /// An integer was divided by zero.
     DivisionByZero,
     /// The lowest integer was divided by −1.
@@ -134,6 +142,19 @@ impl Fault {
             Cause::SubSlice => {
                 format!("a sub-slice of `{text}` is out of range: {value} is past {limit}")
             }
+            Cause::Stride => format!(
+                "`{text}` strays into another item's elements: its stride is {limit}, and what stands beside that is {}",
+                value as isize
+            ),
+            Cause::Overflow => {
+                format!("`{text}` overflows: it multiplies {value} by a stride of {limit}")
+            }
+            Cause::RaggedRow => format!(
+                "a row of `{text}` has tiles of {limit} that are clipped to {value}, which no view can hold; index the tiles directly"
+            ),
+            Cause::Neighbour => format!(
+                "`{text}` reads what another item of this launch owns; read from a second buffer, or leave that item out of the range, as a `Checkerboard` does"
+            ),
             Cause::DivisionByZero => format!("division by zero in `{text}`"),
             Cause::DivisionOverflow => format!("division overflows in `{text}`"),
             Cause::Assertion => text.to_owned(),

@@ -21,8 +21,12 @@ type Parsed<T> = Result<T, String>;
 /// Tables have room for every value up to the highest, so its number is limited.
 const MOST_VALUES: usize = 1 << 22;
 
-const CAUSES: [Cause; 5] = [
+const CAUSES: [Cause; 9] = [
     Cause::SubSlice,
+    Cause::Stride,
+    Cause::Overflow,
+    Cause::RaggedRow,
+    Cause::Neighbour,
     Cause::DivisionByZero,
     Cause::DivisionOverflow,
     Cause::Assertion,

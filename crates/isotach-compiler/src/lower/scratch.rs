@@ -2,7 +2,7 @@
 
 use super::parameters::{SCRATCH, SCRATCH_BYTES};
 use crate::ir::visit::any;
-use crate::ir::{Builder, Expression, Operand, Origin, Region, Statement};
+use crate::ir::{Access, Builder, Expression, Operand, Origin, Region, Statement};
 
 /// Runs the pass.
 pub fn run(builder: &mut Builder, region: &mut Region) {
@@ -29,7 +29,14 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
     let shared = releases.then(|| {
         let sizes = builder.program.memories.iter().map(|memory| memory.element);
         let largest = sizes.max().unwrap_or(0);
-        builder.memory(Origin::Parameter(SCRATCH), largest)
+        let shared = builder.memory(Origin::Parameter(SCRATCH), largest);
+        let memories = &mut builder.program.memories;
+        if (memories.iter().zip(&is_scratch))
+            .any(|(memory, &is)| is && memory.access == Access::Atomic)
+        {
+            memories[shared].access = Access::Atomic;
+        }
+        shared
     });
     let mut is_declared = false;
     builder.rewrite_all(&mut region.body, &mut |b, mut statement| match statement {
@@ -89,8 +96,8 @@ pub fn run(builder: &mut Builder, region: &mut Region) {
             b.push(statement);
         }
         _ => {
-            if let Statement::Let(_, Expression::Load(_, place)) | Statement::Store(place, _) =
-                &mut statement
+            if let Statement::Let(_, Expression::Load(_, place) | Expression::Atomic(_, place, ..))
+            | Statement::Store(place, _) = &mut statement
                 && let Some(start) = starts[place.memory]
             {
                 let (start, offset) = (

@@ -138,6 +138,13 @@ impl Printer<'_> {
             Origin::Value(_) => (None, Type::U32, false),
             Origin::Table(_) | Origin::Heap(_) => (Some("heap".to_owned()), Type::U32, false),
             Origin::Status => (Some("status".to_owned()), Type::U32, true),
+            Origin::Group(_) if known.access == Access::Atomic => {
+                let is_wide = used.types.iter().all(|ty| ty.size() == 8);
+                self.uses_atomics_64
+                    .set(self.uses_atomics_64.get() || is_wide);
+                let ty = if is_wide { Type::U64 } else { Type::U32 };
+                (Some(used.name.clone()), ty, true)
+            }
             Origin::Group(_) => (Some(used.name.clone()), sole, used.has_small_store),
             _ => unreachable!("a thread has no other memories"),
         };

@@ -101,9 +101,9 @@ pub struct Pointers {
     pub vectors: [&'static str; 6],
     /// The names of the atomic swap, add, and, or, xor, min and max.
     pub atomic_names: [&'static str; 7],
-    /// For 32 and for 64 bits, an atomic operation: its name, its type, its place and its operand.
+    /// For 32 and for 64 bits, an atomic operation: its name, its type, its place, its operand and its memory's space.
     pub atomic: [&'static str; 2],
-    /// For both sizes, one that gives what was there: its type, its place, what it expects and what it stores.
+    /// For both sizes, one that gives what was there: its type, its place, what it expects, what it stores and the space.
     pub compare_exchange: [&'static str; 2],
 }
 

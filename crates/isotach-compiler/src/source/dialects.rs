@@ -8,6 +8,7 @@ const C_LANGUAGE: Language = Language {
     has_remainder: true,
     adds_floats: false,
     has_wide_access: true,
+    has_pointers: true,
     deepest: 72,
     exits_nest: false,
     most_loops: usize::MAX,
@@ -137,7 +138,7 @@ typedef char i8; typedef short i16; typedef int i32; typedef long i64;
 typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64; typedef float f32;
 typedef atomic_int atomic_i32; typedef atomic_uint atomic_u32;
 // Metal's own may fail although the value was the expected one.
-static inline u32 compare_and_swap(volatile device atomic_u32* cell, u32 expected, u32 wanted) {
+template <typename Cell> static inline u32 compare_and_swap(Cell cell, u32 expected, u32 wanted) {
     u32 found = expected;
     while (!atomic_compare_exchange_weak_explicit(cell, &found, wanted, memory_order_relaxed, memory_order_relaxed)
         && found == expected) {}
@@ -183,8 +184,8 @@ $0(device const u64* arguments [[buffer(27)]], constant u32& at [[buffer(28)]],
         dynamic: None,
         vectors: ["int4", "uint4", "long2", "ulong2", "float4", ""],
         atomic_names: ["exchange", "fetch_add", "fetch_and", "fetch_or", "fetch_xor", "fetch_min", "fetch_max"],
-        atomic: ["atomic_$0_explicit((volatile device atomic_$1*)&$2, $3, memory_order_relaxed)", ""],
-        compare_exchange: ["compare_and_swap((volatile device atomic_$0*)&$1, $2, $3)", ""],
+        atomic: ["atomic_$0_explicit((volatile $4atomic_$1*)&$2, $3, memory_order_relaxed)", ""],
+        compare_exchange: ["compare_and_swap((volatile $4atomic_$0*)&$1, $2, $3)", ""],
     }),
 };
 
@@ -240,12 +241,12 @@ $0(__global const u64* restrict arguments, u32 at, __global u32* restrict status
         vectors: ["int4", "uint4", "long2", "ulong2", "float4", "double2"],
         atomic_names: ["xchg", "add", "and", "or", "xor", "min", "max"],
         atomic: [
-            "atomic_$0((volatile __global $1*)&$2, $3)",
-            "atom_$0((volatile __global $1*)&$2, $3)",
+            "atomic_$0((volatile $4$1*)&$2, $3)",
+            "atom_$0((volatile $4$1*)&$2, $3)",
         ],
         compare_exchange: [
-            "atomic_cmpxchg((volatile __global $0*)&$1, $2, $3)",
-            "atom_cmpxchg((volatile __global $0*)&$1, $2, $3)",
+            "atomic_cmpxchg((volatile $4$0*)&$1, $2, $3)",
+            "atom_cmpxchg((volatile $4$0*)&$1, $2, $3)",
         ],
     }),
 };
@@ -257,6 +258,7 @@ pub const WGSL: Dialect = Dialect {
         has_remainder: false,
         adds_floats: false,
         has_wide_access: false,
+        has_pointers: false,
         // lavapipe adds 32 levels when it unrolls a loop that has an exit.
         deepest: 32,
         exits_nest: true,

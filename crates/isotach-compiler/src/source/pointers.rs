@@ -14,13 +14,17 @@ const FIELDS: [&str; 4] = ["x", "y", "z", "w"];
 const DYNAMIC: &str = "dynamic_memory";
 
 impl Printer<'_> {
-    /// The type of a pointer into a memory.
-    fn pointer(&self, pointers: &Pointers, memory: usize, to: &str) -> String {
-        let memory = &self.program.memories[memory];
-        let space = match memory.origin {
+    /// What the type of a pointer into a memory begins with.
+    fn space(&self, pointers: &Pointers, memory: usize) -> &'static str {
+        match self.program.memories[memory].origin {
             Origin::Group(_) => pointers.local,
             _ => pointers.global,
-        };
+        }
+    }
+
+    /// The type of a pointer into a memory.
+    fn pointer(&self, pointers: &Pointers, memory: usize, to: &str) -> String {
+        let (space, memory) = (self.space(pointers, memory), &self.program.memories[memory]);
         let qualifier = match memory.access {
             Access::Read => "const ",
             Access::Write => "",
@@ -212,7 +216,7 @@ impl Printer<'_> {
         place: &Place,
         operands: [Operand; 2],
     ) -> Code {
-        let ty = operands[0].ty();
+        let (ty, space) = (operands[0].ty(), self.space(pointers, place.memory));
         let cell = if ty.is_float() || matches!(op, Rmw::Min | Rmw::Max) {
             ty
         } else {
@@ -229,11 +233,14 @@ impl Printer<'_> {
         let call = match op {
             Rmw::CompareExchange => fill(
                 pointers.compare_exchange[size],
-                &[&name, &place, &expected, &operand],
+                &[&name, &place, &expected, &operand, &space],
             ),
             _ => {
                 let function = pointers.atomic_names[op as usize - Rmw::Swap as usize];
-                fill(pointers.atomic[size], &[&function, &name, &place, &operand])
+                fill(
+                    pointers.atomic[size],
+                    &[&function, &name, &place, &operand, &space],
+                )
             }
         };
         self.reinterpret(cell, ty, Code::atom(call))

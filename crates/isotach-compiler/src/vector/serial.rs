@@ -7,7 +7,8 @@ use super::{Emitter, TEMPORARY};
 use crate::analysis::shapes::Shape;
 use crate::ir::prim::{Binary, Compare, Rmw, Type};
 use crate::ir::visit::any;
-use crate::ir::{Operand, Place, Value};
+use crate::ir::{Operand, Origin, Place, Value};
+use crate::lower::parameters::SCRATCH;
 use crate::native::code::{Kind, Op, Reg};
 use crate::native::writer::{Address, Stretch};
 
@@ -155,11 +156,19 @@ impl Emitter<'_> {
         expected: Operand,
     ) -> Held {
         let (ty, site) = (operand.ty(), self.locate(place, operand.ty()));
+        // One thread runs all of a team.
+        let is_alone = self.options.is_alone
+            || self.program.memories[place.memory].origin == Origin::Parameter(SCRATCH);
         if self.width == 1 {
             let (operand, expected) = (self.scalar(operand), self.scalar(expected));
-            return Held::Uniform(self.update(op, ty, site.address, operand, expected));
+            let update = if is_alone {
+                Self::update_alone
+            } else {
+                Self::update
+            };
+            return Held::Uniform(update(self, op, ty, site.address, operand, expected));
         }
-        if self.options.is_alone {
+        if is_alone {
             return Held::Varying(self.update_lanes(value, op, site, [operand, expected]));
         }
         let inputs = [
@@ -212,9 +221,6 @@ impl Emitter<'_> {
     /// Changes one atomic number, and gives what it was.
     fn update(&mut self, op: Rmw, ty: Type, address: Address, operand: Reg, expected: Reg) -> Reg {
         let (kind, bits) = (Kind::scalar(ty), Kind::scalar(ty).unsigned());
-        if self.options.is_alone {
-            return self.update_alone(op, ty, address, operand, expected);
-        }
         let change = match op.change() {
             Some(change) if change != Binary::Add || ty.is_float() => change,
             _ => {

@@ -4,6 +4,7 @@ mod counting;
 #[cfg(target_os = "linux")]
 mod grids;
 mod random;
+mod small_systems;
 mod sort;
 
 use isotach::{Device, DeviceOptions, Result, Stream};

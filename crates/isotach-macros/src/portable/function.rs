@@ -74,7 +74,7 @@ pub enum Passing {
     Exclusive,
     /// A shared slice or view.
     Array,
-    /// `&mut [T]`, which in a kernel is a local array.
+    /// `&mut [T]` or `&mut View`, which in a kernel is a local array or the item's own row.
     Elements,
 }
 
@@ -122,11 +122,15 @@ impl Input {
                 );
             }
             Type::Reference(to) if to.mutability.is_some() => match Array::parse(&to.elem) {
-                Some(Array { rank: Some(_), .. }) => {
+                Some(array) if array.is_segments => {
                     return refuse(
                         ty,
-                        "a helper cannot take a whole output, which other items write too; take one element as `&mut T`",
+                        "a helper cannot take whole segments, whose other rows other items write; take one row as `&mut [T]`",
                     );
+                }
+                Some(view) if view.rank.is_some() => {
+                    let (private, shared) = (private(), view.handle("READ_ONLY"));
+                    (Passing::Elements, parse_quote!(#private::Owned<#shared>))
                 }
                 Some(Array { element, .. }) => {
                     let (private, element) = (private(), plain(element)?);

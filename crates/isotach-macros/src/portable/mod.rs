@@ -1,6 +1,7 @@
 //! `#[portable]`, for each kind of item.
 
 mod attributes;
+mod bind;
 mod body;
 mod dispatch;
 mod enums;

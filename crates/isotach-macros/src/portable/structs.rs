@@ -1,19 +1,14 @@
-//! Portable structs, and `bind` for those that hold slices.
+//! Portable structs.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
-use syn::visit_mut::VisitMut;
 use syn::{Attribute, Fields, ItemStruct, Member, Path, Result, Token, Type};
 
-use crate::parameter::{Parameter, Role, bound_as_elements, rank};
+use super::bind::{bind, holds_output, with_outputs};
 use crate::proof::Setting;
-use crate::syntax::{
-    attempt, cx, hidden, is_condition, last_name, no_lints, private, refuse, text,
-};
-use crate::types::{
-    Static, bare_type, bound_for_twin, held, names, shared_array, without_lifetimes,
-};
+use crate::syntax::{attempt, cx, is_condition, last_name, no_lints, private, refuse, text};
+use crate::types::{bound_for_twin, held, names, shared_array, without_lifetimes};
 
 fn derives(attributes: &[Attribute], name: &str) -> bool {
     let lists = attributes
@@ -55,89 +50,14 @@ pub fn refuse_drop() -> TokenStream {
     quote!(const { ::core::assert!(!::core::mem::needs_drop::<Self>(), "a portable type cannot implement `Drop`") };)
 }
 
-/// `bind`, which takes for each field what a launcher would.
-fn bind(item: &ItemStruct, members: &[Member]) -> Result<TokenStream> {
-    let (private, packer, lifetime) = (private(), hidden("packer"), quote!('borrow));
-    let mut fields = item.fields.clone();
-    Static.visit_fields_mut(&mut fields);
-    let (mut parameters, mut holds, mut packs, mut stored_types) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (field, member) in fields.iter().zip(members) {
-        let (name, label) = (
-            field
-                .ident
-                .clone()
-                .unwrap_or_else(|| format_ident!("field{}", member)),
-            text(member),
-        );
-        let parameter = Parameter::parse(&field.ty)?;
-        let passed = parameter.passed(&lifetime);
-        parameters.push(quote!(#name: #passed));
-        match parameter {
-            Parameter::Value(ty) => {
-                packs.push(quote!(::isotach::Argument::<#ty>::__pack(&#name, #packer, #label);))
-            }
-            Parameter::Memory {
-                array,
-                role,
-                stored,
-            } => {
-                let (hold, rank) = (
-                    if role == Role::Atomic {
-                        quote!(hold_atomic)
-                    } else {
-                        quote!(hold_input)
-                    },
-                    rank(&array),
-                );
-                let pack = if array.rank.is_some() {
-                    quote!(held_view)
-                } else {
-                    quote!(held_slice)
-                };
-                holds.push(quote!(let #name = #private::Packer::#hold::<#stored, #rank>(#name);));
-                packs.push(quote!(#packer.#pack(#name, #label);));
-                stored_types.push(stored.to_token_stream());
-            }
-        }
-    }
-    let mut generics = without_lifetimes(&item.generics);
-    bound_for_twin(&mut generics)?;
-    bound_as_elements(&mut generics, &stored_types);
-    let (ItemStruct { vis, ident, .. }, generic_parameters, bounds, names) = (
-        item,
-        &generics.params,
-        &generics.where_clause,
-        names(&generics),
-    );
-    let (lifetimes, no_lints) = (
-        item.generics.lifetimes().map(|_| quote!('static)),
-        no_lints(),
-    );
-    Ok(quote! {
-        #no_lints
-        impl<#generic_parameters> #ident<#(#lifetimes,)* #(#names),*> #bounds {
-            /// Gathers a buffer, a slice or a value for each field into one argument of a kernel.
-            #vis fn bind<#lifetime>(#(#parameters),*) -> #private::Bound<#lifetime, Self, impl ::core::ops::Fn(&mut #private::Packer<'_>)> {
-                #(#holds)*
-                unsafe { #private::Bound::new(move |#packer: &mut #private::Packer<'_>| { #(#packs)* }) }
-            }
-        }
-    })
-}
-
 /// The twin's type for a field.
-fn field_type(ty: &Type) -> Result<Type> {
-    match bare_type(ty) {
-        Type::Reference(to) if to.mutability.is_some() => refuse(
-            ty,
-            "a struct cannot hold an output, since every item would share it; pass it by itself, or use `&[Atomic<T>]`",
-        ),
-        _ if shared_array(ty).is_none() && text(held(ty)?) != text(ty) => refuse(
+pub(super) fn field_type(ty: &Type) -> Result<Type> {
+    match held(ty)? {
+        twin if shared_array(ty).is_none() && text(&twin) != text(ty) => refuse(
             ty,
             "a portable struct's field can be a reference only to a whole slice or view; hold the value",
         ),
-        _ => held(ty),
+        twin => Ok(twin),
     }
 }
 
@@ -158,6 +78,9 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
             condition,
             "a portable struct's fields cannot have `#[cfg]`; put it on the whole struct",
         );
+    }
+    if holds_output(item) {
+        return with_outputs(item);
     }
     let members: Vec<Member> = fields.members().collect();
     let types = fields
@@ -237,7 +160,7 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
     } else {
         let unpacked = whole(quote!(#(#members: unsafe { #private::Val::__unpack(word, #cx) },)*));
         unpack = quote!(#[inline] unsafe fn __unpack<__E: #private::Exec>(word: &mut usize, #cx: &mut __E) -> #private::V<__E, Self> { #unpacked });
-        extra.extend(bind(item, &members)?);
+        extra.extend(bind(item)?);
     }
     if derives(&item.attrs, "PartialEq") {
         let comparisons = members.iter().map(|member| attempt(quote!(#private::also_equal(&mut __all, &__a.__rep.#member, &__b.__rep.#member, #cx))));

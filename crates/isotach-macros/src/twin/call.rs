@@ -15,7 +15,7 @@ use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
 use crate::located::{parse_quote, quote};
 use crate::syntax::{
-    attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse,
+    attempt, bare, cx, dispatch_name, hash, hidden, is_associated, path_name, refuse,
 };
 use crate::types::held_path;
 
@@ -44,7 +44,12 @@ fn sealed(
     let (cx, answer) = (cx(), hidden("answer"));
     // The `unsafe` must be the macro's, but rustc is to blame the user's token.
     let call = quote_spanned!(span=> __iso::Call::new((#(#references,)*), #cx));
-    let call = quote!(unsafe { #call });
+    let mut call = quote!(unsafe { #call });
+    // A view's `row` reports a bad index at its caller's line.
+    if dispatcher.to_string().ends_with("__call_row") {
+        let site = crate::syntax::site(span, "row");
+        call = quote!(__iso::Call::at(#call, #site));
+    }
     let call = quote_spanned!(span=> #dispatcher({ #call }));
     quote!(match #call { #answer => { #proof unsafe { __iso::Answer::open(#answer) } } })
 }
@@ -292,21 +297,11 @@ impl Twin {
         if let Some(special) = self.special_method(call)? {
             return Ok(special);
         }
-        if let Some(at) = name_of(&call.receiver).and_then(|name| self.find(name))
-            && matches!(self.locals[at].kind, Kind::Memory(_))
-            && call.args.is_empty()
-            && matches!(&*name, "len" | "is_empty" | "shape")
-        {
-            let (handle, method) = (self.locals[at].ident(), &call.method);
-            let owner = if name == "shape" {
-                quote!(Grid)
-            } else {
-                quote!(Handle)
-            };
-            return Ok(quote_spanned!(method.span()=> __iso::#owner::#method(&#handle, #cx)));
+        if let Some(value) = self.section_method(call)? {
+            return Ok(value);
         }
         let mut setup = TokenStream::new();
-        let place = self.place(&call.receiver, Intent::Receive, &mut setup)?;
+        let place = self.place(&call.receiver, self.receiving(&call.method), &mut setup)?;
         if let Some(constant) = place.constant()
             && name == "len"
             && call.args.is_empty()
@@ -351,6 +346,9 @@ impl Twin {
                 }
                 None if !place.changeable && twin.team_closure.is_some() => {
                     quote_spanned!(call.method.span()=> &mut __iso::Captured(#this))
+                }
+                None if place.is_unowned => {
+                    quote_spanned!(call.method.span()=> &mut __iso::Unowned(#this))
                 }
                 None => quote!(#this),
             };

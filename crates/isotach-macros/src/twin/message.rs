@@ -126,6 +126,7 @@ impl Twin {
                 Some(Kind::Alias(_)) => Some(Code::Partial),
                 Some(_) => None,
             },
+            Expr::Field(field) if is_memory(&field.base) => Some(Code::Partial),
             Expr::Field(field) => self.code_of(&field.base),
             Expr::Reference(inner) if inner.mutability.is_none() => self.code_of(&inner.expr),
             Expr::Unary(unary) => operand(&unary.expr).map(|code| match code {
@@ -145,23 +146,8 @@ impl Twin {
                     && !matches!(both.op, BinOp::And(_) | BinOp::Or(_));
                 partial(&mut [&*both.left, &*both.right].into_iter()).filter(|_| is_plain)
             }
-            // Whether a team's closure may read an element of an output shows only at the closure's end.
             Expr::Index(access) if is_local(&access.expr) => {
-                let is_shared = matches!(self.kind_of(&access.expr), Some(&Kind::Memory(memory)) if self.memories[memory].writable);
-                let is_own = || {
-                    let is_index = |it: &Expr| {
-                        matches!(self.kind_of(it), Some(Kind::Index(_) | Kind::TeamIndex(_)))
-                    };
-                    let is_team = |it: &Expr| matches!(self.kind_of(it), Some(Kind::TeamIndex(_)));
-                    match bare(&access.index) {
-                        Expr::Array(all) => {
-                            all.elems.iter().all(is_index) && all.elems.iter().any(is_team)
-                        }
-                        single => is_team(single),
-                    }
-                };
                 partial(&mut [&*access.index].into_iter())
-                    .filter(|_| !is_shared || self.team_closure.is_none() || is_own())
             }
             Expr::MethodCall(call)
                 if is_among(&call.method, METHODS) && is_local(&call.receiver) =>
@@ -187,8 +173,10 @@ impl Twin {
             return Some(expr.to_token_stream());
         }
         message.is_partial |= code == Code::Partial;
-        let value = self.inspect(expr).ok()?;
-        Some(message.hand_over(value))
+        self.is_in_message = true;
+        let value = self.inspect(expr);
+        self.is_in_message = false;
+        Some(message.hand_over(value.ok()?))
     }
 
     /// Adds a format string and its arguments, unless one of them is not kernel code.

@@ -11,6 +11,8 @@ mod call;
 mod checking;
 mod closure;
 mod control;
+mod cures;
+mod definitions;
 mod expression;
 mod fold;
 mod format;
@@ -18,10 +20,12 @@ mod inference;
 mod iterate;
 mod macros;
 mod message;
+mod numeral;
 mod ownership;
 mod pattern;
 mod place;
 mod scope;
+mod section;
 mod statement;
 mod team;
 mod update;
@@ -33,8 +37,9 @@ pub use checking::{for_checking, refuse_cfg_in_signature, visit_run_arguments};
 pub use expression::assigning;
 pub use iterate::is_iterator;
 pub use macros::parts_of_matches;
-pub use ownership::{Memory, Reach};
+pub use ownership::{Memory, Nature, Reach};
 pub use scope::Kind;
+pub use section::label;
 pub use statement::simple_name;
 pub use update::may_act;
 
@@ -46,7 +51,9 @@ use crate::syntax::{hidden, private};
 #[derive(Default)]
 struct Hindsight {
     /// The team closures and memories in which every access is to the closure's own element.
-    all_owned: Vec<(usize, usize)>,
+    all_owned: Vec<ownership::ClosureClaim>,
+    /// By memory, which of its elements an item owns.
+    verdicts: Vec<(usize, ownership::Verdict)>,
     /// The signatures of the closures that are called.
     called: Vec<Ident>,
     /// The closures that are declared and never called.
@@ -78,6 +85,17 @@ pub struct Twin {
     declared: usize,
     /// The kernel's indices.
     indices: Vec<String>,
+    /// Whether they have one name, as an array.
+    has_whole_index: bool,
+    /// How many of the locals are parameters.
+    parameters: usize,
+    /// By a local's number, the value that a kernel's `let` has given it.
+    definitions: std::collections::HashMap<usize, std::rc::Rc<definitions::Definition>>,
+    /// Whether an item may read any element of an output, and whether one has to ask who owns that.
+    pub is_in_place: bool,
+    pub asks_range: bool,
+    /// Whether this is an assertion's message, which is left as written if it breaks the rule for outputs.
+    is_in_message: bool,
     pub memories: Vec<Memory>,
     team_closure: Option<ownership::TeamClosure>,
     team_closures: usize,
@@ -104,7 +122,9 @@ impl Twin {
             };
             let parameters = declare(&mut twin)?;
             twin.mark_typed(0);
+            twin.parameters = twin.locals.len();
             let value = twin.function_body(&control::block_expression(body))?;
+            twin.settle(body)?;
             Ok((quote!({ #parameters #value }), twin))
         };
         let mut known = pass(Hindsight::default())?.1.learnt;

@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Member, Result, UnOp};
 
 use super::ownership::Intent;
+use super::section::{Section, is_row_mut};
 use super::{Kind, Twin};
 use crate::located::quote;
 use crate::syntax::{attempt, bare, cx, name_of, refuse, site, text};
@@ -17,8 +18,8 @@ enum Root {
         tokens: TokenStream,
         local: Option<usize>,
     },
-    /// The handle of one of the kernel's memories, and its number.
-    Memory(Ident, usize),
+    /// The handle of a slice, a view or a row, and the number of the kernel's memory that it is in.
+    Memory(Ident, Option<usize>),
     /// A `const` or a `static`, or a field of one.
     Constant(TokenStream),
 }
@@ -42,6 +43,10 @@ pub struct Place {
     pub changeable: bool,
     /// Whether it is inside a value that has no name.
     pub temporary: bool,
+    /// Whether it is in an output, and may be another item's.
+    pub is_unowned: bool,
+    /// Where it lies, if it is a section of a memory.
+    pub section: Option<Section>,
 }
 
 /// Statements around a use of a place, and the reference to use.
@@ -52,21 +57,38 @@ pub struct Lent {
 }
 
 impl Place {
+    fn whole(root: Root, changeable: bool) -> Self {
+        Self {
+            root,
+            steps: Vec::new(),
+            changeable,
+            temporary: false,
+            is_unowned: false,
+            section: None,
+        }
+    }
+
     /// A value that has just been given that name.
     pub fn of(name: &Ident) -> Self {
+        let (tokens, local) = (name.to_token_stream(), None);
         Self {
-            root: Root::Twin {
-                tokens: name.to_token_stream(),
-                local: None,
-            },
-            steps: Vec::new(),
-            changeable: false,
             temporary: true,
+            ..Self::whole(Root::Twin { tokens, local }, false)
+        }
+    }
+
+    /// All the elements of the handle with that name.
+    pub fn in_memory(handle: Ident, section: Option<Section>) -> Self {
+        let memory = section.as_ref().map(|section| section.memory);
+        Self {
+            section,
+            ..Self::whole(Root::Memory(handle, memory), true)
         }
     }
 
     /// Its element at the index of that name.
     pub fn index(mut self, index: Ident, span: Span, text: &str) -> Self {
+        self.section = None;
         self.steps.push(Step::Index {
             index,
             site: site(span, text),
@@ -92,10 +114,11 @@ impl Place {
         }
     }
 
-    /// The names of what has been evaluated to find it: any temporary that it is in, and its indices.
+    /// The names of what has been evaluated to find it: any temporary or handle that it is in, and its indices.
     pub fn evaluated(&self) -> Vec<TokenStream> {
         let root = match &self.root {
             Root::Twin { tokens, .. } if self.temporary => Some(tokens.clone()),
+            Root::Memory(handle, _) => Some(handle.to_token_stream()),
             _ => None,
         };
         let indices = self.steps.iter().filter_map(|step| match step {
@@ -141,6 +164,11 @@ impl Twin {
         } else {
             intent
         };
+        if let Some(section) = self.section(expr, setup)? {
+            return self.use_all(section, expr, intent, setup);
+        } else if let Some(part) = self.part_of_row(expr, intent, setup)? {
+            return Ok(part);
+        }
         match bare(expr) {
             other if !is_place(other) => {
                 let (value, name) = (self.value(other)?, self.temporary("temporary"));
@@ -172,28 +200,13 @@ impl Twin {
                 Ok(place)
             }
             Expr::Index(access) => {
-                let place = match name_of(&access.expr)
-                    .and_then(|name| self.find(name))
-                    .map(|at| self.locals[at].clone())
-                {
-                    Some(
-                        ref local @ super::scope::Local {
-                            kind: Kind::Memory(id),
-                            ..
-                        },
-                    ) => {
-                        let changeable = self.use_element(id, access, intent)?;
-                        Place {
-                            root: Root::Memory(local.ident(), id),
-                            steps: Vec::new(),
-                            changeable,
-                            temporary: false,
-                        }
-                    }
-                    _ => self.place(&access.expr, part, setup)?,
+                let mut place = match self.section(&access.expr, setup)? {
+                    Some(section) => section,
+                    None => self.place(&access.expr, part, setup)?,
                 };
                 let (value, index) = (self.value(&access.index)?, self.temporary("index"));
                 setup.extend(quote!(let #index = #value;));
+                self.use_element(&mut place, (expr, access), &index, intent, setup)?;
                 Ok(place.index(index, access.bracket_token.span.open(), &text(&access.expr)))
             }
             path => self.root(path, intent),
@@ -209,12 +222,7 @@ impl Twin {
     }
 
     fn root(&mut self, path: &Expr, intent: Intent) -> Result<Place> {
-        let whole = |root, changeable| Place {
-            root,
-            steps: Vec::new(),
-            changeable,
-            temporary: false,
-        };
+        let whole = Place::whole;
         let Some((name, at)) = name_of(path).and_then(|name| Some((name, self.find(name)?))) else {
             return Ok(whole(Root::Constant(path.to_token_stream()), false));
         };
@@ -232,7 +240,7 @@ impl Twin {
             Kind::Alias(place) => (*place).clone(),
             Kind::Memory(id) => {
                 self.use_whole(id, path)?;
-                whole(Root::Memory(ident, id), false)
+                whole(Root::Memory(ident, Some(id)), false)
             }
             Kind::Closure(_) => {
                 return refuse(
@@ -261,7 +269,7 @@ impl Twin {
                 );
             }
             place.changeable = false;
-            if let Root::Memory(_, id) = place.root {
+            if let Root::Memory(_, Some(id)) = place.root {
                 self.use_captured(id, path);
             }
         }
@@ -406,6 +414,7 @@ impl Twin {
         let target = match bare(expr) {
             Expr::Reference(reference) if reference.mutability.is_some() => &*reference.expr,
             name if matches!(self.kind_of(name), Some(Kind::Alias(_) | Kind::Exclusive)) => name,
+            row if is_row_mut(row) => row,
             _ => return Ok(None),
         };
         self.place(target, Intent::Update, setup).map(Some)

@@ -190,6 +190,7 @@ impl Twin {
                 let (first, fixes_types) = (self.locals.len(), self.fixes_types(local));
                 let mut statements = line(local.let_token.span);
                 statements.extend(at(local.let_token.span, || self.let_statement(local))?);
+                self.note_definitions(local, first);
                 if fixes_types {
                     self.mark_typed(first);
                 }
@@ -314,6 +315,7 @@ impl Twin {
                     let element = quote!(&__iso::element_of(#reference));
                     ascribe(&element, &slice.elem).map(|typed| quote!(if false { #typed }))?
                 }
+                view if crate::types::Array::parse(view).is_some() => TokenStream::new(),
                 whole => ascribe(&reference, whole)?,
             });
         }

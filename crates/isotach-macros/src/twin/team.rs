@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall, Ident, Pat, RangeLimits, Result};
 
 use super::inference::ascribe;
-use super::{Kind, Twin};
+use super::{Kind, Nature, Twin};
 use crate::located::quote;
 use crate::syntax::{attempt, bare, cx, hidden, refuse, site};
 use crate::types::Array;
@@ -54,7 +54,13 @@ impl Twin {
             };
             self.bind_index(name, &value)
         };
-        names.into_iter().enumerate().map(bind).collect()
+        let bindings = names.into_iter().enumerate().map(bind).collect();
+        if let Some(rank) = rank.filter(|_| !split) {
+            let name = self.indices.remove(0);
+            self.indices = (0..rank).map(|axis| format!("{name}[{axis}]")).collect();
+            self.has_whole_index = true;
+        }
+        bindings
     }
 
     /// Evaluates a loop's extent, and its start if it is a range.
@@ -170,16 +176,16 @@ impl Twin {
                 let site = site(span, "team.scan");
                 quote_spanned!(span=> __iso::team_scan(&#reducer, &#extent, #site, #cx, #value, #then))
             }
-            ("scratch", [_, _]) => {
+            (name @ ("scratch" | "atomic_scratch"), [_, _]) => {
                 return refuse(
                     &call.method,
-                    "give scratch a name: `let mut name = team.scratch(shape, value);`",
+                    format!("give scratch a name: `let mut name = team.{name}(shape, value);`"),
                 );
             }
             _ => {
                 return refuse(
                     &call.method,
-                    "a team has `for_each(extent, f)`, `reduce(reducer, extent, f)`, `scan(reducer, extent, f, g)` and `scratch(shape, value)`",
+                    "a team has `for_each(extent, f)`, `reduce(reducer, extent, f)`, `scan(reducer, extent, f, g)`, `scratch(shape, value)` and `atomic_scratch(shape, value)`",
                 );
             }
         };
@@ -196,7 +202,7 @@ impl Twin {
     ) -> Result<Option<TokenStream>> {
         let call = match bare(init) {
             Expr::MethodCall(call)
-                if call.method == "scratch"
+                if (call.method == "scratch" || call.method == "atomic_scratch")
                     && call.args.len() == 2
                     && matches!(self.kind_of(&call.receiver), Some(Kind::Team)) =>
             {
@@ -218,15 +224,20 @@ impl Twin {
         if let Pat::Type(typed) = pattern
             && let Some(view) = Array::parse(&typed.ty)
         {
-            setup.extend(ascribe(&quote!(&#value), view.element)?);
+            setup.extend(ascribe(&quote!(&#value), view.stored())?);
         }
         let (span, site) = (
             call.method.span(),
             site(call.method.span(), &name.to_string()),
         );
+        let (function, nature) = match call.method == "scratch" {
+            true => ("team_scratch", Nature::Scratch),
+            false => ("team_atomic_scratch", Nature::Input),
+        };
+        let function = Ident::new(function, span);
         let scratch =
-            attempt(quote_spanned!(span=> __iso::team_scratch(&#shape, &#value, #site, #cx)));
-        self.declare_scratch(name)?;
+            attempt(quote_spanned!(span=> __iso::#function(&#shape, &#value, #site, #cx)));
+        self.declare_memory(name, nature)?;
         setup.extend(self.define(&scratch));
         Ok(Some(setup))
     }

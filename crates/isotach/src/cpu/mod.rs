@@ -16,5 +16,4 @@ mod tuning;
 pub use backend::Cpu;
 pub use machine::os::{cpus_of, pin_self};
 pub use machine::{InstructionSet, Options, available_memory, cores_of};
-#[cfg(feature = "__interpreter")]
 pub use run::SCRATCH;

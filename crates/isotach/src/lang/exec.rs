@@ -35,7 +35,7 @@ use super::prim::Prim;
 use super::reducer::Reducer;
 use super::value::{Element, V};
 
-/// Memory that nothing writes during the launch.
+/// Memory that nothing writes during the launch, or a shared borrow of an item's own row.
 pub const READ_ONLY: u8 = 0;
 /// An output that the kernel never reads.
 pub const WRITE_ONLY: u8 = 1;
@@ -210,6 +210,17 @@ pub trait Exec: Sized + 'static {
         Ok(())
     }
 
+    /// Refuses the kernel unless a number is the same for all items, and wherever it has this name.
+    #[inline(always)]
+    fn require_uniform(
+        &mut self,
+        _name: u64,
+        _x: &Self::Num<usize>,
+        _site: &'static Site,
+    ) -> Flow<()> {
+        Ok(())
+    }
+
     /// Fails each item for which `holds` is false. `value` and `limit` go into its fault.
     fn check(
         &mut self,
@@ -295,6 +306,9 @@ pub trait Exec: Sized + 'static {
         size: usize,
         site: &'static Site,
     ) -> Flow<Self::Num<usize>>;
+    /// Lets [`Exec::atomic`] reach some scratch.
+    #[inline(always)]
+    fn allow_atomics(&mut self, _memory: &Self::Num<usize>) {}
     /// Gives back the latest scratch early.
     fn release(&mut self, memory: &Self::Num<usize>);
     /// Runs `body` for each index below `extent`, in any order or at once, and ends in a barrier.

@@ -183,6 +183,18 @@ pub fn assign<E: Exec, T: Val>(variable: &mut V<E, T>, value: &V<E, T>, cx: &mut
     );
 }
 
+/// Whether some leaf of a variable may have been assigned since it was declared.
+#[inline]
+pub fn has_changed<E: Exec, T: Val>(variable: &V<E, T>, cx: &E) -> bool {
+    let mut result = false;
+    let (from, any) = (bytes(variable), &mut result);
+    visit!([] T, { from: *const u8, any: &'a mut bool, cx: &'a E }, |rep, host|
+        num<P> { **any |= cx.changed::<P>(&*from.add(rep).cast()) }
+        bool { **any |= cx.changed_bool(&*from.add(rep).cast()) }
+    );
+    result
+}
+
 /// Whether all the leaves are equal, as when a constant is a pattern.
 #[inline]
 pub fn identical<E: Exec, T: Val>(a: &V<E, T>, b: &V<E, T>, cx: &mut E) -> V<E, bool> {

@@ -13,6 +13,7 @@ use super::atomic::Atomic;
 use super::deposit::Deposit;
 use super::hiding::Origin;
 use super::order::Builtin;
+use super::segments::Segments;
 use super::surface::{Team, View};
 use super::value::{Val, any};
 
@@ -246,8 +247,13 @@ markers! {
         Self => ByValue: __find_into;
         &Self => Shared: __find_clone;
     }
-    /// The markers of views and deposits.
-    OfViews: Sized for [T, const N: usize] View<T, N>, [T, const N: usize] Deposit<T, N> {
+    /// The markers of a view's rows.
+    OfRows: Sized for [T, const N: usize] View<T, N> {
+        &Self => Shared: __find_row;
+        &mut Self => Unique: __find_row_mut;
+    }
+    /// The markers of views, segments and deposits.
+    OfViews: Sized for [T, const N: usize] View<T, N>, [T] Segments<T>, [T, const N: usize] Deposit<T, N> {
         &Self => Shared: __find_len __find_is_empty __find_shape;
     }
     /// The marker of a deposit's `add`.
@@ -261,7 +267,7 @@ markers! {
     }
     /// The markers of a team.
     OfTeams: Sized for [] Team {
-        Self => ByValue: __find_for_each __find_reduce __find_scan __find_scratch;
+        Self => ByValue: __find_for_each __find_reduce __find_scan __find_scratch __find_atomic_scratch;
     }
     /// Second markers, and so ambiguous ones, for the twins that stand for nothing in std. Rust would call
     /// some trait's method.

@@ -2,16 +2,17 @@
 
 use std::marker::PhantomData;
 
-use super::exec::{Exec, READ_ONLY, READ_WRITE, SCRATCH, WRITE_ONLY};
+use super::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY};
 use super::fault::{Cause, Flow, Site};
 use super::index::{Indexed, IndexedMut, Spare};
 use super::leaves::{self, blank, declare};
 use super::prim::{ADD, EQ, MAX, MUL, SUB};
+use super::rows::Owned;
 use super::scalar::Scalar;
 use super::sealed::dispatchers;
 use super::sequence::{Sequence, sub_range};
 use super::surface::View;
-use super::value::{Element, V, Val, Visit};
+use super::value::{V, Val, Visit};
 
 /// A twin's value that safe code outside this library cannot take apart or forge.
 #[repr(transparent)]
@@ -40,11 +41,13 @@ fn out_of_range<E: Exec>(argument: &V<E, usize>, axis: Option<u8>) -> Cause {
 /// How a twin names `&[T]` or `&mut [T]`: its memory, first element, length and argument.
 pub struct Slice<T, const ACCESS: u8 = READ_ONLY>([usize; 4], PhantomData<T>);
 
-/// How a twin names a view or scratch: its memory and argument, then its extents, strides and edges.
+/// How a twin names a view or scratch: its memory, argument and first element, then its extents,
+/// strides and edges.
 pub struct Grid<T, const N: usize, const ACCESS: u8 = READ_ONLY>(GridParts<N>, PhantomData<T>);
 
-type GridParts<const N: usize> = ([usize; 2], [[usize; N]; 3]);
+type GridParts<const N: usize> = ([usize; 3], [[usize; N]; 3]);
 
+/// The members of [`Val`] for a handle that is made of these parts.
 macro_rules! held_in {
     ($parts:ty) => {
         type Rep<E: Exec> = Opaque<E, $parts>;
@@ -69,6 +72,8 @@ macro_rules! held_in {
         }
     };
 }
+
+pub(super) use held_in;
 
 /// # Safety
 ///
@@ -115,7 +120,7 @@ unsafe impl<T: Val, const N: usize, const ACCESS: u8> Val for Grid<T, N, ACCESS>
         let mut parts = blank::<E, GridParts<N>>();
         // SAFETY: a view is packed as its address and then those lists.
         unsafe {
-            parts.__rep.0.__rep = [memory_at::<ACCESS, E, T>(at, cx), at.__lift()];
+            parts.__rep.0.__rep = [memory_at::<ACCESS, E, T>(at, cx), at.__lift(), 0.__lift()];
             let [extents, strides, edges] = &mut parts.__rep.1.__rep;
             for axis in 0..N {
                 extents[axis].__rep = cx.word(at + 1 + axis);
@@ -183,11 +188,38 @@ unsafe impl<T: Val> Borrowed for [T] {
     }
 }
 
-/// The twin's value for a portable function's `&mut [T]`, which must not outlive the borrow.
+/// What a portable function can take by `&mut` and index.
+pub trait BorrowedMut {
+    /// The twin's name for `&mut Self`.
+    type Twin: Val;
+
+    /// The twin's value.
+    fn __borrow_mut(&mut self) -> V<Scalar, Self::Twin>;
+}
+
+impl<T: Val> BorrowedMut for [T] {
+    type Twin = Slice<T, READ_WRITE>;
+
+    #[inline]
+    fn __borrow_mut(&mut self) -> V<Scalar, Self::Twin> {
+        let address = self.as_mut_ptr().expose_provenance();
+        Slice([address, 0, self.len(), NO_ARGUMENT], PhantomData).__lift()
+    }
+}
+
+impl<T: Val, const N: usize> BorrowedMut for View<T, N> {
+    type Twin = Owned<Grid<T, N>>;
+
+    #[inline]
+    fn __borrow_mut(&mut self) -> V<Scalar, Self::Twin> {
+        blank()
+    }
+}
+
+/// The twin's value for a portable function's `&mut [T]` or `&mut View`, which must not outlive the borrow.
 #[inline]
-pub fn borrow_mut<T: Val>(slice: &mut [T]) -> V<Scalar, Slice<T, READ_WRITE>> {
-    let address = slice.as_mut_ptr().expose_provenance();
-    Slice([address, 0, slice.len(), NO_ARGUMENT], PhantomData).__lift()
+pub fn borrow_mut<B: BorrowedMut + ?Sized>(elements: &mut B) -> V<Scalar, B::Twin> {
+    elements.__borrow_mut()
 }
 
 // A `View` only exists inside kernels, so on the host it has no elements.
@@ -307,6 +339,63 @@ pub(super) fn volume<E: Exec, const N: usize>(
 }
 
 impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
+    /// Only an output of even rank can be tiles, whose last tile on each axis is clipped.
+    const MAY_BE_TILES: bool = matches!(ACCESS, WRITE_ONLY | READ_WRITE) && N.is_multiple_of(2);
+
+    /// The length of an inner axis of tiles, in the tile with this index along its outer axis.
+    #[inline(always)]
+    fn clipped<E: Exec>(
+        this: &V<E, Self>,
+        axis: usize,
+        tile: &V<E, usize>,
+        cx: &mut E,
+    ) -> E::Num<usize> {
+        let [extents, _, edges] = &this.__rep.0.1.__rep;
+        let last = cx.binary::<SUB, usize>(&extents[axis - N / 2], &E::constant(1));
+        let at_edge = cx.compare::<EQ, usize>(tile, &last);
+        cx.select::<usize>(&at_edge, &edges[axis], &extents[axis])
+    }
+
+    /// Checks an index into the first axis, and gives the elements there. `M` is `N - 1`.
+    #[inline]
+    pub(super) fn row<E: Exec, const M: usize>(
+        this: &V<E, Self>,
+        index: &V<E, usize>,
+        site: &'static Site,
+        cx: &mut E,
+    ) -> Flow<V<E, Grid<T, M>>> {
+        let (mut head, lists) = leaves::read(&this.__rep.0, cx).__rep;
+        let [extents, strides, edges] = lists.__rep;
+        cx.check_index(index, &extents[0], site, out_of_range(&head[1], Some(0)))?;
+        let skipped = cx.binary::<MUL, usize>(index, &strides[0]);
+        head[2].__rep = cx.binary::<ADD, usize>(&head[2], &skipped);
+        let rest = |list: V<E, [usize; N]>| V {
+            __rep: leaves::build(|axis| list[axis + 1]),
+        };
+        let (mut shape, steps): (V<E, [usize; M]>, _) = (rest(extents), rest(strides));
+        if const { Self::MAY_BE_TILES } {
+            shape[N / 2 - 1].__rep = Self::clipped(this, N / 2, index, cx);
+            for axis in N / 2 + 1..N {
+                let is_whole = cx.compare::<EQ, usize>(&edges[axis], &extents[axis]);
+                cx.check(
+                    &is_whole,
+                    site,
+                    Cause::RaggedRow,
+                    &edges[axis],
+                    &extents[axis],
+                )?;
+            }
+        }
+        let lists = V {
+            __rep: [shape, steps, shape],
+        };
+        Ok(V {
+            __rep: Opaque(V {
+                __rep: (head, lists),
+            }),
+        })
+    }
+
     #[inline]
     fn check<E: Exec, I: Axes<N>>(
         this: &V<E, Self>,
@@ -316,17 +405,14 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     ) -> Flow<()> {
         // With no extent to check, a blank would let its one element be read.
         const { assert!(N > 0, "a view needs at least one axis") };
-        let (argument, [extents, _, edges]) = (&this.__rep.0.0[1], &this.__rep.0.1.__rep);
+        let (argument, extents) = (&this.__rep.0.0[1], &this.__rep.0.1[0]);
         let index = I::__to_axes(index);
         for axis in 0..N {
             let mut limit = extents[axis].__rep;
-            // Only an output of even rank can be tiles, whose last tile on each axis is clipped.
-            if const { matches!(ACCESS, WRITE_ONLY | READ_WRITE) && N.is_multiple_of(2) }
+            if const { Self::MAY_BE_TILES }
                 && let Some(outer) = axis.checked_sub(N / 2)
             {
-                let last = cx.binary::<SUB, usize>(&extents[outer], &E::constant(1));
-                let at_edge = cx.compare::<EQ, usize>(&index[outer], &last);
-                limit = cx.select(&at_edge, &edges[axis].__rep, &limit);
+                limit = Self::clipped(this, axis, &index[outer], cx);
             }
             cx.check_index(
                 &index[axis],
@@ -345,7 +431,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
         cx: &mut E,
     ) -> (&'a E::Num<usize>, E::Num<usize>) {
         let (index, strides) = (I::__to_axes(index), &this.__rep.0.1[1]);
-        let mut element = E::constant(0);
+        let mut element = this.__rep.0.0[2].__rep;
         for axis in 0..N {
             let part = cx.binary::<MUL, usize>(&index[axis], &strides[axis]);
             element = cx.binary::<ADD, usize>(&element, &part);
@@ -404,7 +490,7 @@ impl<T: Val, const N: usize, const ACCESS: u8> Handle for Grid<T, N, ACCESS> {
     }
 }
 
-impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
+impl<T: Val, const N: usize, const ACCESS: u8> Grid<T, N, ACCESS> {
     /// A row-major array in scratch.
     ///
     /// # Safety
@@ -424,7 +510,7 @@ impl<T: Element, const N: usize> Grid<T, N, SCRATCH> {
             stride = cx.binary::<MUL, usize>(&stride, &extents[axis]);
         }
         let head = V {
-            __rep: [V { __rep: memory }, NO_ARGUMENT.__lift()],
+            __rep: [V { __rep: memory }, NO_ARGUMENT.__lift(), 0.__lift()],
         };
         V {
             __rep: Opaque(V {

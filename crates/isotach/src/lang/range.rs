@@ -171,6 +171,10 @@ impl<E: Exec> ItemSet<E> {
         }
         let (mut is_item, mut distance) = (E::truth(true), zero);
         for axis in 0..self.rank {
+            let is_level = cx.compare::<EQ, usize>(&other[axis], &item[axis]);
+            if E::known_bool(&is_level) == Some(true) {
+                continue;
+            }
             let offset = cx.binary::<SUB, usize>(&other[axis], &self.start[axis]);
             let is_inside = cx.compare::<LT, usize>(&offset, &self.extent[axis]);
             is_item = cx.logic::<AND>(&is_item, &is_inside);

@@ -8,12 +8,13 @@
 use std::marker::PhantomData;
 
 use super::exec::Exec;
-use super::fault::Flow;
+use super::fault::{Flow, Site};
 use super::hiding::{Origin, Through};
+use super::ops::NOWHERE;
 use super::value::{V, Val, any};
 
 /// A tuple of references to a twin's arguments, and the executor.
-pub struct Call<'c, E, A>(A, &'c mut E);
+pub struct Call<'c, E, A>(A, &'c mut E, &'static Site);
 
 impl<'c, E, A> Call<'c, E, A> {
     /// Seals them.
@@ -23,7 +24,19 @@ impl<'c, E, A> Call<'c, E, A> {
     /// The caller is a twin, and no argument is the handle of an output or of scratch.
     #[inline]
     pub unsafe fn new(arguments: A, cx: &'c mut E) -> Self {
-        Self(arguments, cx)
+        Self(arguments, cx, NOWHERE)
+    }
+
+    /// The same, for a twin that reports a failure at its caller's line.
+    #[inline]
+    pub fn at(self, site: &'static Site) -> Self {
+        Self(self.0, self.1, site)
+    }
+
+    /// What [`Call::at`] was given.
+    #[inline]
+    pub(super) fn site(&self) -> &'static Site {
+        self.2
     }
 
     /// Unseals them.

@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
+use super::atomic::Atomic;
 use super::memory::Axes;
 use super::reducer::Reducer;
 use super::value::{Element, any};
@@ -71,7 +72,7 @@ impl<const N: usize> Extent for [usize; N] {
 pub struct Team(());
 
 impl Team {
-    /// Runs `body` for each index. It may write an element only where its indices stand bare.
+    /// Runs `body` for each index. It may write only the elements that its indices own.
     pub fn for_each<X: Extent>(self, _extent: X, _body: impl FnMut(X::Index)) {
         any()
     }
@@ -106,6 +107,15 @@ impl Team {
         _shape: impl Axes<N>,
         _value: T,
     ) -> View<T, N> {
+        any()
+    }
+
+    /// Like [`scratch`](Self::scratch), with elements that any turn of a team's loop may change.
+    pub fn atomic_scratch<T: Element, const N: usize>(
+        self,
+        _shape: impl Axes<N>,
+        _value: T,
+    ) -> View<Atomic<T>, N> {
         any()
     }
 

@@ -1,5 +1,6 @@
 //! A team's loops and scratch inside a twin, on top of the executor's two kinds of loop.
 
+use super::atomic::Atomic;
 use super::exec::{Exec, SCRATCH};
 use super::fault::{Cause, Flow, Site};
 use super::iterate;
@@ -130,6 +131,19 @@ pub fn scratch<E: Exec, T: Element, X: Axes<N>, const N: usize>(
     )?;
     // SAFETY: it has just been allocated and filled.
     Ok(unsafe { Grid::dense(memory, &extents, cx) })
+}
+
+/// `team.atomic_scratch`.
+#[inline]
+pub fn atomic_scratch<E: Exec, T: Element, X: Axes<N>, const N: usize>(
+    shape: &V<E, X>,
+    value: &V<E, T>,
+    site: &'static Site,
+    cx: &mut E,
+) -> Flow<V<E, Grid<Atomic<T>, N>>> {
+    let parts = scratch(shape, value, site, cx)?.__rep;
+    cx.allow_atomics(&parts.0.0[0]);
+    Ok(V { __rep: parts })
 }
 
 /// `team.scan`. The values are computed in parallel, and joined from left to right.

@@ -87,6 +87,8 @@ fn describe_race(race: &Race, rank: usize, argument: &str) -> String {
 fn kind_of(cause: Cause) -> ErrorKind {
     match cause {
         Cause::Index { .. } | Cause::SubSlice => ErrorKind::OutOfRange,
+        Cause::Stride | Cause::Overflow | Cause::RaggedRow => ErrorKind::OutOfRange,
+        Cause::Neighbour => ErrorKind::Race,
         Cause::DivisionByZero | Cause::DivisionOverflow => ErrorKind::Division,
         Cause::Assertion | Cause::Message(_) => ErrorKind::Assertion,
         Cause::Scratch => ErrorKind::OutOfMemory,

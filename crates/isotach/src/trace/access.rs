@@ -5,7 +5,7 @@
 
 use super::builder::{Handle, Trace};
 use super::variables::Target;
-use crate::lang::exec::{self, ATOMIC, READ_ONLY, SCRATCH};
+use crate::lang::exec::{self, ATOMIC, READ_ONLY};
 use crate::lang::fault::{Cause, Site};
 use crate::lang::prim::{Compare, Rmw, Type};
 use isotach_compiler::ir::fold::look_up;
@@ -120,6 +120,11 @@ impl Trace {
     }
 
     #[inline(never)]
+    pub(super) fn make_atomic(&mut self, memory: &Handle) {
+        self.memories[memory.bits as usize - 1].access = Access::Atomic;
+    }
+
+    #[inline(never)]
     pub(super) fn release_scratch(&mut self, memory: &Handle) {
         self.draft
             .push(Statement::Release(memory.bits as usize - 1));
@@ -170,12 +175,10 @@ impl Trace {
                 access,
                 element,
             } = self.memories[memory];
-            let can_be_named = if code == SCRATCH {
-                *origin == Origin::Scratch
-            } else {
-                matches!(origin, Origin::Buffer(_))
-            };
-            if can_be_named && access == access_of(code) && element == place.size {
+            let can_be_named = matches!(origin, Origin::Buffer(_) | Origin::Scratch);
+            // A shared slice may be a row that the item owns.
+            let allows = access == access_of(code) || (code, access) == (READ_ONLY, Access::Write);
+            if can_be_named && allows && element == place.size {
                 let is_meant = self.draft.compute(
                     Type::Bool,
                     Expression::Compare(Compare::Eq, name, name_of(memory)),

@@ -6,6 +6,7 @@ use std::cell::Cell;
 
 use super::draft::{Branch, Draft};
 use super::simplify::simplify;
+use super::uniform::Uniforms;
 use super::variables::Target;
 use crate::host::stack::note_depth;
 use crate::lang::fault::{Cause, Flow, Site, Stop};
@@ -107,6 +108,7 @@ pub struct Trace {
     pub(super) has_host_slice: Cell<bool>,
     /// Whether some access is to a slice that is chosen as the item runs.
     pub(super) chooses_slice: bool,
+    pub(super) uniforms: Uniforms,
     /// Why no device may run the kernel.
     refusal: Option<String>,
 }

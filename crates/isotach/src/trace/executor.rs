@@ -229,6 +229,7 @@ impl Exec for Trace {
             Ok(assemble(&results))
         }
         fn refuse(&mut self, reason: impl FnOnce() -> Option<String>) -> Flow<()> { self.stop_if(reason()) }
+        fn require_uniform(&mut self, name: u64, x: &Handle, site: &'static Site) -> Flow<()> { self.prove_uniform(name, x, site) }
         fn check(&mut self, holds: &Handle, site: &'static Site, cause: Cause, value: &Handle, limit: &Handle) -> Flow<()> {
             self.add_check(holds, site, cause, value, limit);
             Ok(())
@@ -254,6 +255,7 @@ impl Exec for Trace {
         }
 
         fn scratch(&mut self, count: &Handle, size: usize, site: &'static Site) -> Flow<Handle> { Ok(self.add_scratch(count, size, site)) }
+        fn allow_atomics(&mut self, memory: &Handle) { self.make_atomic(memory) }
         fn release(&mut self, memory: &Handle) { self.release_scratch(memory) }
         fn team_loop<const N: usize>(
             &mut self,

@@ -11,6 +11,7 @@ mod lines;
 mod simplify;
 #[cfg(test)]
 mod tests;
+mod uniform;
 mod variables;
 
 pub use builder::Trace;

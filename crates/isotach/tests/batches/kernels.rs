@@ -194,3 +194,65 @@ pub fn fields([j, k]: [usize; 2], count: usize, x: &View<u32, 3>, y: &mut View<u
         y[[field, j, k]] = x[[count - 1 - field, j - 1, k]] + 3 * x[[0, j + 1, k]];
     }
 }
+
+#[kernel]
+pub fn moved(i: usize, by: usize, x: &[u32], y: &mut [u32]) {
+    y[i + by] = 3 * x[i] + 1;
+}
+
+#[kernel]
+pub fn spaced(i: usize, stride: usize, last: usize, x: &[u32], y: &mut [u32]) {
+    y[stride * i] = x[i];
+    y[stride * i + last] += 3 * x[i + 1];
+}
+
+/// Fails if its range is more than half of `y`.
+#[kernel(in_place)]
+pub fn halve(i: usize, y: &mut [u32]) {
+    y[i] = 3 * y[i] + y[y.len() - 1 - i] + y[y.len() / 2];
+}
+
+#[kernel]
+pub fn runs(i: usize, x: &[u32], y: &mut Segments<u32>) {
+    for (k, element) in y[i].iter_mut().enumerate() {
+        *element = 3 * *element + x[i + k];
+    }
+}
+
+#[kernel]
+pub fn inset([i, j]: [usize; 2], x: &View<u32, 2>, y: &mut View<u32, 2>) {
+    y[[i + 1, j + 1]] = x[[i, j]] + 3 * x[[i + 2, j + 1]];
+}
+
+#[kernel(in_place)]
+pub fn relax([i, j]: [usize; 2], u: &mut View<u32, 2>) {
+    u[[i, j]] = u[[i - 1, j]] + 3 * u[[i + 1, j]] + 5 * u[[i, j - 1]] + 7 * u[[i, j + 1]];
+}
+
+#[portable]
+fn carry(from: &[u32], to: &mut [u32]) {
+    for k in 1..to.len() {
+        to[k] = 3 * to[k - 1] + from[k];
+    }
+}
+
+#[kernel]
+pub fn along_rows(i: usize, x: &View<u32, 2>, y: &mut View<u32, 2>) {
+    carry(x.row(i - 1), y.row_mut(i));
+}
+
+#[portable]
+pub struct Pair<'a> {
+    x: &'a mut [u32],
+    y: &'a mut [u32],
+}
+
+#[kernel]
+pub fn rewrite(i: usize, pair: &mut Pair) {
+    pair.y[i] = 3 * pair.x[i] + 2;
+}
+
+#[kernel(in_place)]
+pub fn look_back(i: usize, pair: &mut Pair) {
+    pair.y[i] += 5 * pair.x[i.saturating_sub(3)];
+}

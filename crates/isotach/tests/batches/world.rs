@@ -173,7 +173,7 @@ impl Launch<'_> {
         let range = self.structure.span(n, 0);
         let mut temporary = None;
         for _ in 0..1 + self.structure.below(5) {
-            let (range, choice) = (range.clone(), self.structure.below(16));
+            let (range, choice) = (range.clone(), self.structure.below(18));
             if choice == 0 {
                 *to = stream.zeros_nd(shape, layout)?;
             }
@@ -195,6 +195,8 @@ impl Launch<'_> {
                     scale(stream, range, scalar, &short, &mut y)?
                 }
                 12 => stream.copy(&x, &mut y)?,
+                13 => rewrite(stream, range, Pair::bind(&mut x, &mut y))?,
+                14 => look_back(stream, range, Pair::bind(&mut x, &mut y))?,
                 _ => {
                     if temporary.is_none() || self.structure.below(2) == 0 {
                         temporary = Some(stream.zeros::<u32>(n)?);
@@ -226,7 +228,7 @@ impl Launch<'_> {
         let (n, width) = (from.len(), from.shape()[2]);
         let (x, mut y) = (from.reshape([n])?, to.reshape_mut([n])?);
         let (range, by) = (self.structure.span(n, 0), 1 + self.structure.below(3));
-        match self.structure.below(16) {
+        match self.structure.below(20) {
             0 | 1 => shifted(stream, n - by, by + usize::from(rarity > 0), &x, &mut y),
             // The reach differs from one replay to the next.
             2 => shifted(
@@ -249,6 +251,20 @@ impl Launch<'_> {
             12 => stream.copy(&x.slice(..n - by)?, &mut y.slice_mut(by..)?),
             13 => stream.fill(&mut y.slice_mut(range)?, scalar),
             14 => gather(stream, range, &x, &mut y),
+            15 => moved(stream, n - 9, scalar as usize % 10, &x, &mut y),
+            16 => spaced(
+                stream,
+                n / 4,
+                by + 1,
+                1 + usize::from(rarity > 0),
+                &x,
+                &mut y,
+            ),
+            17 => halve(stream, n / 2 + usize::from(rarity > 0), &mut y),
+            18 => {
+                let starts = Vec::from_iter((0..=n / 4).map(|row| 4 * row - row % 3));
+                runs(stream, n / 4, &x, &mut y.segments_mut(&starts)?)
+            }
             _ => count(stream, range, &x, &mut y),
         }
     }
@@ -264,7 +280,7 @@ impl Launch<'_> {
         let (n, margin) = (a * b, usize::from(rarity % 4 != 1));
         let (mut x, mut y) = (from.reshape_mut([n, m])?, to.reshape_mut([n, m])?);
         let [all, inner] = [0, 1].map(|margin| [n, m].map(|it| structure.span(it, margin)));
-        match structure.below(18) {
+        match structure.below(22) {
             0 => star(stream, [1..n - margin, 1..m - 1], &x, &mut y),
             1 => star(stream, inner, &x, &mut y),
             2 | 3 => {
@@ -286,6 +302,11 @@ impl Launch<'_> {
             13 | 14 => rows(stream, all[1].clone(), structure.edges(n), n, &mut x),
             15 => residual(stream, inner, &x).map(|value| self.values.push(value)),
             16 => stream.copy(&x.slice(inner.clone())?, &mut y.slice_mut(inner)?),
+            17 => inset(stream, [n - 2, m - 2], &x, &mut y),
+            18 => along_rows(stream, 1..n, &x, &mut y),
+            19 | 20 => (0..2).try_for_each(|colour| {
+                relax(stream, Checkerboard::new(inner.clone(), colour), &mut x)
+            }),
             _ => stream.fill(&mut x.slice_mut([0..n, m - 1..m])?, scalar),
         }
     }

@@ -58,6 +58,7 @@ mod order;
 mod references;
 mod shadowing;
 mod unrun;
+mod writes;
 
 /// Every `a` in −20..=20, each with several `b` in 0..7.
 fn operands() -> (Vec<i32>, Vec<i32>) {

@@ -3,7 +3,7 @@
 use super::options::Options;
 use super::write::{Term, float, forever, ir, leave_if, unsigned};
 use crate::ir::prim::{Binary, Rmw, Type};
-use crate::ir::{Builder, Expression, Operand, Place, Region, Statement};
+use crate::ir::{Builder, Expression, Operand, Origin, Place, Region, Statement};
 
 /// CUDA's atomic addition of `f32` flushes subnormals. From this size on, an addend hides any
 /// subnormal and leaves none.
@@ -18,7 +18,12 @@ pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
             return b.push(statement);
         };
         let (ty, adds) = (value.ty, op == Rmw::Add && options.language.adds_floats);
+        // Without pointers, the cells of a team's scratch are unsigned.
+        let is_local = matches!(b.program.memories[place.memory].origin, Origin::Group(_));
+        let lacks_sign = ty.is_signed() && is_local && !options.language.has_pointers;
         let old = match op {
+            Rmw::Min if lacks_sign => update(b, Binary::Min, place, operand),
+            Rmw::Max if lacks_sign => update(b, Binary::Max, place, operand),
             _ if !ty.is_float() || adds && ty == Type::F64 => return b.push(statement),
             Rmw::Add if adds => {
                 let (old, least) = (b.variable(0.of(ty)), float(ty, HIDES_SUBNORMALS));

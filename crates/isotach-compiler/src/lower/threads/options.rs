@@ -14,6 +14,8 @@ pub struct Language {
     pub adds_floats: bool,
     /// Whether it loads and stores 16 bytes at once.
     pub has_wide_access: bool,
+    /// Whether one array can be reached as several types.
+    pub has_pointers: bool,
     /// The deepest code that keeps its structure.
     pub deepest: usize,
     /// Whether, to its compilers, all that follows an early exit is a level deeper.

@@ -3,7 +3,7 @@
 use super::write::{ir, saturating_product, small};
 use crate::ir::prim::Type;
 use crate::ir::visit::walk;
-use crate::ir::{Block, Builder, Expression, Memory, Operand, Origin, Place, Statement};
+use crate::ir::{Access, Block, Builder, Expression, Memory, Operand, Origin, Place, Statement};
 
 /// Each piece of scratch begins at a multiple of this.
 pub const ALIGNMENT: usize = 8;
@@ -13,6 +13,28 @@ pub fn is_taken(memories: &[Memory]) -> bool {
     memories
         .iter()
         .any(|memory| memory.origin == Origin::Scratch)
+}
+
+fn is_atomic(memory: &Memory) -> bool {
+    (&memory.origin, memory.access) == (&Origin::Scratch, Access::Atomic)
+}
+
+/// Whether a team has atomic scratch of 64 bits beside scratch of smaller numbers. An array whose cells
+/// have one type cannot hold both.
+pub fn mixes_wide_atomics(memories: &[Memory], body: &[Statement]) -> bool {
+    let (mut has_wide, mut has_narrow) = (false, false);
+    walk(body, &mut |statement| {
+        let size = match statement {
+            Statement::Let(value, _) => value.ty.size(),
+            Statement::Store(_, value) => value.ty().size(),
+            _ => return,
+        };
+        if let Some(memory) = statement.place().map(|place| &memories[place.memory]) {
+            has_wide |= size == 8 && is_atomic(memory);
+            has_narrow |= size < 8 && memory.origin == Origin::Scratch;
+        }
+    });
+    has_wide && has_narrow
 }
 
 /// The most that a team takes, unless that depends on more than its code.
@@ -66,6 +88,9 @@ pub fn lower(b: &mut Builder, body: &mut Block, bytes: usize, may_be_short: bool
         return;
     }
     let array = b.memory(Origin::Group((bytes / ALIGNMENT).max(1)), ALIGNMENT);
+    if b.program.memories.iter().any(is_atomic) {
+        b.program.memories[array].access = Access::Atomic;
+    }
     let (mut taken, mut starts) = (0, Vec::new());
     let declarations = b.nested(|b| {
         taken = b.variable(small(0));
@@ -127,7 +152,8 @@ pub fn lower(b: &mut Builder, body: &mut Block, bytes: usize, may_be_short: bool
                 return b.set(taken, start);
             }
             Statement::Let(_, Expression::Load(ty, place)) => moved(b, place, *ty),
-            Statement::Store(place, value) => moved(b, place, value.ty()),
+            Statement::Let(_, Expression::Atomic(_, place, value, _))
+            | Statement::Store(place, value) => moved(b, place, value.ty()),
             _ => {}
         }
         b.push(statement);

@@ -165,6 +165,9 @@ fn share_local_memory(
     reducers: &[Reducer],
 ) -> Result<(usize, usize), String> {
     let (options, memories) = (step.options, &b.program.memories);
+    if !options.language.has_pointers && scratch::mixes_wide_atomics(memories, &step.item.body) {
+        return Err("it has atomic scratch of 64 bits beside scratch of smaller numbers, and this device takes only one or the other".to_owned());
+    }
     let fixed = scratch::fixed_bytes(memories, &step.item.body);
     let wanted = fixed.unwrap_or(usize::try_from(options.scratch_bytes).unwrap_or(usize::MAX));
     let rows_are_teams = options.rows_are_teams

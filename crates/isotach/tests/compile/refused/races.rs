@@ -16,71 +16,58 @@ fn clear(x: &mut [f32]) {
 }
 
 #[kernel]
-fn writes_a_neighbour(i: usize, y: &mut [f32]) {
-    y[i + 1] = 0.0;
-    //~ `i + 1`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
-}
-
-#[kernel]
 fn reads_a_neighbour(i: usize, y: &mut [f32]) {
     y[i] = y[i - 1];
-    //~ `i - 1`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `i - 1`: another item may own this element of `y`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
 }
 
 #[kernel]
 fn shares_an_element(i: usize, y: &mut [f32]) {
     y[i / 2] += 1.0;
-    //~ `i / 2`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `i / 2`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
 fn writes_a_constant(i: usize, y: &mut [f32]) {
     y[0] = 1.0;
-    //~ `0`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
-}
-
-#[kernel]
-fn copies_the_index(i: usize, y: &mut [f32]) {
-    let j = i;
-    y[j] = 0.0;
-    //~ `j`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `0`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
 }
 
 #[kernel]
 fn lends_a_neighbour(i: usize, y: &mut [f32]) {
     bump(&mut y[i ^ 1]);
-    //~ `i ^ 1`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `i ^ 1`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
 fn names_a_neighbour(i: usize, y: &mut [f32]) {
     let other = &mut y[0];
-    //~ `0`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `0`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
 }
 
 #[kernel]
 fn calls_a_method_on_a_neighbour(i: usize, y: &mut [f32]) {
     y[i] = y[0].abs();
-    //~ `0`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `0`: another item may own this element of `y`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
 }
 
 #[kernel]
 fn assigns_in_a_pattern(i: usize, y: &mut [f32]) {
     (y[i], y[0]) = (1.0, 2.0);
-    //~ `0`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `0`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
 }
 
 #[kernel]
 fn goes_through_a_closure(i: usize, y: &mut [f32]) {
     let mut set = |k: usize| y[k] = 0.0;
-    //~ `k`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
     set(i);
 }
 
 #[kernel]
 fn hides_in_an_assertion(i: usize, y: &mut [f32]) {
     assert!(y[0] > 0.0);
-    //~ `0`: another item may own this element of `y`: `i` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `0`: another item may own this element of `y`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
 }
 
 #[kernel]
@@ -116,92 +103,79 @@ fn shadows_it_with_a_constant(i: usize, y: &mut [f32]) {
 #[kernel]
 fn reads_the_whole(i: usize, y: &mut [f32]) {
     y[i] = first(y);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn lends_the_whole(i: usize, y: &mut [f32]) {
     clear(y);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn renames_the_output(i: usize, y: &mut [f32]) {
     let z = y;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn reborrows_the_output(i: usize, y: &mut [f32]) {
     let z = &mut *y;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn takes_a_sub_slice(i: usize, y: &mut [f32]) {
     y[i..][1] = 0.0;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn walks_the_output(i: usize, y: &mut [f32]) {
     for x in y.iter_mut() {}
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn sums_the_output(i: usize, y: &mut [f32]) {
     y[i] = y.iter().sum();
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn swaps(i: usize, y: &mut [f32]) {
     y.swap(i, 0);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
 }
 
 #[kernel]
 fn omits_an_index([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
     y[i] = 0.0;
-    //~ `i`: another item may own this element of `y`: each of `i` and `j` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
-}
-
-#[kernel]
-fn flattens_the_indices([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
-    y[i * 8 + j] = 0.0;
-    //~ `i * 8 + j`: another item may own this element of `y`: each of `i` and `j` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `i`: items that differ only in `j` would write this element of `y`; give each index an axis or a stride, as in `y[i * n + j]`, or loop over one of them inside the item
 }
 
 #[kernel]
 fn repeats_an_index([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
     a[[i, i]] = 0.0;
-    //~ `[i, i]`: another item may own this element of `a`: each of `i` and `j` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `[i, i]`: items that differ only in `j` would write this element of `a`; give each index an axis or a stride, as in `a[i * n + j]`, or loop over one of them inside the item
 }
 
 #[kernel]
 fn transposes_in_place([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
     a[[i, j]] = a[[j, i]];
-    //~ `[i, j]`: another item may own this element of `a`: each of `i` and `j` must stand on the same axis as in its other accesses; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `[j, i]`: `i` stands on another axis of `a` here than in its other accesses, so another item may own this element; read from a second buffer
 }
 
 #[kernel]
 fn moves_to_other_axes([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
     g[[0, i, j]] = g[[i, j, 0]];
-    //~ `[0, i, j]`: another item may own this element of `g`: each of `i` and `j` must stand on the same axis as in its other accesses; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
-}
-
-#[kernel]
-fn builds_the_subscript([i, j]: [usize; 2], y: &mut [f32], a: &mut View<f32, 2>, g: &mut View<f32, 3>) {
-    let at = [i, j];
-    a[at] = 0.0;
-    //~ `at`: another item may own this element of `a`: each of `i` and `j` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `[i, j, 0]`: `i` stands on another axis of `g` here than in its other accesses, so another item may own this element; read from a second buffer
 }
 
 #[kernel]
 fn leaves_an_index_unnamed([i, _]: [usize; 2], y: &mut [f32]) {
     y[i] = 0.0;
-    //~ `i`: another item may own this element of `y`: each of `i` and `_` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `i`: items that differ only in `_` would write this element of `y`; give each index an axis or a stride, as in `y[i * n + j]`, or loop over one of them inside the item
 }
 
 #[kernel]
@@ -216,12 +190,348 @@ fn repoints_the_output(i: usize, mut y: &mut [f32]) {}
 fn shares_a_value(i: usize, total: &mut f32) {}
 //~ `&mut f32`: every item would write this one value; use `&mut [T]`, `&[Atomic<T>]`, or return it with `reduce = …`
 
-#[portable]
-struct HoldsAnOutput<'a> {
-    y: &'a mut [f32],
-    //~ `&'a mut [f32]`: a struct cannot hold an output, since every item would share it; pass it by itself, or use `&[Atomic<T>]`
+#[kernel]
+fn has_two_offsets(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i] = 0.0;
+    y[i + 1] = 1.0;
+    //~ `i + 1`: `i` has another offset in `y` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `y[2 * i + 1]`, or by another axis
+}
+
+#[kernel]
+fn reads_beside_its_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i + 1] = y[i];
+    //~ `i`: another item may own this element of `y`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
+}
+
+#[kernel]
+fn writes_from_both_ends(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i] = 0.0;
+    y[n - i] = 1.0;
+    //~ `n - i`: `i` has another offset in `y` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `y[2 * i + 1]`, or by another axis
+}
+
+#[kernel]
+fn has_two_strides(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[2 * i] = 0.0;
+    y[3 * i + 1] = 1.0;
+    //~ `3 * i + 1`: `i` has another stride in `y` here than in its other accesses, so two items may meet; give them all one stride, as in `y[3 * i]` and `y[3 * i + 1]`
+}
+
+#[kernel]
+fn has_a_stride_only_once(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[n * i] = 0.0;
+    y[i] = 1.0;
+    //~ `i`: `i` has another stride in `y` here than in its other accesses, so two items may meet; give them all one stride, as in `y[3 * i]` and `y[3 * i + 1]`
+}
+
+#[kernel]
+fn has_a_variable_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let mut by = 0;
+    by += i % 2;
+    y[i + by] = 0.0;
+    //~ `i + by`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn has_a_loops_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    for k in 0..n { y[i + k] = 0.0; }
+    //~ `i + k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn has_a_stride_of_its_own(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let width = i % 3;
+    y[i * width] = 0.0;
+    //~ `i * width`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn shadows_its_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i + n] = 0.0;
+    let n = n + 1;
+    y[i + n] = 1.0;
+    //~ `i + n`: `i` has another offset in `y` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `y[2 * i + 1]`, or by another axis
+}
+
+#[kernel]
+fn changes_a_copy_of_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let mut k = i;
+    k /= 2;
+    y[k] = 0.0;
+    //~ `k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn cancels_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i - i] = 0.0;
+    //~ `i - i`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn narrows_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i as u8 as usize] = 0.0;
+    //~ `i as u8 as usize`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn writes_through_a_list(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[list[i]] = 0.0;
+    //~ `list[i]`: two items may be given one element of `y`; launch over `stream.indices(&list)` and write `y[i]`, or make it `Atomic` if the list has repeats
+}
+
+#[kernel]
+fn fills_a_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    for k in list[i]..list[i + 1] { y[k] = 0.0; }
+    //~ `k`: two items' runs of `y` may overlap; take it as `&mut Segments<T>` and write `y[i][k]`, and pass `segments_mut(&starts)` of the buffer
+}
+
+#[kernel]
+fn changes_its_offset(i: usize, mut n: usize, y: &mut [f32]) {
+    n += i;
+    y[i + n] = 0.0;
+    //~ `i + n`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn adds_its_indices([i, j]: [usize; 2], n: usize, y: &mut [f32], g: &mut View<f32, 3>) {
+    y[i + j] = 0.0;
+    //~ `i + j`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel]
+fn leaves_an_index_out_of_its_stride([i, j]: [usize; 2], n: usize, y: &mut [f32], g: &mut View<f32, 3>) {
+    for d in 0..3 { y[3 * i + d] = 0.0; }
+    //~ `3 * i + d`: items that differ only in `j` would write this element of `y`; give each index an axis or a stride, as in `y[i * n + j]`, or loop over one of them inside the item
+}
+
+#[kernel]
+fn swaps_its_digits([i, j]: [usize; 2], n: usize, y: &mut [f32], g: &mut View<f32, 3>) {
+    y[i * n + j] = 0.0;
+    y[j * n + i] = 1.0;
+    //~ `j * n + i`: `i` has another stride in `y` here than in its other accesses, so two items may meet; give them all one stride, as in `y[3 * i]` and `y[3 * i + 1]`
+}
+
+#[kernel]
+fn lends_a_row_of_two_items([i, j]: [usize; 2], n: usize, y: &mut [f32], g: &mut View<f32, 3>) {
+    g.row_mut(i)[[0, 0]] = 0.0;
+    //~ `[0, 0]`: items that differ only in `j` would write this element of `g`; give each index an axis or a stride, as in `g[i * n + j]`, or loop over one of them inside the item
+}
+
+#[kernel(in_place)]
+fn writes_a_neighbour_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i] = y[i - 1];
+    y[i - 1] = 0.0;
+    //~ `i - 1`: `i` has another offset in `y` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `y[2 * i + 1]`, or by another axis
+}
+
+#[kernel(in_place)]
+fn lends_a_neighbour_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i] = 0.0;
+    bump(&mut y[list[i]]);
+    //~ `list[i]`: two items may be given one element of `y`; launch over `stream.indices(&list)` and write `y[i]`, or make it `Atomic` if the list has repeats
+}
+
+#[kernel(in_place)]
+fn reads_the_whole_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    y[i] = first(y);
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+}
+
+#[kernel(in_place)]
+fn reads_across_the_items_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    a[[0, i]] = first(a.row(1));
+    //~ `1`: several items own parts of this row of `a`; read its elements one by one
+}
+
+#[kernel(in_place)]
+fn fills_a_neighbours_run_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    runs[i][0] = 0.0;
+    runs[i + 1].fill(1.0);
+    //~ `fill`: this method takes `&mut self`, and a kernel can change only an element that its item owns
 }
 
 #[portable]
-fn takes_a_whole_view(a: &mut View<f32, 2>) {}
-//~ `&mut View<f32, 2>`: a helper cannot take a whole output, which other items write too; take one element as `&mut T`
+#[derive(Clone, Copy)]
+struct Count(u32);
+
+#[portable]
+impl Count {
+    fn bump(&mut self) {
+        self.0 += 1;
+    }
+}
+
+#[kernel(in_place)]
+fn changes_a_neighbour_with_a_method(i: usize, counts: &mut [Count]) {
+    counts[i].bump();
+    counts[i + 1].bump();
+    //~ `bump`: this method takes `&mut self`, and a kernel can change only an element that its item owns
+}
+
+#[kernel]
+fn lends_a_fixed_row(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear(a.row_mut(0));
+    //~ `0`: every item would write this element of `a`; return a value with `reduce = …`, or make it `Atomic`
+}
+
+#[kernel]
+fn lends_two_rows(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear(a.row_mut(i));
+    clear(a.row_mut(i + 1));
+    //~ `i + 1`: `i` has another offset in `a` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `a[2 * i + 1]`, or by another axis
+}
+
+#[kernel]
+fn lends_a_row_and_writes_a_column(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear(a.row_mut(i));
+    a[[0, i]] = 1.0;
+    //~ `[0, i]`: `i` stands on another axis of `a` here than in its other accesses, so another item may own this element; read from a second buffer
+}
+
+#[kernel]
+fn reads_anothers_row(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    a[[i, 0]] = first(a.row(n));
+    //~ `n`: another item may own this element of `a`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
+}
+
+#[kernel]
+fn lends_the_whole_view(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear_all(a);
+    //~ `a`: `a` is written by other items too, so it can only be indexed; give a helper the item's own row, as `a.row_mut(…)`, or one element
+}
+
+#[kernel]
+fn chooses_a_row(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear(if n > 0 { a.row_mut(i) } else { a.row_mut(0) });
+    //~ `row_mut`: in a kernel, a row from `row_mut` is indexed, given to a function or bound with `let`; choose between indices instead
+}
+
+#[kernel]
+fn writes_a_row_of_an_input(i: usize, b: &View<f32, 2>) {
+    clear(b.row_mut(i));
+    //~ `b`: a kernel can only read this; take it as `&mut View`, or write `row` for `row_mut`
+}
+
+#[kernel]
+fn writes_anothers_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    runs[0][i] = 0.0;
+    clear(&mut runs[i]);
+    //~ `i`: `i` stands on another axis of `runs` here than in its other accesses, so another item may own this element; read from a second buffer
+}
+
+#[kernel]
+fn reads_anothers_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    runs[i][0] = first(&runs[i + 1]);
+    //~ `i + 1`: another item may own this element of `runs`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
+}
+
+#[kernel]
+fn lends_part_of_anothers_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    clear(&mut runs[n][i..]);
+    //~ `n`: every item would write this element of `runs`; return a value with `reduce = …`, or make it `Atomic`
+}
+
+#[portable]
+fn clear_all(a: &mut View<f32, 2>) {}
+
+#[portable]
+fn takes_all_segments(runs: &mut Segments<f32>) {}
+//~ `&mut Segments<f32>`: a helper cannot take whole segments, whose other rows other items write; take one row as `&mut [T]`
+
+#[portable]
+struct Domain<'a> {
+    x: &'a mut [f32],
+    counts: &'a mut [Count],
+    v: &'a [f32],
+    weights: [f32; 4],
+    time: f32,
+}
+
+#[portable]
+struct HoldsOneValue<'a> {
+    total: &'a mut f32,
+    //~ `&'a mut f32`: every item would write this one value; make the field a `&mut [T]`, a `&mut View` or a `&[Atomic<T>]`
+}
+
+#[kernel]
+fn writes_a_fields_neighbour(i: usize, d: &mut Domain) {
+    d.x[i] = d.x[i + 1];
+    //~ `i + 1`: another item may own this element of `d.x`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
+}
+
+#[kernel]
+fn spells_a_field_in_two_ways(i: usize, d: &mut Domain) {
+    d.x[i] = 0.0;
+    d.r#x[i + 1] = 1.0;
+    //~ `i + 1`: `i` has another offset in `d.x` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `d.x[2 * i + 1]`, or by another axis
+}
+
+#[kernel]
+fn reads_an_output_field_anywhere(i: usize, d: &mut Domain) {
+    let sum = d.x[i] + d.x[0];
+    //~ `[`: a kernel's `&mut` field is written by other items too, so an item can only index it at its own elements
+}
+
+#[kernel]
+fn changes_a_fields_neighbour_with_a_method(i: usize, d: &mut Domain) {
+    d.counts[i / 2].bump();
+    //~ `[`: a kernel's `&mut` field is written by other items too, so an item can only index it at its own elements
+    //~ `bump`: this method takes `&mut self`, and a kernel can change only an element that its item owns
+}
+
+#[kernel]
+fn walks_an_output_field(i: usize, d: &mut Domain) {
+    d.x[i] = d.x.iter().sum();
+    //~ `x`: a kernel's `&mut` field is written by other items too, so an item can only index it at its own elements
+}
+
+#[kernel]
+fn lends_an_output_field(i: usize, d: &mut Domain) {
+    clear(d.x);
+    //~ `x`: a kernel's `&mut` field is written by other items too, so an item can only index it at its own elements
+    //~ E0308
+}
+
+#[kernel]
+fn borrows_an_output_field(i: usize, d: &mut Domain) {
+    let x = &mut d.x;
+    //~ `d.x`: every item shares `d.x`, so none can change it whole; index it, or copy it with `let mut`
+}
+
+#[kernel]
+fn changes_a_shared_field(i: usize, d: &mut Domain) {
+    d.time += 1.0;
+    //~ `d.time`: every item shares `d.time`, so none can change it whole; index it, or copy it with `let mut`
+}
+
+#[kernel]
+fn changes_a_shared_array(i: usize, d: &mut Domain) {
+    d.weights[i] = 1.0;
+    //~ `[`: a kernel can write only to a struct's `&mut` fields, since all items share the others
+}
+
+#[kernel]
+fn takes_its_struct_apart(i: usize, d: &mut Domain) {
+    let Domain { x, .. } = d;
+    //~ `d`: `d` has fields that other items write too, so it cannot be used whole; name a field, as in `d.x[…]`
+}
+
+#[kernel]
+//~ `#[kernel]`: a kernel cannot hold `Domain<'static>`
+fn takes_its_struct_by_value(i: usize, d: Domain) {
+//~ `takes_its_struct_by_value`: `Domain<'_>` has `&mut` fields, so it can only be a kernel's own parameter, taken by `&mut`
+    d.x[i] += d.v[i];
+}
+
+#[kernel]
+//~ `#[kernel]`: every item of the kernel would write this one `Count`
+fn shares_a_struct(i: usize, count: &mut Count) {}
+
+#[kernel]
+fn takes_two(i: usize, a: &mut Domain, b: &mut Domain) {}
+
+fn passes_a_struct_twice(stream: &Stream, x: &mut [f32], counts: &mut [Count]) {
+    let mut domain = Domain::bind(x, counts, &[0.0], [0.0; 4], 0.0);
+    takes_two(stream, 1, &domain, &mut domain);
+    //~ E0277
+}

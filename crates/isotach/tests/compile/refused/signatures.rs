@@ -18,7 +18,7 @@ fn five_indices(index: [usize; 5]) {}
 //~ `[usize; 5]`: a kernel's first parameter is its index: write `i: usize`, or `[i, j]: [usize; 2]` with up to four
 
 #[kernel(reduction = Sum)]
-//~ `reduction`: unknown option; a kernel takes `reduce = REDUCER` and `fast_math`
+//~ `reduction`: unknown option; a kernel takes `reduce = REDUCER`, `fast_math` and `in_place`
 fn unknown_option(i: usize) {}
 
 #[kernel]

@@ -19,63 +19,63 @@ fn bump(x: &mut f32) {
 #[kernel]
 fn writes_the_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| y[t] += 1.0);
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn writes_another_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| y[j] = 1.0);
-    //~ `j`: another item may own this element of `y`: `t` must stand bare on an axis of its own; pass `reshape_mut` or `tiles_mut` of the buffer so that it does, or make it `Atomic`
+    //~ `j`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
 }
 
 #[kernel]
 fn reads_a_neighbour(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| a[[t, j]] = a[[t, j + 1]]);
-    //~ `[t, j + 1]`: this closure writes `a` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, j + 1]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn leaves_its_index_unnamed(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |_| a[[t, 0]] = 1.0);
-    //~ `[t, 0]`: this closure writes `a` in parallel, so `_` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, 0]`: this closure writes `a` in parallel, so `_` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn omits_an_index(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each([8, 8], |[r, c]| a[[t, r]] = 1.0);
-    //~ `[t, r]`: this closure writes `a` in parallel, so `r` and `c` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, r]`: this closure writes `a` in parallel, so `r` and `c` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn lends_the_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| bump(&mut y[t]));
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn writes_in_a_reduction(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.reduce(Sum, 8, |j| { y[t] = 1.0; 1 });
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn writes_in_a_scan(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.scan(Sum, 8, |j| 1usize, |j, before| a[[t, before]] = 1.0);
-    //~ `[t, before]`: this closure writes `a` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, before]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn reverses_scratch_in_place(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     let mut s = team.scratch(8, 0.0f32);
     team.for_each(8, |j| s[j] = s[7 - j]);
-    //~ `7 - j`: this closure writes `s` in parallel, so `j` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `7 - j`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
 fn transposes_scratch_in_place(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     let mut s = team.scratch([8, 8], 0.0f32);
     team.for_each([8, 8], |[r, c]| s[[r, c]] = s[[c, r]]);
-    //~ `[c, r]`: this closure writes `s` in parallel, so `r` and `c` must stand bare on the same axes in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[c, r]`: this closure writes `s` in parallel, so `r` and `c` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
 }
 
 #[kernel]
@@ -168,7 +168,7 @@ fn copies_the_team(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, co
 #[kernel]
 fn has_a_barrier(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.barrier();
-    //~ `barrier`: a team has `for_each(extent, f)`, `reduce(reducer, extent, f)`, `scan(reducer, extent, f, g)` and `scratch(shape, value)`
+    //~ `barrier`: a team has `for_each(extent, f)`, `reduce(reducer, extent, f)`, `scan(reducer, extent, f, g)`, `scratch(shape, value)` and `atomic_scratch(shape, value)`
 }
 
 #[kernel]
@@ -186,3 +186,55 @@ fn leaves_scratch_unnamed(t: usize, team: Team, y: &mut [f32], a: &mut View<f32,
 #[portable]
 fn takes_a_team(team: Team) {}
 //~ `Team`: a team can only be used in the kernel itself; give the helper the work of one index
+
+#[kernel]
+fn shifts_by_two_offsets(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let mut s = team.scratch(9, 0.0f32);
+    team.for_each(8, |j| { s[j] = 1.0; s[j + n] = 2.0; });
+    //~ `j + n`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel]
+fn shifts_by_what_it_loads(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let mut s = team.scratch(9, 0usize);
+    team.for_each(8, |j| { let by = s[j]; s[j + by] = 1; });
+    //~ `j + by`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel]
+fn shares_a_strided_element(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    team.for_each(8, |j| y[t * n + j / 2] = 1.0);
+    //~ `t * n + j / 2`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel(in_place)]
+fn reads_a_neighbour_in_place(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    team.for_each(8, |j| a[[t, j]] = a[[t + 1, j + 1]]);
+    //~ `[t + 1, j + 1]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel]
+fn lends_the_teams_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    team.for_each(8, |j| a.row_mut(t).fill(0.0));
+    //~ `fill`: a team's closure runs in parallel, so this method cannot change what the whole team shares
+}
+
+#[kernel]
+fn shifts_its_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let row = a.row_mut(t);
+    team.for_each(8, |j| row[j] = row[j + 1]);
+    //~ `j + 1`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel]
+fn sums_the_row_that_it_writes(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    team.for_each(8, |j| runs[t][j] = runs[t].iter().sum());
+    //~ `t`: this closure writes `runs` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+}
+
+#[kernel]
+fn writes_a_range_of_its_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
+    let rest = &mut runs[t][1..];
+    team.for_each(8, |j| rest[0] = 1.0);
+    //~ `rest`: a team's closure runs in parallel, so it cannot change the captured `rest`; use `team.reduce`, or scratch
+}
