@@ -1,41 +1,28 @@
 //! One line on the terminal that follows long work.
 
-use std::io::{self, IsTerminal, Write};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-const BAR: usize = 24;
-const WIDTH: usize = 78;
+const STEPS: u64 = 1000;
 
 /// Draws on standard error if that is a terminal, and wipes its line when dropped.
 #[derive(Default)]
-pub struct Bar {
-    is_drawn: bool,
-}
+pub struct Bar(Option<ProgressBar>);
 
 impl Bar {
     /// Shows a share from 0 to 1, and what is being done.
     pub fn show(&mut self, share: f64, text: &str) {
-        if io::stderr().is_terminal() {
-            let bar = "#".repeat(((BAR as f64 * share) as usize).min(BAR));
-            draw(&format!("[{bar:.<BAR$}] {text}"));
-            self.is_drawn = true;
-        }
+        let bar = self.0.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{bar:24} {wide_msg}");
+            ProgressBar::new(STEPS)
+                .with_style(style.expect("the template is sound"))
+                .with_finish(ProgressFinish::AndClear)
+        });
+        bar.set_position((share * STEPS as f64) as u64);
+        bar.set_message(text.to_owned());
     }
 
     /// Makes way for other output.
     pub fn wipe(&mut self) {
-        if std::mem::take(&mut self.is_drawn) {
-            draw("");
-        }
+        self.0 = None;
     }
-}
-
-impl Drop for Bar {
-    fn drop(&mut self) {
-        self.wipe();
-    }
-}
-
-fn draw(text: &str) {
-    // A terminal that has gone must not end the work.
-    let _ = io::stderr().write_all(format!("{text:<WIDTH$.WIDTH$}\r").as_bytes());
 }

@@ -1,172 +1,110 @@
-//! Charts as SVG. Their colours and fonts come from the page's style sheet.
+//! Charts as SVG. The page's style sheet colours their text, and the other colours suit both themes.
 
-use std::fmt::Write;
+use plotters::coord::Shift;
+use plotters::coord::combinators::LogCoord;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-const WIDTH: f64 = 760.0;
-const HEIGHT: f64 = 380.0;
-/// The plotted area.
-const LEFT: f64 = 64.0;
-const RIGHT: f64 = WIDTH - 24.0;
-const TOP: f64 = 34.0;
-const BOTTOM: f64 = HEIGHT - 48.0;
+use super::sections::escape;
 
-/// Text that is safe in HTML.
-pub fn escape(text: &str) -> String {
-    let replacements = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-    ];
-    (replacements.iter()).fold(text.to_owned(), |text, (from, to)| text.replace(*from, to))
-}
+const WIDTH: u32 = 760;
+const FONT: (&str, u32) = ("system-ui, sans-serif", 15);
+const GREY: RGBColor = RGBColor(0x88, 0x91, 0x9a);
+const COLOURS: [RGBColor; 6] = [
+    RGBColor(0x1f, 0x7a, 0xc4),
+    RGBColor(0xdd, 0x70, 0x12),
+    RGBColor(0x1a, 0x9a, 0x72),
+    RGBColor(0xcc, 0x3d, 0x5a),
+    RGBColor(0x91, 0x67, 0xcf),
+    RGBColor(0xb8, 0xa2, 0x00),
+];
 
-/// A logarithmic axis that ends at powers of its base.
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+/// A logarithmic axis with its ticks at powers of its base.
 pub struct Axis {
     pub title: &'static str,
     pub base: f64,
     pub spell: fn(f64) -> String,
 }
 
-/// Points, each with what to say of it.
+impl Axis {
+    /// From just below a power of the base to just above another.
+    fn around(&self, values: impl Iterator<Item = f64> + Clone) -> LogCoord<f64> {
+        let powers = values.map(|value| value.log(self.base));
+        let low = powers.clone().fold(f64::INFINITY, f64::min).floor();
+        let high = powers.fold(low + 1.0, f64::max).ceil();
+        let range = self.base.powf(low - 0.1)..self.base.powf(high + 0.1);
+        range.log_scale().base(self.base).into()
+    }
+}
+
+/// Points, and their name in the legend.
 pub struct Series {
     pub name: String,
-    pub points: Vec<(f64, f64, String)>,
+    pub points: Vec<(f64, f64)>,
     pub style: Style,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
-    /// A line through dots, named in the legend.
+    /// A line through dots.
     Curve,
-    /// A dashed line, named in the legend.
+    /// A grey line.
     Limit,
-    /// A dot with its name beside it.
+    /// Large dots.
     Mark,
-}
-
-/// The powers of its base that an axis spans, and where their ends lie.
-struct Scale {
-    base: f64,
-    powers: (i32, i32),
-    ends: (f64, f64),
-}
-
-impl Scale {
-    fn new(axis: &Axis, values: impl Iterator<Item = f64> + Clone, ends: (f64, f64)) -> Self {
-        let powers = values.map(|value| value.log(axis.base));
-        let low = (powers.clone().fold(f64::INFINITY, f64::min) + 1e-9).floor() as i32;
-        let high = (powers.fold(f64::NEG_INFINITY, f64::max) - 1e-9).ceil() as i32;
-        Self {
-            base: axis.base,
-            powers: (low, high.max(low + 1)),
-            ends,
-        }
-    }
-
-    fn place(&self, value: f64) -> f64 {
-        let (low, high) = self.powers;
-        let share = (value.log(self.base) - f64::from(low)) / f64::from(high - low);
-        self.ends.0 + share * (self.ends.1 - self.ends.0)
-    }
-
-    fn ticks(&self) -> impl Iterator<Item = f64> {
-        let step = (self.powers.1 - self.powers.0) as usize / 11 + 1;
-        (self.powers.0..=self.powers.1)
-            .step_by(step)
-            .map(|power| self.base.powi(power))
-    }
 }
 
 /// A plot with two logarithmic axes.
 pub fn plot(x: &Axis, y: &Axis, series: &[Series]) -> String {
-    let points = series.iter().flat_map(|series| &series.points);
-    if points.clone().next().is_none() {
+    // A logarithmic axis has no place for a rate that a coarse clock has made zero or infinite.
+    let is_placeable = |(x, y): &(f64, f64)| (x.ln() + y.ln()).is_finite();
+    let all = series.iter().flat_map(|series| &series.points);
+    let all = all.copied().filter(is_placeable);
+    if all.clone().next().is_none() {
         return String::new();
     }
-    let across = Scale::new(x, points.clone().map(|point| point.0), (LEFT, RIGHT));
-    let up = Scale::new(y, points.map(|point| point.1), (BOTTOM, TOP));
-    let mut svg = begin(HEIGHT, &format!("{} against {}", y.title, x.title));
-    for tick in across.ticks() {
-        let at = across.place(tick);
-        _ = write!(svg, r#"<path class="grid" d="M{at:.1} {TOP}V{BOTTOM}"/>"#);
-        text(&mut svg, (at, BOTTOM + 18.0), "middle", &(x.spell)(tick));
-    }
-    for tick in up.ticks() {
-        let at = up.place(tick);
-        _ = write!(svg, r#"<path class="grid" d="M{LEFT} {at:.1}H{RIGHT}"/>"#);
-        text(&mut svg, (LEFT - 8.0, at + 4.0), "end", &(y.spell)(tick));
-    }
-    text(
-        &mut svg,
-        ((LEFT + RIGHT) / 2.0, HEIGHT - 8.0),
-        "middle",
-        x.title,
+    let (across, up) = (
+        x.around(all.clone().map(|p| p.0)),
+        y.around(all.map(|p| p.1)),
     );
-    text(&mut svg, (8.0, 16.0), "start", y.title);
-
-    let (mut legend, mut labels) = (RIGHT, Vec::<(f64, f64)>::new());
-    for (number, series) in series.iter().enumerate() {
-        let places: Vec<_> = series
-            .points
-            .iter()
-            .map(|p| (across.place(p.0), up.place(p.1)))
-            .collect();
-        let class = match series.style {
-            Style::Curve => format!("colour{}", number % 3),
-            Style::Limit => "limit".to_owned(),
-            Style::Mark => "colour0".to_owned(),
-        };
-        _ = write!(svg, r#"<g class="{class}">"#);
-        if series.style != Style::Mark {
-            let path: Vec<_> = places
-                .iter()
-                .map(|(x, y)| format!("{x:.1} {y:.1}"))
-                .collect();
-            legend -= 48.0 + 7.0 * series.name.chars().count() as f64;
-            _ = write!(
-                svg,
-                r#"<path class="line" d="M{}M{legend} 12h20"/>"#,
-                path.join("L")
-            );
-            text(&mut svg, (legend + 26.0, 16.0), "start", &series.name);
-        }
-        for (&(x, y), (.., note)) in places
-            .iter()
-            .zip(&series.points)
-            .filter(|_| series.style != Style::Limit)
-        {
-            let radius = if series.style == Style::Mark {
-                4.5
-            } else {
-                2.5
+    figure(380, &format!("{} against {}", y.title, x.title), |area| {
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(10)
+            .margin_right(24)
+            .x_label_area_size(44)
+            .y_label_area_size(64)
+            .build_cartesian_2d(across, up)?;
+        (chart.configure_mesh().label_style(FONT))
+            .axis_style(GREY)
+            .bold_line_style(GREY.mix(0.3))
+            .light_line_style(TRANSPARENT)
+            .x_labels(9)
+            .y_labels(9)
+            .x_label_formatter(&|&value| (x.spell)(value))
+            .y_label_formatter(&|&value| (y.spell)(value))
+            .x_desc(x.title)
+            .y_desc(y.title)
+            .draw()?;
+        let mut colours = COLOURS.into_iter().cycle();
+        for series in series {
+            let (colour, radius) = match series.style {
+                Style::Curve => (colours.next().unwrap_or(GREY), 2),
+                Style::Limit => (GREY, 0),
+                Style::Mark => (colours.next().unwrap_or(GREY), 5),
             };
-            _ = write!(
-                svg,
-                r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}"><title>{}</title></circle>"#,
-                escape(note)
-            );
-            if series.style == Style::Mark {
-                let mut label = (x + 44.0, y + 4.0);
-                while labels
-                    .iter()
-                    .any(|old| (old.0 - label.0).abs() < 50.0 && (old.1 - label.1).abs() < 13.0)
-                {
-                    label.1 -= 2.0;
-                }
-                _ = write!(
-                    svg,
-                    r#"<path class="leader" d="M{x:.1} {y:.1}L{:.1} {:.1}"/>"#,
-                    label.0 - 3.0,
-                    label.1 - 4.0
-                );
-                text(&mut svg, label, "start", &series.name);
-                labels.push(label);
-            }
+            let points = series.points.iter().copied().filter(is_placeable);
+            let line = LineSeries::new(points, colour.filled().stroke_width(2));
+            (chart
+                .draw_series(line.point_size(radius))?
+                .label(&series.name))
+            .legend(move |(x, y)| Circle::new((x + 10, y), 5, colour.filled()));
         }
-        svg.push_str("</g>");
-    }
-    svg + "</svg>"
+        (chart.configure_series_labels().label_font(FONT))
+            .position(SeriesLabelPosition::LowerRight)
+            .draw()
+    })
 }
 
 /// One bar of [`bars`].
@@ -179,45 +117,42 @@ pub struct Bar {
 
 /// Bars from zero. One that is many times the first is cut short.
 pub fn bars(title: &str, bars: &[Bar]) -> String {
-    const ROW: f64 = 20.0;
-    const START: f64 = 250.0;
     let longest = bars.iter().map(|bar| bar.value).fold(0.0, f64::max);
     let longest = longest.min(bars.first().map_or(1.0, |bar| 4.0 * bar.value));
-    let mut svg = begin(ROW * bars.len() as f64, title);
-    for (row, bar) in bars.iter().enumerate() {
-        let (top, length) = (
-            ROW * row as f64,
-            (WIDTH - START - 150.0) * (bar.value / longest).min(1.0),
-        );
-        let class = if bar.is_chosen { "colour0" } else { "other" };
-        _ = write!(
-            svg,
-            r#"<rect class="{class}" x="{START}" y="{}" width="{length:.1}" height="14"/>"#,
-            top + 3.0
-        );
-        text(&mut svg, (START - 8.0, top + 14.0), "end", &bar.name);
-        let cut = if bar.value > longest { "… " } else { "" };
-        text(
-            &mut svg,
-            (START + length + 6.0, top + 14.0),
-            "start",
-            &format!("{cut}{}", bar.note),
-        );
-    }
-    svg + "</svg>"
+    figure(20 * (bars.len() as u32 + 1), title, |area| {
+        let chart = ChartBuilder::on(area)
+            .margin_left(250)
+            .margin_right(150)
+            .build_cartesian_2d(0.0..1.0, 0..bars.len() + 1)?;
+        let (area, font) = (chart.plotting_area(), TextStyle::from(FONT));
+        for (row, bar) in (1..=bars.len()).rev().zip(bars) {
+            let (start, end) = ((0.0, row), ((bar.value / longest).min(1.0), row));
+            let colour = if bar.is_chosen { COLOURS[0] } else { GREY };
+            area.draw(&PathElement::new([start, end], colour.stroke_width(14)))?;
+            let cut = if bar.value > longest { "… " } else { "" };
+            for (place, offset, side, words) in [
+                (start, -8, HPos::Right, bar.name.clone()),
+                (end, 6, HPos::Left, format!("{cut}{}", bar.note)),
+            ] {
+                let text = Text::new(words, (offset, 0), font.pos(Pos::new(side, VPos::Center)));
+                area.draw(&(EmptyElement::at(place) + text))?;
+            }
+        }
+        Ok(())
+    })
 }
 
-fn begin(height: f64, title: &str) -> String {
+fn figure(
+    height: u32,
+    title: &str,
+    draw: impl FnOnce(&DrawingArea<SVGBackend<'_>, Shift>) -> Drawn,
+) -> String {
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+    (draw(&area).and_then(|()| area.present())).expect("drawing into a string cannot fail");
+    drop(area);
     format!(
-        r#"<svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{}">"#,
+        r#"<figure role="img" aria-label="{}">{svg}</figure>"#,
         escape(title)
     )
-}
-
-fn text(svg: &mut String, (x, y): (f64, f64), anchor: &str, words: &str) {
-    _ = write!(
-        svg,
-        r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
-        escape(words)
-    );
 }

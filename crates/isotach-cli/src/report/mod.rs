@@ -9,8 +9,7 @@ use clap::Args;
 
 use crate::failure::{Failure, Result};
 use crate::{bench, devices, output};
-use chart::escape;
-use sections::Survey;
+use sections::{Survey, escape};
 
 #[derive(Args)]
 pub struct Report {

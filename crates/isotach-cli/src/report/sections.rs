@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use isotach::__private::tuning::{Outcome, Trial};
 use isotach::Device;
 
-use super::chart::{self, Axis, Series, Style, escape};
+use super::chart::{self, Axis, Series, Style};
 use crate::bench::{Row, SHRINK, Work, Workload, label, limits};
 use crate::failure::{Failure, Result};
 use crate::output::{duration, rounded};
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
                     duration(row.seconds),
                     row.speed(),
                 ];
-                points.push((row.rate() * row.seconds * 1e9, row.rate(), cells.join(", ")));
+                points.push((row.rate() * row.seconds * 1e9, row.rate()));
                 rows.push(cells);
             }
             series.push(Series {
@@ -142,7 +142,7 @@ impl<'a> Survey<'a> {
         let corners = [1.0 / 16.0, arithmetic.rate() / memory.rate(), 16384.0];
         let mut series = vec![Series {
             name: format!("{} and {} in f32", memory.speed(), arithmetic.speed()),
-            points: corners.map(|x| (x, roof(x), String::new())).into(),
+            points: corners.map(|x| (x, roof(x))).into(),
             style: Style::Limit,
         }];
         let mut rows = Vec::new();
@@ -164,10 +164,9 @@ impl<'a> Survey<'a> {
                 format!("{} GFLOP/s", rounded(rate)),
                 share,
             ];
-            let points = vec![(intensity, rate, cells.join(", "))];
             series.push(Series {
                 name: name.to_owned(),
-                points,
+                points: vec![(intensity, rate)],
                 style: Style::Mark,
             });
             rows.push(cells);
@@ -260,6 +259,17 @@ pub fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Str
         "<table><tr>{heads}</tr>\n{}</table>",
         rows.into_iter().map(row).collect::<String>()
     )
+}
+
+/// Text that is safe in HTML.
+pub fn escape(text: &str) -> String {
+    let replacements = [
+        ('&', "&amp;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('"', "&quot;"),
+    ];
+    (replacements.iter()).fold(text.to_owned(), |text, (from, to)| text.replace(*from, to))
 }
 
 fn bytes(count: f64) -> String {
