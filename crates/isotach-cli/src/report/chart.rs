@@ -71,7 +71,7 @@ pub fn plot(x: &Axis, y: &Axis, series: &[Series]) -> String {
     );
     figure(380, &format!("{} against {}", y.title, x.title), |area| {
         let mut chart = ChartBuilder::on(area)
-            .margin_top(10)
+            .margin(10)
             .margin_right(24)
             .x_label_area_size(44)
             .y_label_area_size(64)

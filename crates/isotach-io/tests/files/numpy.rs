@@ -66,6 +66,9 @@ fn parts_reach_numpy_on(device: &str) -> Result<()> {
         npy::save(path("box"), &a.slice([1..3, 0..5, 2..5])?)?;
         npy::save(path("none"), &a.slice_mut(2..2)?)?;
         npy::save(path("tiles"), &a.tiles_mut([2, 5, 3])?)?;
+        npy::save(path("row"), &a.row(2)?)?;
+        npy::save(path("turned"), &a.permuted([2, 1, 0])?)?;
+        npy::save(path("column"), &a.permuted([1, 2, 0])?.row(3)?.row(4)?)?;
         // Several pieces.
         npy::save(path("large"), &counting(&stream, [2, 600_000], layout))?;
         let large = npy::load::<f64, 2>(&stream, path("large"))?;
@@ -81,6 +84,9 @@ for order in "CF":
     same(np.load(f"box{order}.npy"), a[1:3, :, 2:5], strict=True)
     same(np.load(f"none{order}.npy"), a[2:2], strict=True)
     same(np.load(f"tiles{order}.npy"), a.reshape(2, 2, 1, 5, 2, 3).transpose(0, 2, 4, 1, 3, 5), strict=True)
+    same(np.load(f"row{order}.npy"), a[2], strict=True)
+    same(np.load(f"turned{order}.npy"), a.T, strict=True)
+    same(np.load(f"column{order}.npy"), a[:, 3, 4], strict=True)
     same(np.load(f"large{order}.npy", mmap_mode="r"), np.arange(1.2e6).reshape(2, -1))
 same(np.load("host.npy"), np.uint8([[1, 2], [3, 4]]), strict=True)
 same(np.load("one.npy"), np.array(0.0), strict=True)"#,

@@ -14,15 +14,17 @@ use crate::library::without_yielding;
 /// A message from a rank that is running on another core mostly comes within this time.
 const SPIN: Duration = Duration::from_micros(5);
 /// A yield that takes longer has waited for somebody's time slice.
-const SLOW_YIELD: Duration = Duration::from_micros(500);
+const SLOW_YIELD: Duration = Duration::from_millis(1);
 /// A slow yield that follows so many quick ones is a lone interruption.
 const QUICK_YIELDS: u32 = 16;
 /// The longest that a rank naps between polls before it tries a yield again.
 const LONGEST_CROWDING: Duration = Duration::from_secs(2);
 /// After this long a rank also looks for one that has left, and naps if it may.
 const LONG_WAIT: Duration = Duration::from_millis(100);
-/// Shorter naps spend the rank's share of a crowded core on polls.
+/// A nap is a quarter of the wait so far, within these. Shorter ones spend the rank's share of a
+/// crowded core on polls.
 pub const NAP: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// The latest period in which a rank takes its core to be shared with a busy process.
 #[derive(Clone, Copy)]
@@ -71,21 +73,17 @@ impl Wire {
             if waited > LONG_WAIT {
                 self.check_that_none_has_left();
             }
-            if waited > LONG_WAIT && may_nap {
-                thread::sleep(NAP);
-            } else if waited > SPIN {
-                self.give_way(now);
+            if waited <= SPIN {
+                continue;
+            }
+            let crowding = self.crowding.get();
+            if now < crowding.end || (waited > LONG_WAIT && may_nap) {
+                thread::sleep((waited / 4).clamp(NAP, LONGEST_NAP));
+            } else {
+                thread::yield_now();
+                self.crowding.set(crowding.after_yield(now, now.elapsed()));
             }
         }
-    }
-
-    fn give_way(&self, now: Instant) {
-        let crowding = self.crowding.get();
-        if now < crowding.end {
-            return thread::sleep(NAP);
-        }
-        thread::yield_now();
-        self.crowding.set(crowding.after_yield(now, now.elapsed()));
     }
 }
 
