@@ -257,6 +257,8 @@ pub enum Op {
     Join,
     /// Within each 16 bytes, the lanes of the lower or, with `true`, the upper halves of `a` and `b` in turns.
     Interleave(bool),
+    /// The even lanes of `a`, and then the odd lanes of `b`. There are at least four.
+    Alternate,
     /// A `U32` with a bit for each lane of the mask `a`.
     MaskBits,
     /// The address of the routine's data, plus the immediate.

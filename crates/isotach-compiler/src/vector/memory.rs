@@ -1,6 +1,6 @@
 //! Loads and stores.
 //!
-//! Lanes that lie side by side take one instruction for each register. All others are loaded and
+//! Lanes that lie side by side take one instruction for each register, and every other number takes two loads. All others are loaded and
 //! stored lane by lane, which is as quick as a gather instruction on most processors and quicker on many.
 
 use super::Emitter;
@@ -74,6 +74,7 @@ impl Emitter<'_> {
         if !self.is_contiguous(&site, place, ty) {
             let asks = site.offsets.is_none() && self.active.is_none() && self.asks_ahead(place);
             return (self.load_with_neighbours(ty, place, site, asks))
+                .or_else(|| self.load_alternate(ty, place, site, asks))
                 .unwrap_or_else(|| self.gather(ty, site, asks));
         } else if self.active.is_none()
             || matches!(
@@ -134,6 +135,35 @@ impl Emitter<'_> {
             );
             emitter.writer.perform(kind, load)
         })
+    }
+
+    /// Loads lanes that are every other number of a row, as those of one colour of a checkerboard are.
+    /// The numbers in between are loaded too, and none before the first lane's or after the last's.
+    fn load_alternate(
+        &mut self,
+        ty: Type,
+        place: &Place,
+        site: Site,
+        asks_ahead: bool,
+    ) -> Option<Parts> {
+        let (kind, size) = (self.kind(ty), ty.size());
+        let is_alternate = self.writer.bits(Kind::WORD, site.step) == Some(2 * size as u64);
+        let is_quick = kind.lanes() >= 4 && self.writer.target.has(Op::Alternate, kind);
+        if !(is_alternate && is_quick && self.active.is_none() && self.can_share(ty, place)) {
+            return None;
+        }
+        Some(self.parts(kind, |emitter, lane| {
+            let [lower, upper] = [0, kind.lanes() - 1].map(|skipped| {
+                let address = site.address.plus(((2 * lane + skipped) * size) as i64);
+                if asks_ahead {
+                    emitter.prefetch(address);
+                }
+                let load =
+                    (emitter.writer).access(Op::Load(ty), kind, (Reg::NONE, Reg::NONE), address);
+                emitter.writer.perform(kind, load)
+            });
+            emitter.writer.binary(Op::Alternate, kind, lower, upper)
+        }))
     }
 
     fn gather(&mut self, ty: Type, site: Site, asks_ahead: bool) -> Parts {

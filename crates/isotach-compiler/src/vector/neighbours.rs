@@ -81,7 +81,7 @@ impl Emitter<'_> {
     }
 
     /// Whether a place may be reached along with its neighbours.
-    fn can_share(&self, ty: Type, place: &Place) -> bool {
+    pub(super) fn can_share(&self, ty: Type, place: &Place) -> bool {
         let memory = &self.program.memories[place.memory];
         matches!(memory.origin, Origin::Buffer(_) | Origin::Table(_))
             && memory.access != Access::Atomic

@@ -54,7 +54,7 @@ impl Target for Arm {
     fn has(&self, op: Op, kind: Kind) -> bool {
         let (is_float, is_wide) = (kind.ty.is_float(), kind.is_wide());
         match op {
-            Op::Load(_) | Op::Store(_) | Op::Stream => false,
+            Op::Load(_) | Op::Store(_) | Op::Stream | Op::Alternate => false,
             // Those for floats treat NaNs and zeros differently.
             Op::Min | Op::Max => kind.is_vector() && !is_float && !is_wide,
             _ if !kind.is_vector() => true,

@@ -91,6 +91,7 @@ impl Writer {
         let upper = if kind.is_vector() { 0 } else { number(a) };
         let (form, second, last, extras) = match op {
             Op::Fused => return self.fused(instruction, own),
+            Op::Alternate => return self.alternate(instruction),
             Op::Compare(test) => return self.compare_vectors(test, instruction),
             Op::Convert(from) => return self.convert(from, instruction),
             Op::Shl | Op::Shr if b == Location::None => {
@@ -192,6 +193,31 @@ impl Writer {
         };
         self.encoder
             .vector(form, length, to, second, operand(last), extras);
+    }
+
+    /// Picks within each 16 bytes, and then sorts pieces of 8 bytes and of 16, as far as the length needs.
+    fn alternate(&mut self, instruction: &Placed) {
+        /// Of four pieces, the even ones and then the odd ones.
+        const EVEN_FIRST: u8 = 0b11_01_10_00;
+        const IN_ORDER: u8 = 0b11_10_01_00;
+        let Placed {
+            kind,
+            out,
+            ins: [a, b, ..],
+            ..
+        } = *instruction;
+        let within = if kind.is_wide() { IN_ORDER } else { EVEN_FIRST };
+        let steps = [
+            (16, VSHUFPS, number(a), b, within),
+            (32, VPERMPD, 0, out, EVEN_FIRST),
+            (64, VSHUFF64X2, number(out), out, EVEN_FIRST),
+        ];
+        for (least, form, second, last, order) in steps {
+            if kind.bytes >= least {
+                let (last, extras) = (operand(last), Extras::immediate(order));
+                (self.encoder).vector(form, kind.bytes, number(out), second, last, extras);
+            }
+        }
     }
 
     /// Each form of the instruction overwrites one operand, and can have its last in memory.

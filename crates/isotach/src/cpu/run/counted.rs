@@ -10,6 +10,9 @@ use crate::launch::record::{Batch, Work};
 /// The most bytes that an item is taken to touch through each argument: a cache line.
 const ITEM_BYTES: usize = 64;
 
+/// The nanoseconds of a phase that is not scheduled afresh when its counts change.
+const BRIEF: f32 = if cfg!(debug_assertions) { 20e3 } else { 2e3 };
+
 impl Program {
     /// Reads the counts of a phase's launches, and has it scheduled afresh if one has changed.
     ///
@@ -36,8 +39,18 @@ impl Program {
             if before == Some(items) {
                 continue;
             }
-            (task.items, task.extent[0], phase.epoch) = (items, items, 0);
-            if before.is_none_or(|before| before.leading_zeros() != items.leading_zeros()) {
+            (task.items, task.extent[0]) = (items, items);
+            // Choosing afresh would take longer than so little work, which the caller does alone anyway.
+            let cost = tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
+            let work = phase.work + cost * (items as f32 - before.unwrap_or(0) as f32);
+            let is_settled =
+                phase.epoch == tuner.epoch() && !phase.is_trial && stage.copies.is_none();
+            if is_settled && phase.work < BRIEF && work < BRIEF {
+                (phase.work, phase.fork.threads) = (work, 1);
+                continue;
+            }
+            phase.epoch = 0;
+            if before.is_none() || items.checked_ilog2() != stage.class.items.checked_ilog2() {
                 reclassify(task, stage, batch, compiler, tuner);
             }
         }

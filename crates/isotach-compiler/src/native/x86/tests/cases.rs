@@ -114,6 +114,8 @@ pub fn common() -> Vec<Case> {
         (Join, f8, "v=vo", 0, "vinsertf128 ymm0, ymm1, xmm0, 1"),
         (Interleave(false), f8, "v=vv", 0, "vunpcklps ymm0, ymm1, ymm2"),
         (Interleave(true), d4, "v=vv", 0, "vunpckhpd ymm0, ymm1, ymm2"),
+        (Alternate, f4, "v=vo", 0, "vshufps xmm0, xmm1, xmm0, 216"),
+        (Alternate, d4, "v=vv", 0, "vshufps ymm0, ymm1, ymm2, 228; vpermpd ymm0, ymm0, 216"),
 
         (Load(I8), sd, "g=--gg*2", -1, "movsx ecx, byte ptr [r9+r10*2-1]"),
         (Load(U16), d, "g=--g", 0, "movzx ecx, word ptr [r9]"),
@@ -194,6 +196,7 @@ pub fn avx512() -> Vec<Case> {
         (LeadingZeros, u16s, "v=v", 0, "vplzcntd zmm0, zmm1"),
         (Floor, f16, "v=v", 0, "vrndscaleps zmm0, zmm1, 9"),
         (Half(true), u8s, "v=v", 0, "vextractf64x4 ymm0, zmm1, 1"),
+        (Alternate, f16, "v=vv", 0, "vshufps zmm0, zmm1, zmm2, 216; vpermpd zmm0, zmm0, 216; vshuff64x2 zmm0, zmm0, zmm0, 216"),
         (Join, f16, "v=vv", 0, "vinsertf64x4 zmm0, zmm1, ymm2, 1"),
         (Compare(Lt), Kind::of(F32, 4), "k=vv", 0, "vcmpps k1, xmm1, xmm2, 1"),
         (Compare(Le), i16s, "k=vdk", 0, "vpcmpd k1{k4}, zmm1, [64], 2"),

@@ -72,6 +72,8 @@ const FORMS: &[(&str, Form, &str)] = named! {
     VINSERTF64X4 "zZ vinsertf64x4 R V My I",
     VEXTRACTF64X4 "zK vextractf64x4 My R I",
     VSHUFPS "xyzZ vshufps R V M I",
+    VPERMPD "yzZ vpermpd R M I",
+    VSHUFF64X2 "yzZ vshuff64x2 R V M I",
     VPACKUSDW "xy vpackusdw R V M",
     VPACKUSWB "xy vpackuswb R V M",
     VBLENDVPS "xy vblendvps R V M Iv",
