@@ -74,6 +74,11 @@ fn line(i: usize) -> (u8, u64, bool) {
 }
 
 #[kernel(reduce = Mix)]
+fn line_from(i: usize, first: usize) -> (u8, u64, bool) {
+    (1, (first + i) as u64, false)
+}
+
+#[kernel(reduce = Mix)]
 fn plane([i, j]: [usize; 2]) -> (u8, u64, bool) {
     (j as u8, (1000 * i + j) as u64, i < j)
 }
@@ -119,6 +124,25 @@ fn shares_join_to_the_bits_of_one_launch_wherever_they_are_cut() {
             });
         }
         check(&[0, 200, 1300, 1400], 1, |part| heavy(&stream, part));
+    }
+}
+
+#[test]
+fn shares_of_lists_colours_and_counts_join_likewise() {
+    for stream in crate::devices().iter().map(Device::stream) {
+        let cuts = [0, 0, 700, 2300, 2301];
+        check(&cuts, 1, |part| {
+            let list = Vec::from_iter(part.map(|k| k * 7 % 2309));
+            line(&stream, &stream.indices(&list)?)
+        });
+        check(&cuts, 1, |part| {
+            line_from(&stream, &stream.value(part.len())?, part.start)
+        });
+        // Two rows hold as many items as one has cells.
+        check(&[0, 3, 40], 47, |pairs| {
+            let rows = 2 * pairs.start..2 * pairs.end;
+            plane(&stream, Checkerboard::new([rows, 0..47], 1))
+        });
     }
 }
 
