@@ -40,7 +40,7 @@ fn inspect(i: usize, way: u32, x: &[f64], cells: &[Cell], y: &mut [u32]) {
         3 => assert_eq!(cell.phase, Phase::Solid, "in cell {}", i),
         4 => assert_ne!(cell.charge * 2, -6),
         5 if rho < 0.0 => panic!("{:.*} of {n}", way as usize, x[i - 1] * 2.0, n = x.len()),
-        6 => assert!(rho > 0.0, "density {}", rho.to_string()),
+        6 => assert!(rho > 0.0, "density {}", rho.to_string().trim()),
         _ => {}
     }
 }

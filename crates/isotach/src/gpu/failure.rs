@@ -91,7 +91,7 @@ pub unsafe fn take(
         };
         match p {
             IN_REDUCER => Reason::Reducer(fault),
-            p => Reason::Item(origin.item(p), fault),
+            p => Reason::Item(origin.item(p), fault.into()),
         }
     };
     Ok(Failure {

@@ -208,7 +208,7 @@ fn run(gpu: &mut Gpu, seeds: &[u64], first_id: usize) -> Result<Vec<Result<bool,
                 };
                 Err(Failure::Item(
                     (0..case.span.items()).find(is_it).unwrap_or(usize::MAX),
-                    fault,
+                    *fault,
                 ))
             }
             Some(Reason::Device(error)) if error.kind() != ErrorKind::Unsupported => {

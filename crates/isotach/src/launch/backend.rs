@@ -190,7 +190,7 @@ pub struct Failure {
 #[derive(Debug)]
 pub enum Reason {
     /// Its lowest failing position, in the first `rank` entries, and the fault of the item there.
-    Item([usize; MAX_RANK], Fault),
+    Item([usize; MAX_RANK], Box<Fault>),
     /// The items at two of its positions race.
     Race(Box<Race>),
     /// Its reducer failed while joining or finishing.

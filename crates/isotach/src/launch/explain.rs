@@ -31,7 +31,7 @@ pub fn explain(record: &Record, reason: Reason, kernels: &Kernels) -> Error {
     let rank = launch.map_or(1, |launch| launch.kernel.rank);
     let at = |item: [usize; MAX_RANK]| format!(" at {}", item_name(&item[..rank]));
     let (kind, place, why) = match reason {
-        Reason::Item(item, fault) => (kind_of(fault.cause), at(item), describe(fault)),
+        Reason::Item(item, fault) => (kind_of(fault.cause), at(item), describe(*fault)),
         Reason::Race(race) => {
             let name = launch.and_then(|launch| kernels.argument(launch.id, race.word as u32));
             let why = describe_race(&race, rank, name.unwrap_or("?"));

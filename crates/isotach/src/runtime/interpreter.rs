@@ -49,7 +49,7 @@ impl Launcher for Interpreted {
         for _ in 0..dispatch.items {
             let item = std::array::from_fn(|axis| dispatch.start[axis] + offset[axis] as usize);
             let value = interpreter.item(&item.map(|index| index as u64));
-            let value = value.map_err(|fault| Reason::Item(item, fault))?;
+            let value = value.map_err(|fault| Reason::Item(item, fault.into()))?;
             values.extend(program.reducer.is_some().then_some(value));
             advance(&mut offset, &extent);
         }

@@ -54,14 +54,14 @@ fn say(i: usize, way: u32, x: &[u32], y: &mut [u32]) {
         4 => panic!("{:?} is borrowed", x),
         5 => panic!("{} is another item's", y[i + 1]),
         6 => panic!("{{no}} values"),
-        7 => assert_eq!(v, 1, "{}", format!("{v}")),
+        7 => assert_eq!(v, 1, "{}", format!("{v}").trim()),
         8 => {
             let mut counter = 0;
             assert_eq!(take(&mut counter), take(&mut counter), "{counter}")
         }
         9 => y[i] = positive(-0.1f32, &x[..1]) as u32,
         10 => y[i] = positive(1.0f64, x) as u32,
-        11 => assert!(v > 0, "{}", x[i + 100] / (v - v)),
+        11 => assert!(v > 0, "{}", x[i + 100] / (v - 14)),
         _ => assert!(v == 0, "{}", x[i + 100]),
     }
 }

@@ -93,7 +93,7 @@ fn spoil(i: usize, way: u32, x: &[f64], y: &mut [f64], total: &[Atomic<f64>]) ->
     let v = x[i];
     y[i] += v.asinh() + v.cbrt().hypot(1.0) + (v * v).tanh();
     match way {
-        0 => y[i] *= (v - 2.0) / (v - 2.0),
+        0 => y[i] *= (v - 2.0) / (2.0 - v),
         1 => y[i] += (1.0 - v).ln(),
         2 => _ = total[0].fetch_add((v - 1.5) * f64::INFINITY),
         3 => return (v - 1.5) * f64::INFINITY,

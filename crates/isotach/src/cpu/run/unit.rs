@@ -181,7 +181,7 @@ impl Run<'_> {
         let (item, fault) = span.failure.expect("a failed span says why");
         let (position, rank) = task.positions_of(item);
         let failed = stage.members.get(span.failed_member).unwrap_or(stage);
-        (self.failures).note(failed.record, rank, Reason::Item(item, fault));
+        (self.failures).note(failed.record, rank, Reason::Item(item, fault.into()));
         position
     }
 
