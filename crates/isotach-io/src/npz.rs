@@ -19,6 +19,7 @@ use rawzip::{
 
 use crate::Storable;
 use crate::failure::{Failure, check_names, quoted, reading, writing};
+use crate::npy::header::MARK;
 use crate::npy::reader::ArrayReader;
 use crate::npy::writer::{self, ArrayWriter};
 
@@ -142,6 +143,7 @@ pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
         let mut room = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
         let zip = ZipArchive::from_file(file, &mut room)?;
         let (mut records, mut entries, mut count) = (zip.entries(&mut room), BTreeMap::new(), 0);
+        let mut others = Vec::new();
         while let Some(record) = records.next_entry()? {
             count += 1;
             let file_path = record.file_path();
@@ -152,16 +154,20 @@ pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
                 is_encrypted: record.flags().is_encrypted(),
             };
             // Of two with one name NumPy takes the later, as this does.
-            entries.extend(
-                name.strip_suffix(SUFFIX)
-                    .map(|name| (name.to_owned(), entry)),
-            );
+            match name.strip_suffix(SUFFIX) {
+                Some(name) => _ = entries.insert(name.to_owned(), entry),
+                None => others.push((name.into_owned(), entry)),
+            }
         }
         if count < zip.entries_hint() {
             return Err(Failure::data("its list of arrays is damaged"));
         }
         let path = path.to_owned();
-        Ok(Reader { path, zip, entries })
+        let mut reader = Reader { path, zip, entries };
+        // Some tools leave out the suffix, and NumPy then goes by a member's first bytes.
+        others.retain(|(_, entry)| reader.is_array(entry));
+        reader.entries.extend(others);
+        Ok(reader)
     })
 }
 
@@ -231,6 +237,12 @@ impl Reader {
             }
         };
         Ok(stored.verifying_reader(unpacked))
+    }
+
+    fn is_array(&self, entry: &Entry) -> bool {
+        let mut start = [0; MARK.len()];
+        let read = |mut source| Read::read_exact(&mut source, &mut start).is_ok();
+        self.unpack(entry).is_ok_and(read) && start == MARK
     }
 
     fn lacks(&self, name: &str) -> Failure {

@@ -10,6 +10,22 @@ const KINDS: [(Kind, char, &[usize]); 5] = [
     (Kind::Float, 'f', &[4, 8]),
     (Kind::Complex, 'c', &[8, 16]),
 ];
+/// NumPy's letters for C's types, without those whose size depends on the system that wrote them.
+const LETTERS: [(&str, &str); 13] = [
+    ("?", "b1"),
+    ("b", "i1"),
+    ("h", "i2"),
+    ("i", "i4"),
+    ("q", "i8"),
+    ("B", "u1"),
+    ("H", "u2"),
+    ("I", "u4"),
+    ("Q", "u8"),
+    ("f", "f4"),
+    ("d", "f8"),
+    ("F", "c8"),
+    ("D", "c16"),
+];
 /// The marks of the host's byte order and of the other one.
 const ORDERS: [char; 2] = match cfg!(target_endian = "little") {
     true => ['<', '>'],
@@ -27,9 +43,10 @@ pub fn describe(scalar: Scalar) -> String {
 /// Checks that a description is of the `wanted` type, and says whether its bytes must be swapped.
 pub fn check(description: &str, wanted: Scalar) -> Result<bool, Failure> {
     let code = (description.strip_prefix(['<', '>', '=', '|'])).unwrap_or(description);
-    let found = KINDS.iter().find_map(|&(kind, letter, sizes)| {
-        let bytes = code.strip_prefix(letter)?.parse().ok()?;
-        sizes.contains(&bytes).then_some(Scalar { kind, bytes })
+    let code = (LETTERS.iter().find(|known| known.0 == code)).map_or(code, |known| known.1);
+    let found = KINDS.iter().find_map(|&(kind, _, sizes)| {
+        let mut scalars = sizes.iter().map(|&bytes| Scalar { kind, bytes });
+        scalars.find(|&scalar| describe(scalar)[1..] == *code || names(scalar).0 == description)
     });
     let (numpy, rust) = names(wanted);
     let convert = format!("convert it in NumPy with `astype(\"{numpy}\")`");

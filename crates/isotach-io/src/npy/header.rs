@@ -7,14 +7,20 @@ use serde_json::{Map, Value};
 
 use crate::failure::{Failure, quoted};
 
-const MARK: &[u8] = b"\x93NUMPY";
+pub const MARK: &[u8] = b"\x93NUMPY";
 /// NumPy has the same limit.
 const LONGEST: usize = 10_000;
 /// The elements start at a multiple of this.
 const ALIGNMENT: usize = 64;
-/// With no spaces beside its commas, the dictionary is JSON but for these spellings. Python 2 wrote an extent as `3L`.
-/// The crates that parse Python itself need a C compiler, and bring in over a dozen others.
-const AS_JSON: [(&str, &str); 9] = [
+/// With single spaces, the dictionary is JSON but for these spellings. Python 2 wrote `3L` and `u'f8'`.
+///
+/// The crates for this format parse Python with `py_literal`, which needs a C compiler, takes
+/// exponential time on nested brackets, and refuses `3L`.
+const AS_JSON: [(&str, &str); 13] = [
+    (" ,", ","),
+    (", ", ","),
+    (" )", ")"),
+    ("u'", "'"),
     ("L,", ","),
     ("L)", ")"),
     (",)", ")"),
@@ -68,7 +74,7 @@ impl Header {
                 "it holds records with named fields; save each field by itself, as in `numpy.save(path, array[\"x\"])`",
             ));
         }
-        let mut json = Vec::from_iter(text.split(',').map(str::trim)).join(",");
+        let mut json = Vec::from_iter(text.split_ascii_whitespace()).join(" ");
         for (python, same) in AS_JSON {
             json = json.replace(python, same);
         }

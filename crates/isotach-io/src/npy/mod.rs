@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files, which hold one array.
 
 mod dtype;
-mod header;
+pub(crate) mod header;
 pub(crate) mod reader;
 pub(crate) mod writer;
 

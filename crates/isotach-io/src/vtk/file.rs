@@ -55,12 +55,12 @@ impl Document {
         self.xml.write_event(Event::Empty(element))
     }
 
-    /// Writes a dataset's one piece, whose `sections` are tags with their fields, and ends the file.
-    pub fn finish_with_piece(
+    /// Writes a dataset's one piece, whose `sections` are tags with their fields, and then closes.
+    pub fn close_with_piece(
         mut self,
         attributes: &[(&str, &str)],
         sections: &[(&'static str, &[Field<'_>])],
-    ) -> Result<(), Failure> {
+    ) -> Result<isotach_files::Writer, Failure> {
         self.start("Piece", attributes)?;
         let mut offset = 0;
         for &(tag, fields) in sections {
@@ -96,17 +96,17 @@ impl Document {
             file.write_all(&(field.bytes() as u64).to_ne_bytes())?;
             (field.write)(file)?;
         }
-        Ok(self.finish()?)
+        Ok(self.close()?)
     }
 
-    /// Ends all elements, and puts the file in its place.
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Ends all elements. The file is then whole, and its `finish` puts it in its place.
+    pub fn close(mut self) -> io::Result<isotach_files::Writer> {
         while !self.open.is_empty() {
             self.end()?;
         }
         let mut file = self.xml.into_inner();
         file.write_all(b"\n")?;
-        file.into_inner()?.finish()
+        Ok(file.into_inner()?)
     }
 
     fn start(&mut self, tag: &'static str, attributes: &[(&str, &str)]) -> io::Result<()> {

@@ -72,25 +72,7 @@ impl<'a, const N: usize> Grid<'a, N> {
     /// Writes a `.vti` file. It waits for the work that writes the fields.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        writing(path, || {
-            check_extension(path, Self::EXTENSION)?;
-            self.check()?;
-            let last = self.shape.map(|n| n - usize::from(!self.is_of_cells));
-            let extent = three(last.map(|last| format!("0 {last}")), "0 0");
-            let text = |number: f64| format!("{number:?}");
-            let geometry = [
-                ("WholeExtent", &*extent),
-                ("Origin", &three(self.origin.map(text), "0")),
-                ("Spacing", &three(self.spacing.map(text), "1")),
-            ];
-            let place = if self.is_of_cells {
-                "CellData"
-            } else {
-                "PointData"
-            };
-            Document::create(path, "ImageData", &geometry)?
-                .finish_with_piece(&[("Extent", &extent)], &[(place, &self.fields)])
-        })
+        writing(path, || Ok(self.write(path)?.finish()?))
     }
 
     fn check(&self) -> Result<(), Failure> {
@@ -123,7 +105,23 @@ impl<const N: usize> Dataset for Grid<'_, N> {}
 impl<const N: usize> Saving for Grid<'_, N> {
     const EXTENSION: &'static str = "vti";
 
-    fn save_step(&self, path: &Path) -> Result<()> {
-        self.save(path)
+    fn write(&self, path: &Path) -> Result<isotach_files::Writer, Failure> {
+        check_extension(path, Self::EXTENSION)?;
+        self.check()?;
+        let last = self.shape.map(|n| n - usize::from(!self.is_of_cells));
+        let extent = three(last.map(|last| format!("0 {last}")), "0 0");
+        let text = |number: f64| format!("{number:?}");
+        let geometry = [
+            ("WholeExtent", &*extent),
+            ("Origin", &three(self.origin.map(text), "0")),
+            ("Spacing", &three(self.spacing.map(text), "1")),
+        ];
+        let place = if self.is_of_cells {
+            "CellData"
+        } else {
+            "PointData"
+        };
+        Document::create(path, "ImageData", &geometry)?
+            .close_with_piece(&[("Extent", &extent)], &[(place, &self.fields)])
     }
 }

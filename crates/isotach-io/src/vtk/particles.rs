@@ -52,32 +52,7 @@ impl<'a> Particles<'a> {
     /// Writes a `.vtp` file. It waits for the work that writes the positions and the fields.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        writing(path, || {
-            check_extension(path, Self::EXTENSION)?;
-            let (count, axes) = (self.positions.tuples(), self.positions.components);
-            if axes > 3 {
-                return Err(Failure::argument(format!(
-                    "a position has {axes} coordinates, and at most 3 are allowed"
-                )));
-            }
-            let positions = std::slice::from_ref(&self.positions);
-            field::check(positions, &[count], "its first coordinate has")?;
-            field::check(&self.fields, &[count], "the positions have")?;
-            // ParaView draws cells, and not points. Each vertex is a cell of one point.
-            let vertices = [
-                Field::counting("connectivity", 0, count),
-                Field::counting("offsets", 1, count),
-            ];
-            let count = count.to_string();
-            Document::create(path, "PolyData", &[])?.finish_with_piece(
-                &[("NumberOfPoints", &count), ("NumberOfVerts", &count)],
-                &[
-                    ("PointData", &self.fields),
-                    ("Points", positions),
-                    ("Verts", &vertices),
-                ],
-            )
-        })
+        writing(path, || Ok(self.write(path)?.finish()?))
     }
 }
 
@@ -86,7 +61,30 @@ impl Dataset for Particles<'_> {}
 impl Saving for Particles<'_> {
     const EXTENSION: &'static str = "vtp";
 
-    fn save_step(&self, path: &Path) -> Result<()> {
-        self.save(path)
+    fn write(&self, path: &Path) -> Result<isotach_files::Writer, Failure> {
+        check_extension(path, Self::EXTENSION)?;
+        let (count, axes) = (self.positions.tuples(), self.positions.components);
+        if axes > 3 {
+            return Err(Failure::argument(format!(
+                "a position has {axes} coordinates, and at most 3 are allowed"
+            )));
+        }
+        let positions = std::slice::from_ref(&self.positions);
+        field::check(positions, &[count], "its first coordinate has")?;
+        field::check(&self.fields, &[count], "the positions have")?;
+        // ParaView draws cells, and not points. Each vertex is a cell of one point.
+        let vertices = [
+            Field::counting("connectivity", 0, count),
+            Field::counting("offsets", 1, count),
+        ];
+        let count = count.to_string();
+        Document::create(path, "PolyData", &[])?.close_with_piece(
+            &[("NumberOfPoints", &count), ("NumberOfVerts", &count)],
+            &[
+                ("PointData", &self.fields),
+                ("Points", positions),
+                ("Verts", &vertices),
+            ],
+        )
     }
 }

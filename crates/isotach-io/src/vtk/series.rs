@@ -1,5 +1,6 @@
 //! Time series: a file for each step, and ParaView's `.pvd` file that lists them.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -24,7 +25,8 @@ pub trait Dataset: Saving {}
 pub trait Saving {
     const EXTENSION: &'static str;
 
-    fn save_step(&self, path: &Path) -> Result<()>;
+    /// Writes a whole file, which is not yet in its place.
+    fn write(&self, path: &Path) -> Result<isotach_files::Writer, Failure>;
 }
 
 /// The steps of a run, which ParaView plays from one `.pvd` file.
@@ -67,6 +69,8 @@ impl Series {
     }
 
     /// Writes a step, and adds it to the list. Its time must be later than that of the one before.
+    ///
+    /// If the step cannot be written, the series stays as it was.
     pub fn add<D: Dataset>(&mut self, time: f64, dataset: &D) -> Result<()> {
         writing(&self.path, || match self.latest {
             _ if !time.is_finite() => Err(Failure::argument(format!(
@@ -77,23 +81,31 @@ impl Series {
             ))),
             _ => Ok(()),
         })?;
-        // The list must not name a file that is about to hold another step.
-        if self.steps.extract_if(.., |step| step.time >= time).count() > 0 {
-            self.write_list()?;
-        }
-        let is_listed = |name: &str| self.steps.iter().any(|step| step.get("file") == Some(name));
-        let name = (self.steps.len()..)
+        let earlier = || self.steps.iter().filter(|step| step.time < time);
+        let place = |name: &str| self.path.with_file_name(name);
+        let listed = earlier().filter_map(|step| step.get("file"));
+        let (listed, kept): (HashSet<_>, _) = (listed.map(place).collect(), earlier().count());
+        let name = (kept..)
             .map(|number| format!("{}_{number:06}.{}", self.stem, D::EXTENSION))
-            .find(|name| !is_listed(name))
+            .find(|name| !listed.contains(&place(name)))
             .expect("some number is free");
-        dataset.save_step(&self.path.with_file_name(&name))?;
+        let path = place(&name);
+        let file = writing(&path, || dataset.write(&path))?;
+        // The list must not name a file that is about to hold another step.
+        if kept < self.steps.len() {
+            self.write_list(earlier())?;
+            self.steps.retain(|step| step.time < time);
+        }
+        writing(&path, || Ok(file.finish()?))?;
         let attributes = vec![
             ("timestep".to_owned(), format!("{time:?}")),
             ("file".to_owned(), name),
         ];
-        self.steps.push(Step { time, attributes });
+        let step = Step { time, attributes };
+        self.write_list(self.steps.iter().chain([&step]))?;
+        self.steps.push(step);
         self.latest = Some(time);
-        self.write_list()
+        Ok(())
     }
 
     fn start(path: &Path, steps: Vec<Step>) -> Result<Self> {
@@ -110,17 +122,17 @@ impl Series {
                 latest: None,
             })
         })?;
-        series.write_list().map(|()| series)
+        series.write_list(&series.steps).map(|()| series)
     }
 
-    fn write_list(&self) -> Result<()> {
+    fn write_list<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Result<()> {
         writing(&self.path, || {
             let mut list = Document::create(&self.path, "Collection", &[])?;
-            for step in &self.steps {
+            for step in steps {
                 let attributes = step.attributes.iter();
                 list.empty("DataSet", attributes.map(|(key, value)| (&**key, &**value)))?;
             }
-            Ok(list.finish()?)
+            Ok(list.close()?.finish()?)
         })
     }
 }

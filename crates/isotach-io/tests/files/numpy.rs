@@ -152,6 +152,34 @@ np.save("records", np.zeros(2, [("x", "f8"), ("é", "i4", 3)]))"#,
 }
 
 #[test_needing(numpy)]
+fn a_header_may_be_spelled_in_any_way_that_numpy_reads() -> Result<()> {
+    let (folder, stream) = (Folder::new(), stream("cpu"));
+    folder.python(
+        r#"
+import warnings
+warnings.simplefilter("ignore")
+def write(name, header, a):
+    with open(name, "wb") as file:
+        file.write(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header.encode() + a.tobytes())
+    assert np.array_equal(np.load(name), a)
+a = np.array([[1.0, 2.0]])
+write("0", "{u'descr': u'=f8', u'fortran_order': False, u'shape': ( 1L , 2L ) }", a)
+write("1", '{"shape":(1,2,),\n\t"fortran_order" : True ,"descr":"float64",\n}', a)
+write("2", "{'descr': '>d', 'fortran_order': False, 'shape': (1, 2, ), }", a.astype(">d"))
+for k, letter in enumerate("?bhiqBHIQfdFD"):
+    write(f"{k}-{np.dtype(letter).name}", str(dict(descr=letter, fortran_order=False, shape=(1, 2))), a.astype(letter))"#,
+    );
+    for name in folder.names() {
+        let loaded = npy::load::<f64, 2>(&stream, folder.path(&name));
+        match name.split_once('-') {
+            None | Some((_, "float64")) => assert_eq!(loaded?.to_vec()?, [1.0, 2.0]),
+            Some((_, held)) => assert_refused(loaded, InvalidData, &format!("holds {held},")),
+        }
+    }
+    Ok(())
+}
+
+#[test_needing(numpy)]
 fn archives_come_and_go() -> Result<()> {
     let (folder, stream) = (Folder::new(), stream("cpu"));
     let (u, odd) = (counting(&stream, [30, 40], ColumnMajor), "θ <'\"> a/b.npy");
@@ -185,5 +213,44 @@ for name, save in [("plain.npz", np.savez), ("small.npz", np.savez_compressed)]:
         let missing = "no array \"v\"; its arrays are [\"step\", \"u\", ";
         assert_refused(file.scalar::<f64>("v"), InvalidData, missing);
     }
+    Ok(())
+}
+
+#[test_needing(numpy)]
+fn archives_of_other_tools_are_read_as_numpy_reads_them() -> Result<()> {
+    let (folder, stream) = (Folder::new(), stream("cpu"));
+    folder.python(
+        r#"
+import io, zipfile
+def npy(value):
+    file = io.BytesIO()
+    np.save(file, value)
+    return file.getvalue()
+class Pipe(io.BytesIO):
+    def seek(self, *_): raise OSError
+members = {"bare": 1, "both.npy": 0, "both": 2, "/t:0\\.npy": 3, ".npy": 4}
+for method in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
+    # Sizes follow the data, and every record is in its 64-bit form.
+    sink, zipfile.ZIP64_LIMIT = Pipe(), 9
+    with zipfile.ZipFile(sink, "w", method) as file:
+        file.comment = b"a remark"
+        file.writestr("folder/", b"")
+        for name, value in members.items():
+            with file.open(name, "w", force_zip64=True) as member:
+                member.write(npy(value))
+    with open(f"{method}.npz", "wb") as file:
+        file.write(sink.getvalue() + bytes(100))
+    with np.load(f"{method}.npz") as file:
+        assert [file[name] for name in ["", "/t:0\\", "bare", "both"]] == [4, 3, 1, 2]
+np.savez("none.npz")"#,
+    );
+    for name in ["0.npz", "8.npz"] {
+        let file = npz::open(folder.path(name))?;
+        let value = |name| (name, file.scalar::<i64>(name).unwrap());
+        let expected = [("", 4), ("/t:0\\", 3), ("bare", 1), ("both", 2)];
+        assert_eq!(Vec::from_iter(file.names().map(value)), expected);
+        assert_eq!(file.load::<i64, 0>(&stream, "bare")?.to_vec()?, [1]);
+    }
+    assert_eq!(npz::open(folder.path("none.npz"))?.names().count(), 0);
     Ok(())
 }

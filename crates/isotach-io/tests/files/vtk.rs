@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use isotach::ErrorKind::{InvalidArgument, InvalidData};
+use isotach::ErrorKind::{InvalidArgument, InvalidData, Io};
 use isotach::Layout::{ColumnMajor, RowMajor};
 use isotach::prelude::*;
 use isotach_io::vtk::{Grid, Particles, Series};
@@ -28,7 +28,7 @@ def fields(data):
 fn a_grids_values_are_where_their_indices_say() -> Result<()> {
     let (folder, stream) = (Folder::new(), stream("cpu"));
     let [c, f] = [RowMajor, ColumnMajor].map(|layout| counting(&stream, [4, 5, 6], layout));
-    let odd = "T <&amp;\"'> é温\t\n </AppendedData> <AppendedData _";
+    let odd = "T <&amp;\"'> é温\t\n\r </AppendedData> <AppendedData _";
     (Grid::new([4, 5, 6]).origin([-1.0, 1e-7, 0.1]))
         .spacing([0.5, 2.0, 1e20])
         .field(odd, &c)
@@ -113,7 +113,7 @@ fn a_list_that_was_edited_is_kept_and_a_damaged_one_is_left_alone() -> Result<()
     let folder = Folder::new();
     let (path, grid) = (folder.path("run.pvd"), Grid::new([1]).field("u", [1.0]));
     let list = "<VTKFile type='Collection'>\r\n<Collection><!-- mine -->\r\n\
-                <DataSet timestep=' 1E0' part='3' file='run_000001.vti'></DataSet></Collection></VTKFile>";
+                <DataSet timestep=' 1E0' part='3' file='./run_000001.vti'></DataSet></Collection></VTKFile>";
     let utf16 = "\u{feff}".encode_utf16().chain(list.encode_utf16());
     fs::write(&path, Vec::from_iter(utf16.flat_map(u16::to_le_bytes))).unwrap();
     Series::resume(&path)?.add(2.0, &grid)?;
@@ -122,7 +122,7 @@ fn a_list_that_was_edited_is_kept_and_a_damaged_one_is_left_alone() -> Result<()
         .lines()
         .filter_map(|line| line.trim().strip_prefix("<DataSet "));
     let expected = [
-        r#"timestep=" 1E0" part="3" file="run_000001.vti"/>"#,
+        r#"timestep=" 1E0" part="3" file="./run_000001.vti"/>"#,
         r#"timestep="2.0" file="run_000002.vti"/>"#,
     ];
     assert_eq!(Vec::from_iter(steps), expected);
@@ -135,6 +135,33 @@ fn a_list_that_was_edited_is_kept_and_a_damaged_one_is_left_alone() -> Result<()
     refuse(&list.replace("1E0", "1,5"), "line 3: the timestep \" 1,5\"");
     refuse(&list.replace("Collection>", "ImageData>"), "\"ImageData\"");
     (0..list.len()).for_each(|end| refuse(&list[..end], "line "));
+    Ok(())
+}
+
+#[test]
+fn a_step_that_fails_costs_no_other() -> Result<()> {
+    let folder = Folder::new();
+    let (path, grid) = (folder.path("run.pvd"), |u| Grid::new([1]).field("u", u));
+    let contents = || Vec::from_iter(folder.names().iter().map(|n| fs::read(folder.path(n)).ok()));
+    let mut series = Series::create(&path)?;
+    for time in [0.0, 1.0, 2.0] {
+        series.add(time, &grid(vec![time]))?;
+    }
+    let (before, mut series) = (contents(), Series::resume(&path)?);
+    assert_refused(series.add(1.0, &grid(vec![])), InvalidArgument, "shape");
+    assert_eq!(contents(), before);
+
+    // The list cannot be written, and later it can.
+    fs::remove_file(&path).unwrap();
+    fs::create_dir(&path).unwrap();
+    for time in [1.0, 3.0] {
+        assert_refused(series.add(time, &grid(vec![9.0])), Io, "is a folder");
+    }
+    fs::remove_dir(&path).unwrap();
+    series.add(3.0, &grid(vec![3.0]))?;
+    assert_eq!(contents()[1..4], before[1..]);
+    let list = fs::read_to_string(&path).unwrap();
+    assert_eq!(list.matches("<DataSet").count(), 4);
     Ok(())
 }
 
