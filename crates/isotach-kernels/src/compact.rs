@@ -4,39 +4,44 @@ use isotach::Result;
 use isotach::prelude::*;
 
 use crate::checks::check_length;
-use crate::runs::Runs;
 
-const SHORTEST_RUN: usize = 32;
+/// The elements that one item deals with: one for each bit of its mask.
+const RUN: usize = u32::BITS as usize;
 
 #[kernel]
-fn count_kept(run: usize, runs: Runs, keep: &[bool], counts: &mut [usize]) {
-    let mut count = 0;
-    for &kept in &keep[runs.start(run)..runs.end(run)] {
-        count += usize::from(kept);
+fn count_kept(run: usize, keep: &[bool], masks: &mut [u32], counts: &mut [usize]) {
+    let (own, mut mask) = (&keep[run * RUN..], 0);
+    // A loop of a fixed length is unrolled.
+    if own.len() >= RUN {
+        for (k, &kept) in own[..RUN].iter().enumerate() {
+            mask |= u32::from(kept) << k;
+        }
+    } else {
+        for (k, &kept) in own.iter().enumerate() {
+            mask |= u32::from(kept) << k;
+        }
     }
-    counts[run] = count;
+    (masks[run], counts[run]) = (mask, mask.count_ones() as usize);
 }
 
+/// It walks the bits that are set, so an element that is dropped costs nothing, not even a branch.
 #[kernel]
 fn move_kept<T: Element>(
     run: usize,
-    runs: Runs,
+    masks: &[u32],
     starts: &[usize],
     total: usize,
     input: &[T],
-    keep: &[bool],
     output: &[Atomic<T>],
 ) {
     assert!(
         total <= output.len(),
         "`output` is too short for the elements that are kept"
     );
-    let mut place = starts[run];
-    for i in runs.start(run)..runs.end(run) {
-        if keep[i] {
-            output[place].store(input[i]);
-            place += 1;
-        }
+    let (mut mask, mut place) = (masks[run], starts[run]);
+    while mask != 0 {
+        output[place].store(input[run * RUN + mask.trailing_zeros() as usize]);
+        (mask, place) = (mask & (mask - 1), place + 1);
     }
 }
 
@@ -50,19 +55,10 @@ pub fn compact<T: Element>(
     output: &mut (impl Output<T> + ?Sized),
 ) -> Result<Value<usize>> {
     check_length("keep", keep.len(), input.len())?;
-    let runs = Runs::new(stream, input.len(), SHORTEST_RUN);
-    let mut starts = stream.zeros(runs.count())?;
-    count_kept(stream, runs.count(), runs, keep, &mut starts)?;
+    let runs = input.len().div_ceil(RUN);
+    let (mut masks, mut starts) = (stream.zeros(runs)?, stream.zeros(runs)?);
+    count_kept(stream, runs, keep, &mut masks, &mut starts)?;
     let total = stream.scan_in_place(Sum, &mut starts)?;
-    move_kept(
-        stream,
-        runs.count(),
-        runs,
-        &starts,
-        &total,
-        input,
-        keep,
-        output,
-    )?;
+    move_kept(stream, runs, &masks, &starts, &total, input, output)?;
     Ok(total)
 }
