@@ -16,6 +16,7 @@ cases![
     failure_inside_a_loop,
     tiled_transpose,
     atomic_scratch,
+    atomic_scratch_of_64_bits,
 ];
 
 #[kernel]
@@ -252,4 +253,21 @@ fn atomic_scratch(rig: &Rig) -> Check {
         )
     });
     rig.expect("out", out.to_vec()?, wanted)
+}
+
+#[kernel]
+fn wide_extremes(row: usize, team: Team, x: &[i64], out: &mut [[i64; 2]]) {
+    let found = team.atomic_scratch(2, 0i64);
+    team.for_each(x.len() - row, |j| {
+        found[0].fetch_add(x[j]);
+        found[1].fetch_min(x[j]);
+    });
+    out[row] = [found[0].load(), found[1].load()];
+}
+
+fn atomic_scratch_of_64_bits(rig: &Rig) -> Check {
+    let (x, mut out) = (list(200, |k| (1e15 * noise(k)) as i64), [[0; 2]; 3]);
+    wide_extremes(&rig.stream, 3, &x, &mut out)?;
+    let of = |x: &[i64]| [x.iter().sum(), x.iter().fold(0, |least, &x| x.min(least))];
+    rig.expect("out", out, [0, 1, 2].map(|row| of(&x[..200 - row])))
 }

@@ -95,21 +95,38 @@ fn is_opaque(terms: &[Term]) -> bool {
     any_factor(terms, &|factor| matches!(factor, Factor::Opaque))
 }
 
-/// The text of a fixed sum, whatever the order of its parts.
-fn text_of(terms: &[Term]) -> String {
-    let (mut constant, mut parts) = (0u64, Vec::new());
-    for term in terms {
-        let literal = match term.is_negative {
-            true => term.literal.wrapping_neg(),
-            false => term.literal,
-        };
+/// A fixed sum in a form that does not depend on the order of its parts. Its literals come last, as one.
+fn normalised(terms: &[Term]) -> Vec<Term> {
+    let (mut constant, mut others) = (0u64, Vec::new());
+    for mut term in terms.iter().cloned() {
+        if std::mem::take(&mut term.is_negative) {
+            term.literal = term.literal.wrapping_neg();
+        }
+        term.factors.sort_by_cached_key(Factor::symbol);
         match term.factors.is_empty() {
-            true => constant = constant.wrapping_add(literal),
-            false => parts.push(format!("+{literal}*{}", term.symbols().join("*"))),
+            true => constant = constant.wrapping_add(term.literal),
+            false => others.push(term),
         }
     }
-    parts.sort();
-    format!("{constant}{}", parts.concat())
+    others.sort_by_cached_key(|term| (term.symbols(), term.literal));
+    others.push(Term::literal(constant));
+    others
+}
+
+/// The text of a fixed sum, whatever the order of its parts.
+fn text_of(terms: &[Term]) -> String {
+    let text = |term: &Term| format!("{}*{}+", term.literal, term.symbols().join("*"));
+    normalised(terms).iter().map(text).collect()
+}
+
+impl Factor {
+    /// Its text, if it is fixed.
+    fn symbol(&self) -> Option<String> {
+        match self {
+            Self::Fixed(text, _) => Some(text.to_string()),
+            _ => None,
+        }
+    }
 }
 
 impl Term {
@@ -121,19 +138,21 @@ impl Term {
         }
     }
 
+    fn literal(literal: u64) -> Self {
+        Self {
+            is_negative: false,
+            literal,
+            factors: Vec::new(),
+        }
+    }
+
     fn is_fixed(&self) -> bool {
         (self.factors.iter()).all(|factor| matches!(factor, Factor::Fixed(..)))
     }
 
-    /// The texts of its fixed factors, in order.
+    /// The texts of its fixed factors.
     fn symbols(&self) -> Vec<String> {
-        let texts = self.factors.iter().filter_map(|factor| match factor {
-            Factor::Fixed(text, _) => Some(text.to_string()),
-            _ => None,
-        });
-        let mut texts = Vec::from_iter(texts);
-        texts.sort();
-        texts
+        self.factors.iter().filter_map(Factor::symbol).collect()
     }
 
     /// Its digit and its stride, if it is one factor that moves times some that do not.
@@ -366,11 +385,7 @@ impl Twin {
             Expr::Lit(syn::ExprLit {
                 lit: Lit::Int(number),
                 ..
-            }) if number.base10_parse::<u64>().is_ok() => Term {
-                is_negative: false,
-                literal: number.base10_parse().unwrap_or_default(),
-                factors: Vec::new(),
-            },
+            }) => (number.base10_parse()).map_or(Term::of(Factor::Opaque), Term::literal),
             other => Term::of(self.atom(other, reading)),
         }
     }
@@ -469,7 +484,7 @@ impl Twin {
         elsewhere: bool,
         context: &Context,
     ) -> Result<TokenStream> {
-        let total = self.total(terms, elsewhere)?;
+        let total = self.total(&normalised(terms), elsewhere)?;
         if context.level != Level::Launch || terms.iter().all(|term| term.factors.is_empty()) {
             return Ok(total);
         }

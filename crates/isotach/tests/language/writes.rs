@@ -51,7 +51,7 @@ fn offsets_can_be_any_sum_that_all_items_share() -> Result<()> {
         let (last, halo) = (y.len() - 1, sizes.halo.min(9) as usize);
         let k = last - i - halo - first[0] as usize;
         y[k] += 100 * i as u32;
-        y[last - halo - first[0] as usize - i] += 1000;
+        y[1 + last - first[0] as usize - i - halo - 1] += 1000;
     }
 
     #[kernel]
