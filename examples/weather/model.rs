@@ -57,7 +57,7 @@ fn hydrostatic(z: f64) -> f64 {
     (pressure / C0).powf(1.0 / GAMMA) / THETA
 }
 
-/// A bubble that is 3 K warmer at its centre.
+/// A bubble that is 3 K warmer at its centre, at the pressure of the air around it.
 #[kernel]
 fn warm_bubble([k, i]: [usize; 2], g: Grid, state: &mut View<f64, 3>) {
     for [up, weight_z] in QUADRATURE {
@@ -66,8 +66,8 @@ fn warm_bubble([k, i]: [usize; 2], g: Grid, state: &mut View<f64, 3>) {
             let radius = (x - WIDTH / 2.0).hypot(z - 2000.0) / 2000.0;
             if radius <= 1.0 {
                 let warmth = 3.0 * (radius * PI / 2.0).cos().powi(2);
-                state[[HEAT, k + GHOSTS, i + GHOSTS]] +=
-                    hydrostatic(z) * warmth * weight_x * weight_z;
+                let lightness = hydrostatic(z) * warmth / (THETA + warmth);
+                state[[DENSITY, k + GHOSTS, i + GHOSTS]] -= lightness * weight_x * weight_z;
             }
         }
     }
