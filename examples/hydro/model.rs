@@ -63,9 +63,9 @@ fn push_corners(c: usize, d: &mut Domain) -> f64 {
     let jump = (-expansion / half_side).max(0.0);
     let viscosity = density * jump * (jump + 0.3 * sound);
     d.pressure[c] = (GAMMA - 1.0) * density * d.energy[c];
-    for k in 0..3 {
-        let stress = d.pressure[c] + viscosity;
-        d.force[3 * c + k] = [stress * growth[k][0], stress * growth[k][1]];
+    let stress = d.pressure[c] + viscosity;
+    for (k, [x, y]) in growth.into_iter().enumerate() {
+        d.force[3 * c + k] = [stress * x, stress * y];
     }
     COURANT * area / (half_side * (sound + 2.0 * jump))
 }
@@ -184,8 +184,8 @@ impl Tube {
         };
         Ok(Self {
             walls: [
-                wall(&|node| node % (columns + 1) % columns == 0)?,
-                wall(&|node| node / (columns + 1) % rows == 0)?,
+                wall(&|node| (node % (columns + 1)).is_multiple_of(columns))?,
+                wall(&|node| (node / (columns + 1)).is_multiple_of(rows))?,
             ],
             position: stream.upload(&position)?,
             velocity: stream.zeros(position.len())?,

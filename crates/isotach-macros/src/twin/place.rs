@@ -46,7 +46,7 @@ pub struct Place {
     /// Whether it is in an output, and may be another item's.
     pub is_unowned: bool,
     /// Where it lies, if it is a section of a memory.
-    pub section: Option<Section>,
+    pub section: Option<Box<Section>>,
 }
 
 /// Statements around a use of a place, and the reference to use.
@@ -78,7 +78,7 @@ impl Place {
     }
 
     /// All the elements of the handle with that name.
-    pub fn in_memory(handle: Ident, section: Option<Section>) -> Self {
+    pub fn in_memory(handle: Ident, section: Option<Box<Section>>) -> Self {
         let memory = section.as_ref().map(|section| section.memory);
         Self {
             section,

@@ -38,8 +38,8 @@ pub struct Section {
 }
 
 impl Section {
-    fn whole(memory: usize, field: Option<Ident>, span: Span) -> Self {
-        Self {
+    fn whole(memory: usize, field: Option<Ident>, span: Span) -> Box<Self> {
+        Box::new(Self {
             memory,
             field,
             rows: Vec::new(),
@@ -49,7 +49,7 @@ impl Section {
             indices: Vec::new(),
             text: String::new(),
             span,
-        }
+        })
     }
 
     /// For each subscript, the addresses of a closure's indices. A row from outside it has none.

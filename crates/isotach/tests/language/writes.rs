@@ -97,7 +97,7 @@ fn strides_can_be_written_in_any_order() -> Result<()> {
         nested: |i, j, k, s, ny| (i * ny + j) * s.nx + k;
         expanded: |i, j, k, s, ny| i * ny * s.nx + s.nx * j + k;
         ascending: |i, j, k, s, ny| k + j * s.nx + i * (s.nx * ny);
-        shuffled: |i, j, k, s, ny| j * s.nx + i * 3 * s.nx + k + 0 * ny;
+        shuffled: |i, j, k, s, ny| j * s.nx + ny * i * s.nx + k;
     }
     Ok(())
 }
