@@ -5,6 +5,7 @@
 
 mod kernel;
 mod located;
+mod missing;
 mod parameter;
 mod portable;
 mod precedence;
@@ -33,7 +34,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(options.into(), noted(item)).into()
 }
 
-/// Lets kernels use a function, a struct, a field-less enum, a trait or an `impl` block.
+/// Lets kernels use a function, a struct, an enum, a trait or an `impl` block.
 ///
 /// Called on the host, a portable function gives the same bits as in a kernel, and panics where a
 /// kernel's item would fail.
@@ -53,5 +54,12 @@ pub fn standard(options: TokenStream, item: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn search(request: TokenStream) -> TokenStream {
-    portable::hiding::search(request.into()).into()
+    portable::hiding::search(request.into(), true).into()
+}
+
+/// What a portable `impl` calls in place of its trait's macro, if the trait is not portable.
+#[doc(hidden)]
+#[proc_macro]
+pub fn unmarked_trait(request: TokenStream) -> TokenStream {
+    portable::hiding::search(request.into(), false).into()
 }

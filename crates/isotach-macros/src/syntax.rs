@@ -35,9 +35,10 @@ pub fn dispatch_name(name: &Ident) -> Ident {
     format_ident!("__call_{}", name, span = name.span())
 }
 
-/// The name of the function that finds the twin of an associated function that is called by its path.
+/// The name of the function that finds the twin of an associated function that is called by its path. rustc's
+/// notes show it where it is missing, so it reads as the cure.
 pub fn path_name(name: &Ident) -> Ident {
-    format_ident!("__path_{}", name, span = name.span())
+    format_ident!("{}_marked_portable", name, span = name.span())
 }
 
 /// The name of a method's marker, which says where Rust finds the method.

@@ -100,6 +100,14 @@ pub fn shared_array(ty: &Type) -> Option<&Type> {
     }
 }
 
+/// The element of the slice that a type is a shared reference to.
+pub fn shared_slice(ty: &Type) -> Option<&Type> {
+    match shared_array(ty).map(bare_type) {
+        Some(Type::Slice(slice)) => Some(&slice.elem),
+        _ => None,
+    }
+}
+
 /// The twin's type for a value of `ty`.
 pub fn held(ty: &Type) -> Result<Type> {
     struct Holder(Result<()>);
@@ -244,7 +252,9 @@ pub fn operator_twin(
             Some(quote!(#private::UnaryOp<#code, #output>))
         }
         ("PartialEq" | "Eq", _) => Some(quote!(#private::Equal)),
-        ("PartialOrd" | "Ord", _) => Some(quote!(#private::Ordered)),
+        ("PartialOrd", _) => Some(quote!(#private::Ordered)),
+        ("Ord", _) => Some(quote!(#private::Total)),
+        ("TryFrom", Some(_)) => Some(quote!(#private::Attempted<#operand>)),
         ("From", _) => Some(quote!(#private::Converted<#operand>)),
         _ => None,
     }
@@ -263,7 +273,7 @@ pub fn widen(
         if matches!(last_name(&bound.path).as_str(), "Fn" | "FnMut" | "FnOnce") {
             return refuse(
                 bound,
-                "kernel code cannot take a closure; take a type that implements a `#[portable]` trait",
+                "only a portable function can take a closure, as a parameter of its own; here, take a type that implements a `#[portable]` trait",
             );
         }
         let output = arguments(&bound.path)

@@ -113,10 +113,12 @@ def is_traced(address: int) -> bool:
 def avoid_tracer(point: Any) -> None:
     """A kernel's lines are also compiled for the tracer, which runs them once with no values."""
     for location in getattr(point, "locations", []):
-        if location.address is not None and is_traced(location.address):
+        if location.enabled and location.address is not None and is_traced(location.address):
             location.enabled = False
 
 
 gdb.current_objfile().pretty_printers.append(printer)
 gdb.events.breakpoint_created.connect(avoid_tracer)
+# When the program is loaded, gdb enables two locations in one function again.
+gdb.events.breakpoint_modified.connect(avoid_tracer)
 gdb.execute("skip -rfunction ^isotach::lang::", to_string=True)

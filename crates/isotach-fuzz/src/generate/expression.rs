@@ -165,6 +165,7 @@ impl Generator {
             Type::Bool => self.condition(),
             Type::Integer(_) | Type::Float(_) => self.arithmetic(ty),
             Type::Kind => self.pick(&VARIANTS).to_owned(),
+            Type::Choice => self.choice(),
             Type::Array(element, length) => match self.below(5) {
                 0 | 1 => format!("[{}; {length}]", self.expression(element)),
                 2 => format!(
@@ -219,14 +220,14 @@ impl Generator {
     }
 
     /// A test of a value that is passed by reference.
-    fn reference_closure(&mut self, ty: &Type) -> String {
+    pub(super) fn reference_closure(&mut self, ty: &Type) -> String {
         self.closure(&[ty], &Type::Bool).replacen('|', "|&", 1)
     }
 
     /// An expression that any type can have, unless the scope lacks what it needs.
     fn compound(&mut self, ty: &Type) -> Option<String> {
         let (optional, inner) = (Type::Option(Box::new(ty.clone())), self.number());
-        Some(match self.below(12) {
+        Some(match self.below(16) {
             0 | 1 => self.form(&["(if $ { @ } else { @ })"], ty, &Type::Bool),
             2 => format!("({})", self.matching(&|this| this.expression(ty))),
             3 => self.scoped(|this| format!("({{ {}{} }})", this.statement(), this.expression(ty))),
@@ -249,6 +250,7 @@ impl Generator {
                 )
             }
             7 | 8 => self.pure(|this| this.consumed(ty)),
+            9..=12 => self.idiom(ty),
             _ => self.call_for(ty)?,
         })
     }
@@ -283,6 +285,9 @@ impl Generator {
 
     /// An iterator with a few items, and their type.
     pub(super) fn iterator(&mut self) -> (String, Type) {
+        if self.one_in(3) {
+            return self.adapted();
+        }
         let (integer, slice) = (self.integer(), self.pick_any(&self.scope.slices.clone()));
         let (mut text, ty) = match (self.below(6), slice) {
             (0, Some(slice)) if slice.length > 600 => {

@@ -365,8 +365,8 @@ pub fn module(seed: u64) -> String {
     indented(&format!(
         "mod seed_{seed} {{
 use isotach_fuzz::{{plain, run::*}};
-mod marked {{\nuse isotach::prelude::*;\nuse super::{{Kind, Record}};\n{items}}}
-mod unmarked {{\nuse super::plain::*;\nuse super::{{Kind, Record}};\n{plain}}}
+mod marked {{\nuse isotach::prelude::*;\nuse super::{{Choice, Kind, Record}};\n{items}}}
+mod unmarked {{\nuse super::plain::*;\nuse super::{{Choice, Kind, Record}};\n{plain}}}
 {}pub const CASE: Case = Case {{ seed: {seed}, floats: Floats::{:?}, has_team: {}, rows: {rows:?}, plain: in_plain_rust, launch }};
 }}\n\n",
         callers(&signature),

@@ -3,6 +3,7 @@
 //! Every loop is bounded, and every index and divisor is safe but for a few in some kernels.
 
 mod expression;
+mod idioms;
 mod items;
 mod numbers;
 mod statement;
@@ -206,6 +207,7 @@ impl Generator {
             (6, _) => Type::Option(Box::new(self.number())),
             (7, _) => Type::Array(Box::new(self.any_type()), 2),
             (8..=10, Some(pair)) => pair,
+            (11, _) => Type::Choice,
             _ => self.number(),
         }
     }

@@ -9,7 +9,7 @@ impl Generator {
         self.budget -= 1;
         let kept = self.budget.max(0) / 3;
         self.budget -= kept;
-        let text = match self.below(if self.budget > 3 { 26 } else { 12 }) {
+        let text = match self.below(if self.budget > 3 { 29 } else { 12 }) {
             0..=2 => Some(self.declaration()),
             3..=7 => self.assignment(),
             8 | 9 => self.observation(),
@@ -20,6 +20,7 @@ impl Generator {
             21 | 22 => self
                 .pick_any(&self.scope.callees.clone())
                 .and_then(|callee| self.observed_call(&callee)),
+            23..=25 => self.idiomatic_statement(),
             _ => self.rarity(),
         };
         let text = text.unwrap_or_else(|| self.declaration());
@@ -27,7 +28,7 @@ impl Generator {
         text
     }
 
-    fn block(&mut self) -> String {
+    pub(super) fn block(&mut self) -> String {
         self.scoped(|this| {
             let statements: String = (0..1 + this.below(2)).map(|_| this.statement()).collect();
             format!(
@@ -115,6 +116,10 @@ impl Generator {
                 )
             }
             Type::Option(_) => format!("({text}.is_some() as u32)"),
+            Type::Choice => format!(
+                "(match {text} {{ Choice::Empty => 1, Choice::Half(x) => x as u32, \
+                 Choice::Full {{ half, word, flag }} => half as u32 + word + flag as u32 }})"
+            ),
             _ => format!("({text} as u32)"),
         }
     }

@@ -16,6 +16,8 @@ pub enum Type {
     Float(&'static str),
     /// A field-less enum.
     Kind,
+    /// An enum with fields.
+    Choice,
     Array(Box<Type>, usize),
     Tuple(Vec<Type>),
     Option(Box<Type>),
@@ -73,6 +75,7 @@ impl fmt::Display for Type {
         match self {
             Self::Bool => f.write_str("bool"),
             Self::Kind => f.write_str("Kind"),
+            Self::Choice => f.write_str("Choice"),
             Self::Integer(name) | Self::Float(name) | Self::Struct(name, _) => f.write_str(name),
             Self::Array(element, length) => write!(f, "[{element}; {length}]"),
             Self::Tuple(fields) => write!(f, "({}, {})", fields[0], fields[1]),

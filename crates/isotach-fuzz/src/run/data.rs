@@ -24,6 +24,16 @@ pub enum Kind {
     C,
 }
 
+/// An enum with fields.
+#[portable]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Choice {
+    Empty,
+    Half(i16),
+    Full { half: i16, word: u32, flag: bool },
+}
+
 /// A struct with padding and fields of every size.
 #[portable]
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use isotach::prelude::*;
 use isotach::{DeviceOptions, ErrorKind};
 
 use crate::plain;
-pub use data::{Floats, Kind, LENGTH, Record, Sample, scrambled};
+pub use data::{Choice, Floats, Kind, LENGTH, Record, Sample, scrambled};
 
 /// The extent of a kernel's second index, or of a team's loops.
 pub const COLUMNS: usize = 45;

@@ -1,15 +1,17 @@
 //! The body of a portable function's twin.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::visit::Visit;
-use syn::{Block, Ident, Pat};
+use syn::{Block, FnArg, Ident, Result};
 
 use super::function::{Function, Input, Passing};
+use super::sequence::{Usage, usage};
 use crate::located::{self, at};
 use crate::proof::{self, Setting};
-use crate::syntax::{attempt, cx, hidden, refuse, site};
-use crate::twin::{Kind, Twin, simple_name};
+use crate::syntax::{attempt, cx, hidden, site};
+use crate::twin::{Twin, is_range_type, simple_name};
+use crate::types::shared_slice;
 
 /// A function's body, rewritten.
 pub struct Body {
@@ -26,28 +28,68 @@ impl Function {
         })
     }
 
+    /// Binds the parameter at that position to the twin's, which has the name `value`.
+    fn bind(
+        &self,
+        twin: &mut Twin,
+        position: usize,
+        value: &Ident,
+        block: &Block,
+    ) -> Result<TokenStream> {
+        let (cx, input) = (cx(), &self.inputs[position]);
+        if let Some(callable) = &input.callable {
+            let are_exclusive = callable
+                .parameters
+                .iter()
+                .map(|(passing, _)| passing.is_exclusive());
+            return twin.bind_callable(&input.pattern, are_exclusive.collect(), value);
+        } else if input.passing.is_exclusive() {
+            return twin.bind_exclusive(&input.pattern, value);
+        }
+        let is_slice = matches!(&self.signature.inputs[position], FnArg::Typed(it) if shared_slice(&it.ty).is_some());
+        let name = simple_name(&input.pattern);
+        let reference = match name
+            .filter(|_| is_slice)
+            .map(|name| self.usage(block, &name.ident))
+        {
+            Some(Usage::Kept) => located::quote!(&__iso::Sequence::__in_memory(#value)),
+            Some(Usage::Narrowed) => located::quote!(&__iso::whole(#value, #cx)),
+            Some(Usage::Read) | None => quote!(#value),
+        };
+        let statements =
+            twin.bind_parameter(&input.pattern, input.passing != Passing::Value, &reference)?;
+        if name.is_some() && is_range_type(&input.ty) {
+            twin.mark_range();
+        }
+        Ok(statements)
+    }
+
+    /// What the body does with the slice of that name.
+    fn usage(&self, block: &Block, name: &Ident) -> Usage {
+        let takes_slice = |input: &&Input| {
+            let mut parameters = input.callable.iter().flat_map(|it| &it.parameters);
+            parameters.any(|(passing, _)| *passing == Passing::Array)
+        };
+        let closures = self
+            .inputs
+            .iter()
+            .filter(takes_slice)
+            .map(|it| it.host.clone());
+        let returns_borrow = self
+            .signature
+            .output
+            .to_token_stream()
+            .to_string()
+            .contains(['&', '\'']);
+        usage(block, name, closures.collect(), returns_borrow)
+    }
+
     fn rewrite(&self, block: &Block, outline: bool, setting: Setting) -> Body {
         let setting = setting.with(|it| it.visit_signature(&self.signature));
         let (cx, names, imports, output) = (cx(), self.names(), Twin::imports(), &self.output);
         let declare = |twin: &mut Twin| {
-            let bind = |(input, value): (&Input, &Ident)| match (
-                input.passing.is_exclusive(),
-                simple_name(&input.pattern),
-            ) {
-                (true, Some(name)) if name.mutability.is_none() => {
-                    twin.declare(&name.ident, Kind::Exclusive)?;
-                    Ok(twin.define(&quote!(#value)))
-                }
-                (true, _) if !matches!(input.pattern, Pat::Wild(_)) => {
-                    refuse(&input.pattern, "give a `&mut` parameter a plain name")
-                }
-                _ => twin.bind_parameter(
-                    &input.pattern,
-                    input.passing != Passing::Value,
-                    &quote!(#value),
-                ),
-            };
-            self.inputs.iter().zip(&names).map(bind).collect()
+            let bind = |(position, value)| self.bind(twin, position, value, block);
+            names.iter().enumerate().map(bind).collect()
         };
         let (mut value, proof) = match Twin::of(block, setting, declare) {
             Ok((value, twin)) => (

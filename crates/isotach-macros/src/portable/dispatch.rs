@@ -13,11 +13,7 @@ impl Function {
     /// A method also has a marker. `origin` is the function's, as the library's `lang::hiding` has it.
     pub fn dispatchers(&self, owner: &TokenStream, origin: &TokenStream) -> Vec<TokenStream> {
         let (private, cx, call, names) = (private(), cx(), hidden("call"), self.names());
-        let (name, output, generics) = (
-            &self.signature.ident,
-            &self.output,
-            &self.signature.generics,
-        );
+        let (name, output, generics) = (&self.signature.ident, &self.output, &self.generics);
         let (twin, turbofish) = (twin_name(name), self.turbofish());
         let dispatcher =
             |name: Ident, receiver: TokenStream, types: Vec<TokenStream>, prepare: TokenStream| {
@@ -43,10 +39,11 @@ impl Function {
             Passing::Exclusive | Passing::Elements => {
                 prepare = quote!(let #first = #private::Exclusive::__exclusive(#first, #cx););
                 types[0] = quote!(&mut impl #private::Exclusive<__E, Self>);
-                (quote!(&mut self,), quote!(Unique))
+                // It must be found before the last resort, which takes `&mut self`. The marker says what Rust does.
+                (quote!(&self,), quote!(Unique))
             }
             Passing::Shared | Passing::Array => (quote!(&self,), quote!(Shared)),
-            Passing::Value => (quote!(self,), quote!(ByValue)),
+            Passing::Value | Passing::Code => (quote!(self,), quote!(ByValue)),
         };
         let marker = marker_name(name);
         vec![

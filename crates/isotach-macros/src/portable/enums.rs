@@ -1,4 +1,4 @@
-//! Field-less enums, which a twin holds as their discriminant.
+//! An enum's layout, and field-less enums, which a twin holds as their discriminant.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -38,44 +38,47 @@ fn narrowest(item: &ItemEnum) -> Option<&'static str> {
     }
 }
 
-/// The discriminant's type. An enum with none is given one, since buffers store it as that.
-fn representation(item: &mut ItemEnum) -> Result<Ident> {
-    let mut stated = None;
+/// The discriminant's type, and whether the enum is `repr(C)`. An enum with no `repr` is given one, since buffers
+/// store it by that.
+fn representation(item: &mut ItemEnum, has_fields: bool) -> Result<(Ident, bool)> {
+    let (mut stated, mut is_c) = (None, false);
     for attribute in item
         .attrs
         .iter()
         .filter(|attribute| attribute.path().is_ident("repr"))
     {
         attribute.parse_nested_meta(|option| {
-            stated = match option.path.get_ident() {
-                Some(name) if is_primitive(name) => Some(name.clone()),
+            match option.path.get_ident() {
+                Some(name) if is_primitive(name) => stated = Some(name.clone()),
+                Some(name) if has_fields && name == "C" => is_c = true,
+                Some(name) if has_fields && name == "align" => _ = option.input.parse::<proc_macro2::Group>()?,
                 _ => return Err(option.error("a portable enum is stored as an integer; write `#[repr(u8)]`, `#[repr(i32)]` or the like, or no `repr`")),
-            };
+            }
             Ok(())
         })?;
     }
-    Ok(stated.unwrap_or_else(|| {
-        let chosen = format_ident!("{}", narrowest(item).unwrap_or("isize"));
-        item.attrs.push(syn::parse_quote!(#[repr(#chosen)]));
-        chosen
-    }))
+    let number = match stated {
+        Some(stated) => stated,
+        None if is_c => format_ident!("i32"),
+        None => {
+            let chosen = format_ident!("{}", narrowest(item).unwrap_or("isize"));
+            item.attrs.push(syn::parse_quote!(#[repr(#chosen)]));
+            chosen
+        }
+    };
+    Ok((number, is_c))
 }
 
 pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
-    if let Some(variant) = item
-        .variants
-        .iter()
-        .find(|variant| !matches!(variant.fields, Fields::Unit))
-    {
-        return refuse(
-            &variant.fields,
-            "a portable enum's variants have no fields; use a struct that holds a field-less enum beside the data",
-        );
-    }
     if let Some(condition) = item
         .variants
         .iter()
-        .flat_map(|variant| &variant.attrs)
+        .flat_map(|variant| {
+            variant
+                .attrs
+                .iter()
+                .chain(variant.fields.iter().flat_map(|it| &it.attrs))
+        })
         .find(|attribute| is_condition(attribute))
     {
         return refuse(
@@ -83,20 +86,28 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
             "a portable enum's variants cannot have `#[cfg]`; put it on the whole enum",
         );
     }
-    if item.variants.is_empty() || !item.generics.params.is_empty() {
+    let has_fields = (item.variants.iter()).any(|it| !matches!(it.fields, Fields::Unit));
+    if item.variants.is_empty() || !has_fields && !item.generics.params.is_empty() {
         return refuse(
             &item.ident,
-            "a portable enum has at least one variant, and no generic parameters",
+            "a portable enum has at least one variant, and is generic only if it has fields",
         );
     }
+    let (number, is_c) = representation(&mut item, has_fields)?;
+    if has_fields {
+        return super::variants::expand(&item, &number, is_c);
+    }
     // A `repr` names the primitive even where an alias has taken its name.
-    let number = representation(&mut item)?;
     let number = quote!(::core::primitive::#number);
     let (private, cx, no_lints, no_drop, name) =
         (private(), cx(), no_lints(), refuse_drop(), &item.ident);
     let variants: Vec<&Ident> = item.variants.iter().map(|variant| &variant.ident).collect();
     let (first, (clone_error, search)) =
         (variants[0], cloning(&item.attrs, name, &item.generics, &[]));
+    let compared = [syn::parse_quote!(#number)];
+    let order = super::derived::order(&item.attrs, name, &item.generics, &compared, |value| {
+        vec![quote!(#private::Discriminant::get(&#value.__rep))]
+    });
     Ok(quote! {
         #item
 
@@ -131,6 +142,9 @@ pub fn expand(mut item: ItemEnum) -> Result<TokenStream> {
             }
 
             #search
+            #order
+
+            impl #private::Enum for #name {}
 
             unsafe impl ::isotach::Element for #name where for<'any> Self: ::core::marker::Copy {}
 

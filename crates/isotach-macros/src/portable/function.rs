@@ -3,13 +3,15 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, FnArg, Ident, Pat, Result, ReturnType, Signature, Type, parse_quote};
+use syn::{FnArg, Generics, Ident, Pat, Result, ReturnType, Signature, Type, parse_quote};
 
-use super::sequence::only_walks;
+use super::callable::{Callable, rebound};
 use crate::located::{self, at};
 use crate::syntax::{cx, hidden, private, refuse};
 use crate::twin::{refuse_cfg_in_signature, simple_name};
-use crate::types::{Array, bare_type, bound_for_twin, held, named, names, shared_array, widen};
+use crate::types::{
+    Array, bare_type, bound_for_twin, held, named, names, shared_array, shared_slice, widen,
+};
 
 pub fn refuse_qualifiers(signature: &Signature) -> Result<()> {
     match (signature.asyncness, signature.unsafety, &signature.abi) {
@@ -26,24 +28,25 @@ pub fn refuse_qualifiers(signature: &Signature) -> Result<()> {
     }
 }
 
-/// Turns each `impl Trait` among the parameters into a generic parameter.
-pub fn name_anonymous_types(signature: &mut Signature) {
-    struct Namer<'a>(&'a mut syn::Generics);
+/// Turns each `impl Trait` into one more of these generic parameters.
+pub struct Namer<'a>(pub &'a mut Generics);
 
-    impl VisitMut for Namer<'_> {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            visit_mut::visit_type_mut(self, ty);
-            if let Type::ImplTrait(anonymous) = ty {
-                let (name, bounds) = (
-                    format_ident!("Impl{}", self.0.params.len()),
-                    &anonymous.bounds,
-                );
-                self.0.params.push(parse_quote!(#name: #bounds));
-                *ty = parse_quote!(#name);
-            }
+impl VisitMut for Namer<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        visit_mut::visit_type_mut(self, ty);
+        if let Type::ImplTrait(anonymous) = ty {
+            let (name, bounds) = (
+                format_ident!("Impl{}", self.0.params.len()),
+                &anonymous.bounds,
+            );
+            self.0.params.push(parse_quote!(#name: #bounds));
+            *ty = parse_quote!(#name);
         }
     }
+}
 
+/// Turns each `impl Trait` among the parameters into a generic parameter.
+pub fn name_anonymous_types(signature: &mut Signature) {
     for input in &mut signature.inputs {
         Namer(&mut signature.generics).visit_fn_arg_mut(input);
     }
@@ -67,7 +70,7 @@ impl VisitMut for Anonymous {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Passing {
     Value,
     Shared,
@@ -76,6 +79,8 @@ pub enum Passing {
     Array,
     /// `&mut [T]` or `&mut View`, which in a kernel is a local array or the item's own row.
     Elements,
+    /// A closure.
+    Code,
 }
 
 pub struct Input {
@@ -85,6 +90,7 @@ pub struct Input {
     pub passing: Passing,
     /// The twin's type.
     pub ty: Type,
+    pub callable: Option<Callable>,
 }
 
 impl Passing {
@@ -94,7 +100,7 @@ impl Passing {
 }
 
 impl Input {
-    fn parse(position: usize, input: &FnArg) -> Result<Self> {
+    fn parse(position: usize, input: &FnArg, generics: &Generics) -> Result<Self> {
         let (pattern, ty): (Pat, &Type) = match input {
             FnArg::Typed(input) => ((*input.pat).clone(), &input.ty),
             FnArg::Receiver(receiver) => {
@@ -114,7 +120,9 @@ impl Input {
                 )
             }
         };
+        let callable = Callable::of_type(ty, generics)?;
         let (passing, twin) = match bare_type(ty) {
+            _ if callable.is_some() => (Passing::Code, closure_type(callable.as_ref())),
             _ if named(ty, "Team").is_some() => {
                 return refuse(
                     ty,
@@ -134,12 +142,12 @@ impl Input {
                 }
                 Some(Array { element, .. }) => {
                     let (private, element) = (private(), plain(element)?);
-                    let ty = parse_quote!(impl #private::Sequence<Item = #element> + #private::IndexedMut<usize>);
+                    let ty = parse_quote!(impl #private::Sequence<Item = #element>);
                     (Passing::Elements, ty)
                 }
                 None => (Passing::Exclusive, plain(&to.elem)?),
             },
-            _ if shared_array(ty).is_some() => (Passing::Array, held(ty)?),
+            _ if shared_array(ty).is_some() => (Passing::Array, shared_handle(ty)?),
             Type::Reference(to) => (Passing::Shared, plain(&to.elem)?),
             _ => (Passing::Value, plain(ty)?),
         };
@@ -152,12 +160,29 @@ impl Input {
             pattern,
             passing,
             ty: twin,
+            callable: callable.map(|(callable, _)| callable),
         })
     }
 }
 
+/// The twin's type for a closure, given the name of its type if that has one.
+fn closure_type(closure: Option<&(Callable, Option<&Ident>)>) -> Type {
+    let (callable, name) = closure.expect("it is a closure");
+    let bound = callable.bound();
+    name.map_or_else(|| parse_quote!(impl #bound), |name| parse_quote!(#name))
+}
+
+/// The twin's type for a shared view or slice. A local array can stand for a slice.
+fn shared_handle(ty: &Type) -> Result<Type> {
+    let private = private();
+    match shared_slice(ty) {
+        Some(element) => held(element).map(|it| parse_quote!(impl #private::Sequence<Item = #it>)),
+        None => held(ty),
+    }
+}
+
 /// A type that the host's version can hand over as it is, because it holds no reference.
-fn plain(ty: &Type) -> Result<Type> {
+pub fn plain(ty: &Type) -> Result<Type> {
     let twin = held(ty)?;
     if twin.to_token_stream().to_string() != ty.to_token_stream().to_string() {
         return refuse(
@@ -182,23 +207,43 @@ pub struct Function {
     pub inputs: Vec<Input>,
     /// The twin's.
     pub output: Type,
+    /// The twin's, in which each closure has the twin's bound.
+    pub generics: Generics,
+    /// The generic parameters that are closures.
+    pub closures: Vec<(Ident, Callable)>,
 }
 
 impl Function {
     pub fn parse(signature: &Signature) -> Result<Self> {
         refuse_qualifiers(signature)?;
+        let (written, mut closures) = (&signature.generics, Vec::new());
         let (mut signature, mut anonymous) = (signature.clone(), Anonymous(Ok(())));
+        for param in written.type_params() {
+            let name = param.ident.clone();
+            closures.extend(Callable::of_generic(&name, written)?.map(|it| (name, it)));
+        }
+        // No twin holds a closure, so those are put aside.
+        for (name, _) in &closures {
+            rebound(&mut signature.generics, name, &Generics::default());
+        }
         bound_for_twin(&mut signature.generics)?;
-        signature
-            .inputs
-            .iter_mut()
-            .for_each(|input| anonymous.visit_fn_arg_mut(input));
+        let mut generics = signature.generics.clone();
+        for (name, callable) in &closures {
+            let bound = callable.bound();
+            rebound(&mut generics, name, &parse_quote!(<#name: #bound>));
+            rebound(&mut signature.generics, name, written);
+        }
+        for input in &mut signature.inputs {
+            if !matches!(input, FnArg::Typed(it) if Callable::of_type(&it.ty, written)?.is_some()) {
+                anonymous.visit_fn_arg_mut(input);
+            }
+        }
         anonymous.0?;
         let inputs = signature
             .inputs
             .iter()
             .enumerate()
-            .map(|(k, input)| Input::parse(k, input))
+            .map(|(k, input)| Input::parse(k, input, written))
             .collect::<Result<_>>()?;
         let mut output = match &signature.output {
             ReturnType::Default => parse_quote!(()),
@@ -216,22 +261,9 @@ impl Function {
             signature,
             inputs,
             output,
+            generics,
+            closures,
         })
-    }
-
-    /// Lets a local array stand for each slice that the body only walks. A trait's functions cannot,
-    /// since their twins' signatures must agree.
-    pub fn accept_arrays(&mut self, block: &Block) {
-        for (input, written) in self.inputs.iter_mut().zip(&self.signature.inputs) {
-            if let FnArg::Typed(written) = written
-                && let Some(Type::Slice(slice)) = shared_array(&written.ty).map(bare_type)
-                && simple_name(&input.pattern).is_some_and(|name| only_walks(block, &name.ident))
-                && let Ok(element) = held(&slice.elem)
-            {
-                let private = private();
-                input.ty = parse_quote!(impl #private::Sequence<Item = #element>);
-            }
-        }
     }
 
     pub fn names(&self) -> Vec<Ident> {
@@ -245,7 +277,10 @@ impl Function {
         let private = private();
         let ty = |Input { passing, ty, .. }: &Input| {
             let mutability = passing.is_exclusive().then(|| quote!(mut));
-            quote!(&#mutability #private::V<__E, #ty>)
+            match passing {
+                Passing::Code => quote!(#ty),
+                _ => quote!(&#mutability #private::V<__E, #ty>),
+            }
         };
         self.inputs.iter().map(ty).collect()
     }
@@ -259,10 +294,7 @@ impl Function {
     /// A twin's signature, with this function's generics and result.
     pub fn head(&self, name: &Ident, parameters: &[TokenStream]) -> TokenStream {
         let (private, cx, output) = (private(), cx(), &self.output);
-        let (generics, bounds) = (
-            self.signature.generics.params.iter(),
-            &self.signature.generics.where_clause,
-        );
+        let (generics, bounds) = (self.generics.params.iter(), &self.generics.where_clause);
         at(
             self.signature.ident.span(),
             || located::quote!(fn #name<#(#generics,)* __E: #private::Exec>(#(#parameters,)* #cx: &mut __E) -> #private::Flow<#private::V<__E, #output>> #bounds),
@@ -271,7 +303,15 @@ impl Function {
 
     /// `::<…>` for calling the twin.
     pub fn turbofish(&self) -> TokenStream {
-        let names = names(&self.signature.generics);
+        let is_closure = |name: &Ident| self.closures.iter().any(|(it, _)| it == name);
+        let names = names(&self.generics).into_iter();
+        let names = names.map(|name| {
+            if is_closure(name) {
+                quote!(_)
+            } else {
+                quote!(#name)
+            }
+        });
         quote!(::<#(#names,)* _>)
     }
 }

@@ -224,7 +224,7 @@ pub fn functions(item: &ItemTrait) -> Vec<Ident> {
 pub fn origin(name: &Ident, owner: &TokenStream, position: usize) -> TokenStream {
     let (private, name) = (private(), hash(name));
     let position = (0..position).fold(quote!(()), |before, _| quote!((#before,)));
-    quote!(#private::Origin<Self, #owner::__Verdicts, #position, #name>)
+    quote!(#private::Origin<Self, #owner::ThisImplIsNotMarkedPortable, #position, #name>)
 }
 
 /// A trait's macro. It hands [`search`] the names of all its functions, and of those that a search can
@@ -268,9 +268,19 @@ pub fn trait_macro(item: &ItemTrait) -> TokenStream {
 /// The members by which a trait's `impl` searches its type. `own` are the functions that it defines.
 ///
 /// The trait's macro could be an impostor, so it is only asked for a type and for dead statements.
-pub fn of_implementation(item: &ItemImpl, path: &Path, own: &[Ident]) -> TokenStream {
-    let (no_lints, mut name) = (no_lints(), path.clone());
-    (name.segments.iter_mut()).for_each(|segment| segment.arguments = syn::PathArguments::None);
+/// That macro `is_imported` if the `impl` is given to [`with_imported_macro`].
+pub fn of_implementation(
+    item: &ItemImpl,
+    path: &Path,
+    own: &[Ident],
+    is_imported: bool,
+) -> TokenStream {
+    let no_lints = no_lints();
+    let name = if is_imported {
+        parse_quote!(__Trait)
+    } else {
+        without_arguments(path)
+    };
     let (generics, ty) = (&item.generics, &item.self_ty);
     let request = |part| quote!(#name! { [#(#own)*] #part #generics #path, #ty });
     let verdicts = request(quote!(verdicts));
@@ -278,7 +288,30 @@ pub fn of_implementation(item: &ItemImpl, path: &Path, own: &[Ident]) -> TokenSt
         let provided = request(quote!(provided));
         quote!(#no_lints fn __search() { loop {}; #provided; })
     });
-    quote!(#no_lints type __Verdicts = #verdicts; #provided)
+    quote!(#no_lints type ThisImplIsNotMarkedPortable = #verdicts; #provided)
+}
+
+fn without_arguments(path: &Path) -> Path {
+    let mut name = path.clone();
+    (name.segments.iter_mut()).for_each(|segment| segment.arguments = syn::PathArguments::None);
+    name
+}
+
+/// An `impl` where its trait's macro is imported over one that reports that the trait is not portable.
+pub fn with_imported_macro(item: &ItemImpl, path: &Path) -> TokenStream {
+    let (private, name) = (private(), without_arguments(path));
+    // rustc cannot settle the import while a macro in its own block is yet to be expanded.
+    quote! {
+        const _: () = {
+            #[allow(unused_imports)]
+            use #private::unmarked_trait as __Trait;
+            const _: () = {
+                use #name as __Trait;
+                const _: () = { __Trait! { [] check #name, () } };
+                #item
+            };
+        };
+    }
 }
 
 fn identifiers(input: ParseStream) -> Result<Vec<Ident>> {
@@ -289,18 +322,25 @@ fn identifiers(input: ParseStream) -> Result<Vec<Ident>> {
     Ok(names)
 }
 
-/// Answers a request of [`of_implementation`], to which the trait's macro has added its names.
-pub fn search(request: TokenStream) -> TokenStream {
+/// Answers a request of [`of_implementation`], to which the trait's macro has added its names if it `is_marked`.
+pub fn search(request: TokenStream, is_marked: bool) -> TokenStream {
     let answer = |input: ParseStream| {
         let private = private();
-        let (all, simple, own) = (
-            identifiers(input)?,
-            identifiers(input)?,
-            identifiers(input)?,
-        );
+        let (all, simple) = match is_marked {
+            true => (identifiers(input)?, identifiers(input)?),
+            false => Default::default(),
+        };
+        let own = identifiers(input)?;
         let (part, generics, path): (Ident, Generics, Path) =
             (input.parse()?, input.parse()?, input.parse()?);
         let (_, ty): (syn::Token![,], Type) = (input.parse()?, input.parse()?);
+        if part == "check" {
+            return Ok(if is_marked {
+                TokenStream::new()
+            } else {
+                crate::missing::unmarked_trait(&path)
+            });
+        }
         let subject = Subject::of(&ty, &generics);
         // rustc is to blame the `impl`'s own function, or else the trait's name.
         let blamed = |name: &Ident| {

@@ -45,7 +45,13 @@ fn is_debug_assertion(call: &Macro) -> bool {
 }
 
 impl VisitMut for Exact {
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Fn(function) = item {
+            let outer = std::mem::replace(&mut self.is_const, function.sig.constness.is_some());
+            self.visit_block_mut(&mut function.block);
+            self.is_const = outer;
+        }
+    }
 
     fn visit_type_mut(&mut self, _: &mut Type) {}
 
@@ -94,8 +100,7 @@ impl VisitMut for Exact {
                 }
             }
             // An iterator's `min` and `max` take no argument.
-            Expr::MethodCall(call)
-                if is_extreme(&call.method) && crate::twin::is_iterator(&call.receiver) => {}
+            Expr::MethodCall(call) if is_extreme(&call.method) && call.args.is_empty() => {}
             Expr::MethodCall(call) => self.rename(&mut call.method),
             Expr::Path(path) if is_associated(path) => {
                 self.rename(
@@ -167,8 +172,13 @@ impl Function {
 
     /// Its [companion](witness::companion), which may hold a proof.
     pub fn companion(&self, proof: &TokenStream) -> TokenStream {
+        self.with_only_proof(witness::companion(&self.signature.ident), proof)
+    }
+
+    /// A function of that name with the same signature, which never runs.
+    pub fn with_only_proof(&self, name: Ident, proof: &TokenStream) -> TokenStream {
         let ((mut signature, patterns), proof) = (self.with_plain_names(), unreached(proof));
-        (signature.ident, signature.constness) = (witness::companion(&signature.ident), None);
+        (signature.ident, signature.constness) = (name, None);
         quote!(#signature { #patterns #proof loop {} })
     }
 
@@ -205,12 +215,22 @@ impl Function {
     fn run_twin(&self, twin: &TokenStream, tail: &TokenStream) -> TokenStream {
         let (private, cx, result, names) = (private(), cx(), hidden("result"), self.names());
         let (mut lifted, mut lowered) = (TokenStream::new(), TokenStream::new());
-        for (Input { host, passing, .. }, name) in self.inputs.iter().zip(&names) {
+        for (
+            Input {
+                host,
+                passing,
+                callable,
+                ..
+            },
+            name,
+        ) in self.inputs.iter().zip(&names)
+        {
             let lift = match passing {
                 Passing::Value => quote!(#private::Val::__lift(&#host)),
                 Passing::Shared | Passing::Exclusive => quote!(#private::Val::__lift(&*#host)),
                 Passing::Array => quote!(#private::Borrowed::__borrow(#host)),
                 Passing::Elements => quote!(#private::borrow_mut(#host)),
+                Passing::Code => callable.iter().map(|it| it.lifted(host)).collect(),
             };
             lifted.extend(quote!(let mut #name = #lift;));
             if *passing == Passing::Exclusive {

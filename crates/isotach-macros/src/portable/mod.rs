@@ -3,9 +3,11 @@
 mod attributes;
 mod bind;
 mod body;
+mod callable;
+mod derived;
 mod dispatch;
 mod enums;
-mod free;
+pub mod free;
 pub mod function;
 pub mod hiding;
 mod host;
@@ -13,6 +15,7 @@ mod indexing;
 mod sequence;
 mod structs;
 mod traits;
+mod variants;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -45,7 +48,7 @@ fn rewrite(options: TokenStream, item: Item, setting: Setting) -> Result<TokenSt
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
         other => refuse(
             other,
-            "`#[portable]` goes on a function, a struct, a field-less enum, a trait or an `impl` block",
+            "`#[portable]` goes on a function, a struct, an enum, a trait or an `impl` block",
         ),
     }
 }

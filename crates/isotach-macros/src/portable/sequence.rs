@@ -1,69 +1,189 @@
-//! Finds the slice parameters that a local array can stand for.
+//! What a function does with each slice that it is given.
 //!
-//! A twin keeps a local array in registers, so it has no address. A function that only reads a
-//! slice's elements and length needs none, and its twin is generic over the two.
+//! A twin keeps a local array in registers, so it has no address. So a twin is generic over what stands for
+//! a slice, and only one that keeps the slice demands that it is in memory.
 
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{Block, Expr, Ident, Token};
+use syn::{Block, Expr, Ident, Pat, Token};
 
-use crate::parameter::occurrences;
-use crate::syntax::{bare, name_of};
+use crate::parameter::mentions;
+use crate::syntax::{bare, last_name, name_of};
+use crate::twin::{parts_of_matches, simple_name};
 
-struct Walks<'a> {
-    name: &'a Ident,
-    count: usize,
+/// The order is from the least demanding.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Usage {
+    /// It is indexed, walked, matched, or passed to a function.
+    Read,
+    /// A variable is also pointed at one range of it and then another, so all must have one type.
+    Narrowed,
+    /// It may meet another slice, or be put where only a slice in memory can be.
+    Kept,
 }
 
-impl Walks<'_> {
-    fn is_whole(&self, expr: &Expr) -> bool {
-        name_of(expr) == Some(self.name)
+/// The functions of std that may return or store an argument.
+const KEEPING: &str =
+    "clone into from unwrap_or map_or then_some fold scan fill replace swap ok_or";
+
+/// The methods that give ranges of a slice.
+const DIVIDING: &str = "split_at split_first split_last windows chunks chunks_exact";
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|it| it == name)
+}
+
+struct Search {
+    /// The slice's names: its own, and those that are bound to it or to a range of it.
+    names: Vec<Ident>,
+    /// The closures that are bound with `let`, whose parameters take the types of their arguments.
+    closures: Vec<Ident>,
+    /// Whether the signature has a slice that a range of this one could become.
+    may_lend: bool,
+    usage: Usage,
+}
+
+impl Search {
+    fn note(&mut self, usage: Usage) {
+        self.usage = self.usage.max(usage);
     }
 
     /// Whether it is the slice, or a range of it.
     fn is_part(&self, expr: &Expr) -> bool {
         match bare(expr) {
-            Expr::Reference(reference) => self.is_part(&reference.expr),
+            Expr::Reference(to) => to.mutability.is_none() && self.is_part(&to.expr),
+            Expr::Unary(unary) => self.is_part(&unary.expr),
             Expr::Index(access) if matches!(bare(&access.index), Expr::Range(_)) => {
                 self.is_part(&access.expr)
             }
-            whole => self.is_whole(whole),
+            whole => name_of(whole).is_some_and(|name| self.names.contains(name)),
+        }
+    }
+
+    /// Visits an expression in a place where the slice may stand.
+    fn allow(&mut self, expr: &Expr) {
+        match bare(expr) {
+            _ if !self.is_part(expr) => self.visit_expr(expr),
+            Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. }) => self.allow(expr),
+            Expr::Index(access) => {
+                self.allow(&access.expr);
+                self.visit_expr(&access.index);
+            }
+            _ => {}
+        }
+    }
+
+    /// Visits a value, and follows the names that a pattern gives to it or to its rest.
+    fn bind(&mut self, pattern: &Pat, value: &Expr) {
+        self.allow(value);
+        let mut names: Vec<&syn::PatIdent> = simple_name(pattern).into_iter().collect();
+        if let Pat::Slice(slice) = pattern {
+            names.extend(slice.elems.iter().filter_map(|part| match part {
+                Pat::Ident(rest) if rest.subpat.is_some() => Some(rest),
+                _ => None,
+            }));
+        }
+        if matches!(bare(value), Expr::Closure(_)) {
+            self.closures
+                .extend(names.iter().map(|it| it.ident.clone()));
+        } else if self.is_part(value) {
+            self.names.extend(names.iter().map(|it| it.ident.clone()));
+        }
+    }
+
+    fn arguments<'a>(&mut self, function: &str, arguments: impl IntoIterator<Item = &'a Expr>) {
+        let keeps = is_among(KEEPING, function)
+            || function.starts_with(char::is_uppercase)
+            || self.closures.iter().any(|name| name == function);
+        for argument in arguments {
+            match keeps {
+                true => self.visit_expr(argument),
+                false => self.allow(argument),
+            }
         }
     }
 }
 
-impl Visit<'_> for Walks<'_> {
+impl Visit<'_> for Search {
+    fn visit_item(&mut self, _: &syn::Item) {}
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        if let Some(init) = &local.init {
+            self.bind(&local.pat, &init.expr);
+            init.diverge
+                .iter()
+                .for_each(|(_, arm)| self.visit_expr(arm));
+        }
+    }
+
     fn visit_expr(&mut self, expr: &Expr) {
-        self.count += usize::from(match expr {
+        match expr {
+            _ if self.is_part(expr) => self.note(Usage::Kept),
             Expr::Index(access) => {
-                self.is_whole(&access.expr) && !matches!(bare(&access.index), Expr::Range(_))
+                self.allow(&access.expr);
+                self.visit_expr(&access.index);
             }
-            Expr::ForLoop(walk) => self.is_part(&walk.expr),
-            Expr::MethodCall(call) => match call.method.to_string().as_str() {
-                "len" | "is_empty" | "get" | "first" | "last" | "contains" => {
-                    self.is_whole(&call.receiver)
+            Expr::ForLoop(walk) => {
+                self.allow(&walk.expr);
+                self.visit_block(&walk.body);
+            }
+            Expr::Let(binding) => self.bind(&binding.pat, &binding.expr),
+            Expr::Match(choice) => {
+                for arm in &choice.arms {
+                    self.bind(&arm.pat, &choice.expr);
+                    self.visit_arm(arm);
                 }
-                "iter" => self.is_part(&call.receiver),
-                "zip" => call.args.iter().any(|other| self.is_part(other)),
-                _ => false,
+            }
+            Expr::Assign(it) if self.is_part(&it.left) && self.is_part(&it.right) => {
+                self.note(Usage::Narrowed);
+                self.allow(&it.right);
+            }
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                let has_range = call
+                    .args
+                    .iter()
+                    .any(|it| matches!(bare(it), Expr::Range(_)));
+                match self.may_lend && (has_range || is_among(DIVIDING, &name)) {
+                    true => self.visit_expr(&call.receiver),
+                    false => self.arguments(&name, [&*call.receiver]),
+                }
+                self.arguments(&name, &call.args);
+            }
+            Expr::Call(call) => match bare(&call.func) {
+                Expr::Path(function) => self.arguments(&last_name(&function.path), &call.args),
+                _ => visit::visit_expr(self, expr),
             },
-            _ => false,
-        });
-        visit::visit_expr(self, expr);
+            _ => visit::visit_expr(self, expr),
+        }
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        for argument in arguments.iter().flatten() {
-            self.visit_expr(argument);
+        if let ("matches", Ok((value, pattern, guard))) =
+            (&*last_name(&call.path), parts_of_matches(call))
+        {
+            self.bind(&pattern, &value);
+            guard.iter().for_each(|guard| self.visit_expr(guard));
+        } else if let Ok(arguments) =
+            call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+        {
+            arguments.iter().for_each(|it| self.visit_expr(it));
+        } else if (self.names.iter()).any(|name| mentions(call.to_token_stream(), name)) {
+            self.note(Usage::Kept);
         }
     }
 }
 
-/// Whether a body does no more with the slice of that name than index it and walk it.
-pub fn only_walks(body: &Block, name: &Ident) -> bool {
-    let mut walks = Walks { name, count: 0 };
-    walks.visit_block(body);
-    walks.count == occurrences(body.to_token_stream(), name)
+/// What a body does with the slice of that name. `closures` are the parameters that take slices.
+pub fn usage(body: &Block, name: &Ident, closures: Vec<Ident>, returns_borrow: bool) -> Usage {
+    let mut search = Search {
+        names: vec![name.clone()],
+        may_lend: returns_borrow || !closures.is_empty(),
+        closures,
+        usage: Usage::Read,
+    };
+    search.visit_block(body);
+    search.usage
 }

@@ -10,7 +10,7 @@ use crate::proof::Setting;
 use crate::syntax::{attempt, cx, is_condition, last_name, no_lints, private, refuse, text};
 use crate::types::{bound_for_twin, held, names, shared_array, without_lifetimes};
 
-fn derives(attributes: &[Attribute], name: &str) -> bool {
+pub fn derives(attributes: &[Attribute], name: &str) -> bool {
     let lists = attributes
         .iter()
         .filter(|attribute| attribute.path().is_ident("derive"));
@@ -147,6 +147,15 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
     let (mut unpack, mut extra) = (TokenStream::new(), TokenStream::new());
     let (clone_error, search) = cloning(&item.attrs, ident, &generics, &types);
     extra.extend((!setting.is_standard).then_some(search));
+    let parts = |value| members.iter().map(|it| quote!(&#value.__rep.#it)).collect();
+    extra.extend(super::derived::order(
+        &item.attrs,
+        ident,
+        &generics,
+        &types,
+        parts,
+    ));
+    let has_lifetime = !lifetimes.is_empty();
     if lifetimes.is_empty() {
         // `for<'any>` keeps a bound that is false from being an error.
         extra.extend(quote! {
@@ -194,7 +203,8 @@ pub fn expand(item: &ItemStruct, setting: Setting) -> Result<TokenStream> {
                 const IS_MARKED: bool = true;
                 const STORABLE: bool = true #(&& <#types as #private::Val>::STORABLE)*;
                 const BLANK_IS_ZEROS: bool = true #(&& <#types as #private::Val>::BLANK_IS_ZEROS)*;
-                const HOLDS_BORROW: bool = false #(|| <#types as #private::Val>::HOLDS_BORROW)*;
+                const OVERLAPS: bool = false #(|| <#types as #private::Val>::OVERLAPS)*;
+                const HOLDS_BORROW: bool = #has_lifetime #(|| <#types as #private::Val>::HOLDS_BORROW)*;
                 #clone_error
 
                 #[inline(always)]

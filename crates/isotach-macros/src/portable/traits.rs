@@ -14,6 +14,7 @@ use super::attributes::{host_attributes, twin_attributes};
 use super::body::Body;
 use super::function::Function;
 use super::hiding::{self, Subject};
+use crate::missing::{may_be_unmarked, note_marked};
 use crate::parameter::mentions;
 use crate::proof::{Setting, witness};
 use crate::syntax::{hidden, inline, last_name, marker_name, no_lints, private, refuse, twin_name};
@@ -31,10 +32,10 @@ enum Home<'a> {
 
 /// An item that every portable `impl` of a trait has. Without it, an unmarked `impl` could override
 /// a provided method on the host and not in kernels. It is `unsafe`, since such an `impl` could also
-/// have twins that were written by hand.
+/// have twins that were written by hand. rustc names it if it is missing, with the type of the verdicts.
 fn mark() -> TokenStream {
     let no_lints = no_lints();
-    quote!(#[doc(hidden)] #no_lints unsafe fn __MARK_THIS_IMPL_PORTABLE())
+    quote!(#[doc(hidden)] #no_lints unsafe fn mark_this_impl_portable())
 }
 
 /// For a generic type, the proof that nothing hides a function of a trait's `impl`.
@@ -70,14 +71,11 @@ fn associated(
             "a kernel's twin uses the names that start with `__`; choose another name",
         );
     }
-    let (mut function, name, twin_attributes) = (
+    let (function, name, twin_attributes) = (
         Function::parse(signature)?,
         twin_name(&signature.ident),
         twin_attributes(attributes),
     );
-    if let (Home::Type(..), Some(block)) = (home, block) {
-        function.accept_arrays(block);
-    }
     let head = function.head(&name, &function.parameters());
     let (private, mut hidden) = (private(), Vec::new());
     match home {
@@ -120,8 +118,9 @@ fn associated(
     }
     let Some(block) = block else {
         let (signature, companion) = (&function.signature, companion(&TokenStream::new()));
+        // Each portable `impl` has its own twin. This one keeps rustc from listing it for an unmarked `impl`.
         return Ok(
-            quote!(#(#attributes)* #own_mark #signature; #twin_attributes #head; #hidden #companion),
+            quote!(#(#attributes)* #own_mark #signature; #twin_attributes #head { #private::any() } #hidden #companion),
         );
     };
     let (Body { twin, mut proof }, turbofish, inline) = (
@@ -151,6 +150,7 @@ fn associated(
 
 pub fn definition(mut item: ItemTrait, setting: Setting) -> Result<TokenStream> {
     let (private, no_lints, functions) = (private(), no_lints(), hiding::functions(&item));
+    note_marked(&item.ident);
     let names = (!setting.is_standard).then(|| hiding::trait_macro(&item));
     let setting = setting.with(|it| {
         it.visit_generics(&item.generics);
@@ -202,7 +202,7 @@ pub fn definition(mut item: ItemTrait, setting: Setting) -> Result<TokenStream> 
     let mark = mark();
     item.items.push(TraitItem::Verbatim(quote! {
         #mark;
-        #[doc(hidden)] type __Verdicts;
+        #[doc(hidden)] type ThisImplIsNotMarkedPortable;
         #[doc(hidden)] #no_lints fn __search() {}
     }));
     Ok(
@@ -210,13 +210,18 @@ pub fn definition(mut item: ItemTrait, setting: Setting) -> Result<TokenStream> 
     )
 }
 
-/// Spells `Self::Output` out, for use in another trait's `impl`.
+/// Spells `Self::Output` or `Self::Error` out, for use in another trait's `impl`.
 struct Output<'a>(Option<&'a Type>);
 
 impl VisitMut for Output<'_> {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         match self.0 {
-            Some(output) if ty.to_token_stream().to_string() == "Self :: Output" => {
+            Some(output)
+                if matches!(
+                    &*ty.to_token_stream().to_string(),
+                    "Self :: Output" | "Self :: Error"
+                ) =>
+            {
                 *ty = output.clone()
             }
             _ => visit_mut::visit_type_mut(self, ty),
@@ -224,7 +229,7 @@ impl VisitMut for Output<'_> {
     }
 }
 
-/// An `impl` of one of std's operator traits, or of `PartialEq` or `From`.
+/// An `impl` of one of std's operator traits, or of `PartialEq`, `From` or `TryFrom`.
 fn operator(
     mut item: ItemImpl,
     path: &Path,
@@ -275,6 +280,7 @@ fn operator(
         "Neg" | "Not" => format_ident!("__unary"),
         "PartialEq" => format_ident!("__equal"),
         "From" => format_ident!("__iso_from"),
+        "TryFrom" => format_ident!("__iso_try_from"),
         _ => {
             let unused = hidden("site");
             parameters.push(quote!(#unused: &'static #private::Site));
@@ -289,14 +295,19 @@ fn operator(
             )
         }
     };
-    // Of these traits' functions, only `from` has a twin that is found by its name.
+    // Of these traits' functions, only the conversions have twins that are found by their names.
     let (mut search, mut searching) = (TokenStream::new(), TokenStream::new());
-    if let ("From", [source]) = (&*trait_name, &arguments(path)[..]) {
+    if let ("From" | "TryFrom", [source]) = (&*trait_name, &arguments(path)[..]) {
         let name = &function.signature.ident;
         search = subject.refuse(std::slice::from_ref(name));
         searching = is_unhidden(&subject, &function, &quote!(<Self as #path>));
-        searching
-            .extend(quote_spanned!(name.span()=> #private::converts_values::<Self, #source, _>();));
+        let proof = if name == "from" {
+            "converts_values"
+        } else {
+            "attempts_values"
+        };
+        let proof = syn::Ident::new(proof, name.span());
+        searching.extend(quote_spanned!(name.span()=> #private::#proof::<Self, #source, _>();));
     }
     let refused = proof.is_none();
     let host = function.host(
@@ -311,6 +322,7 @@ fn operator(
         function.head(&name, &parameters),
     );
     *written = parse_quote!(#attributes #host);
+    let failure = output.filter(|_| trait_name == "TryFrom").into_iter();
     let ((generics, _, bounds), ty) = (item.generics.split_for_impl(), &item.self_ty);
     Ok(quote! {
         #item
@@ -318,6 +330,7 @@ fn operator(
 
         #no_lints
         unsafe impl #generics #twin_trait for #ty #bounds {
+            #(type Failure = #failure;)*
             #inline
             #head #body
         }
@@ -334,7 +347,7 @@ pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStrea
     item.attrs.push(
         parse_quote!(#[allow(clippy::multiple_bound_locations, clippy::implied_bounds_in_impls)]),
     );
-    let (mut owner, mut home) = (quote!(Self), Home::Type(&subject, &ty));
+    let (mut owner, mut home, mut imported) = (quote!(Self), Home::Type(&subject, &ty), None);
     if let Some((_, path, _)) = item.trait_.clone() {
         match last_name(&path).as_str() {
             // A twin takes `default()` from the host, and needs nothing of these markers.
@@ -343,7 +356,7 @@ pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStrea
             "PartialOrd" | "Ord" => {
                 return refuse(
                     path,
-                    "a kernel can only order numbers; give the type a method such as `is_less`",
+                    "a kernel can only use an order that is derived; derive it, or give the type a method such as `is_less`",
                 );
             }
             "Clone" | "Drop" | "Deref" | "DerefMut" | "Iterator" => {
@@ -355,7 +368,9 @@ pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStrea
             _ => {}
         }
         let output = item.items.iter().find_map(|member| match member {
-            ImplItem::Type(ty) if ty.ident == "Output" => Some(ty.ty.clone()),
+            ImplItem::Type(ty) if ty.ident == "Output" || ty.ident == "Error" => {
+                Some(ty.ty.clone())
+            }
             _ => None,
         });
         if let Some(twin_trait) =
@@ -368,11 +383,17 @@ pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStrea
             ImplItem::Fn(function) => Some(function.sig.ident.clone()),
             _ => None,
         });
+        imported = (!setting.is_standard && may_be_unmarked(&path)).then(|| path.clone());
         let search = match setting.is_standard {
             true => quote!(
-                type __Verdicts = ();
+                type ThisImplIsNotMarkedPortable = ();
             ),
-            false => hiding::of_implementation(&item, &path, &own.collect::<Vec<_>>()),
+            false => hiding::of_implementation(
+                &item,
+                &path,
+                &own.collect::<Vec<_>>(),
+                imported.is_some(),
+            ),
         };
         let mark = mark();
         item.items
@@ -401,5 +422,8 @@ pub fn implementation(mut item: ItemImpl, setting: Setting) -> Result<TokenStrea
             _ => {}
         }
     }
-    Ok(item.into_token_stream())
+    Ok(match imported {
+        Some(path) => hiding::with_imported_macro(&item, &path),
+        None => item.into_token_stream(),
+    })
 }

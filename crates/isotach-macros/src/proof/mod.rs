@@ -15,9 +15,14 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, ExprBinary, Ident, Macro, Signature, UnOp};
 
+use crate::missing::Called;
 use crate::syntax::{last_name, name_of, no_lints, private};
-use crate::twin::{assigning, for_checking, may_act, simple_name, visit_run_arguments};
+use crate::twin::{
+    assigning, for_checking, is_iterator, is_range_type, may_act, members_that, simple_name,
+    visit_run_arguments,
+};
 use values::Names;
+pub use values::root;
 
 /// What the proofs of a body need to know of its surroundings.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +44,7 @@ impl Setting {
 impl Visit<'_> for Setting {
     fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
         const KNOWN: &str = "Float Element AtomicNumber Reducer Copy Clone Default Send Sync Sized Debug Display \
-            PartialEq Eq PartialOrd Ord From Into Neg Not Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
+            Fn FnMut FnOnce PartialEq Eq PartialOrd Ord From Into Neg Not Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
         let name = last_name(&bound.path);
         let is_known = (KNOWN.split(' ')).any(|known| known == name.trim_end_matches("Assign"));
         let is_ours = (bound.path.segments.first()).is_some_and(|first| first.ident == "isotach");
@@ -55,6 +60,9 @@ struct Prover<'a> {
     uncalled: &'a [String],
     /// The methods that need decoys.
     methods: Vec<Ident>,
+    called: Called,
+    /// The locals in scope that are ranges or iterators.
+    iterators: Vec<Ident>,
     /// Whether the copy proves anything.
     is_needed: bool,
 }
@@ -92,6 +100,17 @@ fn order_matters(binary: &ExprBinary) -> bool {
 }
 
 impl Prover<'_> {
+    fn is_iterator(&self, expr: &Expr) -> bool {
+        is_iterator(expr, &|name| self.iterators.contains(name))
+    }
+
+    /// Notes the names in a pattern, given what it matches if that is known.
+    fn bind(&mut self, pattern: &syn::Pat, matched: Option<values::Holding>) {
+        (self.iterators)
+            .retain(|name| !crate::parameter::mentions(pattern.to_token_stream(), name));
+        self.names.bind(pattern, matched);
+    }
+
     /// The operation beside a proof about its operands, unless those are surely not references.
     fn operator(&mut self, expr: &mut Expr) -> Option<TokenStream> {
         let private = private();
@@ -156,7 +175,13 @@ impl Prover<'_> {
 }
 
 impl VisitMut for Prover<'_> {
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Fn(function) = item
+            && let Some(proof) = crate::portable::free::nested_proof(function)
+        {
+            (*item, self.is_needed) = (syn::Item::Verbatim(proof), true);
+        }
+    }
 
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 
@@ -169,7 +194,7 @@ impl VisitMut for Prover<'_> {
     }
 
     fn visit_pat_mut(&mut self, pattern: &mut syn::Pat) {
-        self.names.bind(pattern, None);
+        self.bind(pattern, None);
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
@@ -178,18 +203,24 @@ impl VisitMut for Prover<'_> {
             .init
             .as_ref()
             .map(|init| self.names.holding(&init.expr));
+        let is_iterator = (local.init.as_ref()).is_some_and(|init| self.is_iterator(&init.expr))
+            || matches!(&local.pat, syn::Pat::Type(typed) if is_range_type(&typed.ty));
+        let members = members_that(local, |value| self.is_iterator(value));
         if let Some(init) = &mut local.init
             && !identity.is_some_and(|identity| self.uncalled.contains(&identity))
         {
             self.visit_local_init_mut(init);
         }
-        self.names.bind(&local.pat, start);
+        self.bind(&local.pat, start);
+        let name = simple_name(&local.pat).filter(|_| is_iterator);
+        self.iterators.extend(name.map(|name| name.ident.clone()));
+        self.iterators.extend(members);
     }
 
     fn visit_expr_for_loop_mut(&mut self, walk: &mut syn::ExprForLoop) {
         let item = values::item_of(&walk.expr);
         self.visit_expr_mut(&mut walk.expr);
-        self.names.bind(&walk.pat, item);
+        self.bind(&walk.pat, item);
         self.visit_block_mut(&mut walk.body);
     }
 
@@ -204,7 +235,7 @@ impl VisitMut for Prover<'_> {
         if let Ok((_, pattern, _)) = crate::twin::parts_of_matches(call)
             && name == "matches"
         {
-            self.names.bind(&pattern, None);
+            self.bind(&pattern, None);
         }
         let mut compared = Vec::new();
         visit_run_arguments(call, |argument| {
@@ -229,11 +260,13 @@ impl VisitMut for Prover<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let outer = self.iterators.clone();
         let proved = match expr {
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Path(path) => methods::path(path),
+            Expr::Path(path) => self.path(path),
             _ => self.operator(expr),
         };
+        self.iterators = outer;
         if let Some(proved) = proved {
             self.is_needed = true;
             *expr = Expr::Verbatim(quote!((#proved)));
@@ -261,11 +294,17 @@ pub fn of(
     if setting.is_standard || signature.constness.is_some() {
         return TokenStream::new();
     }
+    let ranges = signature.inputs.iter().filter_map(|input| match input {
+        syn::FnArg::Typed(it) if is_range_type(&it.ty) => Some(simple_name(&it.pat)?.ident.clone()),
+        _ => None,
+    });
     let mut prover = Prover {
         setting,
         names: Names::of(signature),
         uncalled,
         methods: Vec::new(),
+        called: Called::default(),
+        iterators: ranges.collect(),
         is_needed: false,
     };
     let mut body = for_checking(body, None);
@@ -273,6 +312,6 @@ pub fn of(
     if !prover.is_needed {
         return TokenStream::new();
     }
-    let decoys = methods::decoys(&prover.methods);
+    let decoys = methods::decoys(&prover.methods, &prover.called);
     quote!(#decoys return #body;)
 }

@@ -45,7 +45,7 @@ pub fn unseen_mark() -> TokenStream {
 
 /// The companion, with the same signature, of a function that is named by its path. A method's is its marker.
 pub fn companion(name: &Ident) -> Ident {
-    format_ident!("__like_{}", name, span = name.span())
+    format_ident!("{}_as_marked_portable", name, span = name.span())
 }
 
 /// The attributes of a match arm in which something must have the mark.

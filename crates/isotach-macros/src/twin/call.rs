@@ -6,24 +6,37 @@
 //! Any code could declare a dispatcher, so those calls are sealed: see the library's `lang::sealed`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote_spanned;
+use quote::{format_ident, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Member, PathArguments, Result};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Member, Path, PathArguments, Result};
 
 use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
-use crate::located::{parse_quote, quote};
+use crate::located::quote;
+use crate::missing::may_be_unmarked;
 use crate::syntax::{
-    attempt, bare, cx, dispatch_name, hash, hidden, is_associated, path_name, refuse,
+    attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse, text,
 };
 use crate::types::held_path;
+
+/// The methods of a range that do not walk it.
+const OF_RANGES: [&str; 5] = ["contains", "is_empty", "clone", "start", "end"];
+
+/// How an argument is lent.
+enum Argument {
+    Shared(Place),
+    Exclusive(Place),
+    /// As a `&mut` of a copy, since something else in the call borrows what the place is a part of.
+    Copied(Place),
+    /// A closure, or what may be a function.
+    Code(TokenStream),
+}
 
 /// A call's arguments, evaluated but not yet lent.
 struct Arguments {
     setup: TokenStream,
-    /// Each place, and whether it is lent as `&mut`.
-    places: Vec<(Place, bool)>,
+    all: Vec<Argument>,
 }
 
 fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<TokenStream> {
@@ -34,14 +47,31 @@ fn turbofish(arguments: Option<&syn::AngleBracketedGenericArguments>) -> Option<
     Some(quote!(::<#(#arguments,)* _>))
 }
 
+/// A function's path without its last generic arguments, and those as its twin takes them.
+pub fn split_generics(function: &ExprPath) -> (ExprPath, Option<TokenStream>) {
+    let mut function = function.clone();
+    let last = (function.path.segments.last_mut()).expect("a path has a name");
+    let generics = match std::mem::take(&mut last.arguments) {
+        PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
+        _ => None,
+    };
+    (function, generics)
+}
+
+/// One of the names that the library gives to what has no twin, and the item that imports a path over it.
+pub fn import(path: &Path, name: &str, span: Span) -> (TokenStream, TokenStream) {
+    let name = Ident::new(name, span);
+    (quote!(#name), quote!(use #path as #name;))
+}
+
 /// The call of a dispatcher, which gives its twin's result. `proof` is dead code that names the answer.
 fn sealed(
     dispatcher: &TokenStream,
     span: Span,
     references: &[TokenStream],
-    proof: Option<TokenStream>,
+    proof: &TokenStream,
 ) -> TokenStream {
-    let (cx, answer) = (cx(), hidden("answer"));
+    let (cx, answer, found) = (cx(), hidden("answer"), Ident::new("__found", span));
     // The `unsafe` must be the macro's, but rustc is to blame the user's token.
     let call = quote_spanned!(span=> __iso::Call::new((#(#references,)*), #cx));
     let mut call = quote!(unsafe { #call });
@@ -50,13 +80,14 @@ fn sealed(
         let site = crate::syntax::site(span, "row");
         call = quote!(__iso::Call::at(#call, #site));
     }
-    let call = quote_spanned!(span=> #dispatcher({ #call }));
+    let call =
+        quote_spanned!(span=> { let #found = #dispatcher({ #call }); __iso::supported(#found) });
     quote!(match #call { #answer => { #proof unsafe { __iso::Answer::open(#answer) } } })
 }
 
 /// A function's path as a value. A closure's body is repeated at its calls, where a local may have
 /// taken the name, so locals are hidden from it.
-fn as_value(function: &ExprPath) -> Result<ExprPath> {
+pub fn as_value(function: &ExprPath) -> Result<ExprPath> {
     let mut function = function.clone();
     function.path = held_path(&function.path)?;
     if let (1, Some(name)) = (
@@ -66,7 +97,7 @@ fn as_value(function: &ExprPath) -> Result<ExprPath> {
         let span = Span::mixed_site().located_at(name.ident.span());
         // That span has this crate's edition, which reserves a word that the caller's may not.
         if name.ident == "gen" {
-            name.ident = syn::Ident::new_raw("gen", span);
+            name.ident = Ident::new_raw("gen", span);
         }
         name.ident.set_span(span);
     }
@@ -81,29 +112,38 @@ pub fn standard(function: &ExprPath, meant: &TokenStream) -> Result<TokenStream>
 
 impl Twin {
     /// `receiver` is the local that a method may borrow mutably, which the arguments then copy.
-    fn arguments<'a>(
-        &mut self,
-        exprs: impl IntoIterator<Item = &'a Expr>,
-        receiver: Option<usize>,
-    ) -> Result<Arguments> {
-        let (mut setup, mut places) = (TokenStream::new(), Vec::new());
+    fn arguments(&mut self, exprs: &[&Expr], receiver: Option<usize>) -> Result<Arguments> {
+        let (mut setup, mut all) = (TokenStream::new(), Vec::new());
+        let captured = self.captured(exprs).unwrap_or_default();
+        let is_contested = |twin: &Self, place: &Place| {
+            twin.has_split && !place.is_whole()
+                || place.local().is_some_and(|it| captured.contains(&it))
+        };
         for expr in exprs {
+            if let Some(code) = self.passed(expr, exprs, &mut setup)? {
+                all.push(Argument::Code(code));
+                continue;
+            }
             if let Some(place) = self.exclusive(expr, &mut setup)? {
-                places.push((place, true));
+                all.push(match place.is_in_element() || is_contested(self, &place) {
+                    true => Argument::Copied(place),
+                    false => Argument::Exclusive(place),
+                });
                 continue;
             }
             let mut place = self.place(expr, Intent::Read, &mut setup)?;
             let borrowed = matches!(bare(expr), Expr::Reference(_))
                 && place.local().is_some()
-                && place.local() != receiver;
+                && place.local() != receiver
+                && !(place.changeable && is_contested(self, &place));
             if is_place(expr) && !borrowed && (place.changeable || !place.is_whole()) {
                 let (value, name) = (self.read(&place), self.temporary("argument"));
                 setup.extend(quote!(let #name = #value;));
                 place = Place::of(&name);
             }
-            places.push((place, false));
+            all.push(Argument::Shared(place));
         }
-        Ok(Arguments { setup, places })
+        Ok(Arguments { setup, all })
     }
 
     /// Lends the arguments to the call that `make` writes, and gives its result.
@@ -114,13 +154,15 @@ impl Twin {
     ) -> TokenStream {
         let (mut before, mut after, mut references) =
             (arguments.setup, TokenStream::new(), Vec::new());
-        for (place, exclusive) in &arguments.places {
-            let lent = if *exclusive && place.is_in_element() {
-                self.open_copy(place)
-            } else if *exclusive {
-                self.open(place)
-            } else {
-                self.borrow(place)
+        for argument in arguments.all {
+            let lent = match argument {
+                Argument::Shared(place) => self.borrow(&place),
+                Argument::Exclusive(place) => self.open(&place),
+                Argument::Copied(place) => self.open_copy(&place),
+                Argument::Code(code) => {
+                    references.push(code);
+                    continue;
+                }
             };
             before.extend(lent.before);
             after.extend(lent.after);
@@ -135,88 +177,126 @@ impl Twin {
         quote!({ #before #open let #result = #call; #close #after #result })
     }
 
-    /// Calls a twin. `proof` is given the arguments, and makes dead code that follows the call.
-    fn call_twin<'a>(
+    /// Calls the twin that `function` gives. `proof` is given the arguments, and makes dead code that follows the call.
+    fn call_twin(
         &mut self,
-        path: &TokenStream,
-        arguments: impl IntoIterator<Item = &'a Expr>,
+        function: &TokenStream,
+        span: Span,
+        arguments: &[&Expr],
         proof: impl FnOnce(&[TokenStream]) -> TokenStream,
     ) -> Result<TokenStream> {
         let (cx, arguments) = (cx(), self.arguments(arguments, None)?);
+        Ok(self.lend(arguments, |_, references| Lent {
+            before: TokenStream::new(),
+            reference: quote_spanned!(span=> (#function)(#(#references,)* #cx)),
+            after: proof(references),
+        }))
+    }
+
+    /// Notes the first name in the path of a function.
+    pub(super) fn note_function(&mut self, function: &ExprPath) {
+        let first = function.path.segments.first();
+        (self.learnt.functions).extend(first.map(|segment| segment.ident.clone()));
+    }
+
+    /// An associated function's dispatcher, and the dead code that shows of its answer that nothing hides the function.
+    pub(super) fn dispatcher_by_path(&mut self, function: &ExprPath) -> (TokenStream, TokenStream) {
+        // Nothing can hide a function in `<T as Trait>::f`.
+        let names_trait = (function.qself.as_ref()).is_some_and(|qself| qself.position > 0);
+        let (mut function, generics) = split_generics(function);
+        let segments = &mut function.path.segments;
+        let owner = (segments.iter().nth_back(1)).map_or(0, |owner| hash(&owner.ident));
+        let last = segments.last_mut().expect("a path has a name");
+        last.ident = self.called.function(path_name(&last.ident));
+        let (span, answer, is_doubtful) = (
+            last.ident.span(),
+            hidden("answer"),
+            self.setting.is_doubtful,
+        );
+        let proof = (!names_trait && !self.setting.is_standard).then(|| {
+            let origin = quote!(__iso::Answer::through::<#owner>(&#answer).__origin());
+            let trust = quote_spanned!(span=> __iso::is_trusted::<#is_doubtful, _, _, _>(#origin));
+            quote!(if false { #trust; })
+        });
+        (quote!(#function #generics), proof.unwrap_or_default())
+    }
+
+    /// Calls a portable function by its path.
+    fn call_portable(&mut self, function: &ExprPath, arguments: &[&Expr]) -> Result<TokenStream> {
+        let span = (function.path.segments.last()).map_or(function.span(), |it| it.ident.span());
+        if is_associated(function) {
+            let (dispatcher, proof) = self.dispatcher_by_path(function);
+            let arguments = self.arguments(arguments, None)?;
+            return Ok(self.lend(arguments, |_, references| Lent {
+                before: TokenStream::new(),
+                reference: sealed(&dispatcher, span, references, &proof),
+                after: TokenStream::new(),
+            }));
+        }
+        let (named, (path, generics)) = (as_value(function)?, split_generics(function));
+        let (owner, import) = match !self.setting.is_standard && may_be_unmarked(&path.path) {
+            true => import(&split_generics(&named).0.path, "__Callee", span),
+            false => (quote!(#path), TokenStream::new()),
+        };
+        // rustc blames the argument, so its name is made to stand at the user's token.
+        let (twin, callees) = (hidden("twin"), Ident::new("__callees", span));
+        let (cx, arguments) = (cx(), self.arguments(arguments, None)?);
+        // A closure's own calls must not find what this one has imported.
+        let has_code = arguments
+            .all
+            .iter()
+            .any(|it| matches!(it, Argument::Code(_)));
+        let reset = (has_code && !import.is_empty()).then(|| {
+            quote!(
+                use __iso::methods::__Callee;
+            )
+        });
         Ok(self.lend(arguments, |_, references| {
-            let proof = proof(references);
+            // Only with `ref` does rustc keep the twin's type as it is, and so infer a closure's parameters from it.
+            let call = quote_spanned!(span=> {
+                #import
+                let ref #twin = #owner::twin #generics;
+                if false {
+                    let #callees = #owner::__iso_callees(#named, *#twin, ::core::marker::PhantomData);
+                    __iso::is_portable::<(#owner)>(#callees);
+                }
+                { #reset (*#twin)(#(#references,)* #cx) }
+            });
             Lent {
                 before: TokenStream::new(),
-                reference: quote_spanned!(path.span()=> #path(#(#references,)* #cx)),
-                after: quote!(if false { #proof; }),
+                reference: call,
+                after: TokenStream::new(),
             }
         }))
     }
 
-    /// Calls a portable function by its path.
-    fn call_portable(&mut self, function: &ExprPath, arguments: Vec<&Expr>) -> Result<TokenStream> {
-        let (named, mut function) = (as_value(function)?, function.clone());
-        let associated = is_associated(&function);
-        // Nothing can hide a function in `<T as Trait>::f`.
-        let names_trait = (function.qself.as_ref()).is_some_and(|qself| qself.position > 0);
-        let segments = &mut function.path.segments;
-        let owner = segments
-            .iter()
-            .nth_back(1)
-            .map_or(0, |owner| hash(&owner.ident));
-        let last = segments.last_mut().expect("a path has a name");
-        let generics = match std::mem::take(&mut last.arguments) {
-            PathArguments::AngleBracketed(arguments) => turbofish(Some(&arguments)),
-            _ => None,
-        };
-        if associated {
-            last.ident = path_name(&last.ident);
-            let (span, arguments) = (last.ident.span(), self.arguments(arguments, None)?);
-            let (answer, is_doubtful) = (hidden("answer"), self.setting.is_doubtful);
-            let proof = (!names_trait && !self.setting.is_standard).then(|| {
-                let origin = quote!(__iso::Answer::through::<#owner>(&#answer).__origin());
-                let trust =
-                    quote_spanned!(span=> __iso::is_trusted::<#is_doubtful, _, _, _>(#origin));
-                quote!(if false { #trust; })
-            });
-            return Ok(self.lend(arguments, |_, references| Lent {
-                before: TokenStream::new(),
-                reference: sealed(&quote!(#function #generics), span, references, proof),
-                after: TokenStream::new(),
-            }));
-        }
-        let (span, result) = (last.ident.span(), hidden("result"));
-        self.call_twin(
-            &quote_spanned!(span=> #function::twin #generics),
-            arguments,
-            |references| {
-                // rustc blames the argument, so its name is made to stand at the user's token.
-                let callees = syn::Ident::new("__callees", span);
-                quote_spanned!(span=>
-                    let #callees = #function::__iso_callees(#named, #(#references,)* &#result, ::core::marker::PhantomData);
-                    __iso::is_portable::<(#function)>(#callees)
-                )
-            },
-        )
-    }
-
-    /// Calls the twin of one of std's functions, whose first `exclusive` arguments are `&mut`.
+    /// Calls the twin of one of std's functions.
     fn call_standard(
         &mut self,
         function: &ExprPath,
         [module, name]: [&str; 2],
-        exclusive: usize,
-        arguments: Vec<&Expr>,
+        arguments: &[&Expr],
     ) -> Result<TokenStream> {
-        let [module, name] = [module, name].map(|name| quote::format_ident!("{name}"));
-        let function = standard(function, &quote!(#module::#name))?;
-        let twin = (module == "cmp").then(|| quote!(::twin));
-        self.call_twin(&quote!(__iso::#name #twin), arguments, |references| {
-            let plain = references.iter().enumerate().map(|(k, reference)| {
-                let borrow = (k < exclusive).then(|| quote!(&mut));
-                quote!(#borrow __iso::plain(#reference))
+        let (twin, exclusive) = match name {
+            "swap" => (quote!(__iso::swap), 2),
+            "replace" => (quote!(__iso::replace), 1),
+            "min" => (quote!(__iso::Total::__min), 0),
+            "max" => (quote!(__iso::Total::__max), 0),
+            "min_by" => (quote!(__iso::min_by::twin), 0),
+            _ => (quote!(__iso::max_by::twin), 0),
+        };
+        let [module, name] = [module, name].map(|name| format_ident!("{name}"));
+        let (span, function) = (
+            function.span(),
+            standard(function, &quote!(#module::#name))?,
+        );
+        self.call_twin(&twin, span, arguments, |references| {
+            let plain = references.iter().enumerate().map(|(k, reference)| match k {
+                2 => quote!(|_, _| __iso::any()),
+                _ if k < exclusive => quote!(&mut __iso::plain(#reference)),
+                _ => quote!(__iso::plain(#reference)),
             });
-            quote!(let _ = #function(#(#plain),*))
+            quote!(if false { let _ = #function(#(#plain),*); })
         })
     }
 
@@ -225,16 +305,21 @@ impl Twin {
         let arguments: Vec<&Expr> = call.args.iter().collect();
         let function = match (bare(&call.func), self.kind_of(&call.func)) {
             (_, Some(Kind::Closure(closure))) => return self.call_closure(&closure.clone(), call),
+            (Expr::Path(name), Some(Kind::Callable(_))) => {
+                let local = name_of(&call.func).and_then(|name| self.find(name));
+                let closure = local.map(|at| self.locals[at].ident());
+                let opened = quote!(*__iso::Callable::open(&#closure));
+                return self.call_twin(&opened, name.span(), &arguments, |_| TokenStream::new());
+            }
             (Expr::Path(function), None) => function,
             _ => {
                 return refuse(
                     &call.func,
-                    "a kernel can call a `#[portable]` function by its name, or a closure bound with `let`",
+                    "a kernel can call a `#[portable]` function by its name, or a closure that is a parameter or is bound with `let`",
                 );
             }
         };
-        let first = function.path.segments.first();
-        (self.learnt.functions).extend(first.map(|segment| segment.ident.clone()));
+        self.note_function(function);
         let names: Vec<String> = function
             .path
             .segments
@@ -245,11 +330,11 @@ impl Twin {
         match (&names[..], &arguments[..]) {
             ([.., name @ ("Some" | "Ok" | "Err")], [payload]) => {
                 let (make, payload) = (
-                    quote::format_ident!("{}", name.to_lowercase()),
+                    format_ident!("{}", name.to_lowercase()),
                     self.value(payload)?,
                 );
                 let (result, any) = (hidden("result"), quote!(__iso::any()));
-                let variant = quote::format_ident!("{name}");
+                let variant = format_ident!("{name}");
                 let function = standard(function, &quote!(prelude::v1::#variant))?;
                 Ok(
                     quote!({ let #result = __iso::#make(#payload); if false { __iso::same(&#result, #function(#any)) } #result }),
@@ -258,14 +343,13 @@ impl Twin {
             (["from_fn"] | [.., "array", "from_fn"], [element]) => {
                 self.array_from_fn(function, element)
             }
-            ([.., "mem", "swap"], [_, _]) => {
-                self.call_standard(function, ["mem", "swap"], 2, arguments)
-            }
-            ([.., "mem", "replace"], [_, _]) => {
-                self.call_standard(function, ["mem", "replace"], 1, arguments)
-            }
-            ([.., "cmp", name @ ("min" | "max")], [_, _]) => {
-                self.call_standard(function, ["cmp", name], 0, arguments)
+            (
+                [.., module @ "mem", name @ ("swap" | "replace")]
+                | [.., module @ "cmp", name @ ("min" | "max")],
+                [_, _],
+            )
+            | ([.., module @ "cmp", name @ ("min_by" | "max_by")], [_, _, _]) => {
+                self.call_standard(function, [module, name], &arguments)
             }
             ([.., "size_of" | "align_of"] | [_, .., "default"], []) => {
                 Ok(quote_spanned!(call.span()=> __iso::lit(&#call, #cx)))
@@ -276,16 +360,17 @@ impl Twin {
                     self.values(arguments)?,
                     members.iter().map(|_| quote!(__iso::any())),
                 );
-                // As a pattern, the name can be neither a function's nor a variant's.
+                // As a pattern, the name cannot be a function's.
                 let (function, whole) = (held_path(&function.path)?, hidden("whole"));
-                let make = quote_spanned!(function.span()=> let #whole = #function { #(#members: #any),* }; let #function(..) = #whole; #whole);
+                let make = quote_spanned!(function.span()=> let #whole = #function { #(#members: #any),* }; let #function(..) = #whole else { loop {} }; #whole);
                 Ok(self.construct(
                     &quote!(__iso::blank_of(|| { #make }, #cx)),
+                    &function,
                     &members,
                     &values,
                 ))
             }
-            _ => self.call_portable(function, arguments),
+            _ => self.call_portable(function, &arguments),
         }
     }
 
@@ -308,23 +393,43 @@ impl Twin {
         {
             return Ok(quote_spanned!(call.method.span()=> __iso::lit(&#constant.len(), #cx)));
         }
+        let exprs: Vec<&Expr> = call.args.iter().collect();
+        // A closure may borrow the variable that the receiver is a part of, or write the element that it is.
+        // Then the method is given a copy.
+        let is_named = || {
+            exprs
+                .iter()
+                .any(|it| text(it).contains(&text(&call.receiver)))
+        };
+        let is_copied = place.changeable
+            && (self.captured(&exprs)).is_some_and(|captured| {
+                place
+                    .local()
+                    .map_or_else(is_named, |it| captured.contains(&it))
+            });
         let earlier = self.written.len();
-        let mut arguments =
-            self.arguments(&call.args, place.local().filter(|_| place.changeable))?;
+        let mut arguments = self.arguments(&exprs, place.local().filter(|_| place.changeable))?;
         // A receiver taken by value is read before the arguments can change it.
         let disturbed = place.changeable
             && place
                 .local()
                 .is_none_or(|local| self.written[earlier..].contains(&local));
-        let snapshot = (disturbed && !call.args.is_empty()).then(|| self.temporary("receiver"));
+        let snapshot =
+            (is_copied || disturbed && !call.args.is_empty()).then(|| self.temporary("receiver"));
         if let Some(snapshot) = &snapshot {
             let value = self.read(&place);
             setup.extend(quote!(let #snapshot = #value;));
         }
         setup.extend(arguments.setup);
         arguments.setup = setup;
+        let method = match &exprs[..] {
+            [range] if name == "get" && self.is_range(range) => {
+                Ident::new("get_range", call.method.span())
+            }
+            _ => call.method.clone(),
+        };
         let (method, generics, this) = (
-            dispatch_name(&call.method),
+            self.called.method(dispatch_name(&method)),
             turbofish(call.turbofish.as_ref()),
             hidden("this"),
         );
@@ -333,13 +438,14 @@ impl Twin {
                 mut before,
                 reference,
                 after,
-            } = if place.changeable {
-                twin.open(&place)
-            } else {
-                twin.borrow(&place)
+            } = match &snapshot {
+                Some(snapshot) if is_copied => twin.lend_receiver(&place, snapshot),
+                _ if place.changeable => twin.open(&place),
+                _ => twin.borrow(&place),
             };
             before.extend(quote!(let #this = #reference;));
             let receiver = match snapshot {
+                _ if is_copied => quote!(#this),
                 Some(snapshot) => quote!(&mut __iso::Receiver::place(#snapshot, #this)),
                 None if place.temporary && place.is_whole() => {
                     quote!(&mut __iso::Receiver::temporary(*#this))
@@ -354,14 +460,14 @@ impl Twin {
             };
             // rustc blames the receiver, so its name is made to stand at the user's token.
             let (span, witness) = (call.method.span(), hidden("witness"));
-            let lent = syn::Ident::new("__receiver", span);
+            let lent = Ident::new("__receiver", span);
             before.extend(quote!(let mut #witness = __iso::witness(#this); let #lent = #receiver;));
             let dispatcher = quote_spanned!(span=> #witness.#method #generics);
             let reference = sealed(
                 &dispatcher,
                 span,
                 &[&[quote!(#lent)], references].concat(),
-                None,
+                &TokenStream::new(),
             );
             Lent {
                 before,
@@ -369,6 +475,17 @@ impl Twin {
                 after,
             }
         }))
+    }
+
+    /// Lends a copy of a receiver, and writes that back only if the method takes `&mut self`.
+    fn lend_receiver(&mut self, place: &Place, snapshot: &Ident) -> Lent {
+        let (copy, changed) = (self.temporary("copy"), hidden("changed"));
+        let write = self.write_back(place, &quote!(#changed));
+        Lent {
+            before: quote!(let mut #copy = __iso::Receiver::temporary(#snapshot);),
+            reference: quote!(&mut #copy),
+            after: quote!(if let ::core::option::Option::Some(#changed) = __iso::Receiver::changed(&#copy) { #write }),
+        }
     }
 
     /// The methods that take what a kernel cannot hold.
@@ -386,31 +503,9 @@ impl Twin {
                 let site = crate::syntax::site(call.method.span(), &message.value());
                 Ok(Some(attempt(quote!(__iso::expect(&(#value), #site, #cx)))))
             }
-            ("map", Some(function))
-                if !super::iterate::is_iterator(&call.receiver) && self.is_callable(function) =>
-            {
-                self.map(&call.receiver, function).map(Some)
-            }
-            ("contains", Some(item)) if matches!(bare(&call.receiver), Expr::Range(_)) => {
-                let Expr::Range(range) = bare(&call.receiver) else {
-                    unreachable!("it was just matched")
-                };
-                let (from, to, value) = (hidden("from"), hidden("to"), hidden("item"));
-                let (start, end) = (range.start.iter(), range.end.iter());
-                let below = if matches!(range.limits, syn::RangeLimits::Closed(_)) {
-                    quote!(<=)
-                } else {
-                    quote!(<)
-                };
-                let tests = range
-                    .start
-                    .iter()
-                    .map(|_| quote!(#from <= #value))
-                    .chain(range.end.iter().map(|_| quote!(#value #below #to)));
-                self.value(&parse_quote!({ #(let #from = #start;)* #(let #to = #end;)* let #value = #item; true #(& (#tests))* })).map(Some)
-            }
-            _ if super::iterate::is_iterator(&call.receiver) => self.consume(call).map(Some),
-            _ => (self.as_choice(call).map(|choice| self.value(&choice))).transpose(),
+            (name, _) if OF_RANGES.contains(&name) && self.is_range(&call.receiver) => Ok(None),
+            _ if self.is_iterator(&call.receiver) => self.consume(call).map(Some),
+            _ => Ok(None),
         }
     }
 }

@@ -95,7 +95,15 @@ fn relocate(path: &mut Path, module: &[&str]) {
 struct Standard;
 
 impl VisitMut for Standard {
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Fn(function) = item {
+            // It is portable as it stands.
+            function
+                .attrs
+                .retain(|it| last_name(it.path()) != "portable");
+            self.visit_block_mut(&mut function.block);
+        }
+    }
 
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 

@@ -12,10 +12,10 @@ use super::{Kind, Twin};
 use crate::located::{parse_quote, quote};
 use crate::parameter::mentions;
 use crate::syntax::{bare, cx, hidden, refuse};
-use crate::types::{bare_type, held};
+use crate::types::{bare_type, held, shared_slice};
 
 pub struct Closure {
-    syntax: ExprClosure,
+    pub syntax: ExprClosure,
     /// The locals that it can see: those before this position, but for the stretches in `unseen`.
     locals: usize,
     unseen: Vec<std::ops::Range<usize>>,
@@ -44,16 +44,10 @@ impl Twin {
         let signature = hidden(format!("signature{}", self.closures));
         let mut statements = TokenStream::new();
         if closure.capture.is_some() {
-            let changeable = |local: &&super::scope::Local| {
-                matches!(
-                    local.kind,
-                    Kind::Variable | Kind::Exclusive | Kind::Alias(_)
-                )
-            };
             if self
                 .locals
                 .iter()
-                .filter(changeable)
+                .filter(|local| local.kind.is_changeable())
                 .any(|local| mentions(closure.body.to_token_stream(), local.name()))
             {
                 return refuse(
@@ -131,7 +125,11 @@ impl Twin {
         let (cx, mut setup, mut arguments) = (cx(), TokenStream::new(), Vec::new());
         for input in &closure.inputs {
             let name = self.temporary("argument");
-            setup.extend(quote!(let mut #name = __iso::variable(#cx);));
+            let ty = match input {
+                Pat::Type(typed) if shared_slice(&typed.ty).is_some() => held(&typed.ty)?,
+                _ => parse_quote!(_),
+            };
+            setup.extend(quote!(let mut #name = __iso::variable::<__E, #ty>(#cx);));
             let is_exclusive = matches!(input, Pat::Type(typed)
                 if matches!(bare_type(&typed.ty), Type::Reference(to) if to.mutability.is_some()));
             arguments.push(match is_exclusive {
@@ -184,17 +182,6 @@ impl Twin {
         Ok(quote!({ let #value: __iso::V<__E, #ty> = #body; #value }))
     }
 
-    /// Whether an argument is surely a function.
-    pub(super) fn is_callable(&self, expr: &Expr) -> bool {
-        match (bare(expr), self.kind_of(expr)) {
-            (Expr::Closure(_), _) | (_, Some(Kind::Closure(_))) => true,
-            (Expr::Path(path), None) => {
-                !crate::syntax::last_name(&path.path).starts_with(char::is_uppercase)
-            }
-            _ => false,
-        }
-    }
-
     /// Applies a closure, or a function's name, to the value of that name.
     fn apply(&mut self, function: &Expr, argument: &Ident) -> Result<TokenStream> {
         if let Expr::Closure(closure) = bare(function) {
@@ -207,61 +194,27 @@ impl Twin {
         })
     }
 
-    /// Fills each slot of the new variable `result` with `element` of its number.
-    fn fill_slots(
-        &mut self,
-        result: &Ident,
-        element: impl FnOnce(&mut Self, &Ident) -> Result<TokenStream>,
-    ) -> Result<TokenStream> {
-        let (cx, counter, slot, value) = (
-            cx(),
-            self.temporary("counter"),
-            self.temporary("slot"),
-            hidden("value"),
-        );
-        let proceed =
-            |_: &mut Self, scope: &Ident| Ok(quote!((&#counter).proceed(&mut #scope, #cx)));
-        let fill = self.repeat(None, None, proceed, |twin| {
-            let element = element(twin, &slot)?;
-            Ok(quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::Slots::__put(&mut #result, &#slot, &#value, #cx);))
-        })?;
-        Ok(quote!(
-            __iso::declare(&mut #result, #cx);
-            let mut #counter = __iso::count(&__iso::lit(&0usize, #cx), &__iso::Slots::__count(&#result, #cx), #cx);
-            #fill
-        ))
-    }
-
     /// `array::from_fn(function)`
     pub(super) fn array_from_fn(
         &mut self,
         path: &ExprPath,
         function: &Expr,
     ) -> Result<TokenStream> {
-        let (cx, result) = (cx(), self.temporary("array"));
+        let (cx, value) = (cx(), hidden("value"));
+        let [result, counter, slot] = ["array", "counter", "slot"].map(|role| self.temporary(role));
         let path = super::call::standard(path, &quote!(array::from_fn))?;
-        let fill = self.fill_slots(&result, |twin, slot| twin.apply(function, slot))?;
-        Ok(
-            quote!({ let mut #result = __iso::blank_of(|| #path(|_| __iso::any()), #cx); #fill #result }),
-        )
-    }
-
-    /// `map` of an array or an `Option`.
-    pub(super) fn map(&mut self, source: &Expr, function: &Expr) -> Result<TokenStream> {
-        let (cx, value, source, result) = (
-            cx(),
-            self.inspect(source)?,
-            self.temporary("source"),
-            self.temporary("mapped"),
-        );
-        let fill = self.fill_slots(&result, |twin, slot| {
-            let item = twin.temporary("item");
-            twin.apply(function, &item).map(
-                |call| quote!({ let #item = __iso::Slots::__take(&#source, &#slot, #cx); #call }),
-            )
+        let proceed =
+            |_: &mut Self, scope: &Ident| Ok(quote!((&#counter).proceed(&mut #scope, #cx)));
+        let fill = self.repeat(None, None, proceed, |twin| {
+            let element = twin.apply(function, &slot)?;
+            Ok(quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::put_slot(&mut #result, &#slot, &#value, #cx);))
         })?;
-        Ok(
-            quote!({ let #source = #value; let mut #result = __iso::Slots::__like(&#source); #fill #result }),
-        )
+        Ok(quote!({
+            let mut #result = __iso::blank_of(|| #path(|_| __iso::any()), #cx);
+            __iso::declare(&mut #result, #cx);
+            let mut #counter = __iso::count(&__iso::lit(&0usize, #cx), &__iso::Sequence::__length(&#result), #cx);
+            #fill
+            #result
+        }))
     }
 }

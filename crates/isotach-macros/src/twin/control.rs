@@ -1,7 +1,7 @@
 //! Branches, loops and jumps.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{
     Arm, BinOp, Block, Expr, ExprBlock, ExprIf, ExprLoop, ExprMatch, ExprWhile, Ident, Label, Pat,
@@ -9,7 +9,9 @@ use syn::{
 };
 
 use super::inference::names_a_number;
+use super::pattern::alternatives;
 use super::statement::give;
+use super::subject::Subject;
 use super::{Twin, unit};
 use crate::located::{at, here, moved, parse_quote, quote};
 use crate::syntax::{bare, cx, hidden, refuse};
@@ -30,6 +32,8 @@ pub struct Target {
     scope: Ident,
     /// The variable for its value.
     result: Option<Ident>,
+    /// The outer loop that a `break` of this one leaves, where the two are one `for`.
+    outermost: Option<usize>,
 }
 
 /// Which jumps a construct holds.
@@ -66,6 +70,21 @@ fn leading_let(condition: &Expr) -> Option<(&Pat, &Expr, Option<Expr>)> {
         }
         _ => None,
     }
+}
+
+/// The conditions that `&&` joins.
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match bare(condition) {
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
+            [conjuncts(&both.left), conjuncts(&both.right)].concat()
+        }
+        _ => vec![condition],
+    }
+}
+
+/// Whether a condition has a `let` after its start.
+fn is_let_chain(condition: &Expr) -> bool {
+    (conjuncts(condition)[1..].iter()).any(|it| matches!(bare(it), Expr::Let(_)))
 }
 
 /// `if let`, as a `match`.
@@ -156,6 +175,7 @@ impl Twin {
             label: label.map(|label| label.name.ident.clone()),
             scope: scope.clone(),
             result: result.cloned(),
+            outermost: None,
         };
         let ((code, _), Jumps { to_it, past_it }) =
             self.target(target, |twin| twin.region(inside))?;
@@ -176,6 +196,7 @@ impl Twin {
             label: None,
             scope: scope.clone(),
             result: Some(result.clone()),
+            outermost: None,
         };
         let mut value = TokenStream::new();
         let ((code, skips), _) = self.target(target, |twin| {
@@ -207,6 +228,13 @@ impl Twin {
         })
     }
 
+    /// Makes the loop whose body is being rewritten stand for a `for` with that label.
+    pub(super) fn adopt_loop(&mut self, label: Option<&Label>, outermost: usize) {
+        let at = self.targets.len() - 2;
+        self.targets[at].label = label.map(|label| label.name.ident.clone());
+        self.targets[at].outermost = Some(outermost);
+    }
+
     /// `return`, `break` or `continue`, but for the skip that follows it.
     pub(super) fn jump(&mut self, jump: &Expr) -> Result<TokenStream> {
         let function = self
@@ -225,7 +253,10 @@ impl Twin {
                 .filter(|&at| at > function)
         };
         let (target, value) = match jump {
-            Expr::Break(jump) => (enclosing(&jump.label), jump.expr.as_deref()),
+            Expr::Break(jump) => (
+                enclosing(&jump.label).map(|at| self.targets[at].outermost.unwrap_or(at)),
+                jump.expr.as_deref(),
+            ),
             Expr::Continue(jump) => (
                 enclosing(&jump.label)
                     .filter(|&at| self.targets[at].construct == Construct::Loop)
@@ -291,6 +322,17 @@ impl Twin {
             },
             |(_, arm)| (**arm).clone(),
         );
+        if is_let_chain(&choice.cond) {
+            let (label, then) = (self.label(), &choice.then_branch);
+            let nested = (conjuncts(&choice.cond).iter().rev()).fold(
+                quote!(break #label (#then);),
+                |inner, condition| match bare(condition) {
+                    Expr::Let(binding) => quote!(if #binding { #inner }),
+                    _ => quote!(if (#condition) { #inner }),
+                },
+            );
+            return self.evaluate(&parse_quote!(#label: { #nested; (#otherwise) }), result);
+        }
         if let Some(choice) = as_match(&choice.cond, &choice.then_branch, otherwise.clone()) {
             return self.match_arms(&choice, result);
         }
@@ -330,15 +372,24 @@ impl Twin {
         choice: &ExprMatch,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
-        let (value, subject) = (self.inspect(&choice.expr)?, self.temporary("subject"));
-        let arms = self.arms(&choice.arms, &subject, result)?;
-        Ok(quote!({ let #subject = #value; #arms }))
+        let cases = choice.arms.iter().flat_map(|arm| {
+            let case = |pat| Arm { pat, ..arm.clone() };
+            alternatives(&arm.pat).into_iter().map(case)
+        });
+        let arms: Vec<Arm> = cases.collect();
+        self.scoped(|twin| {
+            let mut setup = TokenStream::new();
+            let subject =
+                twin.subject(&choice.expr, arms.iter().map(|arm| &arm.pat), &mut setup)?;
+            let arms = twin.arms(&arms, &subject, result)?;
+            Ok(quote!({ #setup #arms }))
+        })
     }
 
     fn arms(
         &mut self,
         arms: &[Arm],
-        subject: &Ident,
+        subject: &Subject,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
         let Some((arm, rest)) = arms.split_first() else {
@@ -351,36 +402,31 @@ impl Twin {
         &mut self,
         arm: &Arm,
         rest: &[Arm],
-        name: &Ident,
+        subject: &Subject,
         result: Option<&Ident>,
     ) -> Result<TokenStream> {
-        let subject = &moved(name).into_token_stream();
-        let body = |twin: &mut Self| {
-            let (bindings, body) = (
-                twin.bind(&arm.pat, subject, true)?,
-                twin.evaluate(&arm.body, result)?,
+        let bound = |twin: &mut Self, expr: &Expr, result: Option<&Ident>| {
+            let (bindings, code) = (
+                twin.bind_subject(&arm.pat, subject, true)?,
+                twin.evaluate(expr, result)?,
             );
-            Ok(quote!(#bindings #body))
+            Ok(quote!(#bindings #code))
         };
+        let body = |twin: &mut Self| bound(twin, &arm.body, result);
         // rustc has checked that the arms cover every value.
         if rest.is_empty() && arm.guard.is_none() {
-            let test = names_a_number(&arm.pat).then(|| self.test(&arm.pat, subject));
+            let test = names_a_number(&arm.pat).then(|| self.test(&arm.pat, &subject.tokens()));
             let test = test.transpose()?.into_iter();
             return (self.scoped(body)).map(|body| quote!(#(if false { let _ = #test; })* #body));
         }
-        let mut condition = self.test(&arm.pat, subject)?;
+        let mut condition = self.test(&arm.pat, &subject.tokens())?;
         if let Some((_, guard)) = &arm.guard {
-            let matched = hidden("matched");
-            let guarded = self.scoped(|twin| {
-                let (bindings, both) = (
-                    twin.bind(&arm.pat, subject, true)?,
-                    twin.short_circuit(true, &quote!(#matched), guard)?,
-                );
-                Ok(quote!(#bindings #both))
-            })?;
-            condition = quote!({ let #matched = #condition; #guarded });
+            let (cx, holds) = (cx(), self.temporary("holds"));
+            let guarded = |twin: &mut Self| bound(twin, guard, Some(&holds));
+            let guarded = self.branch(&condition, guarded, |_| Ok(TokenStream::new()))?;
+            condition = quote!({ let mut #holds = __iso::variable::<__E, ::core::primitive::bool>(#cx); #guarded #holds });
         }
-        self.branch(&condition, body, |twin| twin.arms(rest, name, result))
+        self.branch(&condition, body, |twin| twin.arms(rest, subject, result))
     }
 
     /// Any loop. `proceed` is given the loop's scope, and makes the `bool` that says whether to run the body.
@@ -397,6 +443,7 @@ impl Twin {
             label: label.map(|label| label.name.ident.clone()),
             scope: scope.clone(),
             result: result.cloned(),
+            outermost: None,
         };
         self.loops += 1;
         let ((turn, _), Jumps { past_it, .. }) = self.target(target, |twin| {
@@ -435,13 +482,15 @@ impl Twin {
     }
 
     pub(super) fn while_loop(&mut self, inner: &ExprWhile) -> Result<TokenStream> {
-        if let Some(choice) = as_match(&inner.cond, &inner.body, parse_quote!(break)) {
+        if (conjuncts(&inner.cond).iter()).any(|it| matches!(bare(it), Expr::Let(_))) {
+            let mut choice: ExprIf = parse_quote!(if true {
+            } else {
+                break;
+            });
+            (choice.cond, choice.then_branch) = (inner.cond.clone(), inner.body.clone());
             let mut endless: ExprLoop = parse_quote!(loop {});
             endless.label = inner.label.clone();
-            endless
-                .body
-                .stmts
-                .push(Stmt::Expr(Expr::Match(choice), None));
+            endless.body.stmts.push(Stmt::Expr(Expr::If(choice), None));
             return self.endless_loop(&endless, None);
         }
         let proceed = |twin: &mut Self, scope: &Ident| {
@@ -453,10 +502,19 @@ impl Twin {
         })
     }
 
-    /// `option?`
+    /// `value?`
     pub(super) fn question_mark(&mut self, inner: &syn::ExprTry) -> Result<TokenStream> {
-        let (value, name) = (&inner.expr, hidden("some"));
-        self.value(&parse_quote!(match (#value) { Some(#name) => #name, None => return ::core::option::Option::None }))
+        let (cx, span, mut setup) = (cx(), inner.question_token.span, TokenStream::new());
+        let tried = self.keep(&inner.expr, &mut setup)?;
+        let give_up = |twin: &mut Self| {
+            let (failure, binding) =
+                twin.name_value(&quote_spanned!(span=> __iso::Tried::__failure(&#tried)))?;
+            twin.effect(&parse_quote!(return #failure))
+                .map(|jump| quote!(#binding #jump))
+        };
+        let has_failed = quote!(__iso::not(&#tried.__rep.0, #cx));
+        let check = self.branch(&has_failed, give_up, |_| Ok(TokenStream::new()))?;
+        Ok(quote!({ #setup #check #tried.__rep.1 }))
     }
 
     /// Statements, and then `()`.

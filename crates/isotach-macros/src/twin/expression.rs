@@ -3,12 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{
-    BinOp, Expr, ExprBinary, ExprCast, ExprIndex, ExprStruct, Member, RangeLimits, Result, UnOp,
-};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, Member, Path, RangeLimits, Result, UnOp};
 
 use super::analysis::{diverges, is_literal};
 use super::ownership::Intent;
+use super::pattern::{confirm_variant, variant_key};
 use super::place::{Lent, is_place};
 use super::{Kind, Twin, unit};
 use crate::located::{parse_quote, quote};
@@ -67,20 +66,12 @@ const MOVED_REFERENCE: &str = "`&mut` can only be an argument, or be bound with 
 fn unsupported(expr: &Expr) -> &'static str {
     match expr {
         Expr::Lit(_) => "a kernel cannot hold text; use a number or a field-less enum",
-        Expr::Closure(_) => {
-            "a kernel's closure must be bound with `let`, or given straight to a team, an iterator, an `Option` or `array::from_fn`"
-        }
-        Expr::Range(_) => {
-            "a kernel cannot hold a range; write it in the `for`, or keep its two ends"
-        }
+        Expr::Closure(_) => "a kernel's closure must be bound with `let`, or be an argument",
         Expr::Reference(_) => MOVED_REFERENCE,
         Expr::Unsafe(_) | Expr::RawAddr(_) => {
             "a kernel is safe Rust; use indexing, whose checks cost little"
         }
         Expr::Async(_) | Expr::Await(_) => "a kernel cannot be asynchronous; its launch already is",
-        Expr::Let(_) => {
-            "in a kernel, `let` can only come first in a condition; nest another `if let`"
-        }
         _ => {
             "a kernel cannot use this kind of expression; write it with `let`, `if`, `match`, loops and calls"
         }
@@ -137,7 +128,7 @@ impl Twin {
             }
             Expr::Binary(binary) if assigning(&binary.op).is_none() => self.binary(binary),
             Expr::Cast(cast) => self.cast(cast),
-            Expr::Index(access) => self.sub_slice(access),
+            Expr::Range(range) => self.range(range),
             Expr::Tuple(tuple) => {
                 let fields = self.values(&tuple.elems)?;
                 Ok(quote!(__iso::tuple((#(#fields,)*), #cx)))
@@ -271,21 +262,6 @@ impl Twin {
         ))
     }
 
-    fn sub_slice(&mut self, access: &ExprIndex) -> Result<TokenStream> {
-        let Expr::Range(range) = bare(&access.index) else {
-            unreachable!("any other index is a place")
-        };
-        let (cx, slice, whole) = (cx(), self.temporary("slice"), self.value(&access.expr)?);
-        let mut setup = quote!(let #slice = #whole;);
-        let length = quote!(__iso::Sequence::__length(&#slice));
-        let (from, to) = self.bounds(range, &length, &mut setup)?;
-        let span = access.bracket_token.span.open();
-        let site = site(span, &text(&access.expr));
-        let part =
-            attempt(quote_spanned!(span=> __iso::sub_slice(&#slice, &#from, &#to, #site, #cx)));
-        Ok(quote!({ #setup #part }))
-    }
-
     /// Evaluates a range of something of that length, into the names of its start and its end.
     pub(super) fn bounds(
         &mut self,
@@ -325,26 +301,27 @@ impl Twin {
                 let (rest, name) = (self.value(rest)?, hidden("rest"));
                 quote!({ let #name = #rest; if false { __iso::same(&#name, #path { ..__iso::any() }) } #name })
             }
-            None => {
-                // As a pattern, the name cannot be a variant's, such as `Some`.
-                let whole = hidden("whole");
-                let make = quote_spanned!(path.span()=> let #whole = #path { #(#members: __iso::any()),* }; let #path { .. } = #whole; #whole);
-                quote!(__iso::blank_of(|| { #make }, #cx))
-            }
+            None => quote!(__iso::blank_of(|| #path { #(#members: __iso::any()),* }, #cx)),
         };
-        Ok(self.construct(&start, &members, &values))
+        Ok(self.construct(&start, &path, &members, &values))
     }
 
-    /// Evaluates the fields in order, and puts them into the struct that `start` gives.
+    /// Evaluates the fields in order, and puts them into the value that `start` gives, as the struct or the variant of that path.
     pub(super) fn construct(
         &mut self,
         start: &TokenStream,
+        path: &Path,
         members: &[Member],
         values: &[TokenStream],
     ) -> TokenStream {
         let names: Vec<_> = values.iter().map(|_| self.temporary("field")).collect();
         let whole = hidden("whole");
-        quote!({ #(let #names = #values;)* let mut #whole = #start; #(#whole.__rep.#members = #names;)* #whole })
+        let (key, confirm) = (variant_key(path), confirm_variant(path, &quote!(#whole)));
+        let fill = quote_spanned!(path.span()=>
+            (&mut #whole).__choose::<#key>();
+            #((*(&mut #whole).__fields_mut::<#key>()).__rep.#members = #names;)*
+        );
+        quote!({ #(let #names = #values;)* let mut #whole = #start; #confirm #fill #whole })
     }
 }
 

@@ -1,58 +1,110 @@
-//! std's methods that take a function or use up an iterator, written out as loops and matches.
+//! The methods that use up an iterator, written out as loops.
 
 use proc_macro2::TokenStream;
-use syn::{Expr, ExprForLoop, ExprMethodCall, Result};
+use syn::{Expr, ExprForLoop, ExprMethodCall, Ident, Result};
 
 use super::Twin;
-use super::iterate::is_iterator;
+use super::pipeline::Source;
 use crate::located::{parse_quote, quote};
 use crate::syntax::{bare, hidden, refuse};
+
+/// The refusal of an iterator's method.
+pub fn unsupported<T>(method: &Ident) -> Result<T> {
+    refuse(
+        method,
+        format!(
+            "a kernel cannot call `{method}` on an iterator: it is not supported in kernels; write the loop, or see Isotach's docs/language.md for those that are"
+        ),
+    )
+}
 
 /// A call of a closure that is written in place, or of whatever a name stands for.
 fn call(function: &Expr, arguments: TokenStream) -> TokenStream {
     let name = hidden("function");
     match bare(function) {
         Expr::Closure(closure) => quote!(({ let #name = #closure; #name(#arguments) })),
+        Expr::Reference(to) => call(&to.expr, arguments),
         function => quote!(#function(#arguments)),
     }
 }
 
-/// An iterator without its last `map`s and `filter`s, and the statements that do those to an item.
-fn peel(iterator: &Expr) -> (&Expr, TokenStream) {
+/// `for_each`. As a `for`'s own pattern, a closure's can hold a `&mut`.
+fn for_each(source: &Expr, function: &Expr) -> Expr {
     let item = hidden("item");
-    if let Expr::MethodCall(adapter) = bare(iterator)
-        && is_iterator(&adapter.receiver)
-    {
-        let (source, before) = peel(&adapter.receiver);
-        let applied = adapter.args.first().map(|f| call(f, quote!(#item)));
-        match (adapter.method.to_string().as_str(), applied) {
-            ("map", Some(mapped)) => return (source, quote!(#before let #item = #mapped;)),
-            ("filter", Some(kept)) => return (source, quote!(#before if !#kept { continue; })),
-            ("copied", None) => return (source, before),
-            ("cloned", None) if !before.is_empty() => {
-                return (source, quote!(#before let #item = __iso::cloned(#item);));
-            }
-            _ => {}
+    match bare(function) {
+        Expr::Closure(closure) if closure.inputs.len() == 1 => {
+            let mut body = closure.clone();
+            body.inputs.clear();
+            let body = call(&Expr::Closure(body), TokenStream::new());
+            let mut walk: ExprForLoop = parse_quote!(for _ in (#source) { #body; });
+            *walk.pat = closure.inputs[0].clone();
+            Expr::ForLoop(walk)
+        }
+        _ => {
+            let body = call(function, quote!(#item));
+            parse_quote!(for #item in (#source) { #body; })
         }
     }
-    (iterator, TokenStream::new())
 }
 
-/// The same loop with its last `map`s and `filter`s moved into its body, if it has any.
-pub fn without_stages(written: &ExprForLoop) -> Option<ExprForLoop> {
-    let (item, (source, stages)) = (hidden("item"), peel(&written.expr));
-    let ExprForLoop {
-        label, pat, body, ..
-    } = written;
-    (!stages.is_empty())
-        .then(|| parse_quote!(#label for #item in (#source) { #stages let #pat = #item; #body }))
+/// A method that stops at the item that it is looking for, and leaves the rest. `None` if it is not one.
+fn search(method: &ExprMethodCall) -> Option<Expr> {
+    let [item, total, count, found] = ["item", "total", "count", "found"].map(hidden);
+    let (some, none) = (
+        quote!(::core::option::Option::Some),
+        quote!(::core::option::Option::None),
+    );
+    let (receiver, name, argument) = (
+        &method.receiver,
+        method.method.to_string(),
+        method.args.first(),
+    );
+    let holds = argument.map(|function| call(function, quote!(#item)));
+    let rev = Ident::new("rev", method.method.span());
+    let mut source = quote!((#receiver).by_ref());
+    if matches!(&*name, "next_back" | "nth_back" | "rfind" | "rposition") {
+        let numbered = (name == "rposition").then(|| quote!(.enumerate()));
+        source.extend(quote!(#numbered.#rev()));
+    }
+    let (start, turn) = match (&*name, method.args.len()) {
+        ("any", 1) => (quote!(false), quote!(if #holds { #total = true; break; })),
+        ("all", 1) => (quote!(true), quote!(if !#holds { #total = false; break; })),
+        ("find" | "rfind", 1) => (none, quote!(if #holds { #total = #some(#item); break; })),
+        ("find_map", 1) => (
+            none,
+            quote!(if let Some(#found) = #holds { #total = #some(#found); break; }),
+        ),
+        ("position", 1) => (
+            none,
+            quote!(if #holds { #total = #some(#count); break; } #count += 1;),
+        ),
+        ("rposition", 1) => (
+            none,
+            quote!(let (#found, #item) = #item; if #holds { #total = #some(#found); break; }),
+        ),
+        ("next" | "next_back", 0) => (none, quote!(#total = #some(#item); break;)),
+        ("nth" | "nth_back", 1) => {
+            source.extend(quote!(.skip(#argument)));
+            (none, quote!(#total = #some(#item); break;))
+        }
+        _ => return None,
+    };
+    let counter = (name == "position").then(|| quote!(let mut #count = 0usize;));
+    Some(parse_quote!({
+        let mut #total = #start;
+        #counter
+        for #item in (#source) { #turn }
+        #total
+    }))
 }
 
 impl Twin {
-    /// A method that uses up an iterator.
+    /// A method of an iterator that gives something else.
     pub(super) fn consume(&mut self, method: &ExprMethodCall) -> Result<TokenStream> {
-        let [item, total, last] = ["item", "total", "last"].map(hidden);
-        let (source, stages) = peel(&method.receiver);
+        if let Some(search) = search(method) {
+            return self.value(&search);
+        }
+        let [item, total, last, key] = ["item", "total", "last", "key"].map(hidden);
         let ty = method.turbofish.as_ref().and_then(|list| list.args.first());
         let ty = ty.map_or(quote!(_), |ty| quote!(#ty));
         let (some, none) = (
@@ -60,11 +112,17 @@ impl Twin {
             quote!(::core::option::Option::None),
         );
         let join = |joined: TokenStream| quote!(match #total { None => #total = #some(#item), Some(#last) => #total = #some(#joined) });
+        let (source, name) = (&method.receiver, method.method.to_string());
         let arguments: Vec<&Expr> = method.args.iter().collect();
-        let stated = (method.method == "fold").then(|| quote!(: #ty));
-        let holds = arguments.last().map(|f| call(f, quote!(#item)));
-        // Only numbers are summed and compared: Rust would call a struct's `Sum` or `Ord`, and not its `+=` or `min`.
-        let (start, turn) = match (method.method.to_string().as_str(), &arguments[..]) {
+        let stated = (name == "fold").then(|| quote!(: #ty));
+        // Of equal items, the first is the least and the last is the greatest.
+        let choose = |is_above: TokenStream| match name.starts_with("min") {
+            true => join(quote!(if #is_above { #item } else { #last })),
+            false => join(quote!(if #is_above { #last } else { #item })),
+        };
+        let mut result = quote!(#total);
+        // Only numbers are summed: Rust would call a struct's `Sum`, and not its `+=`.
+        let (start, turn) = match (&*name, &arguments[..]) {
             ("sum", []) => (
                 quote!(<#ty as __iso::Number>::EMPTY_SUM),
                 quote!(let _ = [#total, #item]; #total += #item;),
@@ -74,85 +132,64 @@ impl Twin {
                 quote!(let _ = [#total, #item]; #total *= #item;),
             ),
             ("count", []) => (quote!(0usize), quote!(#total += 1;)),
+            ("last", []) => (none, quote!(#total = #some(#item);)),
             ("fold", [start, function]) => {
                 let joined = call(function, quote!(#total, #item));
                 (quote!(#start), quote!(#total = #joined;))
             }
+            ("reduce", [function]) => (none, join(call(function, quote!(#last, #item)))),
             ("min", []) => (none, join(quote!(::core::cmp::min(#item, #last)))),
             ("max", []) => (none, join(quote!(::core::cmp::max(#item, #last)))),
-            ("reduce", [function]) => (none, join(call(function, quote!(#last, #item)))),
-            ("any", [_]) => (quote!(false), quote!(if #holds { #total = true; break; })),
-            ("all", [_]) => (quote!(true), quote!(if !#holds { #total = false; break; })),
-            ("find", [_]) => (none, quote!(if #holds { #total = #some(#item); break; })),
-            ("position", [_]) => {
-                let turn = quote!(if #holds { #total = #some(#last); break; } #last += 1;);
-                return self.value(&parse_quote!({
-                    let (mut #total, mut #last) = (#none, 0usize);
-                    for #item in (#source) { #stages #turn }
-                    #total
-                }));
+            ("min_by" | "max_by", [function]) => {
+                let order = call(function, quote!(#last, #item));
+                (
+                    none,
+                    choose(quote!(#order == ::core::cmp::Ordering::Greater)),
+                )
             }
-            ("for_each", [function]) => {
-                return self.value(&match bare(function) {
-                    // As a `for`'s own pattern, a pair can hold a `&mut`.
-                    Expr::Closure(closure) if stages.is_empty() && closure.inputs.len() == 1 => {
-                        let mut body = closure.clone();
-                        body.inputs.clear();
-                        let body = call(&Expr::Closure(body), TokenStream::new());
-                        let mut walk: ExprForLoop = parse_quote!(for _ in (#source) { #body; });
-                        *walk.pat = closure.inputs[0].clone();
-                        Expr::ForLoop(walk)
-                    }
-                    _ => parse_quote!(for #item in (#source) { #stages #holds; }),
-                });
+            ("min_by_key" | "max_by_key", [function]) => {
+                let (keyed, choice) = (
+                    call(function, quote!(#item)),
+                    choose(quote!(__iso::is_above(#last.0, #item.0))),
+                );
+                result = quote!(match #total { Some((_, #item)) => #some(#item), None => #none });
+                (
+                    none,
+                    quote!(let #key = #keyed; let #item = (#key, #item); #choice),
+                )
             }
-            _ => {
+            ("for_each", [function]) => return self.value(&for_each(source, function)),
+            ("len" | "remainder", []) => return self.scoped(|twin| twin.measure(method)),
+            _ if self.is_iterator(&Expr::MethodCall(method.clone())) && name != "clone" => {
                 return refuse(
-                    &method.method,
-                    "in a kernel, an iterator heads a `for` or ends in `sum`, `product`, `fold`, `reduce`, `count`, \
-                     `min`, `max`, `any`, `all`, `find`, `position` or `for_each`; write the loop",
+                    method,
+                    "a kernel cannot hold an iterator as a value; walk it here, or bind it with `let`",
                 );
             }
+            _ => return unsupported(&method.method),
         };
         self.value(&parse_quote!({
             let mut #total #stated = #start;
-            for #item in (#source) { #stages #turn }
-            #total
+            for #item in (#source) { #turn }
+            #result
         }))
     }
 
-    /// A method of `Option` or `bool` that takes a function, if the call is one.
-    pub(super) fn as_choice(&self, method: &ExprMethodCall) -> Option<Expr> {
-        let function = method.args.last().filter(|last| self.is_callable(last))?;
-        let [item, default] = ["item", "default"].map(hidden);
-        let (of_item, of_nothing) = (
-            call(function, quote!(#item)),
-            call(function, TokenStream::new()),
-        );
-        let (subject, some, none) = (
-            &method.receiver,
-            quote!(::core::option::Option::Some),
-            quote!(::core::option::Option::None),
-        );
-        let (present, absent) = match (method.method.to_string().as_str(), method.args.len()) {
-            ("then", 1) => {
-                return Some(parse_quote!(if (#subject) { #some(#of_nothing) } else { #none }));
+    /// `len` or `remainder`, which take no item.
+    fn measure(&mut self, method: &ExprMethodCall) -> Result<TokenStream> {
+        let mut setup = TokenStream::new();
+        let pipeline = self.pipeline(&method.receiver, &mut setup)?;
+        let value = match &pipeline.source {
+            _ if method.method == "len" => {
+                let length = self.length(&pipeline, &mut setup)?;
+                Some(self.value(&parse_quote!(#length))?)
             }
-            ("map_or", 2) => {
-                let given = &method.args[0];
-                return Some(parse_quote!(match (#subject, #given) {
-                    (Some(#item), _) => #of_item,
-                    (_, #default) => #default,
-                }));
-            }
-            ("and_then", 1) => (of_item, none),
-            ("filter", 1) => (quote!(if #of_item { #some(#item) } else { #none }), none),
-            ("is_some_and", 1) => (of_item, quote!(false)),
-            ("is_none_or", 1) => (of_item, quote!(true)),
-            ("or_else", 1) => (quote!(#some(#item)), of_nothing),
-            ("unwrap_or_else", 1) => (quote!(#item), of_nothing),
-            _ => return None,
+            Source::Walked { steps, .. } => self.remainder(&steps.item),
+            Source::Chained(..) => None,
         };
-        Some(parse_quote!(match (#subject) { Some(#item) => #present, None => #absent }))
+        value.map_or_else(
+            || unsupported(&method.method),
+            |value| Ok(quote!({ #setup #value })),
+        )
     }
 }

@@ -22,11 +22,16 @@ mod macros;
 mod message;
 mod numeral;
 mod ownership;
+mod part;
+mod passing;
 mod pattern;
+mod pipeline;
 mod place;
+mod reverse;
 mod scope;
 mod section;
 mod statement;
+mod subject;
 mod team;
 mod update;
 
@@ -38,12 +43,14 @@ pub use expression::assigning;
 pub use iterate::is_iterator;
 pub use macros::parts_of_matches;
 pub use ownership::{Memory, Nature, Reach};
+pub use part::{is_range_type, members_that};
 pub use scope::Kind;
 pub use section::label;
 pub use statement::simple_name;
 pub use update::may_act;
 
 use crate::located::{at, here, quote};
+use crate::missing::Called;
 use crate::proof::Setting;
 use crate::syntax::{hidden, private};
 
@@ -100,6 +107,11 @@ pub struct Twin {
     team_closure: Option<ownership::TeamClosure>,
     team_closures: usize,
     closures: usize,
+    called: Called,
+    /// Whether one `&mut` has been split into several, which a twin cannot lend at once.
+    has_split: bool,
+    /// Whether the iterator that is being evaluated must copy a variable that it walks by `&`.
+    copies_sources: bool,
     /// The last statement or closing brace that has been rewritten.
     reached: Option<Span>,
     learnt: Hindsight,
@@ -125,7 +137,11 @@ impl Twin {
             twin.parameters = twin.locals.len();
             let value = twin.function_body(&control::block_expression(body))?;
             twin.settle(body)?;
-            Ok((quote!({ #parameters #value }), twin))
+            let last_resorts = (!setting.is_standard).then(|| {
+                twin.called
+                    .last_resorts(&quote!(_: impl ::core::marker::Sized))
+            });
+            Ok((quote!({ #last_resorts #parameters #value }), twin))
         };
         let mut known = pass(Hindsight::default())?.1.learnt;
         if !known.uncalled.is_empty() {

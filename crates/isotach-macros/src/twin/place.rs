@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Member, Result, UnOp};
 
 use super::ownership::Intent;
+use super::part::Part;
 use super::section::{Section, is_row_mut};
 use super::{Kind, Twin};
 use crate::located::quote;
@@ -27,6 +28,7 @@ enum Root {
 #[derive(Clone)]
 enum Step {
     Field(Member),
+    Part(Part),
     Index {
         index: Ident,
         site: TokenStream,
@@ -97,6 +99,24 @@ impl Place {
         self
     }
 
+    /// Its field.
+    pub fn field(mut self, member: Member) -> Self {
+        self.steps.push(Step::Field(member));
+        self
+    }
+
+    /// A range of its elements, or the fields of one of its variants.
+    pub fn part(mut self, part: Part) -> Self {
+        self.section = None;
+        self.steps.push(Step::Part(part));
+        self
+    }
+
+    /// Whether it is a range of something.
+    pub fn is_range(&self) -> bool {
+        matches!(self.steps.last(), Some(Step::Part(Part::Range { .. })))
+    }
+
     /// The local that it is part of.
     pub fn local(&self) -> Option<usize> {
         if let Root::Twin { local, .. } = self.root {
@@ -123,7 +143,8 @@ impl Place {
         };
         let indices = self.steps.iter().filter_map(|step| match step {
             Step::Index { index, .. } => Some(index.to_token_stream()),
-            Step::Field(_) => None,
+            Step::Part(Part::Range { range, .. }) => Some(range.to_token_stream()),
+            Step::Field(_) | Step::Part(_) => None,
         });
         root.into_iter().chain(indices).collect()
     }
@@ -139,13 +160,12 @@ impl Place {
     }
 }
 
-/// Whether an expression names a place, as `&slice[a..b]` does not.
+/// Whether an expression names a place.
 pub fn is_place(expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Index(access) => !matches!(bare(&access.index), Expr::Range(_)),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
         Expr::Reference(reference) => reference.mutability.is_none(),
-        Expr::Path(_) | Expr::Field(_) => true,
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => true,
         _ => false,
     }
 }
@@ -166,8 +186,6 @@ impl Twin {
         };
         if let Some(section) = self.section(expr, setup)? {
             return self.use_all(section, expr, intent, setup);
-        } else if let Some(part) = self.part_of_row(expr, intent, setup)? {
-            return Ok(part);
         }
         match bare(expr) {
             other if !is_place(other) => {
@@ -198,6 +216,9 @@ impl Twin {
                     None => place.steps.push(Step::Field(member.clone())),
                 }
                 Ok(place)
+            }
+            Expr::Index(access) if self.is_range(&access.index) => {
+                self.range_place(access, part, setup)
             }
             Expr::Index(access) => {
                 let mut place = match self.section(&access.expr, setup)? {
@@ -242,10 +263,16 @@ impl Twin {
                 self.use_whole(id, path)?;
                 whole(Root::Memory(ident, Some(id)), false)
             }
-            Kind::Closure(_) => {
+            Kind::Iterator(_) => {
                 return refuse(
                     path,
-                    "a kernel's closure can only be called; to pass code around, implement a `#[portable]` trait",
+                    "a kernel's iterator can only be walked; pass the slice or the range instead",
+                );
+            }
+            Kind::Closure(_) | Kind::Callable(_) => {
+                return refuse(
+                    path,
+                    "a kernel's closure can only be called, or passed to a function",
                 );
             }
             Kind::Team => {
@@ -297,6 +324,7 @@ impl Twin {
         for step in steps {
             at = match step {
                 Step::Field(member) => quote!(#at.__rep.#member),
+                Step::Part(part) => self.step_to_part(part, &at, &mut before, None),
                 Step::Index { index, site, span } => {
                     let (spare, element) = (self.temporary("spare"), self.temporary("element"));
                     let get = attempt(
@@ -353,6 +381,7 @@ impl Twin {
         for step in &place.steps {
             at = match step {
                 Step::Field(member) => quote!(#at.__rep.#member),
+                Step::Part(part) => self.step_to_part(part, &at, &mut before, Some(&mut after)),
                 Step::Index { index, site, span } => {
                     let (spare, element) = (self.temporary("spare"), self.temporary("element"));
                     let open = quote_spanned!(*span=> __iso::IndexedMut::__open(&mut #at, &#index, &mut #spare, #site, #cx));
@@ -378,7 +407,7 @@ impl Twin {
         Lent {
             before: quote!(let mut #copy = #value; __iso::declare(&mut #copy, #cx);),
             reference: quote!(&mut #copy),
-            after: self.write(place, &quote!(#copy)),
+            after: self.write_back(place, &quote!(#copy)),
         }
     }
 

@@ -8,6 +8,7 @@ use syn::{Expr, Ident, Result};
 
 use super::Twin;
 use super::closure::Closure;
+use super::pipeline::Pipeline;
 use super::place::Place;
 use crate::located::{here, moved, quote};
 use crate::syntax::{hidden, name_of, refuse};
@@ -27,6 +28,10 @@ pub enum Kind {
     Alias(Rc<Place>),
     /// The twin has no such name, and repeats the body at each call.
     Closure(Rc<Closure>),
+    /// A parameter that is a closure, as the library's `Callable`, and which of its arguments are `&mut`.
+    Callable(Rc<[bool]>),
+    /// The twin has no such name, but one for each part of its state.
+    Iterator(Rc<Pipeline>),
     /// That index of the item, as a `V`.
     Index(usize),
     /// That index of the open team closure, as a `V`.
@@ -35,6 +40,16 @@ pub enum Kind {
     Memory(usize),
     Team,
 }
+
+impl Kind {
+    /// Whether what the name stands for can be assigned.
+    pub fn is_changeable(&self) -> bool {
+        matches!(self, Self::Variable | Self::Exclusive | Self::Alias(_))
+    }
+}
+
+/// What the names of an iterator's items and counters start with. Each is the only one of its name, and is never hidden.
+const STAGE: &str = "stage";
 
 #[derive(Clone)]
 pub struct Local {
@@ -48,6 +63,8 @@ pub struct Local {
     pub is_typed: bool,
     /// Whether it is surely a shared reference.
     pub is_reference: bool,
+    /// Whether it is surely a range.
+    pub is_range: bool,
     ident: Ident,
 }
 
@@ -75,7 +92,11 @@ impl Twin {
     /// The position in `locals` of what a name means here.
     pub(super) fn find(&self, name: &Ident) -> Option<usize> {
         let text = name.unraw().to_string();
-        let visible = |at: &usize| !self.unseen.iter().any(|stretch| stretch.contains(at));
+        let is_stage = text
+            .strip_prefix("__")
+            .is_some_and(|it| it.starts_with(STAGE));
+        let visible =
+            |at: &usize| is_stage || !self.unseen.iter().any(|stretch| stretch.contains(at));
         let mut spelt_so = (0..self.locals.len())
             .rev()
             .filter(visible)
@@ -118,6 +139,7 @@ impl Twin {
             renamed,
             is_typed: matches!(kind, Kind::TeamIndex(_)),
             is_reference: false,
+            is_range: false,
             kind,
             id: self.declared,
             ident: name.clone(),
@@ -164,6 +186,18 @@ impl Twin {
         self.locals.truncate(locals);
         self.items.truncate(items);
         result
+    }
+
+    /// A new name that kernel code which the macro writes can use anywhere.
+    pub(super) fn stage_name(&mut self) -> Ident {
+        self.temporary(STAGE)
+    }
+
+    /// Gives such a name to a twin's value, by the statement that it also returns.
+    pub(super) fn name_value(&mut self, value: &TokenStream) -> Result<(Ident, TokenStream)> {
+        let name = self.stage_name();
+        self.declare(&name, Kind::Value)?;
+        Ok((name, self.define(value)))
     }
 
     /// A new label.

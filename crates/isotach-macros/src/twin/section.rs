@@ -203,57 +203,6 @@ impl Twin {
         Ok(Place::in_memory(row, place.section))
     }
 
-    /// `row[a..b]` of a row of segments, if the expression is that and may be written.
-    pub(super) fn part_of_row(
-        &mut self,
-        expr: &Expr,
-        intent: Intent,
-        setup: &mut TokenStream,
-    ) -> Result<Option<Place>> {
-        let Expr::Index(access) = bare(expr) else {
-            return Ok(None);
-        };
-        let Expr::Range(range) = bare(&access.index) else {
-            return Ok(None);
-        };
-        if intent == Intent::Read || !self.may_be_row(&access.expr, intent) {
-            return Ok(None);
-        }
-        let row = self.place(&access.expr, intent, setup)?;
-        let (cx, whole, part) = (cx(), self.temporary("row"), self.temporary("part"));
-        let value = self.read(&row);
-        setup.extend(quote!(let #whole = #value;));
-        let (from, to) = self.bounds(range, &quote!(__iso::Sequence::__length(&#whole)), setup)?;
-        let span = access.bracket_token.span.open();
-        let (function, site) = (
-            if row.changeable {
-                quote!(Owned::part)
-            } else {
-                quote!(sub_slice)
-            },
-            site(span, &text(&access.expr)),
-        );
-        let call =
-            attempt(quote_spanned!(span=> __iso::#function(&#whole, &#from, &#to, #site, #cx)));
-        setup.extend(quote!(let #part = #call;));
-        let mut place = Place::in_memory(part, None);
-        (place.changeable, place.is_unowned) = (row.changeable, row.is_unowned);
-        Ok(Some(place))
-    }
-
-    /// Whether an expression is a row of an output or a range of one, or is written and could be a field's.
-    fn may_be_row(&self, expr: &Expr, intent: Intent) -> bool {
-        match bare(expr) {
-            Expr::Index(part) if matches!(bare(&part.index), Expr::Range(_)) => {
-                self.may_be_row(&part.expr, intent)
-            }
-            Expr::Index(row) if matches!(bare(&row.expr), Expr::Field(field) if self.nature_of(&field.base) == Some(Nature::Struct)) => {
-                intent.writes()
-            }
-            _ => self.is_output(expr) && self.nature_of(expr).is_none(),
-        }
-    }
-
     /// Adds an index to a section.
     fn narrow(
         &mut self,

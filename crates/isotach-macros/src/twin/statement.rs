@@ -10,9 +10,12 @@ use super::analysis::{block_diverges, diverges, is_panic};
 use super::expression::assigning;
 use super::inference::ascribe;
 use super::ownership::Intent;
+use super::part::{is_range_type, members_that};
 use super::place::{Lent, Place};
+use super::subject::Mode;
 use super::{Kind, Twin, unit};
 use crate::located::{at, parse_quote, quote};
+use crate::missing::note_marked;
 use crate::syntax::{bare, cx, line, private, refuse};
 use crate::types::{bare_type, held};
 
@@ -175,6 +178,11 @@ impl Twin {
         })
     }
 
+    /// The statements of kernel code that the macro has written. The names that they declare stay.
+    pub(super) fn lines(&mut self, block: &Block) -> Result<TokenStream> {
+        self.statements(&block.stmts)
+    }
+
     fn statements(&mut self, statements: &[Stmt]) -> Result<TokenStream> {
         self.items
             .extend(statements.iter().flat_map(|statement| match statement {
@@ -183,6 +191,10 @@ impl Twin {
                     Item::Const(syn::ItemConst { ident, .. })
                     | Item::Type(syn::ItemType { ident, .. }),
                 ) => vec![Some(ident.clone())],
+                Stmt::Item(Item::Fn(function)) => {
+                    note_marked(&function.sig.ident);
+                    vec![Some(function.sig.ident.clone())]
+                }
                 _ => Vec::new(),
             }));
         let rewrite = |statement: &Stmt| match statement {
@@ -202,11 +214,16 @@ impl Twin {
                 &constant.ident,
                 "in a kernel, a `const` cannot shadow a local; choose another name",
             ),
+            Stmt::Item(Item::Fn(function)) if self.find(&function.sig.ident).is_some() => refuse(
+                &function.sig.ident,
+                "in a kernel, a `fn` cannot shadow a local; choose another name",
+            ),
+            Stmt::Item(Item::Fn(function)) => crate::portable::free::nested(function),
             Stmt::Item(Item::Use(import)) => self.import(import),
             Stmt::Item(item @ (Item::Const(_) | Item::Type(_))) => Ok(quote!(#item)),
             Stmt::Item(item) => refuse(
                 item,
-                "a kernel can hold only `const`, `use` and `type` items; move this one out, and mark it `#[portable]`",
+                "a kernel can hold only `fn`, `const`, `use` and `type` items; move this one out, and mark it `#[portable]`",
             ),
         };
         // No item of the user's may take this name, and no glob may hide it.
@@ -238,27 +255,29 @@ impl Twin {
             return self.declare_unset(&local.pat);
         };
         if let Some(name) = simple_name(&local.pat) {
-            if let Expr::Closure(closure) = bare(&init.expr) {
-                return self.declare_closure(&name.ident, closure);
+            if let Some(closure) = self.as_closure(&init.expr) {
+                return self.declare_closure(&name.ident, &closure);
             }
             if let Some(scratch) = self.scratch(&name.ident, &local.pat, &init.expr)? {
                 return Ok(scratch);
             }
+            if self.is_iterator(&init.expr) && !self.is_range(&init.expr) {
+                return self.declare_iterator(&name.ident, &init.expr);
+            }
+            let is_range = self.is_range(&init.expr)
+                || matches!(&local.pat, Pat::Type(typed) if is_range_type(&typed.ty));
+            if init.diverge.is_none() {
+                return self.let_name(&local.pat, &init.expr, is_range);
+            }
         }
-        let mut setup = TokenStream::new();
-        if let Some(place) = self.exclusive(&init.expr, &mut setup)? {
-            let alias = self.alias(&local.pat, place)?;
-            return Ok(quote!(#setup #alias));
+        if let Some(halves) = self.split_at_mut(&local.pat, &init.expr)? {
+            return Ok(halves);
         }
-        let (value, name) = (self.value(&init.expr)?, self.temporary("value"));
-        if let (Pat::Ident(plain), None) = (&local.pat, &init.diverge)
-            && plain.subpat.is_none()
-        {
-            return self.bind(&local.pat, &value, false);
-        }
-        let mut statements = quote!(let #name = #value;);
+        let ranges = members_that(local, |value| self.is_range(value));
+        let mut statements = TokenStream::new();
+        let subject = self.subject(&init.expr, [&local.pat].into_iter(), &mut statements)?;
         if let Some((_, otherwise)) = &init.diverge {
-            let matches = self.test(&local.pat, &quote!(#name))?;
+            let matches = self.test(&local.pat, &subject.tokens())?;
             let fails = quote!(__iso::not(&#matches, #cx));
             statements.extend(self.branch(
                 &fails,
@@ -266,7 +285,32 @@ impl Twin {
                 |_| Ok(TokenStream::new()),
             )?);
         }
-        statements.extend(self.bind(&local.pat, &quote!(#name), init.diverge.is_some())?);
+        statements.extend(self.bind_subject(&local.pat, &subject, init.diverge.is_some())?);
+        for name in &ranges {
+            if let Some(at) = self.find(name) {
+                self.locals[at].is_range = true;
+            }
+        }
+        Ok(statements)
+    }
+
+    /// `let name = init;`, perhaps with a type.
+    fn let_name(&mut self, pattern: &Pat, init: &Expr, is_range: bool) -> Result<TokenStream> {
+        let mut statements = TokenStream::new();
+        if let Some(place) = self.exclusive(init, &mut statements)? {
+            let alias = self.alias(pattern, place)?;
+            return Ok(quote!(#statements #alias));
+        }
+        let mut value = self.value(init)?;
+        if let Pat::Type(_) = pattern {
+            let name = self.temporary("value");
+            statements.extend(quote!(let #name = #value;));
+            value = quote!(#name);
+        }
+        statements.extend(self.bind(pattern, &value, false)?);
+        if is_range {
+            self.mark_range();
+        }
         Ok(statements)
     }
 
@@ -295,12 +339,18 @@ impl Twin {
         {
             return Ok(TokenStream::new());
         }
-        let Some(name) = simple_name(pattern).filter(|name| name.mutability.is_none()) else {
+        let Some(name) = simple_name(pattern) else {
+            let mut setup = TokenStream::new();
+            let subject = self.subject_at(place, Mode::Exclusive, &mut setup);
+            return (self.bind_subject(pattern, &subject, false))
+                .map(|names| quote!(#setup #names));
+        };
+        if name.mutability.is_some() {
             return refuse(
                 pattern,
                 "in a kernel, a `&mut` is bound to one name that keeps its target; write `let name = &mut …` for each",
             );
-        };
+        }
         // Its indices are checked here, as in Rust, and a temporary becomes a variable.
         let Lent {
             mut before,

@@ -3,10 +3,14 @@
 mod calls;
 mod control;
 mod data;
+mod enums;
+mod slices;
 
 use calls::calls_traits_and_closures;
 use control::{branches, loops_and_jumps};
 use data::arrays_structs_and_enums;
+use enums::enums_with_fields;
+use slices::{adapters_and_passed_closures, slices_orders_and_conversions};
 
 use crate::rig::{list, scrambled};
 
@@ -15,6 +19,9 @@ cases![
     loops_and_jumps,
     arrays_structs_and_enums,
     calls_traits_and_closures,
+    enums_with_fields,
+    slices_orders_and_conversions,
+    adapters_and_passed_closures,
 ];
 
 /// An `a` in −20..=20 and a `b` in 0..8. Groups of lanes first differ, then agree in `b`, then in

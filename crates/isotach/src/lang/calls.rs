@@ -5,8 +5,7 @@ use std::ops::Deref;
 
 use super::exec::Exec;
 use super::fault::Flow;
-use super::leaves::{assign, blank, declare, pick, put, read};
-use super::ops::Cast;
+use super::leaves::{assign, declare, put, read};
 use super::value::{V, Val};
 
 /// What a method that takes `&mut self` can be called on.
@@ -37,6 +36,8 @@ unsafe impl<E: Exec, T: Val> Exclusive<E, T> for V<E, T> {
 pub struct Receiver<'a, E: Exec, T: Val> {
     value: V<E, T>,
     place: Option<&'a mut V<E, T>>,
+    /// Whether `value` has been lent to be changed.
+    is_lent: bool,
 }
 
 impl<'a, E: Exec, T: Val> Receiver<'a, E, T> {
@@ -46,13 +47,24 @@ impl<'a, E: Exec, T: Val> Receiver<'a, E, T> {
         Self {
             value,
             place: Some(place),
+            is_lent: false,
         }
     }
 
     /// A value that becomes a variable only if it must.
     #[inline]
     pub fn temporary(value: V<E, T>) -> Self {
-        Self { value, place: None }
+        Self {
+            value,
+            place: None,
+            is_lent: false,
+        }
+    }
+
+    /// What has become of a temporary, if the method took `&mut self`.
+    #[inline]
+    pub fn changed(&self) -> Option<V<E, T>> {
+        self.is_lent.then_some(self.value)
     }
 }
 
@@ -73,6 +85,7 @@ unsafe impl<E: Exec, T: Val> Exclusive<E, T> for Receiver<'_, E, T> {
             Some(place) => place,
             None => {
                 declare(&mut self.value, cx);
+                self.is_lent = true;
                 &mut self.value
             }
         }
@@ -123,86 +136,17 @@ impl<A, R> Signature<A, R> {
     }
 }
 
-/// An array or an `Option`, as `map` and `from_fn` fill it: slot by slot, each below the count.
-///
-/// # Safety
-///
-/// It is a twin, and keeps the rules in `lang::exec`.
-#[diagnostic::on_unimplemented(
-    message = "a kernel can `map` an array or an `Option`, but not `{Self}`"
-)]
-pub unsafe trait Slots: Val {
-    /// What is in a slot.
-    type Item: Val;
-    /// The same with something else in its slots.
-    type With<U: Val>: Slots<Item = U>;
-
-    /// The slots.
-    fn __count<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize>;
-    /// One with as many slots, all blank.
-    fn __like<E: Exec, U: Val>(this: &V<E, Self>) -> V<E, Self::With<U>>;
-    /// Reads a slot.
-    fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, Self::Item>;
-    /// Assigns to a slot.
-    fn __put<E: Exec>(
-        this: &mut V<E, Self>,
-        slot: &V<E, usize>,
-        value: &V<E, Self::Item>,
-        cx: &mut E,
-    );
-}
-
-// SAFETY: it keeps the rules of twins.
-unsafe impl<T: Val, const N: usize> Slots for [T; N] {
-    type Item = T;
-    type With<U: Val> = [U; N];
-
-    #[inline]
-    fn __count<E: Exec>(_: &V<E, Self>, _: &mut E) -> V<E, usize> {
-        N.__lift()
-    }
-    #[inline]
-    fn __like<E: Exec, U: Val>(_: &V<E, Self>) -> V<E, [U; N]> {
-        blank()
-    }
-    #[inline]
-    fn __take<E: Exec>(this: &V<E, Self>, slot: &V<E, usize>, cx: &mut E) -> V<E, T> {
-        match E::known::<usize>(slot) {
-            Some(k) if k < N => read(&this[k], cx),
-            _ => read(&pick(&this.__rep, slot, cx), cx),
-        }
-    }
-    #[inline]
-    fn __put<E: Exec>(this: &mut V<E, Self>, slot: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
-        match E::known::<usize>(slot) {
-            Some(k) if k < N => assign(&mut this[k], value, cx),
-            _ => put(&mut this.__rep, slot, value, cx),
-        }
-    }
-}
-
-// SAFETY: it keeps the rules of twins.
-unsafe impl<T: Val> Slots for Option<T> {
-    type Item = T;
-    type With<U: Val> = Option<U>;
-
-    #[inline]
-    fn __count<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
-        bool::__cast(&this.0, cx)
-    }
-    #[inline]
-    fn __like<E: Exec, U: Val>(this: &V<E, Self>) -> V<E, Option<U>> {
-        V {
-            __rep: (this.0, blank()),
-        }
-    }
-    #[inline]
-    fn __take<E: Exec>(this: &V<E, Self>, _: &V<E, usize>, cx: &mut E) -> V<E, T> {
-        read(&this.1, cx)
-    }
-    #[inline]
-    fn __put<E: Exec>(this: &mut V<E, Self>, _: &V<E, usize>, value: &V<E, T>, cx: &mut E) {
-        assign(&mut this.1, value, cx);
+/// Assigns to an element of the array that `from_fn` is filling. The index is below the length.
+#[inline]
+pub fn put_slot<E: Exec, T: Val, const N: usize>(
+    array: &mut V<E, [T; N]>,
+    slot: &V<E, usize>,
+    value: &V<E, T>,
+    cx: &mut E,
+) {
+    match E::known::<usize>(slot) {
+        Some(k) if k < N => assign(&mut array[k], value, cx),
+        _ => put(&mut array.__rep, slot, value, cx),
     }
 }
 

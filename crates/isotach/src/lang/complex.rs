@@ -6,11 +6,11 @@ use std::ops::Neg;
 use isotach_macros::standard as portable;
 use num_complex::Complex;
 
+use super::convert::Converted;
 use super::exec::Exec;
 use super::fault::{Flow, Site};
 use super::leaves::assign;
 use super::math::float::Float;
-use super::methods::Converted;
 use super::ops::{Equal, Number, Op, OpAssign, UnaryOp, also_equal};
 use super::prim::{ADD, DIV, MUL, NEG, SUB};
 use super::reducer::{Product, Reducer, Sum};
@@ -36,6 +36,7 @@ impl<E: Exec, T: Val> Copy for Parts<E, T> {}
 unsafe impl<T: Val> Val for Complex<T> {
     type Rep<E: Exec> = Parts<E, T>;
     const STORABLE: bool = T::STORABLE;
+    const OVERLAPS: bool = T::OVERLAPS;
     const BLANK_IS_ZEROS: bool = T::BLANK_IS_ZEROS;
     const HOLDS_BORROW: bool = T::HOLDS_BORROW;
     const CLONE_ERROR: Option<&'static str> = T::CLONE_ERROR;

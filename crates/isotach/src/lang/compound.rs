@@ -73,6 +73,7 @@ macro_rules! tuples {
             const STORABLE: bool = true $(&& $t::STORABLE)*;
             const BLANK_IS_ZEROS: bool = true $(&& $t::BLANK_IS_ZEROS)*;
             const HOLDS_BORROW: bool = false $(|| $t::HOLDS_BORROW)*;
+            const OVERLAPS: bool = false $(|| $t::OVERLAPS)*;
             const CLONE_ERROR: Option<&'static str> = first_error(&[$($t::CLONE_ERROR),*]);
 
             #[inline(always)]
@@ -127,6 +128,7 @@ unsafe impl<T: Val, const N: usize> Val for [T; N] {
     const STORABLE: bool = T::STORABLE;
     const BLANK_IS_ZEROS: bool = T::BLANK_IS_ZEROS;
     const HOLDS_BORROW: bool = T::HOLDS_BORROW;
+    const OVERLAPS: bool = T::OVERLAPS;
     const CLONE_ERROR: Option<&'static str> = T::CLONE_ERROR;
 
     #[inline(always)]

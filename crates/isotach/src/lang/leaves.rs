@@ -4,7 +4,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::exec::{Exec, Place};
+use super::exec::{Exec, Place, READ_ONLY};
+use super::overlap;
 use super::prim::{AND, ATOMIC_LOAD, ATOMIC_STORE, EQ, NE, Prim, XOR};
 use super::value::{Element, V, Val, Visit};
 
@@ -258,8 +259,57 @@ pub fn put<E: Exec, T: Val>(
     );
 }
 
+/// Reads an argument that is a value, and steps past it.
+///
+/// # Safety
+///
+/// It was packed at `word`: as its bytes if it is storable, and otherwise with each leaf as a `u64`.
+#[inline]
+pub unsafe fn unpack<E: Exec, T: Val>(word: &mut usize, cx: &mut E) -> V<E, T> {
+    /// # Safety
+    ///
+    /// A `u64` was packed at `word`.
+    #[inline(always)]
+    unsafe fn one<E: Exec, P: Prim>(word: &mut usize, cx: &mut E) -> E::Num<P> {
+        let at = std::mem::replace(word, *word + 2);
+        // SAFETY: a value is packed as a word and then its bytes, of which the lowest come first.
+        unsafe {
+            let place = Place {
+                memory: &cx.value_argument(at, 8),
+                element: &E::constant(0),
+                size: 8,
+                leaf: 0,
+            };
+            cx.load::<READ_ONLY, P>(&place)
+        }
+    }
+
+    if const { T::STORABLE } {
+        let at = std::mem::replace(word, *word + 1 + size_of::<T>().div_ceil(8));
+        // SAFETY: this is memory with one `T` in it.
+        return unsafe {
+            let memory = cx.value_argument(at, size_of::<T>());
+            load_storable::<READ_ONLY, E, T>(&memory, &E::constant(0), cx)
+        };
+    }
+    let mut value = blank::<E, T>();
+    let to = bytes_mut(&mut value);
+    visit!([] T, { to: *mut u8, word: &'a mut usize, cx: &'a mut E }, |rep, host|
+        num<P> { *to.add(rep).cast() = one::<E, P>(word, cx) }
+        bool {
+            let flag = one::<E, u32>(word, cx);
+            *to.add(rep).cast() = cx.compare::<NE, u32>(&flag, &E::constant(0));
+        }
+    );
+    value
+}
+
 /// rustc evaluates this for dead branches too, in which an `Atomic` is named but never loaded.
-const fn assert_storable<T: Val>() {
+const fn assert_storable<const ACCESS: u8, T: Val>() {
+    assert!(
+        !T::OVERLAPS || ACCESS != super::exec::ATOMIC,
+        "a kernel cannot load or store an enum with fields as an `Atomic`, since a race could leave an invalid one"
+    );
     assert!(
         T::STORABLE || T::SHARED_ACCESS == super::exec::ATOMIC,
         "a kernel cannot keep this type in a slice"
@@ -271,8 +321,22 @@ const fn assert_storable<T: Val>() {
 /// # Safety
 ///
 /// As for [`Exec::load`], and the memory holds values of `T`.
-#[inline]
+#[inline(always)]
 pub unsafe fn load<const ACCESS: u8, E: Exec, T: Val>(
+    memory: &E::Num<usize>,
+    element: &E::Num<usize>,
+    cx: &mut E,
+) -> V<E, T> {
+    const { assert_storable::<ACCESS, T>() };
+    // SAFETY: the type is storable, and the caller vouches for the place.
+    unsafe { load_storable::<ACCESS, E, T>(memory, element, cx) }
+}
+
+/// # Safety
+///
+/// As for [`load`], and the type is storable.
+#[inline]
+unsafe fn load_storable<const ACCESS: u8, E: Exec, T: Val>(
     memory: &E::Num<usize>,
     element: &E::Num<usize>,
     cx: &mut E,
@@ -293,7 +357,6 @@ pub unsafe fn load<const ACCESS: u8, E: Exec, T: Val>(
         }
     }
 
-    const { assert_storable::<T>() };
     let mut value = MaybeUninit::<V<E, T>>::uninit();
     let to = bytes_mut(&mut value);
     let place = Place {
@@ -302,6 +365,10 @@ pub unsafe fn load<const ACCESS: u8, E: Exec, T: Val>(
         size: size_of::<T>(),
         leaf: 0,
     };
+    if const { T::OVERLAPS } {
+        // SAFETY: the memory holds values of `T`, and the element may be read.
+        return unsafe { overlap::transfer::<ACCESS, false, E, T>(place, blank(), cx) };
+    }
     visit!([ACCESS: u8] T, { to: *mut u8, place: Place<'a, E>, cx: &'a mut E }, |rep, host|
         num<P> {
             place.leaf = host;
@@ -348,7 +415,7 @@ pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
         }
     }
 
-    const { assert_storable::<T>() };
+    const { assert_storable::<ACCESS, T>() };
     let from = bytes(value);
     let place = Place {
         memory,
@@ -356,6 +423,13 @@ pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
         size: size_of::<T>(),
         leaf: 0,
     };
+    if const { T::OVERLAPS } {
+        if WHOLE || has_changed(value, cx) {
+            // SAFETY: the memory holds values of `T`, and the element may be written.
+            unsafe { overlap::transfer::<ACCESS, true, E, T>(place, *value, cx) };
+        }
+        return;
+    }
     visit!([ACCESS: u8, WHOLE: bool] T, { from: *const u8, place: Place<'a, E>, cx: &'a mut E }, |rep, host|
         num<P> {
             let leaf = &*from.add(rep).cast();
@@ -377,6 +451,9 @@ pub unsafe fn store<const ACCESS: u8, const WHOLE: bool, E: Exec, T: Val>(
 
 /// The plain value, which is blank wherever it is not [`Exec::known`].
 pub fn known<E: Exec, T: Element>(value: &V<E, T>) -> T {
+    if const { T::OVERLAPS } {
+        return overlap::known(value);
+    }
     let mut plain = T::__blank();
     let (to, from) = (bytes_mut(&mut plain), bytes(value));
     visit!([] T, { to: *mut u8, from: *const u8 }, |rep, host|

@@ -2,7 +2,7 @@
 //!
 //! Rust tries `x`, `&x` and `&mut x` as the receiver, then the same for `*x`, and so on, and stops at
 //! the first step that has a method `f`. Each method that a twin can call has a marker, `__find_f`,
-//! with the same receiver, which says at which step that method stands. The macro then calls a decoy
+//! whose result says at which step that method stands. The macro then calls a decoy
 //! named `f` at the last of the steps before that one. If Rust finds anything else there or sooner,
 //! the call is ambiguous or has the wrong type. None of this runs.
 
@@ -26,6 +26,10 @@ pub struct ByValue;
 pub struct Shared;
 /// A method that takes `&mut self`.
 pub struct Unique;
+/// A method that takes `&self`, and that std forwards from a reference to its target.
+pub struct Forwarded;
+/// A method of every type that takes `self`, and so takes a slice by the reference to it.
+pub struct Converting;
 /// A slice's method that takes `&self`.
 pub struct SharedSlice;
 /// A slice's method that takes `&mut self`.
@@ -72,6 +76,12 @@ steps! {
         &'a &'a T => (T, N, &'a &'a T);
         &'a &'a mut T => (T, &'a mut T, &'a &'a mut T);
     }
+    Forwarded T {
+        T => (T, N, N);
+        &'a T => (T, N, N);
+        &'a &'a T => (T, N, N);
+        &'a &'a &'a T => (T, N, N);
+    }
     Unique T {
         T => (T, &'a T, N);
         &'a T => (T, &'a T, N);
@@ -94,6 +104,21 @@ steps! {
         &'a mut T => (N, T, &'a mut T);
         &'a &'a T => (N, T, &'a &'a T);
     }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Builtin, O, N> Steps<'_, T, N> for Found<T, Converting, O> {
+    type Earlier = (N, N, N);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, O, N> Steps<'_, [T], N> for Found<[T], Converting, O> {
+    type Earlier = (N, N, N);
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T, O, N> Steps<'a, &'a [T], N> for Found<[T], Converting, O> {
+    type Earlier = (N, N, N);
 }
 
 /// A type all of whose three steps Rust has tried, and passed over.
@@ -167,9 +192,10 @@ pub trait FloatMustBeInScope {
 impl FloatMustBeInScope for f32 {}
 impl FloatMustBeInScope for f64 {}
 
-/// Declares traits of markers, and implements each for its types.
+/// Declares traits of markers, and implements each for its types. None takes `&mut self`, for the reason that
+/// `lang::missing` gives.
 macro_rules! markers {
-    ($(
+    ($module:ident; $(
         $(#[$doc:meta])* $name:ident $(: $bound:ident)? for $([$($generics:tt)*] $t:ty),+ {
             $($receiver:ty => $kind:ty: $($marker:ident)*;)*
         }
@@ -187,35 +213,60 @@ macro_rules! markers {
             $(impl<$($generics)*> $name for $t {})+
         )*
 
-        /// The markers of the methods that have no portable trait of the same shape.
-        pub mod markers {
+        /// These markers, and no name besides.
+        pub mod $module {
             pub use super::{$($name as _),*};
         }
     };
 }
 
+/// Declares the markers of the methods that read a slice and that change one, for each type that has those.
+macro_rules! of_slices {
+    ($($reading:ident)*; $($writing:ident)*) => {
+        markers! {
+            slice_markers;
+            /// The markers of slices.
+            OfSlices for [T] [T] {
+                &Self => SharedSlice: __find_len __find_is_empty $($reading)*;
+                &Self => UniqueSlice: $($writing)*;
+            }
+            /// The markers of arrays.
+            OfArrays: Sized for [T, const N: usize] [T; N] {
+                &Self => Unsizing: __find_len __find_is_empty $($reading)* $($writing)*;
+            }
+            /// The markers that a view of one axis has through `Deref`.
+            OfLines: Sized for [T] View<T, 1> {
+                &Self => Unsizing: $($reading)* $($writing)*;
+            }
+        }
+    };
+}
+
+of_slices! {
+    __find_get __find_first __find_last __find_contains __find_iter __find_starts_with
+    __find_ends_with __find_is_sorted __find_partition_point __find_binary_search __find_binary_search_by
+    __find_binary_search_by_key __find_split_at __find_split_first __find_split_last __find_windows __find_chunks
+    __find_chunks_exact;
+    __find_swap __find_fill __find_fill_with __find_reverse __find_iter_mut __find_rotate_left __find_rotate_right
+    __find_copy_from_slice __find_clone_from_slice __find_swap_with_slice __find_copy_within __find_sort __find_sort_by
+    __find_sort_by_key __find_sort_unstable __find_sort_unstable_by __find_sort_unstable_by_key __find_split_at_mut
+    __find_chunks_mut __find_chunks_exact_mut __find_get_mut __find_first_mut __find_last_mut
+}
+
 markers! {
-    /// The markers of slices.
-    OfSlices for [T] [T] {
-        &Self => SharedSlice: __find_len __find_is_empty __find_get __find_first __find_last __find_contains __find_iter;
-        &mut Self => UniqueSlice: __find_swap __find_fill __find_reverse __find_iter_mut;
-    }
-    /// The markers of arrays.
-    OfArrays: Sized for [T, const N: usize] [T; N] {
-        Self => ByValue: __find_map;
-        &Self => Unsizing: __find_len __find_is_empty __find_get __find_first __find_last __find_contains __find_iter;
-        &mut Self => Unsizing: __find_swap __find_fill __find_reverse __find_iter_mut;
-    }
+    markers;
     /// The markers of `Option` and `Result`.
     OfFallibles: Sized for [T] Option<T>, [T, U] Result<T, U> {
-        Self => ByValue: __find_unwrap __find_unwrap_or __find_expect;
+        Self => ByValue: __find_unwrap __find_unwrap_or __find_unwrap_or_default __find_unwrap_or_else __find_expect
+            __find_map __find_map_or __find_and_then;
+        &Self => Unique: __find_as_mut;
     }
     /// The markers of `Option`.
     OfOptions: Sized for [T] Option<T> {
-        Self => ByValue: __find_or __find_or_else __find_map __find_map_or __find_and_then __find_filter
-            __find_is_some_and __find_is_none_or __find_unwrap_or_else;
-        &Self => Shared: __find_is_some __find_is_none;
-        &mut Self => Unique: __find_take;
+        Self => ByValue: __find_or __find_or_else __find_xor __find_and __find_map_or_else __find_filter __find_zip
+            __find_is_some_and __find_is_none_or __find_ok_or __find_flatten;
+        &Self => Shared: __find_is_some __find_is_none __find_as_ref;
+        &Self => Unique: __find_take __find_replace;
     }
     /// The markers of an `Option` of a reference.
     OfOptionalReferences: Sized for [T] Option<&T> {
@@ -223,12 +274,25 @@ markers! {
     }
     /// The markers of `Result`.
     OfResults: Sized for [T, U] Result<T, U> {
-        Self => ByValue: __find_ok;
+        Self => ByValue: __find_ok __find_err __find_map_err __find_is_ok_and;
         &Self => Shared: __find_is_ok __find_is_err;
     }
-    /// The marker of `bool::then`.
-    OfBools: Sized for [] bool {
-        Self => ByValue: __find_then;
+    /// The markers of what only an array has.
+    OfWholeArrays: Sized for [T, const N: usize] [T; N] {
+        Self => ByValue: __find_map;
+        &Self => Shared: __find_as_slice;
+    }
+    /// The marker of `cmp`.
+    OfTotalOrders: Sized for [T: Ord] T {
+        &Self => Forwarded: __find_cmp;
+    }
+    /// The marker of `partial_cmp`.
+    OfPartialOrders: Sized for [T: PartialOrd] T {
+        &Self => Forwarded: __find_partial_cmp;
+    }
+    /// The marker of `try_into`, for the types that can have no function of their own to hide it.
+    OfAttempts for [T: Builtin] T, [T] [T] {
+        &Self => Converting: __find_try_into;
     }
     /// The markers of `Ord`, which a reference to an integer has too.
     OfOrderedReferences: Sized for [T: Builtin + Ord] &T {
@@ -236,7 +300,17 @@ markers! {
     }
     /// The markers of the endings that borrow their iterator. The rest are found at the first step.
     OfIterators: Sized for [I: Iterator] I {
-        &mut Self => Unique: __find_any __find_all __find_find __find_position;
+        &Self => Unique: __find_any __find_all __find_find __find_position __find_next __find_nth __find_find_map
+            __find_next_back __find_nth_back __find_rfind __find_rposition __find_by_ref;
+        &Self => Shared: __find_len __find_remainder;
+    }
+    /// The markers of a range with two ends.
+    OfBoundedRanges: Sized for [T] Range<T>, [T] RangeInclusive<T> {
+        &Self => Shared: __find_is_empty;
+    }
+    /// The markers of an inclusive range.
+    OfInclusiveRanges: Sized for [T] RangeInclusive<T> {
+        &Self => Shared: __find_start __find_end;
     }
     /// The marker of a range's `contains`.
     OfRanges: Sized for [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T> {
@@ -250,7 +324,7 @@ markers! {
     /// The markers of a view's rows.
     OfRows: Sized for [T, const N: usize] View<T, N> {
         &Self => Shared: __find_row;
-        &mut Self => Unique: __find_row_mut;
+        &Self => Unique: __find_row_mut;
     }
     /// The markers of views, segments and deposits.
     OfViews: Sized for [T, const N: usize] View<T, N>, [T] Segments<T>, [T, const N: usize] Deposit<T, N> {

@@ -10,7 +10,7 @@ use super::prim::{ADD, EQ, MAX, MUL, SUB};
 use super::rows::Owned;
 use super::scalar::Scalar;
 use super::sealed::dispatchers;
-use super::sequence::{Sequence, sub_range};
+use super::sequence::Sequence;
 use super::surface::View;
 use super::value::{V, Val, Visit};
 
@@ -298,30 +298,6 @@ pub fn after<E: Exec>(last: &V<E, usize>, cx: &mut E) -> V<E, usize> {
     let next = cx.binary::<ADD, usize>(last, &E::constant(1));
     V {
         __rep: cx.binary::<MAX, usize>(&next, last),
-    }
-}
-
-/// `&slice[from..to]`.
-#[inline]
-pub fn sub_slice<E: Exec, T: Val>(
-    slice: &V<E, Slice<T>>,
-    from: &V<E, usize>,
-    to: &V<E, usize>,
-    site: &'static Site,
-    cx: &mut E,
-) -> Flow<V<E, Slice<T>>> {
-    let mut part = leaves::read(slice, cx);
-    let [_, first, length, _] = &mut part.__rep.0.__rep;
-    *length = sub_range(length, from, to, site, cx)?;
-    first.__rep = cx.binary::<ADD, usize>(first, from);
-    Ok(part)
-}
-
-// SAFETY: it keeps the rules of twins.
-unsafe impl<T: Val, const ACCESS: u8> Sequence for Slice<T, ACCESS> {
-    #[inline(always)]
-    fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
-        this.__rep.0[2]
     }
 }
 

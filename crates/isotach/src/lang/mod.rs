@@ -26,10 +26,13 @@ macro_rules! for_each_tuple {
 
 pub mod atomic;
 pub mod body;
+pub mod callable;
 pub mod calls;
+pub mod compare;
 #[cfg(feature = "num-complex")]
 pub mod complex;
 pub mod compound;
+pub mod convert;
 pub mod deposit;
 pub mod exec;
 pub mod fault;
@@ -38,6 +41,7 @@ pub mod hiding;
 pub mod host;
 pub mod identity;
 pub mod index;
+pub mod interval;
 pub mod iterate;
 pub mod leaves;
 pub mod lookup;
@@ -45,10 +49,13 @@ pub mod math;
 pub mod memory;
 pub mod message;
 pub mod methods;
+pub mod missing;
 pub mod operands;
 pub mod ops;
 pub mod order;
+pub mod overlap;
 pub mod ownership;
+pub mod part;
 pub mod print;
 pub mod range;
 pub mod reducer;
@@ -58,9 +65,12 @@ pub mod sealed;
 pub mod segments;
 pub mod sequence;
 mod serial_team;
+pub mod slices;
+mod sort;
 pub mod surface;
 pub mod team;
 pub mod value;
+pub mod variants;
 
 pub use isotach_compiler::ir::prim;
 pub use value::Element;

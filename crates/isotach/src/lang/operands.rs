@@ -5,7 +5,7 @@
 
 use std::ops::Index;
 
-use super::methods::Primitive;
+use super::convert::Primitive;
 use super::value::Val;
 
 /// A type whose operators mean the same for a reference to it.
@@ -75,6 +75,15 @@ impl<'a, A: 'a, B: From<&'a mut A>> APortableFromCannotAlsoTakeAReference<A, &'a
 
 /// Demands that `B` converts from `A` alone, and not from a reference to it.
 pub fn converts_values<B: APortableFromCannotAlsoTakeAReference<A, Which>, A, Which>() {}
+
+/// The same for `TryFrom`.
+pub trait APortableTryFromCannotAlsoTakeAReference<A, Which> {}
+
+impl<A, B> APortableTryFromCannotAlsoTakeAReference<A, ()> for B {}
+impl<'a, A: 'a, B: TryFrom<&'a A>> APortableTryFromCannotAlsoTakeAReference<A, &'a ()> for B {}
+
+/// Demands that `B` tries to convert from `A` alone, and not from a reference to it.
+pub fn attempts_values<B: APortableTryFromCannotAlsoTakeAReference<A, Which>, A, Which>() {}
 
 /// The same for `Index`, where the index or what is indexed could be a reference.
 pub trait APortableIndexCannotAlsoTakeAReference<I, Which> {}

@@ -2,12 +2,11 @@
 
 use std::ops;
 
+use super::compare::Ordered;
 use super::exec::Exec;
 use super::fault::{Cause, Flow, Site};
 use super::leaves::{assign, identical};
-use super::prim::{
-    ADD, AND, DIV, EQ, GE, GT, LE, LT, MUL, NE, NEG, NOT, OR, Prim, REM, SHL, SHR, SUB, XOR,
-};
+use super::prim::{ADD, AND, DIV, EQ, MUL, NE, NEG, NOT, OR, Prim, REM, SHL, SHR, SUB, XOR};
 use super::value::{Element, V, Val};
 
 /// A primitive integer or float.
@@ -274,8 +273,8 @@ unsafe impl UnaryOp<NOT, bool> for bool {
 ///
 /// It is a twin, and keeps the rules in `lang::exec`.
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot compare `{Self}` with `==`",
-    note = "put `#[portable]` above `#[derive(PartialEq)]`, or on the `impl PartialEq` block"
+    message = "a kernel cannot compare values of `{Self}`",
+    note = "put `#[portable]` above the `derive` of `PartialEq` or `PartialOrd`, or on the `impl PartialEq` block"
 )]
 pub unsafe trait Equal: Val {
     /// Applies it.
@@ -372,47 +371,6 @@ pub fn equal_variants<E: Exec, T: Val + PartialEq, const N: usize>(
         (!derived).then(|| format!("`{name}` has an `==` of its own, which a kernel cannot use; derive `PartialEq`, or use `match`"))
     })?;
     Ok(identical(a, b, cx))
-}
-
-/// `<`, `<=`, `>` and `>=`.
-///
-/// # Safety
-///
-/// It is a twin, and keeps the rules in `lang::exec`.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot order values of `{Self}`",
-    note = "compare numbers, such as its fields or `value as i32`"
-)]
-pub unsafe trait Ordered: Val {
-    /// Applies one.
-    fn __compare<const OP: u8, E: Exec>(
-        a: &V<E, Self>,
-        b: &V<E, Self>,
-        cx: &mut E,
-    ) -> Flow<V<E, bool>>;
-}
-
-// SAFETY: it keeps the rules of twins.
-unsafe impl<P: Number> Ordered for P {
-    #[inline]
-    fn __compare<const OP: u8, E: Exec>(a: &V<E, P>, b: &V<E, P>, cx: &mut E) -> Flow<V<E, bool>> {
-        const { assert!(matches!(OP, LT | LE | GT | GE | EQ)) };
-        Ok(V {
-            __rep: cx.compare::<OP, P>(P::__num(a), P::__num(b)),
-        })
-    }
-}
-
-// SAFETY: it keeps the rules of twins.
-unsafe impl Ordered for bool {
-    #[inline]
-    fn __compare<const OP: u8, E: Exec>(
-        a: &V<E, bool>,
-        b: &V<E, bool>,
-        cx: &mut E,
-    ) -> Flow<V<E, bool>> {
-        u32::__compare::<OP, E>(&Self::__cast(a, cx), &Self::__cast(b, cx), cx)
-    }
 }
 
 /// What `as` can turn into a number.

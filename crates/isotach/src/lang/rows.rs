@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut};
 use super::exec::{Exec, READ_WRITE};
 use super::fault::{Flow, Site};
 use super::index::{Indexed, IndexedMut, Spare};
-use super::lookup::{Found, Level, SharedSlice, Steps, UniqueSlice};
-use super::memory::{Grid, Handle, Slice, sub_slice};
+use super::lookup::Level;
+use super::memory::{Grid, Handle, Slice};
+use super::part::spanned;
 use super::sealed::{Answer, Call, dispatchers};
 use super::sequence::Sequence;
 use super::surface::View;
@@ -152,15 +153,47 @@ where
 }
 
 // SAFETY: it keeps the rules of twins.
-unsafe impl<T: Sequence> Sequence for Owned<T> {
+unsafe impl<T: Val> Sequence for Owned<Slice<T>> {
+    type Part = Self;
+
     #[inline(always)]
     fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
-        T::__length(&this.__rep)
+        Sequence::__length(&this.__rep)
+    }
+    #[inline]
+    unsafe fn __part<E: Exec>(
+        this: &V<E, Self>,
+        from: &V<E, usize>,
+        count: &V<E, usize>,
+        cx: &mut E,
+    ) -> V<E, Self> {
+        V {
+            // SAFETY: the slice has those elements, and they are the item's own too.
+            __rep: unsafe { Sequence::__part(&this.__rep, from, count, cx) },
+        }
+    }
+    #[inline(always)]
+    fn __restore<E: Exec>(_: &mut V<E, Self>, _: &V<E, Self>) {}
+    #[inline(always)]
+    fn __in_memory<E: Exec>(this: &V<E, Self>) -> V<E, Slice<T>> {
+        this.__rep
+    }
+}
+
+// SAFETY: it keeps the rules of twins.
+unsafe impl<T: Val> Sequence for Owned<Grid<T, 1>> {
+    spanned!();
+
+    #[inline(always)]
+    fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
+        Sequence::__length(&this.__rep)
     }
 }
 
 // SAFETY: it keeps the rules of twins.
 unsafe impl<T: Val> Sequence for Grid<T, 1> {
+    spanned!();
+
     #[inline(always)]
     fn __length<E: Exec>(this: &V<E, Self>) -> V<E, usize> {
         this.__rep.0.1[0][0]
@@ -171,20 +204,6 @@ impl<T: Handle> Handle for Owned<T> {
     #[inline]
     fn len<E: Exec>(this: &V<E, Self>, cx: &mut E) -> V<E, usize> {
         T::len(&this.__rep, cx)
-    }
-}
-
-impl<T: Val> Owned<Slice<T>> {
-    /// `&mut row[from..to]`.
-    #[inline]
-    pub fn part<E: Exec>(
-        this: &V<E, Self>,
-        from: &V<E, usize>,
-        to: &V<E, usize>,
-        site: &'static Site,
-        cx: &mut E,
-    ) -> Flow<V<E, Self>> {
-        sub_slice(&this.__rep, from, to, site, cx).map(|part| V { __rep: part })
     }
 }
 
@@ -300,20 +319,3 @@ impl<T> DerefMut for View<T, 1> {
 }
 
 impl<T> Level for View<T, 1> {}
-
-/// The steps of Rust's lookup that come before a slice's method, on a view.
-macro_rules! steps {
-    ($($kind:ident)*) => {$(
-        steps!($kind, View<T, 1>, N);
-        steps!($kind, &'a View<T, 1>, &'a View<T, 1>);
-        steps!($kind, &'a mut View<T, 1>, &'a mut View<T, 1>);
-    )*};
-    ($kind:ident, $receiver:ty, $outer:ty) => {
-        #[diagnostic::do_not_recommend]
-        impl<'a, T: 'a, O, N> Steps<'a, $receiver, N> for Found<[T], $kind, O> {
-            type Earlier = (N, View<T, 1>, $outer);
-        }
-    };
-}
-
-steps!(SharedSlice UniqueSlice);

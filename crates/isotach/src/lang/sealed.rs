@@ -13,8 +13,9 @@ use super::hiding::{Origin, Through};
 use super::ops::NOWHERE;
 use super::value::{V, Val, any};
 
-/// A tuple of references to a twin's arguments, and the executor.
-pub struct Call<'c, E, A>(A, &'c mut E, &'static Site);
+/// A tuple of references to a twin's arguments, and the executor. It is invariant in the tuple, or rustc would
+/// not infer a closure's parameters through it.
+pub struct Call<'c, E, A>(A, &'c mut E, &'static Site, PhantomData<fn(A) -> A>);
 
 impl<'c, E, A> Call<'c, E, A> {
     /// Seals them.
@@ -24,13 +25,13 @@ impl<'c, E, A> Call<'c, E, A> {
     /// The caller is a twin, and no argument is the handle of an output or of scratch.
     #[inline]
     pub unsafe fn new(arguments: A, cx: &'c mut E) -> Self {
-        Self(arguments, cx, NOWHERE)
+        Self(arguments, cx, NOWHERE, PhantomData)
     }
 
     /// The same, for a twin that reports a failure at its caller's line.
     #[inline]
     pub fn at(self, site: &'static Site) -> Self {
-        Self(self.0, self.1, site)
+        Self(self.0, self.1, site, PhantomData)
     }
 
     /// What [`Call::at`] was given.

@@ -50,6 +50,11 @@ pub trait Visit<E: Exec> {
     fn variant<P: Prim>(&mut self, rep: usize, host: usize, _blank: P) {
         self.num::<P>(rep, host);
     }
+    /// The leaves that `fields` shows are of the variant with that number, in the enum whose `E::Num<P>` is at `tag`.
+    #[inline(always)]
+    fn within<P: Prim>(&mut self, _tag: usize, _number: P, fields: impl FnOnce(&mut Self)) {
+        fields(self);
+    }
 }
 
 /// A type that a twin can hold.
@@ -57,11 +62,11 @@ pub trait Visit<E: Exec> {
 /// # Safety
 ///
 /// `__leaves` shows every part of `Rep` once, at its true offset. If `STORABLE`, the leaves at
-/// their plain offsets make up the whole of `Self`, but for padding. Unless `HOLDS_BORROW`,
+/// their plain offsets make up the whole of `Self`, but for padding, and are apart unless `OVERLAPS`. Unless `HOLDS_BORROW`,
 /// no part of it has a lifetime.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot hold `{Self}`",
-    note = "kernels hold integers up to 64 bits, floats, `bool`, arrays, tuples, `Option`, and types marked `#[portable]`"
+    note = "kernels hold integers up to 64 bits, floats, `bool`, arrays, tuples, `Option`, ranges, and types marked `#[portable]`; a function that is passed must be marked too"
 )]
 #[doc(hidden)]
 pub unsafe trait Val: Sized {
@@ -71,6 +76,8 @@ pub unsafe trait Val: Sized {
     const STORABLE: bool;
     /// Whether [`Element::__blank`] has only zero bytes.
     const BLANK_IS_ZEROS: bool;
+    /// Whether its leaves may overlap in memory, because it holds an enum with fields.
+    const OVERLAPS: bool = false;
     /// Whether it is a struct or an enum that is marked `#[portable]`.
     const IS_MARKED: bool = false;
     /// Whether it has a slice, a view or an atomic in it.
@@ -94,13 +101,8 @@ pub unsafe trait Val: Sized {
     /// An argument of this type was packed there.
     #[inline]
     unsafe fn __unpack<E: Exec>(word: &mut usize, cx: &mut E) -> V<E, Self> {
-        let at = *word;
-        *word += 1 + size_of::<Self>().div_ceil(8);
-        // SAFETY: by the caller's promise, this is memory with one `Self` in it.
-        unsafe {
-            let memory = cx.value_argument(at, size_of::<Self>());
-            leaves::load::<READ_ONLY, E, Self>(&memory, &E::constant(0), cx)
-        }
+        // SAFETY: an argument of this type is there.
+        unsafe { leaves::unpack(word, cx) }
     }
 
     /// What indexing a shared slice of this type gives.
@@ -129,8 +131,9 @@ pub unsafe trait Val: Sized {
 ///
 /// `#[portable]` implements it. It is not for implementing by hand.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a kernel's argument or a buffer's element",
-    note = "use a number, a `bool`, or a tuple, an array or a `#[portable]` `Copy` type made of those"
+    message = "`{Self}` cannot be a buffer's element or a reduction's result",
+    note = "use a number, a `bool`, or a tuple, an array or a `#[portable]` `Copy` type made of those",
+    note = "an `Option` has no fixed layout in memory; in its place use a `#[portable]` enum, such as `enum Maybe {{ Nothing, Just(u32) }}`"
 )]
 pub unsafe trait Element: Val + Copy + Send + Sync + 'static {
     /// Zero; for an enum, the variant numbered zero, or else the first.

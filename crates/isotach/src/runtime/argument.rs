@@ -6,11 +6,14 @@ use std::marker::PhantomData;
 use super::packer::Packer;
 use super::value::Value;
 use crate::lang::Element;
+use crate::lang::overlap::known_words;
+use crate::lang::scalar::Scalar;
+use crate::lang::value::Val;
 use crate::launch::record::Use;
 
 /// What a launcher takes for a parameter of type `P`.
 ///
-/// For an [`Element`] that is a `P`, a `&P` or a [`&Value<P>`](Value). For a `#[portable]` struct
+/// For a value that is a `P` or a `&P`, or for an [`Element`] also a [`&Value<P>`](Value). For a `#[portable]` struct
 /// of slices and views it is what the struct's `bind` returns, or a reference to that.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a parameter of type `{P}`",
@@ -53,6 +56,23 @@ impl<S, F> fmt::Debug for Bound<'_, S, F> {
     }
 }
 
+/// Packs a value from the host: as its bytes, or a leaf at a time if it has no layout in memory.
+#[inline]
+fn pack<T: Val>(value: &T, packer: &mut Packer<'_>, name: &'static str) {
+    const {
+        assert!(
+            !T::HOLDS_BORROW,
+            "a kernel's argument cannot hold a slice of the host's; pass what the struct's `bind` returns"
+        );
+    }
+    if const { T::STORABLE } {
+        return packer.immediate(value, name);
+    }
+    for word in known_words(&value.__lift::<Scalar>()).iter().flatten() {
+        packer.immediate(word, name);
+    }
+}
+
 macro_rules! arguments {
     ($([$($generics:tt)*] $parameter:ty, $argument:ty, |$this:ident, $packer:ident, $name:ident| $pack:expr;)*) => {$(
         impl<$($generics)*> Sealed<$parameter> for $argument {}
@@ -68,8 +88,8 @@ macro_rules! arguments {
 }
 
 arguments! {
-    [T: Element] T, T, |value, packer, name| packer.immediate::<T>(value, name);
-    [T: Element] T, &T, |value, packer, name| packer.immediate::<T>(*value, name);
+    [T: Val] T, T, |value, packer, name| pack::<T>(value, packer, name);
+    [T: Val] T, &T, |value, packer, name| pack::<T>(*value, packer, name);
     [T: Element] T, &Value<T>, |value, packer, name| packer.value::<T>(value, name);
     [S, F: Fn(&mut Packer<'_>)] S, Bound<'_, S, F>, |bound, packer, name| packer.fields(name, &bound.pack);
     [S, F: Fn(&mut Packer<'_>)] S, &Bound<'_, S, F>, |bound, packer, name| packer.fields(name, &bound.pack);

@@ -246,7 +246,7 @@ impl<'s> Packer<'s> {
 
     /// A value from the host.
     #[inline]
-    pub(super) fn immediate<T: Element>(&mut self, value: &T, name: &'static str) {
+    pub(super) fn immediate<T>(&mut self, value: &T, name: &'static str) {
         self.begin(name);
         self.recorder.queue.recording().words.push(Word::new(0));
         // SAFETY: it is a reference.

@@ -9,6 +9,7 @@ use crate::lang::body::{Body, Items};
 use crate::lang::exec::{Exec, Outlined, Place};
 use crate::lang::fault::{Cause, Flow, Site};
 use crate::lang::leaves::{self, Leafwise};
+use crate::lang::overlap;
 use crate::lang::prim::{NOT, Prim, Type};
 use crate::lang::range::{ItemSet, RangeKind};
 use crate::lang::reducer::Reducer;
@@ -74,6 +75,12 @@ fn all_indices(indices: &[Handle]) -> V<Trace, [usize; 4]> {
 }
 
 fn joining<T: Element, R: Reducer<T>>(both: Option<&[Handle]>, cx: &mut Trace) -> Flow<Leaves> {
+    const {
+        assert!(
+            !T::OVERLAPS,
+            "a kernel cannot reduce an enum with fields; reduce a struct or a tuple that holds a field-less enum beside the data"
+        );
+    }
     take_apart(match both {
         Some(both) => R::__iso_join(&assemble(both), &assemble(&both[both.len() / 2..]), cx),
         None => R::__iso_identity(cx),
@@ -245,8 +252,10 @@ impl Exec for Trace {
         unsafe fn value_argument(&mut self, word: usize, size: usize) -> Handle { self.add_value(word, size) }
         fn table<T: Element>(&mut self, table: &[T]) -> Handle {
             let layout = leaves_of::<T>(leaves::blank()).layout;
-            // SAFETY: that is the layout of each element.
-            unsafe { self.copy_table(table.as_ptr().cast(), table.len(), size_of::<T>(), &layout) }
+            let copy = if const { T::OVERLAPS } { Some(overlap::initialised(table)) } else { None };
+            let start = copy.as_ref().map_or(table.as_ptr().cast(), Vec::as_ptr);
+            // SAFETY: that is the layout of each element, and each leaf's bytes are initialised.
+            unsafe { self.copy_table(start, table.len(), size_of::<T>(), &layout) }
         }
         unsafe fn load<const ACCESS: u8, P: Prim>(&mut self, place: &Place<Self>) -> Handle { self.add_load(ACCESS, P::TYPE, place) }
         unsafe fn store<const ACCESS: u8, P: Prim>(&mut self, place: &Place<Self>, value: &Handle) { self.add_store(ACCESS, place, value); }

@@ -109,8 +109,20 @@ macro_rules! refused {
 }
 
 refused!(
-    bodies, borrows, disguises, forgeries, hiding, items, namesakes, privacy, races, signatures,
-    team_races, types
+    bodies,
+    borrows,
+    disguises,
+    forgeries,
+    hiding,
+    items,
+    namesakes,
+    privacy,
+    races,
+    signatures,
+    team_races,
+    types,
+    unmarked,
+    unmarked_trait
 );
 
 /// These errors come only once the types are known, so rustc must generate code.
@@ -127,6 +139,41 @@ fn a_clone_that_may_be_hand_written_is_refused() {
         let error = format!("a kernel cannot clone `{name}`");
         assert!(printed.contains(&error), "{name}: {printed}");
     }
+}
+
+#[test]
+fn what_only_an_instance_shows_is_refused() {
+    let built = rustc(
+        "refused/instances",
+        "--edition=2024 --crate-type=lib --emit=obj",
+    );
+    let printed = String::from_utf8(built.stderr).unwrap();
+    for error in [
+        "cannot reduce an enum with fields",
+        "an enum with fields as an `Atomic`",
+        "cannot pass a local array",
+    ] {
+        assert!(printed.contains(error), "{error}: {printed}");
+    }
+}
+
+#[test]
+fn a_type_that_is_not_marked_is_not_reported_as_a_missing_hidden_name() {
+    let built = rustc(
+        "refused/unmarked_types",
+        "--edition=2024 --crate-type=lib --emit=metadata",
+    );
+    let printed = String::from_utf8(built.stderr).unwrap();
+    for words in [
+        "a kernel cannot hold `Cube`",
+        "a kernel cannot hold `Phase`",
+        "a function that is passed must be marked too",
+        "an `Option` has no fixed layout in memory",
+    ] {
+        assert!(printed.contains(words), "{words}: {printed}");
+    }
+    let mut errors = printed.lines().filter(|line| line.starts_with("error"));
+    assert_eq!(errors.find(|error| error.contains("`__")), None);
 }
 
 #[test]

@@ -49,7 +49,11 @@ macro_rules! same_as_rust {
     )*};
 }
 
+mod adapters;
+mod closures;
+mod comparing;
 mod declarations;
+mod enums;
 mod inference;
 mod iterators;
 mod lending;
@@ -57,6 +61,7 @@ mod namesakes;
 mod order;
 mod references;
 mod shadowing;
+mod slices;
 mod unrun;
 mod writes;
 

@@ -1,11 +1,13 @@
 //! The methods of `f32` and `f64`.
 
+use std::cmp::Ordering;
 use std::ops::Neg;
 
 use isotach_macros::standard as portable;
 
 use super::integer::Integer;
 use super::{double, intrinsic, single};
+use crate::lang::compare::order_of_two;
 use crate::lang::ops::Number;
 
 /// Declares [`Float`] and implements it. Each listed constant is std's, and each listed method is
@@ -54,6 +56,13 @@ macro_rules! float {
             $(fn $name($($x $(: $t)?),*) -> $result { $format::$name($($x),*) })*
         }
     };
+}
+
+/// A float's bits as a signed integer that is in the same order as the float.
+#[portable]
+fn rank<B: Integer>(bits: B) -> B::Signed {
+    let sign = bits.cast_signed() >> (B::BITS - 1);
+    bits.cast_signed() ^ intrinsic::cast::<_, B::Signed>(sign.cast_unsigned() >> 1u32)
 }
 
 float! {
@@ -307,6 +316,10 @@ float! {
         /// Whether the sign bit is clear, as it is in +0.
         fn is_sign_positive(self) -> bool {
             !self.is_sign_negative()
+        }
+        /// IEEE 754's total order, in which −0 is below +0 and a NaN is at the end that its sign says.
+        fn total_cmp(&self, other: &Self) -> Ordering {
+            order_of_two(&rank(self.to_bits()), &rank(other.to_bits()))
         }
     }
 }

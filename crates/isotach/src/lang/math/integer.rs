@@ -271,11 +271,15 @@ pub fn high_product<T: Integer>(a: T, b: T) -> T {
 #[allow(missing_docs)]
 pub trait Boolean {
     fn then_some<T: Val>(self, value: T) -> Option<T>;
+    fn then<T: Val>(self, make: impl FnOnce() -> T) -> Option<T>;
 }
 
 #[portable]
 impl Boolean for bool {
     fn then_some<T: Val>(self, value: T) -> Option<T> {
         if self { Some(value) } else { None }
+    }
+    fn then<T: Val>(self, make: impl FnOnce() -> T) -> Option<T> {
+        if self { Some(make()) } else { None }
     }
 }

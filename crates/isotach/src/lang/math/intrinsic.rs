@@ -7,11 +7,11 @@ use crate::lang::fault::Flow;
 use crate::lang::identity::{Callees, Function};
 use crate::lang::ops::Number;
 use crate::lang::prim;
-use crate::lang::value::V;
+use crate::lang::value::{V, Val};
 
 /// Declares the type that a function's twin hangs on, with the proof that a call names that function.
 macro_rules! twin_type {
-    ($name:ident<$($generic:ident),*>($($x:ident: $t:ident),*) -> $result:ident) => {
+    ($name:ident<$($generic:ident),*: $bound:ident>($($x:ident: $t:ident),*) -> $result:ident) => {
         pub enum $name {}
 
         // SAFETY: each twin in this file is public, and only hands its arguments to the executor.
@@ -19,10 +19,9 @@ macro_rules! twin_type {
 
         impl $name {
             #[allow(dead_code, reason = "some are only called by hand")]
-            pub fn __iso_callees<$($generic: Number,)* E: Exec, F>(
+            pub fn __iso_callees<$($generic: $bound,)* E: Exec, F>(
                 named: F,
-                $(_: &V<E, $t>,)*
-                _result: &V<E, $result>,
+                _twin: impl FnOnce($(&V<E, $t>,)* &mut E) -> Flow<V<E, $result>>,
                 _written: std::marker::PhantomData<()>,
             ) -> impl Sized {
                 Callees(named, $name::<$($generic),*>)
@@ -39,7 +38,7 @@ macro_rules! intrinsics {
             T::$operation $(::<{ prim::$op }>)? ($($x),*)
         }
 
-        twin_type!($name<T>($($x: T),*) -> T);
+        twin_type!($name<T: Number>($($x: T),*) -> T);
 
         impl $name {
             #[inline]
@@ -75,7 +74,7 @@ pub fn reinterpret<A: Number, B: Number>(x: A) -> B {
     B::from_word(x.to_word())
 }
 
-twin_type!(reinterpret<A, B>(x: A) -> B);
+twin_type!(reinterpret<A, B: Number>(x: A) -> B);
 
 impl reinterpret {
     #[inline]
@@ -91,7 +90,7 @@ pub fn cast<A: Number, B: Number>(x: A) -> B {
     x.cast()
 }
 
-twin_type!(cast<A, B>(x: A) -> B);
+twin_type!(cast<A, B: Number>(x: A) -> B);
 
 impl cast {
     #[inline]
@@ -106,7 +105,7 @@ pub fn or_bits<T: Number>(a: T, b: T) -> T {
     T::from_word(a.to_word() | b.to_word())
 }
 
-twin_type!(or_bits<T>(a: T, b: T) -> T);
+twin_type!(or_bits<T: Number>(a: T, b: T) -> T);
 
 impl or_bits {
     #[inline]
@@ -128,5 +127,21 @@ impl or_bits {
         } else {
             through::<u64, T, E>(a, b, cx)
         })
+    }
+}
+
+/// `*x`, for a type that need not be `Copy`. Nothing that a twin holds has a destructor.
+#[inline]
+pub fn copy_of<T: Val>(x: &T) -> T {
+    // SAFETY: the copy's slices are those of `x`, which is a `T` too.
+    unsafe { T::__lower(&x.__lift()) }
+}
+
+twin_type!(copy_of<T: Val>(x: T) -> T);
+
+impl copy_of {
+    #[inline]
+    pub fn twin<T: Val, E: Exec>(x: &V<E, T>, cx: &mut E) -> Flow<V<E, T>> {
+        Ok(crate::lang::leaves::read(x, cx))
     }
 }

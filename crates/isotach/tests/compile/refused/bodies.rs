@@ -7,18 +7,6 @@ fn text(i: usize, x: &[f32], y: &mut [f32]) {
 }
 
 #[kernel]
-fn range(i: usize, x: &[f32], y: &mut [f32]) {
-    let range = 0..i;
-    //~ `0..i`: a kernel cannot hold a range; write it in the `for`, or keep its two ends
-}
-
-#[kernel]
-fn endless_range(i: usize, x: &[f32], y: &mut [f32]) {
-    for k in 0.. {}
-    //~ `0..`: a kernel's range needs both of its ends; write `a..b`, or use `loop`
-}
-
-#[kernel]
 fn unsafe_block(i: usize, x: &[f32], y: &mut [f32]) {
     y[i] = unsafe { *x.get_unchecked(i) };
     //~ `unsafe { *x.get_unchecked(i) }`: a kernel is safe Rust; use indexing, whose checks cost little
@@ -28,12 +16,6 @@ fn unsafe_block(i: usize, x: &[f32], y: &mut [f32]) {
 fn asynchronous(i: usize, x: &[f32], y: &mut [f32]) {
     let later = async {};
     //~ `async {}`: a kernel cannot be asynchronous; its launch already is
-}
-
-#[kernel]
-fn let_in_a_chain(i: usize, x: &[f32], y: &mut [f32]) {
-    if i > 0 && let Some(k) = Some(1) {}
-    //~ `let Some(k) = Some(1)`: in a kernel, `let` can only come first in a condition; nest another `if let`
 }
 
 #[kernel]
@@ -64,22 +46,16 @@ fn references_in_one_name(i: usize, x: &[f32], y: &mut [f32]) {
 }
 
 #[kernel]
-fn ref_mut(i: usize, x: &[f32], y: &mut [f32]) {
-    let ref mut a = 1;
-    //~ `ref mut a`: a kernel cannot bind with `ref mut`; write `let name = &mut …`
-}
-
-#[kernel]
 fn stored_closure(i: usize, x: &[f32], y: &mut [f32]) {
     let pair = (|| 1, 2);
-    //~ `|| 1`: a kernel's closure must be bound with `let`, or given straight to a team, an iterator, an `Option` or `array::from_fn`
+    //~ `|| 1`: a kernel's closure must be bound with `let`, or be an argument
 }
 
 #[kernel]
 fn copied_closure(i: usize, x: &[f32], y: &mut [f32]) {
     let f = || 1;
-    let g = f;
-    //~ `f`: a kernel's closure can only be called; to pass code around, implement a `#[portable]` trait
+    let both = [f, f];
+    //~ `f`: a kernel's closure can only be called, or passed to a function
 }
 
 #[kernel]
@@ -99,7 +75,7 @@ fn closure_arity(i: usize, x: &[f32], y: &mut [f32]) {
 #[kernel]
 fn called_value(i: usize, x: &[f32], y: &mut [f32]) {
     y[i] = (x[i])(1.0);
-    //~ `(x[i])`: a kernel can call a `#[portable]` function by its name, or a closure bound with `let`
+    //~ `(x[i])`: a kernel can call a `#[portable]` function by its name, or a closure that is a parameter or is bound with `let`
 }
 
 #[kernel]
@@ -119,12 +95,6 @@ fn configured(i: usize, x: &[f32], y: &mut [f32]) {
     #[cfg(unix)]
     //~ `#[cfg(unix)]`: a kernel cannot have `#[cfg]` inside it; write `if cfg!(…)`
     let a = 1;
-}
-
-#[kernel]
-fn inner_function(i: usize, x: &[f32], y: &mut [f32]) {
-    fn helper() {}
-    //~ `fn helper() {}`: a kernel can hold only `const`, `use` and `type` items; move this one out, and mark it `#[portable]`
 }
 
 #[kernel]
@@ -149,35 +119,67 @@ fn stray_break(i: usize, x: &[f32], y: &mut [f32]) {
 #[kernel]
 fn collected(i: usize, x: &[f32], y: &mut [f32]) {
     let v: Vec<f32> = x.iter().copied().collect();
-    //~ `collect`: in a kernel, an iterator heads a `for` or ends in `sum`, `product`, `fold`, `reduce`, `count`, `min`, `max`, `any`, `all`, `find`, `position` or `for_each`; write the loop
-}
-
-#[kernel]
-fn other_adapter(i: usize, x: &[f32], y: &mut [f32]) {
-    for v in x.iter().chain(x) {}
-    //~ `chain`: a kernel's iterator takes `rev`, `step_by`, `skip`, `take`, `enumerate`, `zip` and `copied`, and after those `map` and `filter`; do the rest in the loop's body
-}
-
-#[kernel]
-fn leading_rest(i: usize, x: &[f32], y: &mut [f32]) {
-    let [.., last] = [1, 2, 3];
-    //~ `..`: in a kernel, `..` can only end a pattern; write `_` for each part
-}
-
-#[kernel]
-fn binding_in_alternatives(i: usize, x: &[f32], y: &mut [f32]) {
-    let ((a, 0) | (_, a)) = (i, i);
-    //~ `(a, 0) | (_, a)`: in a kernel, a pattern with `|` cannot bind names; write an arm for each case
+    //~ `collect`: a kernel cannot call `collect` on an iterator: it is not supported in kernels; write the loop, or see Isotach's docs/language.md for those that are
 }
 
 #[kernel]
 fn empty_braces(i: usize, x: &[f32], y: &mut [f32]) {
     if let Option::None {} = Some(i) {}
-    //~ `Option::None {}`: in a kernel, write this pattern without its braces, or as `_`
+    //~ `Option`: a kernel knows no variant of `Option<usize>` that has fields and this name
 }
 
 #[kernel]
 fn wide_integer(i: usize, x: &[f32], y: &mut [f32]) {
     let a = i as u128;
     //~ `u128`: a kernel cannot hold this type; use integers up to 64 bits, `f32`, `f64` or `bool`
+}
+
+#[kernel]
+fn inner_struct(i: usize, x: &[f32], y: &mut [f32]) {
+    struct Local;
+    //~ `struct Local;`: a kernel can hold only `fn`, `const`, `use` and `type` items; move this one out, and mark it `#[portable]`
+}
+
+#[kernel]
+fn leading_rest(i: usize, x: &[f32], y: &mut [f32]) {
+    let (.., last) = (1, 2, 3);
+    //~ `..`: in a kernel, `..` can only end a tuple's pattern; write `_` for each part
+}
+
+#[kernel]
+fn advanced_range(i: usize, x: &[f32], y: &mut [f32]) {
+    let mut steps = 0..i;
+    steps.any(|k| k == 2);
+    //~ `steps`: a kernel cannot advance a range that has a name; bind `(a..b).into_iter()` instead
+}
+
+#[kernel]
+fn both_ends(i: usize, x: &[f32], y: &mut [f32]) {
+    let mut items = x.iter().map(|v| v + 1.0).take(3);
+    items.next_back();
+    //~ `next_back`: a kernel can take from both ends of an iterator only if it has no adapters but `map` and `filter`; index the slice instead
+}
+
+#[kernel]
+fn paused_inner_loop(i: usize, x: &[f32], y: &mut [f32]) {
+    for pair in x.iter().zip((0..i).flat_map(|k| 0..k)) {}
+    //~ `zip`: a kernel cannot pause `flat_map` or `flatten`, as this would; write the two loops
+}
+
+#[kernel]
+fn held_optional_reference(i: usize, x: &[f32], y: &mut [f32]) {
+    let mut v = [0; 2];
+    match v.get_mut(i) { found => {} }
+    //~ `found`: a kernel cannot hold an `Option` of a `&mut`; match it with `Some(name)` at once
+}
+
+#[portable]
+fn twice(mut act: impl FnMut(usize)) {
+    (0..2).for_each(|k| act(k));
+}
+
+#[kernel]
+fn closure_writes_anywhere(i: usize, x: &[f32], y: &mut [f32]) {
+    twice(|k| y[k] = 0.0);
+    //~ `k`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
 }

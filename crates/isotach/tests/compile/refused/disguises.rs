@@ -75,7 +75,7 @@ mod teams {
     fn owns_half_an_index(i: usize, team: Team, y: &mut isotach::View<u32, 2>) {
     //~ E0308
         team.for_each([4, 4], |[row]| y[[i, row]] += 1);
-        //~ `for_each`: no method named `__find_for_each` found for struct `teams::Team` in the current scope
+        //~ `for_each`: a kernel cannot call this method: it is not supported in kernels, or is not marked `#[portable]`
         //~ E0308
     }
 }

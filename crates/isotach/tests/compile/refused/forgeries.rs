@@ -45,12 +45,12 @@ impl Sequence for Point {
 
 #[forbid(unsafe_code)]
 impl Reducer<f32> for Point {
-    type __Verdicts = ();
+    type ThisImplIsNotMarkedPortable = ();
     fn identity() -> f32 { 0.0 }
     fn join(a: f32, _: f32) -> f32 { a }
     fn __iso_identity<E: Exec>(_: &mut E) -> Flow<V<E, f32>> { any() }
     fn __iso_join<E: Exec>(a: &V<E, f32>, _: &V<E, f32>, _: &mut E) -> Flow<V<E, f32>> { Ok(*a) }
-    unsafe fn __MARK_THIS_IMPL_PORTABLE() {}
+    unsafe fn mark_this_impl_portable() {}
     //~ unsafe_code
 }
 
@@ -118,12 +118,14 @@ mod impostors {
     #[portable]
     fn calls_a_method(plain: Plain) { plain.expects_values() }
     //~ E0061
-    //~ E0599
+    //~ `expects_values`: a kernel cannot call this method: it is not supported in kernels, or is not marked `#[portable]`
+    //~ `expects_values`: a kernel cannot call this method: it is not supported in kernels, or is not marked `#[portable]`
     //~ E0308
 
     #[portable]
     fn calls_by_path() { Plain::make() }
-    //~ E0599
+    //~ `make`: a kernel cannot call this function, which is not marked `#[portable]`
+    //~ `make`: a kernel cannot call this function, which is not marked `#[portable]`
 
     fn forged() {}
 

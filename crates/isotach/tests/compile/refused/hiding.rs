@@ -138,12 +138,13 @@ mod constructors {
     //~ E0532
 
     #[isotach::portable]
+    //~ `#[isotach::portable]`: a kernel knows no variant of `Option<_>` that has fields and this name
     fn wraps(x: bool) -> Option<bool> { Just(x) }
-    //~ E0005
+    //~ `Just`: a kernel knows no variant of `Option<_>` that has fields and this name
 
     #[isotach::portable]
     fn unwraps(x: Option<bool>) -> bool { if let Just(x) = x { x } else { true } }
-    //~ E0005
+    //~ `Just`: a kernel knows no variant of `Option<bool>` that has fields and this name
 }
 
 mod methods {

@@ -10,7 +10,7 @@ fn with_an_option() {}
 
 #[portable]
 mod module {}
-//~ `mod module {}`: `#[portable]` goes on a function, a struct, a field-less enum, a trait or an `impl` block
+//~ `mod module {}`: `#[portable]` goes on a function, a struct, an enum, a trait or an `impl` block
 
 #[portable]
 fn Capitalised(x: f32) -> f32 { x }
@@ -33,12 +33,24 @@ fn pattern_for_a_reference((a, b): &mut (f32, f32)) {}
 //~ `(a, b)`: give a `&mut` parameter a plain name
 
 #[portable]
-enum WithData { Circle(f32) }
-//~ `(f32)`: a portable enum's variants have no fields; use a struct that holds a field-less enum beside the data
+enum Borrowing<'a> { Row(&'a [f32]) }
+//~ `'a`: a portable enum cannot borrow; hold the value, or an index
+
+#[portable]
+enum Status { Ok(u32), Lost }
+//~ `Ok`: a kernel takes this name for std's variant; give this one another
+
+#[portable]
+fn copies_a_closure(count: impl FnMut() + Copy) {}
+//~ `Copy`: a kernel cannot copy a closure that may change what it holds; pass `&mut` of it instead
+
+#[portable]
+fn lends_a_slice(fill: impl Fn(&mut [f32])) {}
+//~ `&mut [f32]`: a kernel's closure cannot take a slice or a view by `&mut`; take `&mut [T; N]`, or return the value
 
 #[portable]
 enum Empty {}
-//~ `Empty`: a portable enum has at least one variant, and no generic parameters
+//~ `Empty`: a portable enum has at least one variant, and is generic only if it has fields
 
 #[portable]
 #[repr(C)]
@@ -73,7 +85,7 @@ impl PartialEq<f32> for Point {
 
 #[portable]
 impl PartialOrd for Point {
-//~ `PartialOrd`: a kernel can only order numbers; give the type a method such as `is_less`
+//~ `PartialOrd`: a kernel can only use an order that is derived; derive it, or give the type a method such as `is_less`
     fn partial_cmp(&self, _: &Self) -> Option<std::cmp::Ordering> { None }
 }
 

@@ -179,7 +179,7 @@ mod receivers {
 
     #[portable]
     fn chooses_between_portable_ones(lent: &Ball) -> u32 { lent.both() }
-    //~ E0034
+    //~ `both`: this type has another method of this name, which takes its receiver another way, and a kernel cannot choose between them
 }
 
 mod unmarked_traits {

@@ -59,7 +59,7 @@ fn function_pointer(i: usize, f: fn(f32) -> f32) {}
 
 #[kernel]
 fn closure(i: usize, f: impl Fn(f32) -> f32) {}
-//~ `Fn(f32) -> f32`: kernel code cannot take a closure; take a type that implements a `#[portable]` trait
+//~ `Fn(f32) -> f32`: only a portable function can take a closure, as a parameter of its own; here, take a type that implements a `#[portable]` trait
 
 #[kernel]
 fn pointer(i: usize, p: *const f32) {}

@@ -3,10 +3,6 @@ use isotach::prelude::*;
 #[derive(Clone, Copy)]
 struct Unmarked(f32);
 
-fn unmarked(x: f32) -> f32 {
-    x
-}
-
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 #[portable]
 struct Point(f32);
@@ -35,13 +31,6 @@ impl Shape for Point {
 }
 
 #[kernel]
-fn calls_an_unmarked_function(i: usize, p: Point, y: &mut [f32]) {
-    y[i] = unmarked(1.0);
-    //~ E0433
-    //~ E0573
-}
-
-#[kernel]
 fn applies_an_unmarked_operator(i: usize, p: Point, y: &mut [f32]) {
     y[i] = -p;
     //~ `-`: a kernel cannot use this operator on `Point`
@@ -51,13 +40,13 @@ fn applies_an_unmarked_operator(i: usize, p: Point, y: &mut [f32]) {
 #[kernel]
 fn compares_with_an_unseen_derive(i: usize, p: Point, y: &mut [f32]) {
     if p == p {}
-    //~ `=`: a kernel cannot compare `Point` with `==`
+    //~ `=`: a kernel cannot compare values of `Point`
 }
 
 #[kernel]
 fn orders_structs(i: usize, p: Point, y: &mut [f32]) {
     if p < p {}
-    //~ `<`: a kernel cannot order values of `Point`
+    //~ `<`: a kernel cannot compare values of `Point`
 }
 
 mod impostor {
