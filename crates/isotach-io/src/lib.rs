@@ -47,5 +47,6 @@ pub mod __private {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide/09-files.md")]
 #[doc = include_str!("../../../docs/files.md")]
 struct Manual;

@@ -65,5 +65,6 @@ fn invalid(message: impl Into<String>) -> Error {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide/10-clusters.md")]
 #[doc = include_str!("../../../docs/clusters.md")]
 struct Clusters;

@@ -37,5 +37,6 @@ pub use dtype::{Bool, Dtype};
 pub use run::{exception, run, run_on};
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide/11-python.md")]
 #[doc = include_str!("../../../docs/python.md")]
 struct Manual;
