@@ -97,6 +97,7 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/writes.md")]
 #[doc = include_str!("../../../docs/same-bits.md")]
+#[doc = include_str!("../../../docs/coming-from.md")]
 #[doc = include_str!("../../../docs/streams.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/profiling.md")]
