@@ -2,6 +2,14 @@
 //! [`Race`](crate::tune::Race)s. No item runs twice, and no choice changes a result.
 //!
 //! A choice is a [`Parameter`]. `menu` lists those of a kernel, and `batch` those of a whole batch.
+//!
+//! A candidate gets three turns, or eight pieces of a launch, and one that is far behind drops out after
+//! two. A rival must be 4% faster to win. Races are run again at growing intervals, which settle at 256
+//! times what the last one took. An item's cost is measured again at once if a batch takes over four
+//! times as long as predicted.
+//!
+//! The first launch of a class always forks, since its items may be heavy. A settled loop of tiny batches
+//! reads the clock for one batch in 128.
 
 mod batch;
 mod class;
