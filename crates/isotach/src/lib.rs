@@ -101,4 +101,6 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/streams.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/profiling.md")]
+#[doc = include_str!("../../../docs/cpu.md")]
+#[doc = include_str!("../../../docs/gpus.md")]
 struct Manual;
