@@ -18,10 +18,6 @@ use tune::table::Table;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let table = Table::parse(bytes, "");
-    table.report_damage();
-    for row in &table.rows {
-        table.shape(row, |_, _| Ok(true));
-    }
     let text = table.bytes();
     let again = Table::parse(&text, "");
     assert_eq!(
@@ -30,4 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "{}",
         text.escape_ascii()
     );
+    for row in table.into_rows() {
+        row.accepted(&|_, _| Ok(true));
+    }
 });

@@ -98,7 +98,8 @@ pub mod machine {
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};
-    pub use crate::tune::shown::{Listing, Outcome, Trial};
+    pub use crate::tune::subject::{Outcome, Trial};
+    pub use crate::tune::table::Row as Listing;
 }
 
 /// The portable traits of numbers.

@@ -11,7 +11,7 @@ use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Pr
 use crate::launch::error::Result;
 use crate::launch::plan::Plan;
 use crate::launch::record::Batch;
-use crate::tune::{self, Identity, Tuning};
+use crate::tune::{self, Tuning};
 
 /// A device that runs on the host's processor.
 pub struct Cpu {
@@ -42,14 +42,7 @@ impl Cpu {
         let mut traits = vec![settings.isa.name().to_owned(), format!("{threads} threads")];
         traits.extend(cfg!(debug_assertions).then(|| "debug".to_owned()));
         let DeviceInfo { name, model, .. } = &cpu.info;
-        cpu.engine.tuning = Tuning::open(
-            &Identity {
-                name,
-                model,
-                traits: &traits,
-            },
-            tuning,
-        )?;
+        cpu.engine.tuning = Tuning::open(name, model, &traits, tuning)?;
         Ok(cpu)
     }
 

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use isotach_compiler::ir::{Statement, visit};
+
 use super::convention::Capabilities;
 use super::shape::{LOCAL, Shapes, group_sizes};
 use crate::launch::error::{Error, ErrorKind};
 use crate::launch::record::Dispatch;
-use crate::tune::{self, COLUMNS, Parameter, Shape, Subject, Tunable, Tuning};
-use isotach_compiler::ir::{Statement, visit};
+use crate::tune::{self, Parameter, Shape, Tunable, Tuning};
 
 /// The groups for each compute unit that are tried with the default size. The last gives most
 /// ranges a group for each tile.
@@ -24,52 +25,25 @@ pub struct Shaper {
     pub tuning: Tuning,
     /// The shapes of a launch that they say nothing of.
     pub defaults: Shapes,
-    capabilities: Capabilities,
-    /// By kernel, its latest size class and the subject of that.
-    recent: Vec<Option<(u32, Subject)>>,
+    pub capabilities: Capabilities,
     /// The kernels and shapes that the device has turned out not to run.
-    refused: HashSet<(usize, Shape)>,
+    pub refused: HashSet<(usize, Shape)>,
 }
 
 impl Shaper {
-    /// One that has met no launch.
-    pub fn new(tuning: Tuning, defaults: Shapes, capabilities: Capabilities) -> Self {
-        Self {
-            tuning,
-            defaults,
-            capabilities,
-            recent: Vec::new(),
-            refused: HashSet::new(),
-        }
-    }
-
     /// A launch's subject, unless it has no items or their number is not known.
-    fn subject(&mut self, launch: &Dispatch) -> Option<Subject> {
-        let size = (launch.items.checked_ilog2()).filter(|_| !launch.is_counted())?;
-        self.recent
-            .resize(self.recent.len().max(launch.id + 1), None);
-        let recent = &mut self.recent[launch.id];
-        if recent.is_none_or(|(known, _)| known != size) {
-            let choices = Choices {
-                launch,
-                defaults: &self.defaults,
-                capabilities: &self.capabilities,
-            };
-            *recent = Some((size, self.tuning.subject(&[launch], &choices)));
-        }
-        recent.map(|(_, subject)| subject)
+    fn subject(&mut self, launch: &Dispatch) -> Option<usize> {
+        let menu = Menu(launch, &self.defaults, &self.capabilities);
+        (launch.items > 0 && !launch.is_counted()).then(|| self.tuning.subject(&[launch], &menu))
     }
 
     /// A launch's subject, if the tuner is still trying shapes on that.
-    pub fn race(&mut self, launch: &Dispatch) -> Option<Subject> {
-        self.subject(launch)
-            .filter(|&subject| self.tuning.is_racing(subject))
+    pub fn race(&mut self, launch: &Dispatch) -> Option<usize> {
+        (self.subject(launch)).filter(|&subject| self.tuning.subjects[subject].race.is_running)
     }
 
     fn shape(&mut self, launch: &Dispatch) -> Shape {
-        let chosen = self
-            .subject(launch)
-            .map(|subject| self.tuning.shape(subject));
+        let chosen = (self.subject(launch)).map(|it| self.tuning.subjects[it].race.next());
         let runs = |&shape: &Shape| !self.refused.contains(&(launch.id, shape));
         chosen.filter(runs).unwrap_or_default()
     }
@@ -80,26 +54,16 @@ impl Shaper {
     }
 
     /// All the others that the tuner may give it.
-    pub fn candidates(&self, launch: &Dispatch) -> impl Iterator<Item = Shapes> {
-        let choices = Choices {
-            launch,
-            defaults: &self.defaults,
-            capabilities: &self.capabilities,
-        };
-        choices
-            .candidates()
-            .into_iter()
-            .map(|shape| self.defaults.with(shape))
+    pub fn rivals(&self, launch: &Dispatch) -> Vec<Shape> {
+        Menu(launch, &self.defaults, &self.capabilities).rivals()
     }
 
     /// Puts a launch that could not be scheduled back to the defaults, unless it had those.
     pub fn give_up(&mut self, launch: &Dispatch, error: &Error) -> bool {
-        let shape = self.shape(launch);
+        let (shape, kernel) = (self.shape(launch), launch.kernel.name);
         if shape == Shape::default() || error.kind() == ErrorKind::InvalidSetting {
             return false;
-        }
-        if self.race(launch).is_none() {
-            let kernel = launch.kernel.name;
+        } else if self.race(launch).is_none() {
             tune::warn(format!(
                 "kernel `{kernel}` cannot run with the tuning table's {shape}; the default is used: {error}"
             ));
@@ -108,128 +72,77 @@ impl Shaper {
     }
 }
 
-/// What a launch can be given.
-struct Choices<'a> {
-    launch: &'a Dispatch,
-    defaults: &'a Shapes,
-    capabilities: &'a Capabilities,
-}
+/// What a launch can be given on a device with these defaults.
+struct Menu<'a>(&'a Dispatch, &'a Shapes, &'a Capabilities);
 
-impl Choices<'_> {
-    /// The parameter for the threads in its groups, if they can change.
-    fn size_parameter(&self) -> Option<Parameter> {
-        match self.launch.kernel.has_team {
-            _ if self.defaults.is_pinned => None,
-            true if self.capabilities.serial_groups => None,
-            true => Some(Parameter::TeamSize),
-            false => Some(Parameter::GroupSize),
-        }
-    }
-
-    /// More threads leave a team less scratch. Where its arguments decide how much it takes, that
-    /// could fail a launch which runs by default.
-    fn sizes(&self, parameter: Parameter) -> Vec<u32> {
-        let is_open = |statement: &Statement| matches!(statement, Statement::Scratch { count, .. } if count.bits().is_none());
-        let is_bound = parameter == Parameter::TeamSize
-            && self.size_parameter() == Some(parameter)
-            && (self.launch.kernel.trace)()
-                .is_ok_and(|program| visit::any(&program.item.region.body, &is_open));
-        let sizes = group_sizes(self.capabilities);
-        sizes
-            .filter(|&size| !is_bound || size <= self.defaults.team_size)
-            .collect()
-    }
-
-    /// Whether the threads of its groups meet.
-    fn is_collective(&self) -> bool {
-        self.launch.kernel.has_team || self.launch.kernel.reduction.is_some()
-    }
-}
-
-impl Tunable for Choices<'_> {
+impl Tunable for Menu<'_> {
     fn accepts(&self, parameter: Parameter, value: u32) -> Result<bool, String> {
+        let Self(Dispatch { kernel, .. }, defaults, device) = self;
+        let is_used = match parameter {
+            Parameter::GroupSize => !defaults.is_pinned && !kernel.has_team,
+            Parameter::TeamSize => !defaults.is_pinned && kernel.has_team && !device.serial_groups,
+            // Striding makes loops, which such a driver could cut.
+            Parameter::GroupsPerUnit => !device.cuts_loops,
+            Parameter::Reduction => {
+                defaults.shuffles && (kernel.has_team || kernel.reduction.is_some())
+            }
+            _ => false,
+        };
+        let most_groups = (defaults.max_groups / defaults.units.max(1) as u32).max(1);
         match parameter {
             Parameter::GroupSize | Parameter::TeamSize => {
-                let sizes = self.sizes(parameter);
-                if sizes.contains(&value) {
-                    return Ok(self.size_parameter() == Some(parameter));
-                }
-                Err(sizes
-                    .iter()
-                    .map(u32::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", "))
-            }
-            Parameter::GroupsPerUnit => {
-                let most = (self.defaults.max_groups as usize / self.defaults.units.max(1)).max(1);
-                match (1..=most).contains(&(value as usize)) {
-                    // Striding makes loops, which such a driver could cut.
-                    true => Ok(!self.capabilities.cuts_loops),
-                    false => Err(format!("1 to {most}")),
+                // More threads leave a team less scratch. Where its arguments decide how much it
+                // takes, that could fail a launch which runs by default.
+                let is_open = |it: &Statement| matches!(it, Statement::Scratch { count, .. } if count.bits().is_none());
+                let is_bound = is_used
+                    && kernel.has_team
+                    && (kernel.trace)().is_ok_and(|it| visit::any(&it.item.region.body, &is_open));
+                let sizes = group_sizes(device).filter(|&it| !is_bound || it <= defaults.team_size);
+                match sizes.clone().any(|size| size == value) {
+                    true => Ok(is_used),
+                    false => Err(Vec::from_iter(sizes.map(|size| size.to_string())).join(", ")),
                 }
             }
-            Parameter::Reduction if value != LOCAL && !self.defaults.shuffles => {
-                Err("local".to_owned())
+            Parameter::GroupsPerUnit if !(1..=most_groups).contains(&value) => {
+                Err(format!("1 to {most_groups}"))
             }
-            Parameter::Reduction => Ok(self.defaults.shuffles && self.is_collective()),
-            _ => Ok(false),
+            Parameter::Reduction if value != LOCAL && !defaults.shuffles => Err("local".to_owned()),
+            _ => Ok(is_used),
         }
     }
 
-    fn candidates(&self) -> Vec<Shape> {
-        let (kernel, defaults) = (self.launch.kernel, self.defaults);
-        let usual = match (kernel.has_team, kernel.reduction.is_some()) {
-            (true, _) => defaults.team_size,
-            (false, true) => defaults.block_size,
-            (false, false) => defaults.group_size,
+    fn rivals(&self) -> Vec<Shape> {
+        let Self(Dispatch { kernel, items, .. }, defaults, device) = self;
+        let (sized, usual) = match (kernel.has_team, kernel.reduction.is_some()) {
+            (true, _) => (Parameter::TeamSize, defaults.team_size),
+            (false, true) => (Parameter::GroupSize, defaults.block_size),
+            (false, false) => (Parameter::GroupSize, defaults.group_size),
         };
-        let mut pairs: Vec<_> = group_sizes(self.capabilities)
-            .map(|size| (size, None))
-            .collect();
-        if defaults.strides {
-            let alone = GROUPS_PER_UNIT.map(|groups| (usual, groups));
-            pairs.extend(
-                alone
-                    .into_iter()
-                    .chain(PAIRS)
-                    .map(|(size, groups)| (size, Some(groups))),
-            );
-        } else {
-            pairs.push((usual, Some(SOFTWARE_GROUPS_PER_UNIT)));
-        }
+        let mut pairs = match defaults.strides {
+            true => [&GROUPS_PER_UNIT.map(|groups| (usual, groups))[..], &PAIRS].concat(),
+            false => vec![(usual, SOFTWARE_GROUPS_PER_UNIT)],
+        };
         // Where no launch of the size class has more tiles than the least of them gives, all agree.
-        let most_items = 2usize.saturating_pow(self.launch.items.max(1).ilog2() + 1);
+        let most_items = 2usize.saturating_pow(items.ilog2() + 1);
         let most_tiles = |size: u32| most_items / if kernel.has_team { 1 } else { size as usize };
-        pairs.retain(|&(size, groups)| {
-            groups.is_none() || most_tiles(size) > defaults.units * GROUPS_PER_UNIT[0] as usize
-        });
-        let sized = if kernel.has_team {
-            Parameter::TeamSize
-        } else {
-            Parameter::GroupSize
+        pairs.retain(|&(size, _)| most_tiles(size) > defaults.units * GROUPS_PER_UNIT[0] as usize);
+
+        let with = |shape: Shape, parameter, value| {
+            (self.accepts(parameter, value) == Ok(true)).then(|| shape.with(parameter, value))
         };
-        let shape = |(size, groups): (u32, Option<u32>)| {
-            let shape = Shape::default();
-            let shape = if size == usual {
-                shape
-            } else {
-                shape.with(sized, size)
-            };
-            groups.map_or(shape, |groups| shape.with(Parameter::GroupsPerUnit, groups))
+        let of_size = |size| match size == usual {
+            true => Some(Shape::default()),
+            false => with(Shape::default(), sized, size),
         };
-        let local = Shape::default().with(Parameter::Reduction, LOCAL);
-        let is_taken = |shape: &Shape| {
-            let mut values = COLUMNS
-                .iter()
-                .filter_map(|column| Some((column.0, shape[column.0]?)));
-            *shape != Shape::default()
-                && values.all(|(parameter, value)| self.accepts(parameter, value) == Ok(true))
-        };
-        pairs
-            .into_iter()
-            .map(shape)
-            .chain([local])
-            .filter(is_taken)
-            .collect()
+        let paired = |(size, groups)| with(of_size(size)?, Parameter::GroupsPerUnit, groups);
+        let alone = group_sizes(device)
+            .filter(|&size| size != usual)
+            .filter_map(of_size);
+        let local = with(Shape::default(), Parameter::Reduction, LOCAL);
+        Vec::from_iter(
+            alone
+                .chain(pairs.into_iter().filter_map(paired))
+                .chain(local),
+        )
     }
 }

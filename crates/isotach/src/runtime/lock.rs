@@ -10,6 +10,7 @@ use std::sync::LockResult;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use super::tuning;
 use super::turns::{MutexGuard, Turns};
 use crate::cpu::Cpu;
 use crate::host::fork::{self, ProcessMutex};
@@ -54,13 +55,12 @@ impl QueueLock {
         self.turns().lock()
     }
 
-    /// Whether this process has used the device, and may have left work or errors in it.
+    /// Whether this process has used the device, and may have left work, errors or timings in it.
     pub fn may_have_loose_ends(&self) -> bool {
-        !self.is_parents()
-            && !self
-                .turns()
-                .try_lock()
-                .is_ok_and(|queue| queue.is_at_rest())
+        let is_done = |mut queue: Locked| {
+            queue.is_at_rest() && tuning::of(&mut queue).is_none_or(|tuning| !tuning.is_on)
+        };
+        !self.is_parents() && !self.turns().try_lock().is_ok_and(is_done)
     }
 
     /// Whether a fork has left the device behind.

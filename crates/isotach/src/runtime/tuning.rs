@@ -1,4 +1,4 @@
-//! The command's way to a device's tuner.
+//! The way to a device's tuner, for the command and for the exit of the process.
 
 use std::any::Any;
 
@@ -6,8 +6,9 @@ use super::Device;
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::launch::error::{Error, ErrorKind, Result};
+use crate::launch::queue::Queue;
 use crate::tune::Tuning;
-use crate::tune::shown::Outcome;
+use crate::tune::subject::{Outcome, Subject};
 
 /// The nanoseconds of the launches that the tuner has timed. It stops growing when nothing is left to try.
 pub fn raced(device: &Device) -> Result<f64> {
@@ -22,23 +23,22 @@ pub fn conclude(device: &Device) -> Result<Vec<Outcome>> {
 
 /// For tests: the shape of each kernel or fused group, in the order of their first launches.
 pub fn shapes(device: &Device) -> Result<Vec<String>> {
-    with_tuning(device, |tuning| {
-        Ok(tuning.shapes().map(|shape| shape.to_string()).collect())
-    })
+    let shape = |subject: &Subject| subject.race.next().to_string();
+    with_tuning(device, |it| Ok(it.subjects.iter().map(shape).collect()))
+}
+
+/// The tuner of a queue's back end, if that has one.
+pub(super) fn of(queue: &mut Queue) -> Option<&mut Tuning> {
+    let backend: &mut dyn Any = queue.backend();
+    match backend.is::<Gpu>() {
+        true => backend.downcast_mut().map(Gpu::tuning),
+        false => backend.downcast_mut().and_then(Cpu::tuning),
+    }
 }
 
 fn with_tuning<R>(device: &Device, act: impl FnOnce(&mut Tuning) -> Result<R>) -> Result<R> {
     let mut queue = device.shared().lock()?;
     queue.settle();
-    let backend: &mut dyn Any = queue.backend();
-    if let Some(gpu) = backend.downcast_mut::<Gpu>() {
-        return act(gpu.tuning());
-    }
-    match backend.downcast_mut::<Cpu>().and_then(Cpu::tuning) {
-        Some(tuning) => act(tuning),
-        None => {
-            let message = format!("device {device} has nothing to tune");
-            Err(Error::new(ErrorKind::InvalidSetting, message))
-        }
-    }
+    let message = || format!("device {device} has nothing to tune");
+    act(of(&mut queue).ok_or_else(|| Error::new(ErrorKind::InvalidSetting, message()))?)
 }

@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::device::Shared;
+use super::tuning;
 use crate::host::fork::ProcessMutex;
 use crate::launch::error::Error;
 use crate::launch::files::at_exit;
@@ -33,7 +34,7 @@ pub fn print(event: &str, errors: Vec<Error>) {
     }
 }
 
-/// Has the exit of the process finish a device's work, as dropping its streams would.
+/// Has the exit of the process finish a device's work and save its tuning, as dropping it would.
 pub fn watch(device: &Arc<Shared>) {
     let mut watched = WATCHED.lock();
     watched.devices.retain(|other| other.strong_count() > 0);
@@ -57,7 +58,11 @@ fn finish(device: Arc<Shared>) {
     let finisher = thread::Builder::new().spawn(move || {
         let errors = device.lock().map(|mut queue| {
             _ = has_turn.send(());
-            queue.close_streams()
+            let errors = queue.close_streams();
+            if let Some(tuning) = tuning::of(&mut queue) {
+                tuning.close();
+            }
+            errors
         });
         print("the program ended", errors.unwrap_or_default());
     });

@@ -1,22 +1,30 @@
 //! One device's use of the table.
 //!
-//! When a back end plans a launch or a fused group, it asks for the [`Subject`], whose `shape` the
-//! next launch is to use. Unless the subject `is_racing` that never changes, so the table costs a
-//! repeated launch nothing. While it is racing, the back end times the launch alone and calls `report`.
+//! When a back end plans a launch or a fused group, it asks for its [`Subject`], whose race names the
+//! shape of the next launch. Unless the race is running that never changes, so the table costs a
+//! repeated launch nothing. While it runs, the back end times the launch alone and reports that.
+//!
+//! Races are saved as soon as one ends, now and then before that, and when the device closes.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use isotach_compiler::ir::print::hash;
 
-use super::journal::{Journal, Outcome};
-use super::lookup::{Found, Identity, Lookup};
-use super::table::{Row, is_any};
-use super::{EMBEDDED, Parameter, Shape, lock, store, table_path, warn};
+use super::subject::{Outcome, Subject};
+use super::table::Row;
+use super::{EMBEDDED, Parameter, Shape, store, table_path, warn};
 use crate::launch::error::Result;
 use crate::launch::record::Dispatch;
 use crate::launch::setting;
+
+/// A process that is killed loses no more than this.
+const BETWEEN_SAVES: Duration = Duration::from_secs(2);
+/// How long to wait for another process's save: between launches, and when there is no later chance.
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
+const LAST_WAIT: Duration = Duration::from_secs(20);
 
 /// What a program asks for. Each goes before its environment variable.
 #[derive(Clone, Copy, Default)]
@@ -30,7 +38,6 @@ pub struct Options<'a> {
 }
 
 /// A fact of the machine, in nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cost {
     /// Starting all of the CPU's threads on a job, and seeing them end.
     Fork,
@@ -47,41 +54,35 @@ pub trait Tunable {
     fn accepts(&self, parameter: Parameter, value: u32) -> Result<bool, String>;
 
     /// The shapes that are worth a try, other than the default: about 16 at most.
-    fn candidates(&self) -> Vec<Shape>;
-}
-
-/// The number of a kernel, or a fused group, at one size class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Subject(usize);
-
-#[derive(Default)]
-struct Entry {
-    shape: Shape,
-    /// The shape's nanoseconds in the race that it won, if it did.
-    measured: Option<f64>,
-    /// Its place in the journal, while it is racing.
-    study: Option<usize>,
+    fn rivals(&self) -> Vec<Shape>;
 }
 
 /// The shapes of one device's launches.
 #[derive(Default)]
 pub struct Tuning {
-    lookup: Lookup,
-    /// Present while tuning is on.
-    journal: Option<Arc<Mutex<Journal>>>,
+    pub subjects: Vec<Subject>,
+    /// Their numbers, by distinct kernels, whether any is repeated, and size class.
+    numbers: HashMap<(Vec<usize>, bool, u32), usize>,
+    /// The device's name in measured rows, and then the ever looser ones that a person may write.
+    names: Vec<String>,
+    /// The table's file, and the rows that it had when the device opened.
+    path: Option<PathBuf>,
+    file: Vec<Row>,
+    /// Whether subjects without a row are raced, and whether those with one are too.
+    pub is_on: bool,
     afresh: bool,
-    entries: Vec<Entry>,
-    /// By distinct kernels, whether any is repeated, and size class.
-    subjects: HashMap<(Vec<usize>, bool, u32), Subject>,
-    /// By kernel, the hash of its IR.
-    hashes: HashMap<usize, u64>,
+    /// The costs that it has measured.
+    costs: Vec<Row>,
+    /// Since when the file has lacked something, or since the last try at giving it that.
+    unsaved: Option<Instant>,
     /// The nanoseconds of all the launches that have been reported.
     pub raced: f64,
 }
 
 impl Tuning {
-    /// Reads the table. What is wrong with it is a warning, since the defaults always work.
-    pub fn open(identity: &Identity, options: Options) -> Result<Self> {
+    /// Reads the table for a device such as `cuda:1`, whose `traits` are whatever else decides which
+    /// shapes win, such as `avx2`. What is wrong with the table is a warning, since the defaults work.
+    pub fn open(name: &str, model: &str, traits: &[String], options: Options) -> Result<Self> {
         let is_on = match options.tune {
             Some(is_on) => is_on,
             None => setting::switch("ISOTACH_TUNE")?.unwrap_or(false),
@@ -92,25 +93,24 @@ impl Tuning {
         }
         // The program may change its folder before it exits.
         let path = named.and_then(|path| std::path::absolute(path).ok());
-        let table = (path.as_ref()).and_then(|path| store::read_table(path).map_err(warn).ok());
-        Ok(Self {
-            lookup: Lookup::new(identity, table.unwrap_or_default()),
-            journal: is_on.then(|| Journal::open(path)),
-            afresh: options.afresh,
-            ..Self::default()
-        })
+        let file = (path.as_ref()).and_then(|path| store::read_rows(path).map_err(warn).ok());
+
+        let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
+        let is_gap = |c: char| c.is_whitespace() || c.is_control() || ",;\"\u{fffd}".contains(c);
+        let model = Vec::from_iter(model.split(is_gap).filter(|word| !word.is_empty())).join(" ");
+        let (short, numbered) = (format!("{backend}/{model}"), format!("{backend}:{number}"));
+        let full = (traits.iter()).fold(short.clone(), |name, fact| format!("{name}/{fact}"));
+        let mut tuning = Self::default();
+        tuning.names = vec![full, short, model, numbered, backend.into(), "*".into()];
+        (tuning.path, tuning.file) = (path, file.unwrap_or_default());
+        (tuning.is_on, tuning.afresh) = (is_on, options.afresh);
+        Ok(tuning)
     }
 
-    /// Whether tuning is on.
-    pub fn is_on(&self) -> bool {
-        self.journal.is_some()
-    }
-
-    /// The subject of launches that run as one, of which there is at least one.
+    /// The number of the subject of launches that run as one, of which there is at least one.
     ///
     /// Launches of other layouts may share it, so a shape must be right for any launch.
-    #[cold]
-    pub fn subject(&mut self, launches: &[&Dispatch], tunable: &dyn Tunable) -> Subject {
+    pub fn subject(&mut self, launches: &[&Dispatch], tunable: &dyn Tunable) -> usize {
         let mut kernels: Vec<&Dispatch> = Vec::new();
         for launch in launches {
             if kernels.iter().all(|known| known.id != launch.id) {
@@ -118,161 +118,166 @@ impl Tuning {
             }
         }
         let ids = kernels.iter().map(|launch| launch.id).collect();
-        let size = launches[0].items.max(1).ilog2();
-        let key = (ids, kernels.len() < launches.len(), size);
-        if let Some(&subject) = self.subjects.get(&key) {
-            return subject;
+        let (repeats, size) = (kernels.len() < launches.len(), launches[0].items.ilog2());
+        let new = self.subjects.len();
+        let number = *self.numbers.entry((ids, repeats, size)).or_insert(new);
+        if number == new {
+            (self.subjects).push(self.look_up((&kernels, repeats), size, tunable));
         }
-        let entry = self.look_up(&kernels, key.1, size, tunable);
-        let subject = Subject(self.entries.len());
-        self.entries.push(entry);
-        *self.subjects.entry(key).or_insert(subject)
+        number
     }
 
-    /// The shape of a subject's next launch.
-    #[inline]
-    pub fn shape(&self, subject: Subject) -> Shape {
-        self.entries[subject.0].shape
-    }
-
-    /// The nanoseconds of a subject's shape in the race that it won, if it did. A size class also
-    /// holds launches of far more work, of which that race says nothing.
-    pub fn measured(&self, subject: Subject) -> Option<f64> {
-        self.entries[subject.0].measured
-    }
-
-    /// The shapes of all the subjects.
-    pub fn shapes(&self) -> impl Iterator<Item = Shape> {
-        self.entries.iter().map(|entry| entry.shape)
-    }
-
-    /// Whether its next launch is to be timed. Once it is not, its shape is settled.
-    #[inline]
-    pub fn is_racing(&self, subject: Subject) -> bool {
-        self.entries[subject.0].study.is_some()
-    }
-
-    /// Takes the time of a launch in that shape, which had `items` in all its fused kernels.
+    /// Takes the time of a racing subject's launch, which had `items` in all its fused kernels.
     /// It is not steady if the time holds something that will pass, such as compiling.
-    pub fn report(&mut self, subject: Subject, nanoseconds: f64, items: usize, is_steady: bool) {
-        let entry = &mut self.entries[subject.0];
-        if let (Some(study), Some(journal), 1..) = (entry.study, &self.journal, items) {
-            (entry.shape, entry.measured) =
-                lock(journal).report(study, nanoseconds, items as f64, is_steady);
-            entry.study.take_if(|_| entry.measured.is_some());
-            self.raced += nanoseconds.max(1.0);
+    pub fn report(&mut self, subject: usize, nanoseconds: f64, items: usize, is_steady: bool) {
+        let subject = &mut self.subjects[subject];
+        if subject.race.is_running && items > 0 {
+            (subject.items, self.raced) = (items as f32, self.raced + nanoseconds.max(1.0));
+            (subject.race).report_launch(nanoseconds as f32, subject.items, is_steady);
+            subject.measured = subject.time(subject.race.winner());
+            let waited = self.unsaved.get_or_insert_with(Instant::now).elapsed();
+            if !subject.race.is_running || waited > BETWEEN_SAVES {
+                _ = self.save(BRIEF_WAIT);
+            }
+        }
+    }
+
+    /// Ends the races that have enough evidence, saves, and gives every race so far, or else why the
+    /// table could not be saved.
+    pub fn conclude(&mut self) -> Result<Vec<Outcome>, String> {
+        for subject in self.subjects.iter_mut().filter(|it| it.race.is_running) {
+            subject.race.conclude();
+            subject.measured = subject.time(subject.race.winner());
+            self.unsaved = Some(Instant::now());
+        }
+        self.save(LAST_WAIT)?;
+        Ok(self.subjects.iter().filter_map(Subject::outcome).collect())
+    }
+
+    /// Saves even the turns that have only begun, as the device closes or the process exits.
+    pub fn close(&mut self) {
+        for subject in &mut self.subjects {
+            self.unsaved = subject.race.end_turn().then(Instant::now).or(self.unsaved);
+        }
+        _ = self.save(LAST_WAIT);
+    }
+
+    /// Saves, unless the file stays locked. A process that is suspended may hold it for hours.
+    fn save(&mut self, wait: Duration) -> Result<(), String> {
+        let (Some(path), Some(_)) = (&self.path, self.unsaved) else {
+            return Ok(());
+        };
+        let costs = self.costs.iter().map(|row| (row.clone(), 0, Vec::new()));
+        let races = self.subjects.iter().filter_map(Subject::update);
+        let outcome = store::save(path, costs.chain(races), wait);
+        self.unsaved = outcome.is_err().then(Instant::now);
+        match outcome {
+            Err(error) if error.kind() != ErrorKind::TimedOut || wait == LAST_WAIT => {
+                let why = format!("cannot save the tuning table {}: {error}", path.display());
+                Err(why).inspect_err(|why| warn(why.clone()))
+            }
+            _ => Ok(()),
         }
     }
 
     /// A cost from the table, or else as `measure` finds it, if it can. That is kept if tuning is on.
     pub fn cost(&mut self, cost: Cost, measure: impl FnOnce() -> Option<f64>) -> Option<f64> {
-        let (name, size_log2) = match cost {
+        let (name, size) = match cost {
             Cost::Fork => ("(fork)", None),
             Cost::Submission => ("(submission)", None),
             // A whole number suits a spreadsheet in any language, so the row is for 2²⁰ bytes.
             Cost::Byte => ("(byte)", Some(20)),
         };
         let count = |size: Option<u32>| 2f64.powi(size.unwrap_or(0) as i32);
-        if let Some(row) = self.lookup.cost(&EMBEDDED.lock(), name, self.afresh) {
-            return Some(row.best_ns? / count(size_log2.and(row.size_log2.or(size_log2))));
+        let mut rows = self.rows(name, &[], None);
+        let is_measured = |row: &Row| row.device.eq_ignore_ascii_case(&self.names[0]);
+        rows.retain(|row| row.kernel == name && row.best_ns > Some(0.0));
+        rows.retain(|row| !(self.afresh && is_measured(row)));
+        if let Some(row) = rows.into_iter().min_by_key(is_measured) {
+            return Some(row.best_ns? / count(size.and(row.size_log2.or(size))));
         }
         let time = measure()?;
-        if let Some(journal) = &self.journal {
-            let (key, best) = (self.key(name, None, size_log2), time * count(size_log2));
-            (lock(journal).costs).push(key.measured(Shape::default(), [None, Some(best)]));
+        if self.is_on {
+            let key = (name.to_owned(), self.names[0].clone(), size, None);
+            let times = [None, Some(time * count(size))];
+            self.costs.push(Row::new(key, Shape::default(), times));
+            self.unsaved.get_or_insert_with(Instant::now);
         }
         Some(time)
     }
 
-    /// Ends the races that have enough evidence, saves, and gives every race so far, or why the
-    /// table could not be saved. A subject goes to its winner at its next report.
-    pub fn conclude(&mut self) -> Result<Vec<Outcome>, String> {
-        (self.journal.as_ref()).map_or(Ok(Vec::new()), |journal| lock(journal).conclude())
-    }
-
-    fn look_up(
-        &mut self,
-        kernels: &[&Dispatch],
-        repeats: bool,
-        size: u32,
-        tunable: &dyn Tunable,
-    ) -> Entry {
-        let names: Vec<_> = kernels.iter().map(|launch| launch.kernel.name).collect();
+    /// A row by hand, or else one that was measured on the same code, or else a race for that.
+    #[cold]
+    fn look_up(&self, group: (&[&Dispatch], bool), size: u32, tunable: &dyn Tunable) -> Subject {
+        let (kernels, repeats) = group;
+        let names = Vec::from_iter(kernels.iter().map(|launch| launch.kernel.name));
         let name = names.join("+") + if repeats { "+..." } else { "" };
-        let embedded = EMBEDDED.lock();
-        let rows = self.lookup.launch(&embedded, &name, &names, size);
-        let entry = |Found { table, row, .. }: &Found| Entry {
-            shape: table.shape(row, |parameter, value| tunable.accepts(parameter, value)),
-            measured: row.hash.as_ref().and(row.best_ns),
-            study: None,
-        };
-        let is_by_hand =
-            |found: &&Found| found.row.hash.is_none() && !is_for_others(found.row, tunable);
-        if let Some(found) = rows.iter().find(is_by_hand) {
-            return entry(found);
+        let rows = self.rows(&name, &names, Some(size));
+        let accepts = |parameter, value| tunable.accepts(parameter, value);
+        let is_by_hand = |row: &&Row| row.hash.is_none() && !row.is_for_others(&accepts);
+        if let Some(row) = rows.iter().find(is_by_hand) {
+            return Subject::settled(row.accepted(&accepts), None);
         }
-        if rows.is_empty() && !self.is_on() {
-            return Entry::default();
+        let code = (self.is_on || !rows.is_empty()).then(|| code_hash(kernels));
+        let (current, stale): (Vec<_>, _) = rows.iter().partition(|row| row.key().3 == code);
+        let is_tuned = |row: &&&Row| row.state() == "tuned";
+        if let (Some(row), false) = (current.iter().find(is_tuned), self.afresh) {
+            return Subject::settled(row.accepted(&accepts), row.best_ns);
+        } else if let (Some(row), []) = (stale.iter().find(is_tuned), &current[..]) {
+            let fate = "the row is ignored until ISOTACH_TUNE=1 adds a new one";
+            row.warn(&format!("`{name}` was measured on other code; {fate}"));
         }
-
-        // The letter keeps a spreadsheet from reading it as a number.
-        let code = Some(format!("h{:016x}", code_hash(&mut self.hashes, kernels)));
-        let measured = rows.iter().filter(|found| found.row.hash.is_some());
-        let (current, stale): (Vec<_>, Vec<_>) =
-            measured.partition(|found| found.row.key().3 == code);
-        let is_finished = |found: &&&Found| !found.row.is_unfinished();
-        if let (Some(found), false) = (current.iter().find(is_finished), self.afresh) {
-            return entry(found);
+        if !self.is_on {
+            return Subject::settled(Shape::default(), None);
         }
-        if let (Some(found), []) = (stale.iter().find(is_finished), &current[..]) {
-            let what = "was measured on other code; the row is ignored until ISOTACH_TUNE=1 adds a new one";
-            found
-                .table
-                .warn(found.row.line, &format!("`{name}` {what}"));
-        }
-        let Some(journal) = &self.journal else {
-            return Entry::default();
-        };
-        let (key, resumes) = (
-            self.key(&name, code, Some(size)),
-            !current.is_empty() && !self.afresh,
-        );
-        let (study, shape) = lock(journal).begin(key, tunable.candidates(), resumes);
-        Entry {
-            shape,
-            measured: None,
-            study: Some(study),
-        }
+        let resumed = (self.path.as_deref()).filter(|_| !current.is_empty() && !self.afresh);
+        let key = (name, self.names[0].clone(), Some(size), code);
+        Subject::racing(key, tunable.rivals(), resumed)
     }
 
-    fn key(&self, kernel: &str, hash: Option<String>, size_log2: Option<u32>) -> Row {
-        let (kernel, device) = (kernel.to_owned(), self.lookup.names[0].clone());
-        Row {
-            kernel,
-            hash,
-            device,
-            size_log2,
-            ..Row::default()
+    /// This device's rows for the group `name` of `kernels`, at a size or at any, the strongest first.
+    ///
+    /// A save sorts the file, so the order of rows decides only among those that it leaves in order.
+    fn rows(&self, name: &str, kernels: &[&str], size: Option<u32>) -> Vec<Row> {
+        let weakness = |row: &Row, is_embedded: bool| {
+            let member = match &*row.kernel {
+                kernel if kernel == name => None,
+                _ if row.hash.is_some() => return None,
+                "*" => Some(0),
+                kernel => Some(kernels.iter().position(|&member| member == kernel)?),
+            };
+            let device = row.key().1;
+            let device = (self.names.iter()).position(|it| it.eq_ignore_ascii_case(&device))?;
+            let sizes = size.zip(row.size_log2);
+            let looseness = (member.is_some(), row.kernel == "*", sizes.is_none(), device);
+            (sizes.is_none_or(|(a, b)| a == b)).then_some((is_embedded, looseness, member))
+        };
+        let mut found = Vec::new();
+        for (rows, is_embedded) in [(&self.file, false), (&*EMBEDDED.lock(), true)] {
+            for row in rows.iter().rev() {
+                match weakness(row, is_embedded) {
+                    Some(_) if row.is_later => row.warn("it needs a later Isotach, and is ignored"),
+                    weakness => found.extend(weakness.map(|weakness| (weakness, row.clone()))),
+                }
+            }
         }
+        found.sort_by_key(|(weakness, _)| *weakness);
+        found.into_iter().map(|(_, row)| row).collect()
     }
 }
 
-/// Whether a row names no device, and sets only what other devices have.
-fn is_for_others(row: &Row, tunable: &dyn Tunable) -> bool {
-    let is_foreign = |(parameter, _)| {
-        (row.shape[parameter]).is_some_and(|value| tunable.accepts(parameter, value) == Ok(false))
-    };
-    is_any(&row.device) && row.values().next().is_some() && row.values().all(is_foreign)
+impl Drop for Tuning {
+    fn drop(&mut self) {
+        self.close();
+    }
 }
 
-/// A hash of the IR of one kernel, or of those of several.
-fn code_hash(known: &mut HashMap<usize, u64>, kernels: &[&Dispatch]) -> u64 {
-    let of = |launch: &&Dispatch| {
-        let traced = || (launch.kernel.trace)().map_or(0, |program| program.hash());
-        *known.entry(launch.id).or_insert_with(traced)
-    };
+/// A hash of some kernels' IR. Its first letter keeps a spreadsheet from reading it as a number.
+fn code_hash(kernels: &[&Dispatch]) -> String {
+    let of = |launch: &&Dispatch| (launch.kernel.trace)().map_or(0, |program| program.hash());
     let join = |a: u64, b: u64| hash([a, b].map(u64::to_le_bytes).as_flattened());
-    kernels.iter().map(of).reduce(join).unwrap_or(0)
+    let all = kernels.iter().map(of).reduce(join);
+    format!("h{:016x}", all.unwrap_or(0))
 }
 
 #[cfg(test)]
@@ -280,24 +285,60 @@ mod tests {
     use super::*;
     use crate::tune::table::Table;
 
-    #[test]
-    fn a_cost_has_its_own_unit_unless_its_row_counts_other_bytes() {
-        let identity = Identity {
-            name: "cpu",
-            model: "Some CPU",
-            traits: &[],
+    fn table(rows: &str) -> Table {
+        let text = format!("kernel,device,size_log2,best_ns\n{rows}");
+        Table::parse(text.as_bytes(), "")
+    }
+
+    fn tuning(table: Table, afresh: bool) -> Tuning {
+        let options = Options {
+            tune: Some(false),
+            table: Some(Path::new("")),
+            afresh,
         };
-        for (cost, row, expected) in [
-            (Cost::Byte, "(byte),cpu,,65536", 0.0625),
-            (Cost::Byte, "(byte),cpu,10,256", 0.25),
-            (Cost::Fork, "(fork),cpu,10,800", 800.0),
+        let mut tuning = Tuning::open("cuda:1", "Some, GPU", &["sm90".into()], options).unwrap();
+        tuning.file = table.rows;
+        tuning
+    }
+
+    #[test]
+    fn a_save_never_changes_which_row_wins() {
+        let winner = |table| tuning(table, false).rows("a+b", &["a", "b"], Some(10))[0].best_ns;
+        let keys = ["a+b", "a", "b", "*"].map(|kernel| {
+            let devices = ["cuda", "CUDA", "cuda:1", "Some GPU", "*", ""];
+            devices.map(|device| ["10", "*", ""].map(|size| format!("{kernel},{device},{size}")))
+        });
+        let keys = keys.as_flattened().as_flattened();
+        let pairs = keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b)));
+        for (first, second) in pairs.step_by(5) {
+            let written = table(&format!("{first},1\n{second},2\n"));
+            let saved = Table::parse(&written.bytes(), "");
+            assert_eq!(winner(saved), winner(written), "{first} and {second}");
+        }
+    }
+
+    #[test]
+    fn the_file_overrules_a_more_precise_embedded_row() {
+        EMBEDDED.lock().extend(table("shipped,cuda:1,10,1").rows);
+        for (row, best) in [("*,cuda,,2", 2.0), ("*,cuda:0,,2", 1.0)] {
+            let rows = tuning(table(row), false).rows("shipped", &[], Some(10));
+            assert_eq!(rows[0].best_ns, Some(best));
+        }
+    }
+
+    #[test]
+    fn the_most_precise_cost_by_hand_wins_in_its_own_unit() {
+        let measured = "(byte),cuda/Some GPU/sm90,0,1\n";
+        let by_hand = format!("(byte),cuda:1,10,256\n(byte),,0,3\n{measured}");
+        for (cost, rows, afresh, expected) in [
+            (Cost::Byte, measured, false, Some(1.0)),
+            (Cost::Byte, measured, true, None),
+            (Cost::Byte, &by_hand, false, Some(0.25)),
+            (Cost::Byte, &by_hand, true, Some(0.25)),
+            (Cost::Byte, "(byte),cuda,,65536", false, Some(0.0625)),
+            (Cost::Fork, "(fork),cuda,10,800", false, Some(800.0)),
         ] {
-            let text = format!("kernel,device,size_log2,best_ns\n{row}\n");
-            let mut tuning = Tuning {
-                lookup: Lookup::new(&identity, Table::parse(text.as_bytes(), "")),
-                ..Tuning::default()
-            };
-            assert_eq!(tuning.cost(cost, || None), Some(expected), "{row}");
+            assert_eq!(tuning(table(rows), afresh).cost(cost, || None), expected);
         }
     }
 }

@@ -3,38 +3,29 @@
 //! With `ISOTACH_TUNE=1` a program's own launches try the candidate shapes, and the winners go to
 //! the table. No shape changes a result.
 
-// Every choice by timing is a `Race` among `Shape`s. The CPU always runs quick races, in
-// `cpu::tuning`, and forgets them at exit. With tuning on, each device also runs thorough ones,
-// whose winners go to the `table`. A back end meets the table through its `Tuning`.
+// Every choice by timing is a `Race`. The CPU always runs quick ones, in `cpu::tuning`, and forgets
+// them at exit. With tuning on, each `subject` without a row also has a thorough one, whose winner
+// the `store` merges into the `table`. A back end meets all of that through its `Tuning`.
 
 mod device;
-mod journal;
-mod lookup;
 mod race;
 mod shape;
 mod store;
-mod table;
+pub(crate) mod subject;
+pub(crate) mod table;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
-pub(crate) use device::{Cost, Options, Subject, Tunable, Tuning};
-pub(crate) use lookup::Identity;
-pub(crate) use race::{Race, Rules, Score};
-pub(crate) use shape::{COLUMNS, Parameter, Shape};
-
-/// What the command shows of races and tables. None of it is part of the API.
-pub(crate) mod shown {
-    pub use super::journal::{Outcome, Trial};
-    pub use super::table::Row as Listing;
-}
+pub(crate) use device::{Cost, Options, Tunable, Tuning};
+pub(crate) use race::{Race, Rules};
+pub(crate) use shape::{Parameter, Shape};
 
 use crate::host::fork::ProcessMutex;
 use crate::launch::{files, setting};
-use table::Table;
+use table::{Row, Table};
 
-static EMBEDDED: ProcessMutex<Vec<Table>> = ProcessMutex::inherited();
+static EMBEDDED: ProcessMutex<Vec<Row>> = ProcessMutex::inherited();
 
 /// The table's file: `ISOTACH_TABLE`, or else `tuning.csv` in Isotach's cache folder.
 ///
@@ -55,13 +46,7 @@ pub fn table_path() -> Option<PathBuf> {
 /// ```
 pub fn embed(table: impl AsRef<[u8]>) {
     let table = Table::parse(table.as_ref(), "the embedded tuning table");
-    table.report_damage();
-    EMBEDDED.lock().push(table);
-}
-
-/// What these locks guard is whole between any two statements.
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    EMBEDDED.lock().extend(table.into_rows());
 }
 
 /// Prints a warning, once in a process.

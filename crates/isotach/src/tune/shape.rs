@@ -32,12 +32,8 @@ pub enum Parameter {
     Jam,
     /// Whether one thread runs all of a launch with atomics, and so needs no atomic instructions.
     Alone,
-    /// Whether the CPU's code is AVX2, on a processor that has AVX-512.
+    /// Whether the CPU's code is AVX2, on a processor that has AVX-512. It stays last, as it counts them all.
     Avx2,
-    /// How the CPU runs a pass: tiled in either of two ways, or not.
-    Way,
-    /// The nanoseconds of work above which a phase of a batch forks. It stays last, as it counts them all.
-    ForkFrom,
 }
 
 /// The parameters that the table holds, each with its column and, unless it is a number, the
@@ -55,7 +51,7 @@ pub const COLUMNS: [(Parameter, &str, &[&str]); 8] = [
 
 /// A value for some of the parameters. The others have their defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Shape([Option<u32>; Parameter::ForkFrom as usize + 1]);
+pub struct Shape([Option<u32>; Parameter::Avx2 as usize + 1]);
 
 impl Shape {
     /// The same, with one parameter set.
@@ -73,13 +69,11 @@ impl Shape {
 
     /// The columns that it sets, each with its value as the table spells it.
     pub fn cells(self) -> impl Iterator<Item = (&'static str, String)> {
-        COLUMNS
-            .into_iter()
-            .filter_map(move |(parameter, name, words)| {
-                let value = self[parameter]?;
-                let word = words.get(value as usize);
-                Some((name, word.map_or(value.to_string(), |&word| word.into())))
-            })
+        (COLUMNS.into_iter()).filter_map(move |(parameter, name, words)| {
+            let value = self[parameter]?;
+            let word = words.get(value as usize);
+            Some((name, word.map_or(value.to_string(), |&word| word.into())))
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The table's file, which several processes may be adding to.
 //!
 //! Beside it lie `FILE.lock`, while someone writes, and `FILE.progress`, while races are unfinished.
-//! A line of that is a number for a row, a number for its candidates, and the turns so far.
+//! A line of that is a race's name and the times of its turns so far.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -15,59 +15,58 @@ use super::table::{Row, Table};
 use super::warn;
 use crate::launch::error::{Error, ErrorKind, Result};
 
-/// The largest file that is read.
-const MOST_BYTES: u64 = 16 << 20;
+/// The largest file that is read or written.
+const MOST_BYTES: usize = 16 << 20;
 
-/// An unfinished race: a number that stands for its candidates, and the times of its turns.
-pub type Progress = (u64, Vec<f32>);
+/// A row, with the name and the turns of its race.
+pub type Update = (Row, u64, Vec<f32>);
 
-/// A file's table, with a warning for each damaged row. One that does not exist is empty.
-pub fn read_table(path: &Path) -> Result<Table, String> {
+/// A file's rows, with a warning for each damaged one. A file that does not exist has none.
+pub fn read_rows(path: &Path) -> Result<Vec<Row>, String> {
     let name = path.display().to_string();
-    let bytes =
-        read(path).map_err(|error| format!("cannot read the tuning table {name}: {error}"))?;
-    Ok(Table::parse(&bytes, &name)).inspect(Table::report_damage)
+    let bytes = read(path).map_err(|why| format!("cannot read the tuning table {name}: {why}"))?;
+    Ok(Table::parse(&bytes, &name).into_rows())
 }
 
 impl Row {
     /// The rows of a file. It warns of what is wrong with them on any device.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
-        let table = read_table(path).map_err(|why| Error::new(ErrorKind::InvalidSetting, why))?;
-        for row in table.rows.iter().filter(|row| row.later_version.is_none()) {
-            table.shape(row, |_, _| Ok(true));
-        }
-        Ok(table.rows)
+        let rows = read_rows(path).map_err(|why| Error::new(ErrorKind::InvalidSetting, why))?;
+        (rows.iter().filter(|row| !row.is_later))
+            .for_each(|row| _ = row.accepted(&|_, _| Ok(true)));
+        Ok(rows)
     }
 }
 
-/// The progress of the race whose unfinished row this is.
-pub fn read_progress(path: &Path, row: &Row) -> Option<Progress> {
-    all_progress(&isotach_files::resolve(path)).remove(&number(row))
+/// The turns of a table's unfinished races. They only save time, so a spoiled line is passed over.
+pub fn read_progress(table: &Path) -> BTreeMap<u64, Vec<f32>> {
+    let race = |line: &str| {
+        let (name, times) = line.split_once(' ')?;
+        let times = times.split(' ').map(|word| word.parse().ok());
+        Some((name.parse().ok()?, times.collect::<Option<_>>()?))
+    };
+    let path = isotach_files::resolve(table).with_added_extension("progress");
+    let text = String::from_utf8(read(&path).unwrap_or_default()).unwrap_or_default();
+    text.lines().filter_map(race).collect()
 }
 
-/// Merges rows, and the progress of those that are unfinished, into what the files hold now.
+/// Merges rows, and the turns of those that are unfinished, into what the files hold now.
 /// It times out if the table stays locked.
-pub fn save(path: &Path, updates: &[(Row, Progress)], wait: Duration) -> io::Result<()> {
+pub fn save(path: &Path, updates: impl Iterator<Item = Update>, wait: Duration) -> io::Result<()> {
     let Some(path) = &isotach_files::prepare_update(path)? else {
         return Ok(());
     };
     let _lock = Lock::take(path.with_added_extension("lock"), wait)?;
     let before = read(path)?;
-    let (mut table, mut races) = (Table::parse(&before, ""), all_progress(path));
-    for (row, ours) in updates.iter().cloned() {
+    let (mut table, mut races) = (Table::parse(&before, ""), read_progress(path));
+    for (row, name, ours) in updates {
         // Another process may have finished the same race, or have come further with it.
-        let is_ahead = |theirs: &Progress| theirs.0 == ours.0 && theirs.1.len() > ours.1.len();
-        let is_better =
-            |known: &Row| !known.is_unfinished() || races.get(&number(known)).is_some_and(is_ahead);
-        if !(row.is_unfinished() && table.find(&row).is_some_and(is_better)) {
-            races.insert(number(&row), ours);
-            table.put(row);
+        let theirs = races.remove(&name).unwrap_or_default();
+        if table.put(row).is_unfinished() {
+            races.insert(name, std::cmp::max_by_key(theirs, ours, Vec::len));
         }
     }
-    let after = table.bytes();
-    if after.len() as u64 > MOST_BYTES {
-        return Err(too_large());
-    }
+    let after = within_limit(table.bytes())?;
     if !table.damage.is_empty() {
         let copy = path.with_added_extension(format!("damaged-{:08x}", hash(&before) as u32));
         isotach_files::write(&copy, &before)?;
@@ -80,61 +79,37 @@ pub fn save(path: &Path, updates: &[(Row, Progress)], wait: Duration) -> io::Res
         isotach_files::write(path, &after)?;
     }
 
-    let line = |row: &Row| {
-        let (candidates, times) = races.remove(&number(row))?;
-        let times: String = times.iter().map(|time| format!(" {time:e}")).collect();
-        Some(format!("{:016x} {candidates:016x}{times}\n", number(row)))
+    let line = |(name, times): (u64, Vec<f32>)| {
+        (times.iter()).fold(name.to_string(), |line, time| line + &format!(" {time:e}")) + "\n"
     };
-    let unfinished = table.rows.iter().filter(|row| row.is_unfinished());
     let path = path.with_added_extension("progress");
-    match String::from_iter(unfinished.filter_map(line)).as_bytes() {
-        [] if path.exists() => fs::remove_file(path),
-        [] => Ok(()),
-        lines => isotach_files::write(&path, lines),
+    match table.rows.iter().any(Row::is_unfinished) {
+        true => isotach_files::write(
+            &path,
+            String::from_iter(races.into_iter().map(line)).as_bytes(),
+        ),
+        false if path.exists() => fs::remove_file(path),
+        false => Ok(()),
     }
-}
-
-/// Progress only saves time, so a line that is cut short or spoiled is passed over.
-fn all_progress(table: &Path) -> BTreeMap<u64, Progress> {
-    let parse = |line: &str| {
-        let mut words = line.strip_suffix('\n')?.split(' ');
-        let mut number = || u64::from_str_radix(words.next()?, 16).ok();
-        let (row, candidates) = (number()?, number()?);
-        let times = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
-        Some((row, (candidates, times)))
-    };
-    let bytes = read(&table.with_added_extension("progress")).unwrap_or_default();
-    (String::from_utf8_lossy(&bytes).split_inclusive('\n'))
-        .filter_map(parse)
-        .collect()
-}
-
-fn number(row: &Row) -> u64 {
-    hash(format!("{:?}", row.key()).as_bytes())
 }
 
 /// A device such as `/dev/null` is empty, and is not opened, since a pipe could block.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let (mut bytes, most) = (Vec::new(), MOST_BYTES as u64 + 1);
     match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-        Err(error) => return Err(error),
+        Ok(file) if file.is_file() => _ = File::open(path)?.take(most).read_to_end(&mut bytes)?,
         Ok(file) if file.is_dir() => return Err(io::Error::other("it is a folder")),
-        Ok(file) if !file.is_file() => {}
-        Ok(_) => {
-            _ = File::open(path)?
-                .take(MOST_BYTES + 1)
-                .read_to_end(&mut bytes)?
-        }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        _ => {}
     }
-    match bytes.len() as u64 > MOST_BYTES {
-        true => Err(too_large()),
-        false => Ok(bytes),
-    }
+    within_limit(bytes)
 }
 
-fn too_large() -> io::Error {
-    io::Error::other(format!("it is over the limit of {} MiB", MOST_BYTES >> 20))
+fn within_limit(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let refusal = || io::Error::other(format!("it is over the limit of {} MiB", MOST_BYTES >> 20));
+    (bytes.len() <= MOST_BYTES)
+        .then_some(bytes)
+        .ok_or_else(refusal)
 }
 
 /// A lock that the system releases if its process dies.

@@ -6,10 +6,10 @@ use isotach_compiler::fuse::{Member, can_follow, fuse};
 use isotach_compiler::ir::visit::{any, size};
 use isotach_compiler::ir::{Access, Memory, Origin, Program, Statement};
 use isotach_compiler::reach::{Reach, always_stores};
-use isotach_compiler::{self as compiler, Assumption};
+use isotach_compiler::{self as compiler, Assumption, Form};
 
 use super::call::Members;
-use super::{Compiler, Entry, Forms, Instance};
+use super::{Compiler, Entry, Instance};
 use crate::host::stack::on_vast;
 use crate::launch::kernel::Kernel;
 use crate::launch::record::Dispatch;
@@ -162,7 +162,8 @@ impl Compiler {
         let firsts = recipe.members.iter().map(|member| member.1);
         let instance = Instance {
             kernel: self.kernels.len(),
-            forms: Forms::new(|form| source.has(form)),
+            has_lanes: source.has(Form::Lanes),
+            has_team_lanes: source.has(Form::TeamLanes),
             axes: recipe.members[0].0.axes,
             ..Instance::default()
         };

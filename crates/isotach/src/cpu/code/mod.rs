@@ -24,7 +24,6 @@ pub use call::{Code, Joins};
 pub use copies::Copies;
 use publish::Publisher;
 
-use super::tuning::Forms;
 use crate::host::stack::on_vast;
 use crate::launch::kernel::{BLOCK, Kernel};
 use crate::launch::record::{Batch, Dispatch, Mode, Record};
@@ -121,11 +120,19 @@ pub struct Instance {
     pub axes: Axes,
     /// Whether it is compiled, and has atomics.
     pub has_atomics: bool,
-    /// The forms that it has.
-    pub forms: Forms,
+    /// The forms that it has beside the scalar one.
+    pub has_lanes: bool,
+    pub has_team_lanes: bool,
     /// Whether its items must run in order on one thread. On several, an item could wait for ever
     /// for a lock that a failed one holds, or for an earlier one that has not begun.
     pub spins: bool,
+}
+
+impl Instance {
+    /// Whether it can run in a form.
+    pub fn has(self, form: Form) -> bool {
+        [true, self.has_lanes, self.has_team_lanes][form as usize]
+    }
 }
 
 /// The sizes and strides of a launch's arguments that are no longer than this. A plan fixes them.
@@ -239,7 +246,8 @@ impl Compiler {
             axes,
             has_atomics: entry.has_atomics,
             layout: layout as u8,
-            forms: Forms::new(has),
+            has_lanes: has(Form::Lanes),
+            has_team_lanes: has(Form::TeamLanes),
             spins: entry.spins,
         }
     }

@@ -22,7 +22,7 @@ impl Costs {
     #[cold]
     pub fn new<L: Default + Send + 'static>(pool: &mut Pool<L>, tuning: &mut Tuning) -> Self {
         // A figure that is to be kept is worth a longer wait for the workers.
-        let patience = Duration::from_millis(if tuning.is_on() { 100 } else { 1 });
+        let patience = Duration::from_millis(if tuning.is_on { 100 } else { 1 });
         let typical_fork = 750.0 + 20.0 * pool.threads() as f64;
         // Far longer is a wait for a busy core. In the table it would keep all small work serial.
         let is_credible = |&time: &f64| time < 25.0 * typical_fork;

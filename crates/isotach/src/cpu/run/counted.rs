@@ -41,10 +41,10 @@ impl Program {
             }
             (task.items, task.extent[0]) = (items, items);
             // Choosing afresh would take longer than so little work, which the caller does alone anyway.
-            let cost = tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
+            let cost = tuner.tunings[stage.tuning].cost.unwrap_or(f32::INFINITY);
             let work = phase.work + cost * (items as f32 - before.unwrap_or(0) as f32);
             let is_settled =
-                phase.epoch == tuner.epoch() && !phase.is_trial && stage.copies.is_none();
+                phase.epoch == tuner.epoch && !phase.is_trial && stage.copies.is_none();
             if is_settled && phase.work < BRIEF && work < BRIEF {
                 (phase.work, phase.fork.threads) = (work, 1);
                 continue;
@@ -84,5 +84,5 @@ fn reclassify(
         ..Class::new(batch, record, &launch, &group, instance)
     };
     stage.tuning = tuner.find(stage.class, compiler);
-    stage.copies = compiler.copies((batch, record, &launch), instance, tuner.limits().threads);
+    stage.copies = compiler.copies((batch, record, &launch), instance, tuner.limits.threads);
 }

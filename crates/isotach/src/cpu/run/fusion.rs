@@ -194,9 +194,11 @@ impl<'a> Fuser<'a> {
             .max();
         let class = Class {
             instance,
+            // A fused kernel runs its items in order.
+            may_tile: false,
             ..first.class
         };
-        let class = class.fused(is_alone.then_some([touched, stored, largest_input.unwrap_or(0)]));
+        let class = class.moving(is_alone.then_some([touched, stored, largest_input.unwrap_or(0)]));
         let words = first.words.start..last.words.end;
         Some(Stage::new(
             (last.record, last.kernel),

@@ -30,7 +30,7 @@ use super::code::Compiler;
 use super::machine::Seats;
 use super::memory::Arena;
 use super::pool::{Fork, Pool};
-use super::tuning::{BatchTuning, Limits, Tuner};
+use super::tuning::{Limits, Threshold, Tuner};
 use crate::launch::backend::{Failure, PlanState, Timing};
 use crate::launch::plan::Plan;
 use crate::launch::record::{Batch, Work};
@@ -89,7 +89,7 @@ struct Pace {
     total: u32,
     /// The runs, and their nanoseconds, that the tuner has not been told of.
     uncounted: (u32, f32),
-    tuning: BatchTuning,
+    threshold: Threshold,
     serial: Serial,
 }
 
@@ -145,7 +145,7 @@ impl Engine {
             _ => self.prepare(batch, plan, state, (is_profiled, runs)),
         };
         pace.runs += 1;
-        let (epoch, threshold) = (self.tuner.epoch(), pace.tuning.threshold());
+        let (epoch, threshold) = (self.tuner.epoch, pace.threshold.choice.value);
         let start = (pace.runs >= pace.period).then(Instant::now);
         let words = &batch.words[batch.records[0].words.start..];
         // SAFETY: as the caller promises, and the program is the batch's.
@@ -160,7 +160,7 @@ impl Engine {
                     all => self.run_phases(program, 0..all, batch, threshold, timings),
                 };
                 if !tiling.exists() {
-                    pace.serial.follow(program, self.tuner.epoch(), threshold);
+                    pace.serial.follow(program, self.tuner.epoch, threshold);
                 }
                 outcome
             };
@@ -248,7 +248,7 @@ impl Engine {
                 (self.pool).provide_stack((launch.stack_mib as usize) << 20);
             }
         }
-        let known = self.tuner.classes();
+        let known = self.tuner.tunings.len();
         let costs =
             *(self.costs).get_or_insert_with(|| Costs::new(&mut self.pool, &mut self.tuning));
         let planner = Planner {
@@ -263,7 +263,7 @@ impl Engine {
             runs as f32
         };
         let program = Program::new(batch, plan, (is_profiled, runs), planner);
-        if self.tuner.classes() > known {
+        if self.tuner.tunings.len() > known {
             let (own, workers) = self.pool.locals();
             (workers.chain([own])).for_each(|local| local.provide_for(&program.stages));
         }
@@ -275,7 +275,7 @@ impl Engine {
                 runs: 0,
                 period: 1,
                 uncounted: (0, BETWEEN_COUNTS),
-                tuning: BatchTuning::new(self.pool.threads(), costs.fork),
+                threshold: Threshold::new(self.pool.threads(), costs.fork),
                 serial: Serial::default(),
             },
         }));
@@ -289,7 +289,7 @@ impl Engine {
             let words = &batch.words[batch.records[0].words.start..];
             program.reclassify(index, words, &mut self.compiler, &mut self.tuner);
         }
-        let is_stale = program.phases[index].epoch != self.tuner.epoch();
+        let is_stale = program.phases[index].epoch != self.tuner.epoch;
         if is_stale {
             program.schedule(
                 index,
@@ -359,7 +359,7 @@ impl Engine {
                     // It has kept idle the threads that the others could have had.
                     if stage.choice.has(Parameter::Alone) {
                         time *= (time / program.costs.fork)
-                            .clamp(1.0, self.tuner.limits().threads as f32);
+                            .clamp(1.0, self.tuner.limits.threads as f32);
                     }
                     (self.tuner.change(stage.tuning)).report(task.own_items(), pieces, time);
                 }
@@ -374,23 +374,24 @@ impl Engine {
     fn review(&mut self, program: &Program, pace: &mut Pace, time: f32, epoch: u64) {
         let runs = std::mem::take(&mut pace.runs);
         pace.total = (pace.total + runs).min(1 << 30);
-        if epoch != self.tuner.epoch() {
+        if epoch != self.tuner.epoch {
             // It held a trial, so its time says little.
             pace.period = 1;
             return;
         }
         let phases = program.phases.iter();
         let can_fork = phases.filter(|phase| phase.fork.threads > 1);
-        (pace.tuning).report((time, runs), can_fork.map(|phase| phase.work));
-        pace.period = match pace.tuning.is_racing() {
+        (pace.threshold).report((time, runs), can_fork.map(|phase| phase.work));
+        pace.period = match pace.threshold.choice.race.is_running {
             true => 1,
             false => ((BETWEEN_TIMINGS / time) as u32).clamp(1, MOST_UNTIMED),
         };
 
         // An argument can make a light kernel heavy, and it must not then stay on one thread.
         let allowance = |phase: &Phase| 4.0 * phase.work + 2000.0;
-        if time > 50_000.0 && time > program.phases.iter().map(allowance).sum() {
-            (program.stages.iter()).for_each(|stage| self.tuner.doubt(stage.tuning));
+        let is_slow = time > 50_000.0 && time > program.phases.iter().map(allowance).sum();
+        if is_slow && !self.tuner.limits.in_order {
+            (program.stages.iter()).for_each(|stage| self.tuner.change(stage.tuning).doubt());
         }
 
         let (uncounted, uncounted_time) = &mut pace.uncounted;

@@ -25,7 +25,7 @@ use crate::launch::liveness::DeadFill;
 use crate::launch::plan::{Group, Plan};
 use crate::launch::planner;
 use crate::launch::record::{Batch, Dispatch, Word, Work};
-use crate::tune::{Parameter, Shape, Subject, Tuning};
+use crate::tune::{Parameter, Shape, Tuning};
 
 /// The bytes of one tile of fused launches: half of a second-level cache. Tiles that fit the first
 /// level are slower, as each launch's run through memory ends before the prefetchers are up to speed.
@@ -75,7 +75,7 @@ pub struct Phase {
     pub has_scalars: bool,
     pub has_counts: bool,
     /// The subject of its one task, while the tuner tries shapes on that.
-    pub race: Option<Subject>,
+    pub race: Option<usize>,
     /// The tuner's epoch when the rest was worked out.
     pub epoch: u64,
     /// The nanoseconds that one thread would take. Infinite if the phase must fork.
@@ -311,7 +311,7 @@ impl Program {
         group: &Group,
         fuser: &mut Fuser,
         planner: &mut Planner,
-    ) -> Option<Subject> {
+    ) -> Option<usize> {
         let Planner {
             compiler,
             tuner,
@@ -337,15 +337,17 @@ impl Program {
         let options = Options {
             stages,
             is_native: compiler.is_native(),
-            limits: &{ *tuner.limits() },
+            limits: &tuner.limits,
         };
         let is_sized = |launch: &&Dispatch| launch.items > 0 && !launch.is_counted();
         let subject = launches
             .first()
             .is_some_and(is_sized)
             .then(|| tuning.subject(&launches, &options));
-        let pins = subject.map_or_else(Shape::default, |subject| tuning.shape(subject));
-        task.measured = subject.and_then(|subject| tuning.measured(subject));
+        let pins = subject.map_or_else(Shape::default, |subject| {
+            tuning.subjects[subject].race.next()
+        });
+        task.measured = subject.and_then(|subject| tuning.subjects[subject].measured);
         let (classes, mut stages) = (options.stages, Vec::new());
         for ((index, launch), class) in records.into_iter().zip(launches).zip(classes) {
             let (record, first_word) = (&batch.records[index], batch.records[0].words.start);
@@ -369,7 +371,7 @@ impl Program {
                 ..class
             };
             let words = record.words.start - first_word..record.words.end - first_word;
-            let threads = planner.tuner.limits().threads;
+            let threads = planner.tuner.limits.threads;
             stages.push(Stage {
                 copies: (planner.compiler).copies((batch, record, launch), class.instance, threads),
                 ..Stage::new((index, kernel), words, (class, scalars), planner)
@@ -378,7 +380,7 @@ impl Program {
         self.stages.extend(fuser.fuse(stages, planner));
         task.stages.end = self.stages.len();
         self.tasks.push(task);
-        subject.filter(|&subject| planner.tuning.is_racing(subject))
+        subject.filter(|&subject| planner.tuning.subjects[subject].race.is_running)
     }
 
     /// Moves a phase's stages to the tunings for other pins.
@@ -432,7 +434,7 @@ impl Program {
             .max();
         let has_outgrown = |task: &Task| {
             let costs = self.stages[task.stages.clone()].iter();
-            let cost: Option<f32> = costs.map(|stage| tuner.get(stage.tuning).cost).sum();
+            let cost: Option<f32> = costs.map(|stage| tuner.tunings[stage.tuning].cost).sum();
             let moving = self.costs.byte * task.bytes as f32;
             let work = cost.map_or(moving, |cost| cost * task.items as f32);
             task.has_outgrown(work, seats.all.len())
@@ -462,7 +464,7 @@ impl Program {
                 }
             } else {
                 let load = load(task, stages, tuner, threads);
-                task.tile_mask = match tuner.limits().in_order {
+                task.tile_mask = match tuner.limits.in_order {
                     true => usize::MAX,
                     false => tile(task, stages, &load) - 1,
                 };
@@ -512,7 +514,7 @@ impl Program {
         let is_marginal = is_raced && work < 2.0 * self.costs.fork;
         let must_fork = local || forced.is_some() && !is_marginal;
         phase.work = if must_fork { f32::INFINITY } else { work };
-        (phase.is_trial, phase.epoch) = (timed, tuner.epoch());
+        (phase.is_trial, phase.epoch) = (timed, tuner.epoch);
     }
 }
 
@@ -520,7 +522,7 @@ impl Program {
 fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &Tuner) -> bool {
     let (mut on_trial, mut trials) = ([0; MOST_TRIALS], 0);
     for stage in stages {
-        let tuning = tuner.get(stage.tuning);
+        let tuning = &tuner.tunings[stage.tuning];
         let has_turn = trials < MOST_TRIALS && !on_trial[..trials].contains(&stage.tuning);
         let items = match &batch.records[stage.record].work {
             Work::Launch(launch) => stage.count.unwrap_or(launch.items),
@@ -544,19 +546,18 @@ fn choose(stages: &mut [Stage], batch: &Batch, compiler: &mut Compiler, tuner: &
         stage.code = code(stage.choice);
         let entrants = stage.probe.iter().flat_map(Probe::entrants);
         for (rival, &candidate) in stage.rivals.iter_mut().zip(entrants) {
-            *rival = Some(code(tuning.candidate(candidate)));
+            *rival = Some(code(tuning.race.candidates[candidate]));
         }
     }
     trials > 0
 }
 
 fn load(task: &Task, stages: &[Stage], tuner: &Tuner, threads: usize) -> Load {
-    let cost = |stage: &Stage| tuner.get(stage.tuning).cost.unwrap_or(f32::INFINITY);
+    let cost = |stage: &Stage| tuner.tunings[stage.tuning].cost.unwrap_or(f32::INFINITY);
     let least = |stage: &Stage| match &stage.copies {
         // Heavy items pay for a merge sooner, and must stay easy to steal.
         Some(copies) => ((copies.least_items as f32
-            / tuner
-                .get(stage.tuning)
+            / tuner.tunings[stage.tuning]
                 .cost
                 .map_or(1.0, |cost| (cost / 4.0).max(1.0))) as usize)
             .max(ACCUMULATORS),

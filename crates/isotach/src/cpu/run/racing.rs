@@ -5,7 +5,6 @@ use std::time::Instant;
 use super::Engine;
 use super::program::Program;
 use crate::launch::record::Batch;
-use crate::tune::Subject;
 
 impl Engine {
     /// Runs a phase of one task in the shape whose turn it is, and reports its time.
@@ -17,20 +16,21 @@ impl Engine {
     pub(super) unsafe fn race_phase(
         &mut self,
         program: &mut Program,
-        (index, subject): (usize, Subject),
+        (index, subject): (usize, usize),
         batch: &Batch,
         threshold: f32,
     ) {
+        let state = &self.tuning.subjects[subject];
         program.pin(
             index,
-            self.tuning.shape(subject),
+            state.race.next(),
             &mut self.compiler,
             &mut self.tuner,
         );
-        if !self.tuning.is_racing(subject) {
+        if !state.race.is_running {
             program.phases[index].race = None;
             let task = program.phases[index].tasks.start;
-            program.tasks[task].measured = self.tuning.measured(subject);
+            program.tasks[task].measured = state.measured;
         }
         self.refresh(program, index, batch);
         let start = Instant::now();

@@ -1,96 +1,112 @@
-//! Which phases are worth a fork, timed on whole batches.
-//!
-//! A launch that alone goes from one thread to all must fetch its data from other cores, and so
-//! looks slow even where all its neighbours would gain by changing with it.
+//! The choices that are timed on more than one launch: which phases fork, and how a pass runs.
 
 use super::Rest;
-use crate::tune::{Parameter, Race, Rules, Shape};
+use crate::tune::{Race, Rules};
 
 /// Waking a sleeping thread may take this many nanoseconds, so shorter phases are always in doubt.
 const WAKING: f32 = 40_000.0;
-/// A turn lets workers wake and data move, and then takes the mean of many runs, since a fork
-/// that is quick at best but often stalls is a loss.
-pub const BATCHES: Rules = Rules {
-    warm_up: 150e3,
-    long: 1.2e6,
-    timed: 100e3,
-    most_launches: u32::MAX,
-    ..Rules::QUICK
-};
 
-/// The choices for one plan.
-pub struct BatchTuning {
-    /// What the next run is to use.
-    pub choice: Shape,
-    /// Thresholds for a fork: the lowest that could gain, the one that the cost of a fork would
-    /// justify, and the highest that could gain.
-    thresholds: [u32; 3],
-    race: Race,
-    rest: Rest,
+/// How a pass runs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Way {
+    /// Tiled, with each kernel in the first guess at its shape.
+    #[default]
+    Guessed,
+    /// Tiled, with each in the shape that won by itself. That may have been by chance, if memory held
+    /// all shapes to one speed.
+    Tuned,
+    /// One phase after another.
+    Plain,
 }
 
-impl BatchTuning {
+/// A choice that is raced again after each rest.
+pub struct Choice<T> {
+    /// What the next run is to use.
+    pub value: T,
+    pub race: Race<T>,
+    rest: Rest,
+    /// The runs before the first race.
+    delay: u32,
+}
+
+impl<T: Copy + Default + PartialEq> Choice<T> {
+    fn new(rules: Rules, value: T, delay: u32) -> Self {
+        let (mut race, rest) = (Race::won_by(value), Rest::default());
+        race.rules = rules;
+        Self {
+            value,
+            race,
+            rest,
+            delay,
+        }
+    }
+
+    /// Takes the nanoseconds of the last of some runs. `rivals` gives what is worth a try.
+    pub fn report<I>(
+        &mut self,
+        (time, runs): (f32, u32),
+        is_steady: bool,
+        rivals: impl FnOnce() -> I,
+    ) where
+        I: IntoIterator<Item = T>,
+    {
+        self.rest.left -= time * runs as f32;
+        self.delay = self.delay.saturating_sub(runs);
+        if self.race.is_running {
+            self.race.report_launch(time, 1.0, is_steady);
+        } else if self.rest.left <= 0.0 && self.delay == 0 {
+            self.race.start(self.race.rules, self.value, rivals());
+            self.race.is_running = self.race.candidates.len() > 1;
+        } else {
+            return;
+        }
+        self.rest.spent += time;
+        self.value = self.race.next();
+        if !self.race.is_running {
+            self.rest.begin();
+        }
+    }
+}
+
+impl Choice<Way> {
+    /// The way of one schedule's passes. A short loop pays for no race.
+    pub fn of_passes() -> Self {
+        Self::new(Rules::Passes, Way::Guessed, 6)
+    }
+}
+
+/// The nanoseconds of one thread's work above which a phase forks. It is timed on whole batches,
+/// since a launch that alone goes from one thread to all must fetch its data from other cores, and
+/// so looks slow even where all its neighbours would gain by changing with it.
+pub struct Threshold {
+    pub choice: Choice<f32>,
+    /// The one that the cost of a fork would justify, and the lowest and highest that could gain.
+    candidates: [f32; 3],
+}
+
+impl Threshold {
     /// Starts from the nanoseconds of a fork in which the threads also wait for each other to
     /// begin. Without that wait a fork takes about half as long.
     pub fn new(threads: usize, fork: f32) -> Self {
         let guess = fork / (1.0 - 1.0 / threads.max(2) as f32);
-        let choice = Shape::default().with(Parameter::ForkFrom, guess as u32);
-        let mut race = Race::new(BATCHES, choice, []);
-        race.stop();
         Self {
-            choice,
-            thresholds: [fork / 2.0, guess, WAKING.max(4.0 * guess)].map(|time| time as u32),
-            race,
-            rest: Rest::default(),
+            choice: Choice::new(Rules::Batches, guess, 0),
+            candidates: [guess, fork / 2.0, WAKING.max(4.0 * guess)],
         }
     }
 
-    /// The least work, in nanoseconds of one thread, for which a phase forks.
-    #[inline(always)]
-    pub fn threshold(&self) -> f32 {
-        self.choice[Parameter::ForkFrom].unwrap_or(0) as f32
-    }
-
-    /// Whether every run must be timed.
-    pub fn is_racing(&self) -> bool {
-        self.race.winner().is_none()
-    }
-
-    /// Takes the nanoseconds of the last of `runs`. `works` are those of the phases that can fork.
-    pub fn report(&mut self, (time, runs): (f32, u32), works: impl Iterator<Item = f32> + Clone) {
-        if self.is_racing() {
-            self.rest.spent += time;
-            self.race.report_launch(time.into(), 1.0, true);
-        } else {
-            self.rest.left -= time * runs as f32;
-            if self.rest.left > 0.0 {
-                return;
-            }
-            self.begin(works);
-        }
-        self.choice = self.race.shape();
-        if !self.is_racing() {
-            self.rest.begin();
-        }
-    }
-
-    fn begin(&mut self, works: impl Iterator<Item = f32> + Clone) {
-        // Thresholds that fork the same phases are one candidate, for which the guess stands if it can.
-        let forks = |from: u32| works.clone().filter(|&work| work > from as f32).count();
-        let [lowest, guess, highest] = self.thresholds;
-        let shape = |from: u32| {
-            let alike = [guess, lowest, highest]
+    /// Takes the nanoseconds of the last of some runs. `works` are those of the phases that can fork.
+    pub fn report(&mut self, runs: (f32, u32), works: impl Iterator<Item = f32> + Clone) {
+        // Thresholds that fork the same phases are one candidate.
+        let forks = |from: f32| works.clone().filter(|&work| work > from).count();
+        let (all, holder) = (self.candidates, self.choice.value);
+        let alike = |from| {
+            [holder]
                 .into_iter()
-                .find(|&k| forks(k) == forks(from));
-            self.choice
-                .with(Parameter::ForkFrom, alike.unwrap_or(guess))
+                .chain(all)
+                .find(|&it| forks(it) == forks(from))
         };
-        let holder = shape(self.threshold() as u32);
-        self.race
-            .restart(BATCHES, holder, self.thresholds.map(shape));
-        if self.race.shapes().len() == 1 {
-            self.race.stop();
-        }
+        (self.choice).report(runs, true, || all.into_iter().filter_map(alike));
     }
 }
 
@@ -100,11 +116,11 @@ mod tests {
 
     /// The share of 100,000 runs that fork, on two threads whose fork and join costs `overhead`.
     fn share_forked(work: f32, overhead: f32) -> f32 {
-        let mut tuning = BatchTuning::new(2, 800.0);
+        let mut threshold = Threshold::new(2, 800.0);
         let forked = (0..100_000).filter(|_| {
-            let forks = work > tuning.threshold();
+            let forks = work > threshold.choice.value;
             let time = if forks { work / 2.0 + overhead } else { work };
-            tuning.report((time, 1), [work].into_iter());
+            threshold.report((time, 1), [work].into_iter());
             forks
         });
         forked.count() as f32 / 1e5
@@ -116,5 +132,19 @@ mod tests {
         assert!(share_forked(5000.0, 4000.0) < 0.05);
         assert_eq!(share_forked(100.0, 0.0), 0.0);
         assert_eq!(share_forked(1e6, 1e7), 1.0);
+    }
+
+    #[test]
+    fn the_fastest_way_runs_nearly_always() {
+        let all = [Way::Guessed, Way::Tuned, Way::Plain];
+        for best in all {
+            let mut choice = Choice::of_passes();
+            let in_the_best = (0..10_000).filter(|_| {
+                let is_best = choice.value == best;
+                choice.report((if is_best { 2e6 } else { 3e6 }, 1), true, || all);
+                is_best
+            });
+            assert!(in_the_best.count() > 9_800);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use isotach_compiler::{Axes, Form};
+use isotach_compiler::Axes;
 
 use crate::cpu::code::Instance;
 use crate::launch::plan::Group;
@@ -11,32 +11,6 @@ use crate::tune::Shape;
 
 /// The most words of a launch that are looked at each time.
 const WATCHED_WORDS: u32 = 16;
-
-/// The forms that a kernel has. Every kernel has a scalar one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Forms {
-    lanes: bool,
-    team_lanes: bool,
-}
-
-impl Forms {
-    /// Those that pass a test.
-    pub fn new(has: impl Fn(Form) -> bool) -> Self {
-        Self {
-            lanes: has(Form::Lanes),
-            team_lanes: has(Form::TeamLanes),
-        }
-    }
-
-    /// Whether a form is one of them.
-    pub fn has(self, form: Form) -> bool {
-        match form {
-            Form::Scalar => true,
-            Form::Lanes => self.lanes,
-            Form::TeamLanes => self.team_lanes,
-        }
-    }
-}
 
 /// The launches that share a tuning. Sizes are rounded down to powers of two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -49,9 +23,8 @@ pub struct Class {
     pub row: usize,
     /// Whether the items may run in tiles.
     pub may_tile: bool,
-    /// The bytes touched, or 0 if the launch is fused with others, whose data should stay cached.
+    /// The bytes touched and written, as [`Self::moving`] sets them.
     pub touched: usize,
-    /// The bytes written, likewise.
     pub written: usize,
     /// Whether one input has most of the bytes touched.
     pub has_one_input: bool,
@@ -82,66 +55,46 @@ impl Class {
     ) -> Self {
         let Dispatch { kernel, items, .. } = *launch;
         let accesses = batch.accesses_of(record);
-        // A launch over a boundary names a whole buffer, but writes little of it.
-        let written = |access: &Access| {
+        let (mut written, mut input, mut shapes) = (0usize, 0, 0u64);
+        for access in accesses {
+            // A launch over a boundary names a whole buffer, but writes little of it.
             let elements = match access.usage {
                 _ if kernel.has_team => usize::MAX,
                 Use::Rowwise | Use::Anywhere => items.saturating_mul(32),
                 _ => items,
             };
-            access.bytes.min(elements.saturating_mul(access.element))
-        };
-        let writes = accesses.iter().filter(|access| access.mode == Mode::Write);
-        let written = writes.map(written).fold(0, usize::saturating_add);
-        let mut shapes = 0u64;
-        for access in accesses.iter().filter(|_| kernel.has_team) {
-            for &size in batch
-                .geometry(record, access)
-                .iter()
-                .chain([&(access.bytes as u64)])
-            {
-                shapes = shapes
-                    .wrapping_mul(67)
-                    .wrapping_add(size.leading_zeros().into());
+            let reached = access.bytes.min(elements.saturating_mul(access.element));
+            match access.mode {
+                Mode::Write => written = written.saturating_add(reached),
+                Mode::Read => input = input.max(access.bytes),
+                _ => {}
+            }
+            for size in (batch.geometry(record, access).iter()).chain([&(access.bytes as u64)]) {
+                shapes = (shapes.wrapping_mul(67)).wrapping_add(size.leading_zeros().into());
             }
         }
-        let (is_alone, last) = (group.records.len() == 1, kernel.rank - 1);
+        let is_irregular = |it: &Access| it.usage != Use::Own && it.rank == 0 && it.bytes >= items;
+        let (extent, last) = (instance.axes.arrange(launch.extent), kernel.rank - 1);
         let is_in_order = instance.axes == Axes::default();
-        Self {
+        let is_collective = instance.spins || kernel.reduction.is_some() || kernel.has_team;
+        let class = Self {
             instance,
             items: rounded(items),
-            row: if last > 0 {
-                rounded(instance.axes.arrange(launch.extent)[last])
-            } else {
-                0
-            },
-            may_tile: last > 0
-                && is_in_order
-                && !instance.spins
-                && kernel.reduction.is_none()
-                && !kernel.has_team,
-            touched: if is_alone { rounded(group.bytes) } else { 0 },
-            written: if is_alone { rounded(written) } else { 0 },
-            has_one_input: (accesses.iter())
-                .any(|a| a.mode == Mode::Read && a.bytes / 2 > group.bytes / 3),
+            row: if last > 0 { rounded(extent[last]) } else { 0 },
+            may_tile: last > 0 && is_in_order && !is_collective,
             strided: is_in_order && accesses.iter().any(|access| access.strided),
-            irregular: accesses
-                .iter()
-                .any(|a| a.usage != Use::Own && a.rank == 0 && a.bytes >= items),
-            shapes,
-            magnitudes: 0,
-            pins: Shape::default(),
-        }
+            irregular: accesses.iter().any(is_irregular),
+            shapes: if kernel.has_team { shapes } else { 0 },
+            ..Self::default()
+        };
+        class.moving((group.records.len() == 1).then_some([group.bytes, written, input]))
     }
-}
 
-impl Class {
-    /// Its own as that of a fused kernel, which runs its items in order. If that is all of a group, it
-    /// is given the bytes that it touches and writes, and those of its largest input.
-    pub fn fused(self, bytes: Option<[usize; 3]>) -> Self {
+    /// Its own with the bytes that it touches and writes, and those of its largest input. It has
+    /// none if it shares a group, whose data should stay cached.
+    pub fn moving(self, bytes: Option<[usize; 3]>) -> Self {
         let [touched, written, input] = bytes.unwrap_or_default();
         Self {
-            may_tile: false,
             touched: rounded(touched),
             written: rounded(written),
             has_one_input: input / 2 > touched / 3,
@@ -207,21 +160,15 @@ impl Scalars {
 
 /// A word's bits, which are arbitrary where it holds padding.
 #[inline]
+#[allow(unused, reason = "on other processors every word counts as 0")]
 pub fn freeze(word: MaybeUninit<u64>) -> u64 {
+    let mut bits = 0;
     #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
-    {
-        let bits: u64;
-        // SAFETY: there is no instruction. A register's content is an integer, whatever went in.
-        unsafe {
-            std::arch::asm!("/* {0} */", inout(reg) word => bits, options(nomem, nostack, preserves_flags));
-        }
-        bits
+    // SAFETY: there is no instruction. A register's content is an integer, whatever went in.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) word => bits, options(nomem, nostack, preserves_flags));
     }
-    #[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri))))]
-    {
-        let _ = word;
-        0
-    }
+    bits
 }
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]

@@ -1,32 +1,23 @@
 //! How to run each kernel and batch, learned from the program's own launches by quick
 //! [`Race`](crate::tune::Race)s. No item runs twice, and no choice changes a result.
 //!
-//! A choice is a [`Parameter`]. `menu` lists those of a kernel, and `batch` those of a whole batch.
-//!
-//! A candidate gets three turns, or eight pieces of a launch, and one that is far behind drops out after
-//! two. A rival must be 4% faster to win. Races are run again at growing intervals, which settle at 256
-//! times what the last one took. An item's cost is measured again at once if a batch takes over four
-//! times as long as predicted.
-//!
-//! The first launch of a class always forks, since its items may be heavy. A settled loop of tiny batches
-//! reads the clock for one batch in 128.
+//! `menu` lists the choices for a `class` of a kernel's launches, and `kernel` races them. `batch` has
+//! those of a whole batch.
 
 mod batch;
 mod class;
 mod kernel;
 mod menu;
-mod pass;
 mod probe;
 
 use std::collections::HashMap;
 
 use isotach_compiler::{Form, Jam};
 
-pub use batch::BatchTuning;
-pub use class::{Class, Forms, Scalars, freeze};
+pub use batch::{Choice, Threshold, Way};
+pub use class::{Class, Scalars, freeze};
 pub use kernel::KernelTuning;
 pub use menu::Options;
-pub use pass::{PassTuning, Way};
 pub use probe::{MOST_ENTRANTS, Piece, Probe};
 
 use super::code::Compiler;
@@ -35,10 +26,12 @@ use menu::Menu;
 
 /// What is known of every class of launch on one device.
 pub struct Tuner {
-    tunings: Vec<KernelTuning>,
+    pub limits: Limits,
+    /// By the numbers that [`Self::find`] gives.
+    pub tunings: Vec<KernelTuning>,
+    /// Schedules from another epoch are out of date. It is never 0.
+    pub epoch: u64,
     index: HashMap<Class, usize>,
-    limits: Limits,
-    epoch: u64,
 }
 
 /// What bounds the choices.
@@ -106,30 +99,16 @@ impl Tuner {
         }
     }
 
-    /// What bounds the choices.
-    pub fn limits(&self) -> &Limits {
-        &self.limits
-    }
-
     /// The number of a class's tuning.
     #[cold]
     pub fn find(&mut self, class: Class, compiler: &mut Compiler) -> usize {
         *self.index.entry(class).or_insert_with(|| {
-            let menu = Menu::new(&class, &self.limits, compiler);
-            self.tunings
-                .push(KernelTuning::new(menu, self.limits.in_order));
+            self.tunings.push(match self.limits.in_order {
+                true => KernelTuning::fixed(Shape::default()),
+                false => KernelTuning::new(Menu::new(&class, &self.limits, compiler)),
+            });
             self.tunings.len() - 1
         })
-    }
-
-    /// The number of classes met so far.
-    pub fn classes(&self) -> usize {
-        self.tunings.len()
-    }
-
-    /// A tuning, by its number.
-    pub fn get(&self, tuning: usize) -> &KernelTuning {
-        &self.tunings[tuning]
     }
 
     /// A tuning to change, which puts all schedules out of date.
@@ -141,18 +120,5 @@ impl Tuner {
     /// Counts items that have run. When enough have, their choices are timed again.
     pub fn count(&mut self, tuning: usize, items: f32) {
         self.epoch += u64::from(self.tunings[tuning].count(items));
-    }
-
-    /// Has a cost measured again, because a run took far longer than it predicts.
-    pub fn doubt(&mut self, tuning: usize) {
-        if !self.limits.in_order {
-            self.change(tuning).doubt();
-        }
-    }
-
-    /// Changes whenever a tuning does. It is never 0.
-    #[inline]
-    pub fn epoch(&self) -> u64 {
-        self.epoch
     }
 }

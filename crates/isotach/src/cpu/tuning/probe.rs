@@ -2,10 +2,10 @@
 
 use isotach_compiler::Form;
 
-use crate::tune::Race;
+use crate::tune::{Race, Shape};
 
 /// The windows of a race, each of two rounds. A long launch holds them all, spread over its range.
-pub const WINDOWS: usize = 4;
+const WINDOWS: usize = 4;
 /// The most candidates in one launch.
 pub const MOST_ENTRANTS: usize = 4;
 /// The nanoseconds that a piece should take: a hundred readings of the clock.
@@ -53,8 +53,8 @@ impl Piece {
 
 impl Probe {
     /// The probe for a launch that follows `unprobed` without one, if that can afford it.
-    pub(super) fn new(
-        race: &Race,
+    pub fn new(
+        race: &Race<Shape>,
         items: usize,
         cost: Option<f32>,
         unprobed: usize,
@@ -62,7 +62,7 @@ impl Probe {
         let (mut entrants, mut count, mut has_lanes) = ([0; _], 0, false);
         for (entrant, candidate) in entrants.iter_mut().zip(race.field()) {
             (*entrant, count) = (candidate, count + 1);
-            has_lanes |= race.shapes()[candidate].form() == Form::Lanes;
+            has_lanes |= race.candidates[candidate].form() == Form::Lanes;
         }
         let piece = cost.map_or((items / 128).min(512), |cost| (PIECE_TIME / cost) as usize);
         let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();

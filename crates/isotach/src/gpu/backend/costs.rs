@@ -49,7 +49,7 @@ fn long_bytes(tuning: &mut Tuning, measured: Option<[f64; 2]>) -> Option<usize> 
 impl Gpu {
     /// Whether a batch that touches so many bytes is long. Only an idle device is measured.
     pub(super) fn is_long(&mut self, bytes: usize) -> bool {
-        let is_tuning = self.shaper.tuning.is_on();
+        let is_tuning = self.shaper.tuning.is_on;
         if self.costs.long_bytes.is_none() && (is_tuning || bytes >= NEVER_LONG) && self.is_idle() {
             let parse = |bytes: Vec<u8>| {
                 let (submission, byte) = str::from_utf8(&bytes).ok()?.split_once(' ')?;

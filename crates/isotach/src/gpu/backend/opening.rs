@@ -20,7 +20,7 @@ use crate::gpu::tuning::Shaper;
 use crate::launch::backend::{DeviceInfo, SOFT_FLOATS};
 use crate::launch::error::Result;
 use crate::launch::setting;
-use crate::tune::{self, Identity, Tuning};
+use crate::tune::{self, Tuning};
 
 impl Gpu {
     /// Takes over a driver's device.
@@ -63,15 +63,15 @@ impl Gpu {
                 .is_pinned
                 .then(|| format!("group size {}", shapes.group_size)),
         );
-        let identity = Identity {
-            name: &name,
-            model: &description.model,
-            traits: &traits,
-        };
-        let mut tuning = Tuning::open(&identity, options)?;
+        let mut tuning = Tuning::open(&name, &description.model, &traits, options)?;
         Ok(Self {
             costs: Costs::new(&mut tuning, cache.clone()),
-            shaper: Shaper::new(tuning, shapes, description.capabilities.clone()),
+            shaper: Shaper {
+                tuning,
+                defaults: shapes,
+                capabilities: description.capabilities.clone(),
+                refused: HashSet::new(),
+            },
             entered: HashSet::new(),
             clock: Clock::new(&mut *driver, description.channels)?,
             driver,

@@ -7,12 +7,11 @@ use super::{Gpu, of_device};
 use crate::launch::backend::{Backend, Failure, PlanState, Timing};
 use crate::launch::mark::Moment;
 use crate::launch::record::{Batch, Dispatch, Work};
-use crate::tune::Subject;
 
 impl Gpu {
-    /// The first launch on which the tuner is still trying shapes, with its index.
-    pub(super) fn first_race(&mut self, batch: Batch<'_>) -> Option<(usize, Dispatch, Subject)> {
-        if !self.shaper.tuning.is_on() {
+    /// The first launch on which the tuner is still trying shapes, with its index and its subject.
+    pub(super) fn first_race(&mut self, batch: Batch<'_>) -> Option<(usize, Dispatch, usize)> {
+        if !self.shaper.tuning.is_on {
             return None;
         }
         let race = |(index, work): (usize, &Work)| match work {
@@ -78,7 +77,8 @@ impl Gpu {
     /// Emits a kernel in all its candidates' shapes, so that they compile together.
     fn enter(&mut self, alone: Batch<'_>, launch: &Dispatch) {
         if self.entered.insert(launch.id) {
-            for shapes in self.shaper.candidates(launch) {
+            for rival in self.shaper.rivals(launch) {
+                let shapes = self.shaper.defaults.with(rival);
                 // An error is kept for the candidate's turn.
                 let _ = self.programs.steps(alone, 0..1, &mut |_| shapes);
             }

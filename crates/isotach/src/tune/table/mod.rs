@@ -5,267 +5,184 @@ mod row;
 #[cfg(test)]
 mod tests;
 
-pub use row::{Row, is_any};
+pub use row::{Key, Row};
 
-use super::shape::{COLUMNS, Parameter, Shape};
+use csv_core::ReaderBuilder;
+
 use super::warn;
-use csv::{Cell, Reader, SEPARATORS};
-use row::{KNOWN, text};
+use csv::{Cell, MOST_COLUMNS, SEPARATORS, text};
+use row::KNOWN;
 
-/// The most columns, and the most damaged rows that get a warning each.
-const MOST_COLUMNS: usize = 256;
+/// The most damaged rows that get a warning each.
 const MOST_WARNINGS: usize = 20;
 /// The most cells, which bounds the memory that a file can ask for.
 const MOST_CELLS: usize = 4 << 20;
-/// The lines in which a header with another separator than the comma is looked for.
-const MOST_BEFORE_HEADER: usize = 1000;
 
 /// The rows that could be read, with all that this release does not understand of them.
 #[derive(Default)]
 pub struct Table {
-    /// What messages call it.
-    name: String,
     pub rows: Vec<Row>,
     /// Each line that could not be read, and why.
-    pub damage: Vec<(usize, String)>,
+    pub damage: Vec<String>,
     /// The known columns, and then the file's others.
     columns: Vec<Cell>,
-    /// Each as a line to be written.
-    comments: Vec<Vec<u8>>,
+    /// As they are to be written.
+    comments: Vec<u8>,
     /// While it is read: for each column of the latest header, its place in `columns`.
     places: Vec<usize>,
 }
 
 impl Table {
-    /// Reads what it can.
+    /// Reads what it can of a file that messages call `name`.
     pub fn parse(file: &[u8], name: &str) -> Self {
-        let mut table = Self {
-            name: name.to_owned(),
-            columns: row::columns().map(Cell::from).collect(),
-            ..Self::default()
-        };
-        if file.is_empty() {
-            return table;
-        }
-        let bytes = csv::decode(file);
-        let finds = |separator: u8, columns: &[&str]| {
-            let mut reader = Reader::new(separator, &bytes);
-            let later = (1..bytes.len()).filter(|&k| bytes[k - 1] == b'\n');
-            let mut starts = [0].into_iter().chain(later).take(MOST_BEFORE_HEADER);
-            starts.any(|k| {
-                let row = reader.row(&bytes[k..]).filter(|_| bytes[k] != b'#');
-                row.is_some_and(|row| columns.iter().all(|column| has(&row.0, column)))
-            })
-        };
-        // A header without `device` is damaged, but shows the separator.
-        let separator =
-            ([&["kernel", "device"][..], &["kernel"]].into_iter()).find_map(|columns| {
-                SEPARATORS
-                    .into_iter()
-                    .find(|&separator| finds(separator, columns))
-            });
-        let mut reader = Reader::new(separator.unwrap_or(b','), &bytes);
-        let (mut rest, mut line) = (&bytes[..], 1);
-        while let Some(first) = rest.split_inclusive(|&byte| byte == b'\n').next() {
-            let outcome = match reader.row(rest) {
-                _ if first.starts_with(b"#")
-                    && separator.is_none_or(|found| found == b',')
-                    && !first
-                        .split(|byte| SEPARATORS.contains(byte))
-                        .any(csv::is_formula) =>
-                {
-                    table.comments.push(first.to_vec());
-                    Ok(first.len())
-                }
-                _ if first.starts_with(b"#") => Ok(first.len()).inspect(|_| table.note(first)),
-                Some((cells, length)) => {
-                    table.add(line, cells, separator.is_some()).map(|()| length)
-                }
+        let (mut table, text) = (Self::default(), csv::decode(file));
+        table.columns = row::columns().map(Cell::from).collect();
+        let separator = text.split(|&byte| byte == b'\n').find_map(separator_of);
+        let delimiter = separator.unwrap_or(b',');
+        let mut reader = ReaderBuilder::new().delimiter(delimiter).build();
+        let (mut rest, mut room, mut line, mut rows) = (&text[..], vec![0; text.len()], 1, 0);
+        while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
+            let origin = format!("{name}, line {line}");
+            rows += usize::from(end > 0);
+            if rows * table.columns.len() > MOST_CELLS {
+                let why = format!("the table has over {MOST_CELLS} cells; the rest is not read");
+                table.damage.insert(0, format!("{origin}: {why}"));
+                break;
+            }
+            let row = match rest[0] {
+                b'#' | b'\n' => Some((vec![rest[..end].to_vec()], end + 1)),
+                _ => csv::read(&mut reader, rest, &mut room),
+            };
+            let added = match row {
+                Some((cells, end)) => table.add(&origin, cells, separator.is_some()).map(|()| end),
                 None => Err("its quotes do not match".to_owned()),
             };
             // Damage costs only its first line, so a stray quote cannot swallow the rows after it.
-            let (taken, after) = rest.split_at(*outcome.as_ref().unwrap_or(&first.len()));
-            table.damage.extend(outcome.err().map(|why| (line, why)));
-            let rows = table.rows.len() + table.damage.len() + table.comments.len();
-            if rows * table.columns.len() > MOST_CELLS {
-                let why =
-                    format!("the table has over {MOST_CELLS} cells, and the rest is not read");
-                table.damage.insert(0, (line, why));
-                break;
-            }
-            (rest, line) = (after, line + csv::count(taken, b'\n'));
+            let length = added.unwrap_or_else(|why| {
+                (table.damage).push(format!("{origin}: {why:.200}; the row is ignored"));
+                end + 1
+            });
+            (line, rest) = (line + csv::count(&rest[..length], b'\n'), &rest[length..]);
         }
         table
     }
 
-    /// Takes a blank, a comment, a title, a header or a row.
-    fn add(&mut self, line: usize, cells: Vec<Cell>, has_header: bool) -> Result<(), String> {
-        let filled: Vec<_> = cells.iter().filter(|cell| !text(cell).is_empty()).collect();
+    /// Takes a blank, a comment, a header, a title or a row.
+    fn add(&mut self, origin: &str, cells: Vec<Cell>, has_header: bool) -> Result<(), String> {
+        let filled = Vec::from_iter((0..cells.len()).filter(|&k| !text(&cells[k]).is_empty()));
         let (found, expected) = (cells.len(), self.places.len());
-        // Spreadsheets may leave out empty cells at the end.
+        // Spreadsheets may leave out empty cells at the end, or add some.
         let needed = self.places.iter().rposition(|&place| place < KNOWN);
         match filled[..] {
             [] => {}
-            [first, ..] if text(first).starts_with('#') => self.note(&cells.join(&b',')),
+            [k, ..] if text(&cells[k]).starts_with('#') => self.comment(&cells[k..].join(&b',')),
             // Tables that have been joined end to end have a header each.
-            _ if has(&cells, "kernel") && has(&cells, "device") => self.header(&cells)?,
-            [title] if expected == 0 && has_header && !has(&cells, "kernel") => self.note(title),
-            _ if expected == 0 => {
-                return Err("it is not a header, with `kernel` and `device`".into());
-            }
-            _ if needed >= Some(found)
-                || cells.iter().skip(expected).any(|c| !text(c).is_empty()) =>
-            {
-                return Err(format!(
-                    "it has {found} cells, and the header has {expected}"
-                ));
-            }
+            _ if is_header(cells.iter().map(Vec::as_slice)) => self.header(&cells)?,
+            [title] if expected == 0 && has_header => self.comment(&cells[title]),
+            _ if expected == 0 => Err("it is not a header, with `kernel` and `device`")?,
+            [.., last] if last >= expected || needed >= Some(found) => Err(format!(
+                "it has {found} cells, and the header has {expected}"
+            ))?,
             _ => {
                 let mut ordered = vec![Cell::new(); self.columns.len()];
                 (self.places.iter().zip(cells)).for_each(|(&place, cell)| ordered[place] = cell);
-                self.rows.push(Row::parse(line, ordered)?);
+                (self.rows).push(Row::parse(origin, ordered, &self.columns)?);
             }
         }
         Ok(())
     }
 
-    /// Keeps a comment or a title, as a row of one cell.
-    fn note(&mut self, words: &[u8]) {
-        let is_filler = |byte: &u8| SEPARATORS.contains(byte) || byte.is_ascii_whitespace();
-        let end = words.iter().rposition(|byte| !is_filler(byte));
-        let words = words[..end.map_or(0, |k| k + 1)].trim_ascii();
-        let (mark, mut line) = (if words.starts_with(b"#") { "" } else { "# " }, Vec::new());
-        csv::write(&mut line, [&[mark.as_bytes(), words].concat()[..]]);
-        self.comments.push(line);
+    /// Keeps a comment to the letter, unless it needs quotes to stay one line of mere text.
+    fn comment(&mut self, words: &[u8]) {
+        let mark = if words.starts_with(b"#") { "" } else { "# " };
+        let words = [mark.as_bytes(), words].concat();
+        let mut parts = words.split(|byte| SEPARATORS.contains(byte));
+        match parts.any(csv::is_formula) || words.contains(&b'\n') {
+            true => csv::write(&mut self.comments, [&words[..]]),
+            false => self.comments.extend(words.iter().chain(b"\n")),
+        }
     }
 
     fn header(&mut self, cells: &[Cell]) -> Result<(), String> {
         if cells.len() + self.columns.len() > MOST_COLUMNS + KNOWN {
             return Err(format!("the table has over {MOST_COLUMNS} columns"));
         }
-        let mut names: Vec<_> = self.columns.iter().map(|cell| column_name(cell)).collect();
         let mut places = Vec::new();
         for cell in cells {
-            let name = column_name(cell);
-            let free = (0..names.len()).find(|k| names[*k] == name && !places.contains(k));
-            if free.is_none_or(|k| k >= KNOWN) && names[..KNOWN].contains(&name) {
+            let mut alike = (0..self.columns.len()).filter(|&k| is_named(cell, &self.columns[k]));
+            let place = alike.find(|k| *k < KNOWN || !places.contains(k));
+            if place.is_some_and(|k| places.contains(&k)) {
                 return Err(format!("the header has two columns `{}`", text(cell)));
             }
-            places.push(free.unwrap_or(names.len()));
-            if free.is_none() {
-                names.push(name);
-                self.columns.push(cell.clone());
-            }
+            self.columns.extend(place.is_none().then(|| cell.clone()));
+            places.push(place.unwrap_or(self.columns.len() - 1));
         }
         self.places = places;
         Ok(())
     }
 
-    /// The last row with the same key, which a new measurement would replace.
-    pub fn find(&self, row: &Row) -> Option<&Row> {
-        self.rows.iter().rfind(|old| is_replaced(old, row))
-    }
-
-    /// Puts a measurement in the place of any earlier one, whose other columns it keeps.
-    pub fn put(&mut self, mut row: Row) {
-        let others = self.find(&row).map_or(&[][..], |old| &old.cells[KNOWN..]);
-        row.cells.extend_from_slice(others);
-        self.rows.retain(|old| !is_replaced(old, &row));
-        self.rows.push(row);
-    }
-
-    /// Its file, sorted, without the damaged lines.
-    pub fn bytes(&self) -> Vec<u8> {
-        fn cell(cells: &[Cell], k: usize) -> &[u8] {
-            cells.get(k).map_or(&[], Vec::as_slice)
+    /// Puts a measurement in the place of any earlier one, whose other columns it keeps, unless only
+    /// the earlier one is finished. Gives the one that stays.
+    pub fn put(&mut self, mut row: Row) -> &Row {
+        let key = row.key();
+        let is_same = |old: &mut Row| old.kernel == key.0 && !old.is_later && old.key() == key;
+        match self.rows.extract_if(.., is_same).last() {
+            Some(old) if row.is_unfinished() && !old.is_unfinished() => row = old,
+            Some(old) => row.cells.extend_from_slice(&old.cells[KNOWN..]),
+            None => {}
         }
-        let mut rows: Vec<_> = self.rows.iter().collect();
+        self.rows.push(row);
+        &self.rows[self.rows.len() - 1]
+    }
+
+    /// Its file, sorted, without the damaged lines and without columns that hold nothing at all.
+    pub fn bytes(&self) -> Vec<u8> {
+        let mut rows = Vec::from_iter(&self.rows);
         // Rows that mean the same launches keep their order, since the last of them wins.
         rows.sort_by_cached_key(|row| row.key());
-        let lines = || {
-            [&self.columns]
-                .into_iter()
-                .chain(rows.iter().map(|row| &row.cells))
-        };
-        let is_used = |&k: &usize| lines().any(|cells| !cell(cells, k).is_empty());
-        let used: Vec<_> = (0..self.columns.len()).filter(is_used).collect();
-        let mut bytes = self.comments.concat();
-        lines().for_each(|cells| csv::write(&mut bytes, used.iter().map(|&k| cell(cells, k))));
+        let mut lines = vec![&self.columns];
+        lines.extend(rows.iter().map(|row| &row.cells));
+        let is_used =
+            |&k: &usize| (lines.iter().filter_map(|it| it.get(k))).any(|it| !it.is_empty());
+        let used = Vec::from_iter((0..self.columns.len()).filter(is_used));
+        let mut bytes = self.comments.clone();
+        for cells in lines {
+            let cell = |&k: &usize| cells.get(k).map_or(&[][..], Vec::as_slice);
+            csv::write(&mut bytes, used.iter().map(cell));
+        }
         bytes
     }
 
-    /// The values of a row that a device `accepts`. It warns of those that cannot be run.
-    pub fn shape(
-        &self,
-        row: &Row,
-        accepts: impl Fn(Parameter, u32) -> Result<bool, String>,
-    ) -> Shape {
-        let mut shape = Shape::default();
-        for (parameter, text) in row.values() {
-            let (_, name, words) = COLUMNS[parameter as usize];
-            let value = row.shape[parameter].ok_or_else(|| words.join(", "));
-            match value.and_then(|value| accepts(parameter, value)) {
-                Ok(is_used) => shape[parameter] = row.shape[parameter].filter(|_| is_used),
-                Err(choices) => self.warn(
-                    row.line,
-                    &format!(
-                        "{name} is `{text:.80}`, and the choices are {choices}; the default is used"
-                    ),
-                ),
-            }
-        }
-        if let Some(column) = self.misspelled(row) {
-            let what = format!(
-                "`{}` is not a parameter, so the row sets nothing",
-                text(column)
-            );
-            self.warn(row.line, &what);
-        }
-        shape
-    }
-
-    /// For a row by hand that sets no parameter, an unknown column that holds what could be one.
-    fn misspelled(&self, row: &Row) -> Option<&Cell> {
-        let is_idle = row.state() == "by hand" && row.values().next().is_none();
-        let is_value = |cell| {
-            COLUMNS
-                .iter()
-                .any(|column| row::value(column.0, &text(cell)).is_some())
-        };
-        let mut others = self.columns.iter().zip(&row.cells).skip(KNOWN);
-        Some(others.find(|(_, cell)| is_idle && is_value(cell))?.0)
-    }
-
-    /// Warns of something on a line. What it quotes may be any bytes.
-    pub fn warn(&self, line: usize, what: &str) {
-        let what: String = what.chars().filter(|c| !c.is_control()).collect();
-        warn(format!("{}, line {line}: {what}", self.name));
-    }
-
-    /// Warns of each damaged line.
-    pub fn report_damage(&self) {
-        for (line, why) in self.damage.iter().take(MOST_WARNINGS) {
-            self.warn(*line, &format!("{why:.200}; the row is ignored"));
-        }
+    /// Its rows, after a warning for each damaged line.
+    pub fn into_rows(self) -> Vec<Row> {
+        (self.damage.iter().take(MOST_WARNINGS)).for_each(|damage| warn(printable(damage)));
         if let Some(more @ 1..) = self.damage.len().checked_sub(MOST_WARNINGS) {
-            warn(format!("{}: {more} more rows are damaged", self.name));
+            warn(format!("{more} more rows of that table are damaged"));
         }
+        self.rows
     }
 }
 
-fn is_replaced(old: &Row, new: &Row) -> bool {
-    old.kernel == new.kernel && old.later_version.is_none() && old.key() == new.key()
+/// A message may quote any bytes of a file.
+fn printable(message: &str) -> String {
+    message.replace(char::is_control, "")
 }
 
-fn column_name(cell: &[u8]) -> String {
+/// Whether two cells name the same column, in any letter case and with any gaps.
+fn is_named(a: &[u8], b: &[u8]) -> bool {
     let is_kept = |c: &char| !c.is_whitespace() && !"-_".contains(*c);
-    text(cell)
-        .to_ascii_lowercase()
-        .chars()
-        .filter(is_kept)
-        .collect()
+    let [a, b] = [a, b].map(text);
+    let [a, b] = [&a, &b].map(|name| name.chars().filter(is_kept).map(|c| c.to_ascii_lowercase()));
+    a.eq(b)
 }
 
-fn has(cells: &[Cell], column: &str) -> bool {
-    cells.iter().any(|cell| column_name(cell) == column)
+/// The separator that makes a line a header, if any does.
+fn separator_of(line: &[u8]) -> Option<u8> {
+    let fits = |mark: &u8| !line.starts_with(b"#") && is_header(line.split(|byte| byte == mark));
+    SEPARATORS.into_iter().find(fits)
+}
+
+fn is_header<'a>(cells: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    let has = |column| cells.clone().any(|cell| is_named(cell, column));
+    has(b"kernel") && has(b"device")
 }

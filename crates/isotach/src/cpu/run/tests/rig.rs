@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::cpu::code::Compiler;
 use crate::cpu::machine::{Seats, Topology};
 use crate::cpu::run::Engine;
-use crate::cpu::tuning::Limits;
+use crate::cpu::tuning::{KernelTuning, Limits};
 use crate::lang::fault::{Cause, Fault, Site};
 use crate::launch::backend::{Failure, PlanState};
 use crate::launch::kernel::*;
@@ -252,7 +252,7 @@ impl Rig {
             .downcast_ref::<super::super::State>();
         for stage in &state.unwrap().program.stages {
             let tuning = self.engine.tuner.change(stage.tuning);
-            tuning.fix(Shape::default().with(parameter, value));
+            *tuning = KernelTuning::fixed(Shape::default().with(parameter, value));
             tuning.cost = Some(cost);
         }
     }
@@ -272,8 +272,8 @@ impl Rig {
             .downcast_ref::<super::super::State>();
         let pace = &state.unwrap().pace;
         (pace.serial).is_current(
-            self.engine.tuner.epoch(),
-            pace.tuning.threshold(),
+            self.engine.tuner.epoch,
+            pace.threshold.choice.value,
             &self.words,
         )
     }

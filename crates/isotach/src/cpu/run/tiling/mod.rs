@@ -29,7 +29,7 @@ use super::transfer;
 use super::unit::{Local, Run};
 use crate::cpu::code::Compiler;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{PassTuning, Tuner, Way};
+use crate::cpu::tuning::{Choice, Tuner, Way};
 use crate::host::stack::on_vast;
 use crate::launch::backend::Failure;
 use crate::launch::record::Batch;
@@ -77,7 +77,7 @@ impl Room {
 pub struct Tiling {
     passes: Option<Passes>,
     /// By schedule.
-    tunings: Vec<PassTuning>,
+    tunings: Vec<Choice<Way>>,
     /// The nanoseconds that tiling might have saved since it was last planned, and that this took.
     credit: f32,
     planning: f32,
@@ -119,7 +119,7 @@ impl Engine {
             let passes = on_vast(|| Passes::new(program, batch, &mut self.compiler, self.room));
             tiling
                 .tunings
-                .resize_with(passes.schedules.len(), PassTuning::new);
+                .resize_with(passes.schedules.len(), Choice::of_passes);
             tiling.passes = Some(passes);
             (tiling.credit, tiling.planning) = (0.0, start.elapsed().as_nanos() as f32);
         }
@@ -148,10 +148,10 @@ impl Engine {
                 &mut tiling.tunings[pass.schedule],
                 &schedules[pass.schedule],
             );
-            let (Range { mut start, end }, way) = (pass.phases.clone(), tuning.way());
+            let (Range { mut start, end }, way) = (pass.phases.clone(), tuning.value);
             // SAFETY: as the caller promises, and the phases before these have ended.
             unsafe { self.run_phases(program, next..start, batch, threshold, &mut [])? };
-            let (began, epoch) = (Instant::now(), self.tuner.epoch());
+            let (began, epoch) = (Instant::now(), self.tuner.epoch);
             while start < end && (way == Way::Plain || !self.may_tile(program, pass, start, batch))
             {
                 pass.release(program);
@@ -166,17 +166,17 @@ impl Engine {
             }
             if (start == pass.phases.start || way == Way::Plain) && !self.room.is_eager {
                 let (time, tuner) = (began.elapsed().as_nanos() as f32, &self.tuner);
-                tuning.report(time, epoch == tuner.epoch(), || {
+                tuning.report((time, 1), epoch == tuner.epoch, || {
                     let works = program.phases[pass.phases.clone()]
                         .iter()
                         .map(|phase| phase.work);
                     let plain = works.filter(|work| work.is_finite()).sum::<f32>()
                         / self.room.threads as f32;
                     // Its first launches were timed cold, which matters only if the data fits the cache.
-                    let is_clear = *bytes > tuner.limits().cache && time < 0.7 * plain;
+                    let is_clear = *bytes > tuner.limits.cache && time < 0.7 * plain;
                     let mut stages = program.stages[pass.stages(program)].iter();
                     let differs = stages.any(|stage| {
-                        let tuning = tuner.get(stage.tuning);
+                        let tuning = &tuner.tunings[stage.tuning];
                         tuning.cached(Way::Guessed) != tuning.cached(Way::Tuned)
                     });
                     [
@@ -184,6 +184,8 @@ impl Engine {
                         Some(Way::Guessed),
                         differs.then_some(Way::Tuned),
                     ]
+                    .into_iter()
+                    .flatten()
                 });
             }
             next = end;
@@ -216,7 +218,7 @@ impl Engine {
             }
         }
         let mut stages = program.stages[program.phases[first].stages.clone()].iter();
-        let is_known = stages.all(|stage| self.tuner.get(stage.tuning).cost.is_some());
+        let is_known = stages.all(|stage| self.tuner.tunings[stage.tuning].cost.is_some());
         (is_known || self.room.is_eager)
             && rest.len() > 1
             && program.phases[rest]
@@ -315,7 +317,7 @@ impl Pass {
         if self.prepared_for.replace(way) != Some(way) {
             let (stages, mut stacks) = (self.stages(program), 0);
             for stage in &mut program.stages[stages] {
-                stage.settle(tuner.get(stage.tuning).cached(way), compiler);
+                stage.settle(tuner.tunings[stage.tuning].cached(way), compiler);
                 stage.stack = stacks;
                 stacks += usize::from(stage.kernel.reduction.is_some());
             }
