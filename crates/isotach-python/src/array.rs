@@ -2,7 +2,8 @@
 //!
 //! Another Python thread can write an array at any time, with or without the GIL. So no Rust reference
 //! to an element is ever made. Only the runtime reaches the elements, through raw pointers, and it
-//! checks each index that it has loaded. Such a race can change a result, but not which memory is touched.
+//! checks each index that it has loaded, or its own copy of a list of them. Such a race can change a
+//! result, but cannot lead outside the arguments' memory.
 
 use std::fmt;
 use std::sync::Arc;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use isotach::__private::lending::{host_address, wait_for};
 use isotach::{Buffer, Device, Layout, Result};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyTuple};
 
@@ -124,8 +125,13 @@ impl<T: Dtype, const N: usize> Kept<T, N> {
 
 impl<T: Dtype, const N: usize> Drop for Kept<T, N> {
     fn drop(&mut self) {
-        // Dropping a buffer waits for a turn at its device, and all of Python must not wait too.
+        // Dropping a buffer waits for a turn at its device. Python's other threads must not wait too,
+        // and nor must its exit, which does not wait for a daemon thread that has that turn.
         let buffer = self.0.take();
+        // SAFETY: any thread may ask this at any time.
+        if unsafe { ffi::Py_IsInitialized() } == 0 {
+            return std::mem::forget(buffer);
+        }
         Python::try_attach(|py| py.detach(|| drop(buffer)));
     }
 }

@@ -8,6 +8,7 @@ use isotach::__private::lending::{Window, strided};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyMemoryView;
 use pyo3::{ffi, intern};
 
 use crate::claim::Access;
@@ -27,11 +28,9 @@ pub struct HostArray<T, const N: usize> {
 impl<T: Dtype, const N: usize> HostArray<T, N> {
     /// An object's elements and the bytes that they cover, if a kernel can use them in place.
     pub fn borrow(object: &Bound<'_, PyAny>, access: Access) -> PyResult<(Self, Footprint)> {
-        let buffer = PyUntypedBuffer::get(object).map_err(|cause| {
-            let error = not_an_array(object, T::SCALAR, N);
-            error.set_cause(object.py(), Some(cause));
-            error
-        })?;
+        const { assert!(N > 0, "an array needs an axis; take a number by value") };
+        let buffer =
+            PyUntypedBuffer::get(object).or_else(|_| through_view(object, T::SCALAR, N))?;
         refuse_masked(object)?;
         check_elements(&buffer, T::SCALAR, N)?;
         if access == Access::Write && buffer.readonly() {
@@ -74,12 +73,35 @@ pub fn mismatch((wanted, rank): (Scalar, usize), (found, found_rank): (&str, usi
     ))
 }
 
+/// The buffer of an object that PyO3 has refused, or the reason why it has none.
+///
+/// PyO3 needs a shape and strides. A single number has neither, and a `ctypes` array leaves its
+/// strides for a `memoryview` to fill in.
 #[cold]
-fn not_an_array(object: &Bound<'_, PyAny>, wanted: Scalar, rank: usize) -> PyErr {
-    PyTypeError::new_err(format!(
-        "expected a {rank}-dimensional array of {wanted}, and cannot use this {} as one; convert it with `numpy.asarray` or `numpy.from_dlpack`",
-        object.get_type()
-    ))
+fn through_view(
+    object: &Bound<'_, PyAny>,
+    wanted: Scalar,
+    rank: usize,
+) -> PyResult<PyUntypedBuffer> {
+    let refusal = |fault: String| {
+        PyTypeError::new_err(format!(
+            "expected a {rank}-dimensional array of {wanted}, and {fault}"
+        ))
+    };
+    let view = PyMemoryView::from(object).map_err(|cause| {
+        let error = refusal(format!(
+            "cannot use this {} as one; convert it with `numpy.asarray(array, '{wanted}')` or `numpy.from_dlpack`",
+            object.get_type()
+        ));
+        error.set_cause(object.py(), Some(cause));
+        error
+    })?;
+    if view.getattr("ndim")?.extract::<usize>()? == 0 {
+        return Err(refusal(
+            "got a single value; give it axes with `reshape` or `numpy.broadcast_to`".to_owned(),
+        ));
+    }
+    PyUntypedBuffer::get(&view)
 }
 
 /// A masked array lends its data without its mask, so a kernel would use the missing values.

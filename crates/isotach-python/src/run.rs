@@ -3,8 +3,8 @@
 use isotach::__private::lending::ProcessMutex;
 use isotach::{Device, Error, ErrorKind, Result, Stream};
 use pyo3::exceptions::{
-    PyAssertionError, PyIndexError, PyMemoryError, PyNotImplementedError, PyRuntimeError,
-    PyValueError, PyZeroDivisionError,
+    PyAssertionError, PyIndexError, PyMemoryError, PyNotImplementedError, PyOSError,
+    PyRuntimeError, PyValueError, PyZeroDivisionError,
 };
 use pyo3::prelude::*;
 
@@ -16,17 +16,21 @@ static DEFAULT: ProcessMutex<Option<Device>> = ProcessMutex::new();
 ///
 /// It never takes a GPU unasked, because a GPU copies each NumPy array for each launch.
 pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Stream) -> Result<R> + Send) -> PyResult<R> {
+    py.check_signals()?;
     (py.detach(|| finish(&default_device()?, work))).map_err(exception)
 }
 
 /// Releases the GIL, calls `work` with a new stream of a device, and waits for that stream.
 ///
 /// A launch that fails therefore raises its [`exception`] from this call, and never from a later one.
+/// If Ctrl-C has been pressed, it raises `KeyboardInterrupt` and does not call `work`, so a loop of
+/// such calls can be interrupted.
 pub fn run_on<R: Send>(
     py: Python<'_>,
     device: &Device,
     work: impl FnOnce(&Stream) -> Result<R> + Send,
 ) -> PyResult<R> {
+    py.check_signals()?;
     py.detach(|| finish(device, work)).map_err(exception)
 }
 
@@ -57,9 +61,10 @@ fn default_device() -> Result<Device> {
 /// | `OutOfRange` | `IndexError` |
 /// | `Division` | `ZeroDivisionError` |
 /// | `Assertion` | `AssertionError` |
-/// | `InvalidArgument`, `InvalidSetting` | `ValueError` |
+/// | `InvalidArgument`, `InvalidSetting`, `InvalidData` | `ValueError` |
 /// | `Unsupported` | `NotImplementedError` |
 /// | `OutOfMemory` | `MemoryError` |
+/// | `Io` | `OSError` |
 /// | any other | `RuntimeError` |
 #[cold]
 pub fn exception(error: Error) -> PyErr {
@@ -68,9 +73,12 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::OutOfRange => PyIndexError::new_err(message),
         ErrorKind::Division => PyZeroDivisionError::new_err(message),
         ErrorKind::Assertion => PyAssertionError::new_err(message),
-        ErrorKind::InvalidArgument | ErrorKind::InvalidSetting => PyValueError::new_err(message),
+        ErrorKind::InvalidArgument | ErrorKind::InvalidSetting | ErrorKind::InvalidData => {
+            PyValueError::new_err(message)
+        }
         ErrorKind::Unsupported => PyNotImplementedError::new_err(message),
         ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        ErrorKind::Io => PyOSError::new_err(message),
         _ => PyRuntimeError::new_err(message),
     }
 }

@@ -39,6 +39,11 @@ pub fn take(i: usize, values: &View<f64, 1>, indices: &View<i64, 1>, taken: &mut
 }
 
 #[kernel]
+pub fn row_sums(i: usize, rows: &Segments<f64>, sums: &mut [f64]) {
+    sums[i] = rows[i].iter().sum();
+}
+
+#[kernel]
 pub fn outside(i: usize, z: &View<Complex<f64>, 1>, radius: f64, mask: &mut [Bool]) {
     mask[i] = Bool::new(z[[i]].norm_sqr() > radius * radius);
 }

@@ -47,6 +47,26 @@ mod isotach_example {
         })
     }
 
+    /// Takes many steps of the heat equation in place. After Ctrl-C, `u` is as it was.
+    #[pyfunction]
+    fn evolve(py: Python<'_>, rate: f64, steps: usize, mut u: ArrayMut<f64, 2>) -> PyResult<()> {
+        const STEPS_IN_A_RUN: usize = 100;
+        let interior = u.shape().map(|extent| 1..extent.saturating_sub(1));
+        let copy = || run(py, |stream| u.to_buffer(stream, Layout::RowMajor));
+        let (mut now, mut next) = (copy()?, copy()?);
+        // Each `run` first looks for Ctrl-C.
+        for first in (0..steps).step_by(STEPS_IN_A_RUN) {
+            run(py, |stream| {
+                for _ in 0..STEPS_IN_A_RUN.min(steps - first) {
+                    kernels::diffuse(stream, interior.clone(), rate, &now, &mut next)?;
+                    std::mem::swap(&mut now, &mut next);
+                }
+                Ok(())
+            })?;
+        }
+        run(py, |stream| stream.copy(&now, &mut u))
+    }
+
     /// Fills `out` with a picture of the Mandelbrot set: the steps that each point takes to escape.
     #[pyfunction]
     fn escape_times(py: Python<'_>, limit: u32, mut out: ArrayMut<u32, 2>) -> PyResult<()> {
@@ -72,6 +92,18 @@ mod isotach_example {
             let mut taken = stream.zeros(indices.len())?;
             kernels::take(stream, indices.len(), &values, &indices, &mut taken)?;
             Ok(taken.into())
+        })
+    }
+
+    /// The sum of each ragged row, where row `i` is `values[starts[i]:starts[i + 1]]`.
+    #[pyfunction]
+    fn row_sums(py: Python<'_>, values: Array<f64>, starts: Array<usize>) -> PyResult<DeviceArray> {
+        run(py, |stream| {
+            let values = values.to_buffer(stream, Layout::RowMajor)?;
+            let rows = values.segments(&starts)?;
+            let mut sums = stream.zeros(rows.len())?;
+            kernels::row_sums(stream, rows.len(), &rows, &mut sums)?;
+            Ok(sums.into())
         })
     }
 

@@ -1,5 +1,6 @@
 """NumPy arrays as arguments: each one works in place, or is refused with the reason."""
 import array
+import ctypes
 import itertools
 import sys
 from collections.abc import Callable
@@ -43,6 +44,14 @@ def test_any_strides_give_numpys_bits_and_touch_nothing_else(source: str, target
     assert np.array_equal(out, expected)
 
 
+def test_a_time_loop_gives_numpys_bits() -> None:
+    u, expected = noise(9, 12).T, noise(9, 12).T
+    example.evolve(0.1, 203, u)
+    for _ in range(203):
+        expected[1:-1, 1:-1] = diffused(expected)
+    assert np.array_equal(u, expected)
+
+
 def test_an_input_may_be_broadcast_and_read_only() -> None:
     u, out = np.broadcast_to(noise(30), (20, 30)), np.zeros((20, 30))
     example.diffuse(0.1, u, out)
@@ -62,6 +71,15 @@ def test_other_objects_with_the_buffer_protocol_work() -> None:
     y = array.array("d", [1.0, 2.0])
     example.axpy(2.0, memoryview(array.array("d", [3.0, 4.0]))[::-1], y)
     assert list(y) == [9.0, 8.0]
+    from_c: Any = (ctypes.c_double * 2)(1.0, 2.0)
+    example.axpy(1.0, y, from_c)
+    assert list(from_c) == [10.0, 10.0]
+
+
+def test_indices_may_be_reversed_and_reach_far_into_a_broadcast_input() -> None:
+    values, indices = noise(1000), np.random.default_rng(1).integers(0, 1000, 500)
+    assert np.array_equal(example.take(values[::-1], indices[::-1]), values[::-1][indices[::-1]])
+    assert np.array_equal(example.take(np.broadcast_to(3.0, 1 << 40), indices << 30), np.full(500, 3.0))
 
 
 def test_any_byte_but_zero_is_true() -> None:
@@ -80,7 +98,8 @@ def test_complex_numbers_go_in_and_bools_come_out() -> None:
     ("x", "error", "words"),
     [
         ([1.0] * 4, TypeError, "cannot use this <class 'list'>"),
-        (np.array(1.0), TypeError, "expected a 1-dimensional array of float64"),
+        (np.array(1.0), TypeError, "expected a 1-dimensional array of float64, and got a single value"),
+        (np.float64(1.0), TypeError, "got a single value"),
         (np.zeros(4, np.float32), TypeError, "got a 1-dimensional array of float32; convert it"),
         (np.zeros(4, np.int64), TypeError, "array of int64"),
         (np.zeros(4, object), TypeError, "array of the format `O`"),

@@ -68,6 +68,27 @@ def test_an_export_outlives_it() -> None:
     assert np.array_equal(export, GRID) and np.array_equal(others[0], -GRID)
 
 
+class Prepared:
+    """Gives one capsule to each consumer that asks."""
+
+    def __init__(self, capsule: object) -> None:
+        self.capsule = capsule
+
+    def __dlpack__(self, /, **_: object) -> Any:
+        return self.capsule
+
+
+@pytest.mark.parametrize("version", [None, (1, 0)])
+def test_a_capsule_outlives_it_and_is_consumed_once(version: tuple[int, int] | None) -> None:
+    prepared = Prepared(example.to_device(GRID).__dlpack__(max_version=version, dl_device=(1, 0)))
+    first = np.from_dlpack(prepared)
+    with pytest.raises(ValueError, match="incorrect name"):
+        np.from_dlpack(prepared)
+    del prepared
+    other = example.to_device(-GRID)
+    assert np.array_equal(first, GRID) and np.array_equal(other, -GRID)
+
+
 def test_it_is_refused_as_a_numpy_array_would_be() -> None:
     grid = example.to_device(GRID)
     with pytest.raises(ValueError, match="overlaps"):

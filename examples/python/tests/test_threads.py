@@ -1,5 +1,8 @@
-"""Calls beside other Python threads, and in a forked child."""
+"""Calls beside other Python threads, under Ctrl-C, at exit, and in a forked child."""
 import os
+import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +11,7 @@ from typing import Any
 import isotach_example as example
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 
@@ -83,3 +87,49 @@ def test_indices_that_another_thread_changes_are_still_checked() -> None:
                     assert f"index {1 << 40} is out of range" in str(error)
         finally:
             stop.set()
+
+
+def test_starts_that_another_thread_changes_are_checked_as_they_were_copied() -> None:
+    values, starts, stop = np.ones(9), np.array([0] * 31 + [5, 7] + [9] * 31, np.uint64), threading.Event()
+
+    def scribble() -> None:
+        # NumPy stores these in turn at one address, without the GIL.
+        one_start, turns = as_strided(starts[32:], (1 << 16,), (0,)), np.resize(np.array([2, 7], np.uint64), 1 << 16)
+        while not stop.is_set():
+            one_start[:] = turns
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(scribble)
+        try:
+            for _ in range(500):
+                try:
+                    assert list(np.from_dlpack(example.row_sums(values, starts))[30:33]) == [5.0, 2.0, 2.0]
+                except ValueError as error:
+                    assert "row 31 would run from 5 back to 2" in str(error)
+        finally:
+            stop.set()
+
+
+def test_ctrl_c_ends_a_loop_of_runs_and_frees_its_arguments() -> None:
+    u = np.eye(16)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            example.evolve(0.1, 100_000_000, u)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert np.array_equal(u, np.eye(16))
+    example.evolve(0.25, 1, u)
+    assert u[1, 1] == 0.0
+
+
+def test_an_exit_does_not_wait_for_a_daemon_threads_call() -> None:
+    program = """
+import threading, numpy, isotach_example
+kept, out = isotach_example.to_device(numpy.eye(3)), numpy.zeros((64, 64), numpy.uint32)
+threading.Thread(target=isotach_example.escape_times, args=(4_000_000_000, out), daemon=True).start()
+while not out.any():
+    pass
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

@@ -12,6 +12,9 @@ use crate::launch::error::Result;
 
 /// Host elements with any strides, which are counted in elements.
 ///
+/// Another language's threads may change them at any time. So where safety rests on their values, as
+/// on the starts of segments, the runtime copies them first and checks the copy.
+///
 /// # Safety
 ///
 /// Each index within the extents leads to an aligned and valid `T`, which stays there for `'a`.

@@ -98,12 +98,11 @@ segments_mut!(PartMut<'_>);
     note = "give a literal its type, as in `[0usize, 2, 5]`"
 )]
 pub trait Start: Listed {
-    /// Copies starts, and sets a flag unless they are in order and at most `end`.
+    /// Copies starts as `usize`.
     fn copy(
         stream: &Stream,
         starts: &(impl Input<Self> + ?Sized),
-        end: usize,
-        outputs: (&mut Buffer<usize>, &mut Buffer<u32>),
+        copy: &mut Buffer<usize>,
     ) -> Result<()>;
 }
 
@@ -114,26 +113,29 @@ macro_rules! starts {
             fn copy(
                 stream: &Stream,
                 starts: &(impl Input<Self> + ?Sized),
-                end: usize,
-                (copy, flag): (&mut Buffer<usize>, &mut Buffer<u32>),
+                copy: &mut Buffer<usize>,
             ) -> Result<()> {
                 #[kernel]
                 #[allow(clippy::unnecessary_cast)]
-                fn copy_starts(i: usize, starts: &View<$t, 1>, end: usize, copy: &mut [usize], flag: &[Atomic<u32>]) {
-                    let (start, next) = (starts[i] as usize, starts[(i + 1).min(starts.len() - 1)] as usize);
-                    copy[i] = start;
-                    if start > next.min(end) {
-                        flag[0].store(1);
-                    }
+                fn copy_starts(i: usize, starts: &View<$t, 1>, copy: &mut [usize]) {
+                    copy[i] = starts[i] as usize;
                 }
 
-                copy_starts(stream, copy.len(), starts, end, copy, flag)
+                copy_starts(stream, copy.len(), starts, copy)
             }
         }
     )*};
 }
 
 starts!(u32 usize);
+
+/// Sets the flag unless the starts are in order and at most `end`.
+#[kernel]
+fn check_starts(i: usize, starts: &[usize], end: usize, flag: &[Atomic<u32>]) {
+    if starts[i] > starts[(i + 1).min(starts.len() - 1)].min(end) {
+        flag[0].store(1);
+    }
+}
 
 /// A copy of the starts of some values' rows, on their device.
 #[track_caller]
@@ -149,7 +151,9 @@ fn checked<T: Element, S: Start>(
     let device = values.window().place.device;
     let stream = (device.expect("a buffer's part is on a device").device()).stream();
     let (mut copy, mut flag) = (stream.zeros(starts.len())?, stream.zeros(1)?);
-    S::copy(&stream, starts, values.len(), (&mut copy, &mut flag))?;
+    // Kernels trust the copy, so that is what is checked. Another language may be changing the original.
+    S::copy(&stream, starts, &mut copy)?;
+    check_starts(&stream, copy.len(), &copy, values.len(), &mut flag)?;
     stream.wait()?;
     if flag.to_vec()? == [0] {
         return Ok(copy);
