@@ -6,6 +6,7 @@
 mod kernel;
 mod located;
 mod missing;
+mod namesakes;
 mod parameter;
 mod portable;
 mod precedence;

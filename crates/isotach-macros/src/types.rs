@@ -12,6 +12,7 @@ use syn::{
     TypeParamBound, WherePredicate, parse_quote,
 };
 
+use crate::namesakes::is_own_type;
 use crate::syntax::{OPERATORS, code, last_name, private, refuse};
 
 /// The type inside any parentheses.
@@ -52,7 +53,11 @@ pub struct Array<'a> {
 impl<'a> Array<'a> {
     /// Reads `[T]`, `View<T, N>` or `Segments<T>`.
     pub fn parse(ty: &'a Type) -> Option<Self> {
-        let (view, segments) = (named(ty, "View"), named(ty, "Segments"));
+        let is_own = || matches!(bare_type(ty), Type::Path(ty) if is_own_type(&ty.path));
+        let (view, segments) = (
+            named(ty, "View"),
+            named(ty, "Segments").filter(|_| !is_own()),
+        );
         let (element, rank) = match (bare_type(ty), view.as_deref(), segments.as_deref()) {
             (Type::Slice(slice), ..) => (&*slice.elem, None),
             (_, Some(&[GenericArgument::Type(element), rank]), _) => (element, Some(rank)),

@@ -38,6 +38,9 @@ fn outline(options: TokenStream) -> Result<bool> {
 
 fn rewrite(options: TokenStream, item: Item, setting: Setting) -> Result<TokenStream> {
     let outline = outline(options)?;
+    if !setting.is_standard {
+        crate::namesakes::note(&item);
+    }
     match item {
         Item::Fn(item) => free::expand(item, outline, setting),
         Item::Struct(item) => structs::expand(&item, setting),

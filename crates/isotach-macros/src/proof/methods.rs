@@ -8,10 +8,10 @@ use syn::{Expr, ExprMethodCall, ExprPath, Ident};
 use super::{Prover, local, values, witness};
 use crate::missing::Called;
 use crate::syntax::{bare, is_associated, is_primitive, last_name, marker_name, private};
+use crate::twin::walks;
 
-/// The methods of ranges and iterators that Rust does not find at its first step.
-const BORROWING: &str = "any all find find_map position next nth next_back nth_back rfind rposition by_ref len remainder \
-    contains is_empty clone start end";
+/// The methods of iterators that Rust does not find at its first step.
+const BORROWING: &str = "any all find find_map position next nth next_back nth_back rfind rposition by_ref len remainder";
 
 /// The methods of `Float` that std's floats lack, so that the text finds them only in a trait.
 const NOT_IN_STD: [&str; 4] = ["erf", "erfc", "to_f32", "to_f64"];
@@ -94,6 +94,7 @@ impl Prover<'_> {
         // The twin itself calls a constant's `len`.
         let is_sure = is_named(&["into_iter"])
             || self.is_iterator(&call.receiver)
+                && walks(call)
                 && !BORROWING.split(' ').any(|name| call.method == name)
             || is_constant && is_named(&["len"]) && !matches!(bare(&call.receiver), Expr::Index(_));
         let is_not_in_std =

@@ -10,6 +10,7 @@ use quote::{format_ident, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Member, Path, PathArguments, Result};
 
+use super::iterate::walks;
 use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
@@ -19,9 +20,6 @@ use crate::syntax::{
     attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse, text,
 };
 use crate::types::held_path;
-
-/// The methods of a range that do not walk it.
-const OF_RANGES: [&str; 5] = ["contains", "is_empty", "clone", "start", "end"];
 
 /// How an argument is lent.
 enum Argument {
@@ -207,7 +205,12 @@ impl Twin {
         let segments = &mut function.path.segments;
         let owner = (segments.iter().nth_back(1)).map_or(0, |owner| hash(&owner.ident));
         let last = segments.last_mut().expect("a path has a name");
-        last.ident = self.called.function(path_name(&last.ident));
+        // These have traits of their own to word the error, and rustc would show neither message beside the other.
+        let is_conversion = last.ident == "from" || last.ident == "try_from";
+        last.ident = path_name(&last.ident);
+        if !is_conversion {
+            self.called.function(last.ident.clone());
+        }
         let (span, answer, is_doubtful) = (
             last.ident.span(),
             hidden("answer"),
@@ -503,7 +506,7 @@ impl Twin {
                 let site = crate::syntax::site(call.method.span(), &message.value());
                 Ok(Some(attempt(quote!(__iso::expect(&(#value), #site, #cx)))))
             }
-            (name, _) if OF_RANGES.contains(&name) && self.is_range(&call.receiver) => Ok(None),
+            _ if self.is_range(&call.receiver) && !walks(call) => Ok(None),
             _ if self.is_iterator(&call.receiver) => self.consume(call).map(Some),
             _ => Ok(None),
         }

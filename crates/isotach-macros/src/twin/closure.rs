@@ -33,6 +33,23 @@ enum Passed {
 }
 
 impl Twin {
+    /// Where a closure's body is repeated, it would use the variable itself and not the closure's copy.
+    pub(super) fn refuse_moved_variables(&self, closure: &ExprClosure) -> Result<()> {
+        let mut variables = self
+            .locals
+            .iter()
+            .filter(|local| local.kind.is_changeable());
+        if closure.capture.is_some()
+            && variables.any(|local| mentions(closure.body.to_token_stream(), local.name()))
+        {
+            return refuse(
+                closure.capture,
+                "in a kernel, a `move` closure cannot capture a `mut` variable; copy it with `let` first, or drop the `move`",
+            );
+        }
+        Ok(())
+    }
+
     /// `let name = |…| …;`
     pub(super) fn declare_closure(
         &mut self,
@@ -43,19 +60,7 @@ impl Twin {
         self.closures += 1;
         let signature = hidden(format!("signature{}", self.closures));
         let mut statements = TokenStream::new();
-        if closure.capture.is_some() {
-            if self
-                .locals
-                .iter()
-                .filter(|local| local.kind.is_changeable())
-                .any(|local| mentions(closure.body.to_token_stream(), local.name()))
-            {
-                return refuse(
-                    closure.capture,
-                    "in a kernel, a `move` closure cannot capture a `mut` variable; copy it with `let` first, or drop the `move`",
-                );
-            }
-        }
+        self.refuse_moved_variables(closure)?;
         // Unlike its number, this does not depend on which other closures are expanded.
         let identity = format!("{name:?}");
         if self.known.uncalled.contains(&identity) && self.names_untyped_local(&closure.body) {
@@ -205,9 +210,19 @@ impl Twin {
         let path = super::call::standard(path, &quote!(array::from_fn))?;
         let proceed =
             |_: &mut Self, scope: &Ident| Ok(quote!((&#counter).proceed(&mut #scope, #cx)));
-        let fill = self.repeat(None, None, proceed, |twin| {
+        let turn = |twin: &mut Self| {
             let element = twin.apply(function, &slot)?;
-            Ok(quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::put_slot(&mut #result, &#slot, &#value, #cx);))
+            Ok(
+                quote!(let #slot = (&mut #counter).take(#cx); let #value = #element; __iso::put_slot(&mut #result, &#slot, &#value, #cx);),
+            )
+        };
+        let fill = self.scoped(|twin| {
+            let copies = match bare(function) {
+                Expr::Closure(closure) => twin.copy_captures(closure, &[])?,
+                _ => TokenStream::new(),
+            };
+            twin.repeat(None, None, proceed, turn)
+                .map(|fill| quote!(#copies #fill))
         })?;
         Ok(quote!({
             let mut #result = __iso::blank_of(|| #path(|_| __iso::any()), #cx);

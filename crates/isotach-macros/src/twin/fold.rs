@@ -168,11 +168,14 @@ impl Twin {
             }
             _ => return unsupported(&method.method),
         };
-        self.value(&parse_quote!({
-            let mut #total #stated = #start;
-            for #item in (#source) { #turn }
-            #result
-        }))
+        // As in Rust, the iterator is made before the argument of `fold` is evaluated.
+        let walk = parse_quote!(for #item in (#source) { #turn });
+        self.scoped(|twin| {
+            let code =
+                twin.for_loop_after(&walk, &parse_quote!({ let mut #total #stated = #start; }))?;
+            twin.value(&parse_quote!(#result))
+                .map(|result| quote!({ #code #result }))
+        })
     }
 
     /// `len` or `remainder`, which take no item.

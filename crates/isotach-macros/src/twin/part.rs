@@ -9,8 +9,9 @@ use super::Twin;
 use super::ownership::Intent;
 use super::place::{Lent, Place};
 use crate::located::quote;
+use crate::namesakes::is_own_type;
 use crate::syntax::{attempt, bare, cx, last_name, name_of, site, text};
-use crate::types::bare_type;
+use crate::types::{arguments, bare_type};
 
 /// A step of a place.
 #[derive(Clone)]
@@ -41,9 +42,8 @@ pub fn is_range_type(ty: &Type) -> bool {
         "RangeTo",
         "RangeToInclusive",
     ];
-    // A struct of the user's own may be called `Range`, but then it is seldom generic.
     matches!(bare_type(ty), Type::Path(ty)
-        if names.contains(&&*last_name(&ty.path)) && !crate::types::arguments(&ty.path).is_empty())
+        if names.contains(&&*last_name(&ty.path)) && !arguments(&ty.path).is_empty() && !is_own_type(&ty.path))
 }
 
 /// The names in `let (a, b) = (x, y)` whose values pass a test.

@@ -209,7 +209,11 @@ impl Twin {
 
     /// Gives a `move` closure its own variables. It also gets a constant copy of each that is among those
     /// `shared` with another closure, since then Rust lets neither change it.
-    fn copy_captures(&mut self, closure: &ExprClosure, shared: &[usize]) -> Result<TokenStream> {
+    pub(super) fn copy_captures(
+        &mut self,
+        closure: &ExprClosure,
+        shared: &[usize],
+    ) -> Result<TokenStream> {
         let mut statements = TokenStream::new();
         for at in self.named_locals(closure.body.to_token_stream()) {
             let local = self.locals[at].clone();

@@ -396,6 +396,11 @@ impl Twin {
             Pat::Or(cases) => (cases.cases.iter())
                 .map(|case| self.bind(case, value, true))
                 .collect::<Result<_>>()?,
+            // Only an array always has so many elements, and rustc may learn its length from nothing else.
+            Pat::Slice(array) if !refutable && rest_of(array).is_none() => {
+                let length = array.elems.len();
+                quote!(if false { let _: &__iso::V<__E, [_; #length]> = &#value; })
+            }
             _ => state_type(pattern, value)?,
         };
         for (part, access) in parts(pattern)? {

@@ -7,7 +7,7 @@ use syn::{Expr, Ident, Member, Result, UnOp};
 
 use super::ownership::Intent;
 use super::part::Part;
-use super::section::{Section, is_row_mut};
+use super::section::Section;
 use super::{Kind, Twin};
 use crate::located::quote;
 use crate::syntax::{attempt, bare, cx, name_of, refuse, site, text};
@@ -443,7 +443,7 @@ impl Twin {
         let target = match bare(expr) {
             Expr::Reference(reference) if reference.mutability.is_some() => &*reference.expr,
             name if matches!(self.kind_of(name), Some(Kind::Alias(_) | Kind::Exclusive)) => name,
-            row if is_row_mut(row) => row,
+            row if self.is_row_mut(row) => row,
             _ => return Ok(None),
         };
         self.place(target, Intent::Update, setup).map(Some)

@@ -90,7 +90,7 @@ impl Twin {
                 cursor: None,
                 is_backward,
             } => Source::Walked {
-                steps: steps.reversed(),
+                steps: Box::new(steps.reversed()),
                 cursor: None,
                 is_backward,
             },

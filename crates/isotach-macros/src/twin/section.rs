@@ -14,6 +14,7 @@ use super::ownership::{Intent, Nature, Reach, TeamClosure};
 use super::place::{Lent, Place};
 use super::{Kind, Twin, cures, may_act};
 use crate::located::{parse_quote, quote};
+use crate::namesakes::is_own_method;
 use crate::syntax::{attempt, bare, cx, name_of, refuse, site, text};
 
 /// Where a place lies in one of the kernel's memories.
@@ -85,12 +86,17 @@ fn row_index<'a>(call: &'a ExprMethodCall, name: &str) -> Option<&'a Expr> {
         .filter(|_| call.method == name && call.args.len() == 1)
 }
 
-/// Whether an expression is a call of `row_mut`.
-pub fn is_row_mut(expr: &Expr) -> bool {
-    matches!(bare(expr), Expr::MethodCall(call) if row_index(call, "row_mut").is_some())
-}
-
 impl Twin {
+    /// Whether an expression is a call of a view's `row_mut`.
+    pub(super) fn is_row_mut(&self, expr: &Expr) -> bool {
+        matches!(bare(expr), Expr::MethodCall(call) if self.lends_row(call))
+    }
+
+    fn lends_row(&self, call: &ExprMethodCall) -> bool {
+        row_index(call, "row_mut").is_some()
+            && (!is_own_method(call) || self.is_output(&call.receiver))
+    }
+
     /// Whether an expression is surely an output or scratch, or a row of one.
     fn is_output(&self, expr: &Expr) -> bool {
         match (bare(expr), self.kind_of(expr)) {
@@ -102,7 +108,9 @@ impl Twin {
                 self.nature_of(&access.expr) == Some(Nature::Segments)
                     && !matches!(bare(&access.index), Expr::Range(_))
             }
-            _ => is_row_mut(expr) || self.nature_of(expr).is_some_and(|it| it != Nature::Input),
+            _ => {
+                self.is_row_mut(expr) || self.nature_of(expr).is_some_and(|it| it != Nature::Input)
+            }
         }
     }
 
@@ -291,7 +299,7 @@ impl Twin {
     /// The twin of a method that measures a section, or that takes a row of one, if the call is such.
     pub(super) fn section_method(&mut self, call: &ExprMethodCall) -> Result<Option<TokenStream>> {
         let (cx, method, mut setup) = (cx(), &call.method, TokenStream::new());
-        if row_index(call, "row_mut").is_some() {
+        if self.lends_row(call) {
             return refuse(
                 method,
                 "in a kernel, a row from `row_mut` is indexed, given to a function or bound with `let`; choose between indices instead",

@@ -14,6 +14,7 @@ use super::part::Part;
 use super::pattern::{Access, is_constant, names, parts, state_type};
 use super::place::Place;
 use crate::located::{moved, parse_quote, quote};
+use crate::namesakes::is_own_method;
 use crate::syntax::{bare, cx, refuse};
 use crate::types::{Array, bare_type};
 
@@ -53,14 +54,19 @@ impl Twin {
     ) -> Result<Subject> {
         let binds = patterns.clone().any(|it| !names(it).is_empty());
         let place = match bare(expr) {
-            Expr::MethodCall(call) if call.method == "as_mut" && call.args.is_empty() => Some((
-                self.place(&call.receiver, Intent::Update, setup)?,
-                Mode::Exclusive,
-            )),
+            Expr::MethodCall(call)
+                if call.method == "as_mut" && call.args.is_empty() && !is_own_method(call) =>
+            {
+                Some((
+                    self.place(&call.receiver, Intent::Update, setup)?,
+                    Mode::Exclusive,
+                ))
+            }
             Expr::MethodCall(call)
                 if ["get_mut", "first_mut", "last_mut"]
                     .iter()
-                    .any(|it| call.method == it) =>
+                    .any(|it| call.method == it)
+                    && !is_own_method(call) =>
             {
                 return self.optional_element(call, setup);
             }
@@ -243,7 +249,11 @@ impl Twin {
         let (Pat::Tuple(pair), Expr::MethodCall(call)) = (pattern, bare(init)) else {
             return Ok(None);
         };
-        if call.method != "split_at_mut" || call.args.len() != 1 || pair.elems.len() != 2 {
+        if call.method != "split_at_mut"
+            || call.args.len() != 1
+            || pair.elems.len() != 2
+            || is_own_method(call)
+        {
             return Ok(None);
         }
         self.has_split = true;

@@ -48,6 +48,19 @@ fn rustc(name: &str, options: &str) -> Output {
         .expect("rustc runs")
 }
 
+fn succeeds(output: &Output) {
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}
+
+fn builds_and_runs(name: &str, options: &str) {
+    succeeds(&rustc(&format!("accepted/{name}"), options));
+    succeeds(&Command::new(Path::new(OUTPUT).join(name)).output().unwrap());
+}
+
 /// An error as a comment would state it, with its line.
 fn stated(error: &Value) -> Option<(u64, String)> {
     let spans = error["spans"].as_array()?;
@@ -167,37 +180,31 @@ fn a_type_that_is_not_marked_is_not_reported_as_a_missing_hidden_name() {
     for words in [
         "a kernel cannot hold `Cube`",
         "a kernel cannot hold `Phase`",
+        "mark the `impl From` block `#[portable]`",
         "a function that is passed must be marked too",
         "an `Option` has no fixed layout in memory",
     ] {
         assert!(printed.contains(words), "{words}: {printed}");
     }
     let mut errors = printed.lines().filter(|line| line.starts_with("error"));
-    assert_eq!(errors.find(|error| error.contains("`__")), None);
+    let is_hidden = |error: &&str| error.contains("`__") || error.contains("_marked_portable");
+    assert_eq!(errors.find(is_hidden), None);
 }
 
 #[test]
 fn edition_2021_crates_with_strict_lints_report_errors_under_panic_abort() {
-    for (name, options) in [
-        ("helpers", "--crate-type=lib"),
-        ("program", "--extern=helpers"),
-    ] {
-        let options = format!("--edition=2021 -Cpanic=abort -Dwarnings {options}");
-        let built = rustc(&format!("accepted/{name}"), &options);
-        assert!(
-            built.status.success(),
-            "{}",
-            String::from_utf8_lossy(&built.stderr)
-        );
-    }
-    let run = Command::new(Path::new(OUTPUT).join("program"))
-        .output()
-        .unwrap();
-    assert!(
-        run.status.success(),
-        "{}",
-        String::from_utf8_lossy(&run.stderr)
-    );
+    let options = "--edition=2021 -Cpanic=abort -Dwarnings";
+    succeeds(&rustc(
+        "accepted/helpers",
+        &format!("{options} --crate-type=lib"),
+    ));
+    builds_and_runs("program", &format!("{options} --extern=helpers"));
+}
+
+/// It is a crate of its own, since these names are a program's in all the rest of its crate.
+#[test]
+fn a_programs_own_types_and_methods_may_have_the_names_of_special_ones() {
+    builds_and_runs("own_names", "--edition=2024 -Dwarnings");
 }
 
 #[test]

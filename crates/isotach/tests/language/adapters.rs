@@ -53,6 +53,16 @@ twice! {
         [calls[0], calls[1], calls[2], calls[3], skipped ^ taken ^ ended ^ nested ^ zipped]
     }
 
+    fn next(count: &mut i32) -> i32 {
+        *count += 1;
+        *count
+    }
+
+    pub fn the_iterator_is_made_before_the_argument(a: i32, b: i32, _: &[i32]) -> i32 {
+        let mut count = b;
+        (a % 3..next(&mut count)).fold(next(&mut count), mix)
+    }
+
     pub fn nested(a: i32, b: i32, all: &[i32]) -> [i32; 3] {
         let (mut digest, k) = (0, 100);
         'pairs: for (i, j) in (0..b).flat_map(|k| (0..k).map(move |j| (k, j))) {
@@ -127,6 +137,7 @@ same_as_rust! {
     forwards -> [i32; 8];
     backwards -> [i32; 6];
     each_closure_runs_as_often_as_in_rust -> [i32; 5];
+    the_iterator_is_made_before_the_argument -> i32;
     nested -> [i32; 3];
     named -> [i32; 9];
     endings -> [i32; 8];

@@ -100,6 +100,12 @@ twice! {
         [found as i32, calls, state[0], state[1], added, tally.sum, seen, chosen, over_windows(&all[..5], |w| w[0] * a - w[1])]
     }
 
+    pub fn a_move_closure_changes_its_own_copy(a: i32, b: i32, _: &[i32]) -> [i32; 3] {
+        let mut count = a;
+        let [first, second] = std::array::from_fn(move |_| { count += b; count });
+        [first, second, count]
+    }
+
     pub fn inner_functions(a: i32, b: i32, all: &[i32]) -> [i32; 3] {
         const SCALE: i32 = 3;
         let first = outer(a, b);
@@ -118,6 +124,7 @@ twice! {
 same_as_rust! {
     functions -> [f64; 6];
     captures -> [i32; 9];
+    a_move_closure_changes_its_own_copy -> [i32; 3];
     inner_functions -> [i32; 3];
 }
 

@@ -66,6 +66,13 @@ fn moving_closure(i: usize, x: &[f32], y: &mut [f32]) {
 }
 
 #[kernel]
+fn moving_into_an_inner_loop(i: usize, y: &mut [u32]) {
+    let mut end = 2;
+    for k in (0..3).flat_map(move |j| j..end) { end += 1; }
+    //~ `move`: in a kernel, a `move` closure cannot capture a `mut` variable; copy it with `let` first, or drop the `move`
+}
+
+#[kernel]
 fn closure_arity(i: usize, x: &[f32], y: &mut [f32]) {
     let f = |a: f32| a;
     y[i] = f(1.0, 2.0);

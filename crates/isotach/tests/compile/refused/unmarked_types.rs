@@ -30,6 +30,19 @@ fn unmarked_argument(i: usize, y: &mut [[f32; 2]]) {
     y[i] = y[i].map(square);
 }
 
+#[portable]
+#[derive(Clone, Copy)]
+struct Ball(f32);
+
+impl From<f32> for Ball {
+    fn from(radius: f32) -> Self { Self(radius) }
+}
+
+#[kernel]
+fn unmarked_conversion(i: usize, y: &mut [Ball]) {
+    y[i] = Ball::from(1.0f32);
+}
+
 #[kernel]
 fn buffer_of_options(i: usize, y: &mut [Option<u32>]) {
     y[i] = None;
