@@ -6,7 +6,7 @@ use syn::{GenericArgument, Ident, Result, Type};
 
 use crate::syntax::{hidden, is_capitalised, refuse};
 use crate::twin::Nature;
-use crate::types::{Array, bare_type, held, named, timeless};
+use crate::types::{Array, bare_type, held, named, timeless, timeless_struct};
 
 /// How a kernel uses a slice or a view.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +48,9 @@ impl<'a> Parameter<'a> {
             };
             if writable && matches!(bare_type(&reference.elem), Type::Path(path) if is_struct(path))
             {
-                return Ok(Self::Fields(Box::new(timeless(&held(&reference.elem)?))));
+                return Ok(Self::Fields(Box::new(timeless_struct(&held(
+                    &reference.elem,
+                )?))));
             } else if writable {
                 return refuse(
                     ty,

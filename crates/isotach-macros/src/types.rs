@@ -189,11 +189,16 @@ pub fn timeless(ty: &Type) -> Type {
                 crate::syntax::is_primitive(name) || name.to_string().len() == 1
             }) =>
         {
-            let private = private();
-            parse_quote!(<fn(&'static ()) -> #ty as #private::Returns>::Type)
+            timeless_struct(&ty)
         }
         _ => ty,
     }
+}
+
+/// The same for a type that is surely no type parameter, and whose written lifetimes are `'static`.
+pub fn timeless_struct(ty: &Type) -> Type {
+    let private = private();
+    parse_quote!(<fn(&'static ()) -> #ty as #private::Returns>::Type)
 }
 
 /// The same generics with no lifetimes and no defaults.

@@ -6,7 +6,7 @@ use isotach::prelude::*;
 use crate::ranges::{add, add_place};
 use crate::rig::{Check, Rig, list};
 
-cases![rows, permuted_axes];
+cases![rows, permuted_axes, halves_that_interleave];
 
 fn rows(rig: &Rig) -> Check {
     let stream = &rig.stream;
@@ -52,4 +52,19 @@ fn permuted_axes(rig: &Rig) -> Check {
         rig.expect_error(a.permuted_mut(axes), kind, &["each of the 2 axes once"])?;
     }
     Ok(())
+}
+
+#[kernel]
+fn exchange(at: [usize; 2], left: &mut View<u8, 2>, right: &mut View<u8, 2>) {
+    std::mem::swap(&mut left[at], &mut right[at]);
+}
+
+/// Each half's elements lie among the other's, even within one word.
+fn halves_that_interleave(rig: &Rig) -> Check {
+    let mut a = (rig.stream).upload_nd(&list(240, |p| p as u8), [40, 6], Layout::RowMajor)?;
+    let mut columns = a.permuted_mut([1, 0])?;
+    let (mut left, mut right) = columns.split_at_mut(3)?;
+    exchange(&rig.stream, [3, 40], &mut left, &mut right)?;
+    let wanted = list(240, |p| (p / 6 * 6 + (p + 3) % 6) as u8);
+    rig.expect("a", a.to_vec()?, wanted)
 }

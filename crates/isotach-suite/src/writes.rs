@@ -9,6 +9,7 @@ cases![
     offsets_and_strides,
     a_stride_that_is_overstepped,
     neighbours_of_the_other_colour,
+    neighbours_of_the_same_colour,
     neighbours_in_each_kind_of_range,
     ragged_rows,
     starts_that_fall,
@@ -112,6 +113,53 @@ fn neighbours_of_the_other_colour(rig: &Rig) -> Check {
         )?;
     }
     Ok(())
+}
+
+/// Adds the cell that lies some way off on a torus, whose rows of `n` cells lie end to end.
+#[kernel(in_place)]
+fn add_from(
+    [i, j]: [usize; 2],
+    [rows, n]: [usize; 2],
+    by: [usize; 2],
+    stride: usize,
+    u: &mut [u32],
+) {
+    u[i * stride + j] += u[(i + by[0]) % rows * n + (j + by[1]) % n];
+}
+
+fn neighbours_of_the_same_colour(rig: &Rig) -> Check {
+    let run = |shape: [usize; 2], by, stride| {
+        let mut u = numbers(shape[0] * shape[1]);
+        add_from(
+            &rig.stream,
+            Checkerboard::new(shape, 0),
+            shape,
+            by,
+            stride,
+            &mut u,
+        )
+        .map(|()| u)
+    };
+    let start = numbers(4 * 38);
+    let wanted = list(start.len(), |k| match (k / 38 + k % 38) % 2 {
+        0 => start[k] + start[(k + 38) % start.len()],
+        _ => start[k],
+    });
+    rig.expect("on an even torus, u", run([4, 38], [1, 0], 38)?, wanted)?;
+    // An odd extent wraps round to the same colour, and a diagonal keeps it.
+    for (shape, by, item) in [
+        ([5, 38], [1, 0], "item [4, 0]"),
+        ([4, 37], [0, 1], "item [0, 36]"),
+        ([4, 38], [1, 1], "item [0, 0]"),
+    ] {
+        rig.expect_error(run(shape, by, shape[1]), ErrorKind::Race, &[item])?;
+    }
+    // To find the owner of what it reads, an item divides by the stride before that is checked.
+    rig.expect_error(
+        run([4, 38], [0, 0], 0),
+        ErrorKind::OutOfRange,
+        &["item [0, 0]", "its stride is 0"],
+    )
 }
 
 /// Item `i` owns elements `2 * i + 2` and `2 * i + 3`.

@@ -45,7 +45,9 @@ pub use crate::lang::ops::{
     equal_variants, logic, not, proceed,
 };
 pub use crate::lang::order::{Order, is_left_first, order_of, tie_order};
-pub use crate::lang::ownership::{Unowned, check_owner, check_stride, combine, subscript, uniform};
+pub use crate::lang::ownership::{
+    Unowned, check_owner, check_stride, combine, steady, subscript, uniform,
+};
 pub use crate::lang::part::{fits, from_end, part, peek, whole};
 pub use crate::lang::prim::{
     ADD, AND, DIV, GE, GT, LE, LT, MUL, NEG, NOT, OR, REM, SHL, SHR, SUB, XOR,

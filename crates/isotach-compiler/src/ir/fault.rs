@@ -143,7 +143,8 @@ impl Fault {
                 format!("a sub-slice of `{text}` is out of range: {value} is past {limit}")
             }
             Cause::Stride => format!(
-                "`{text}` strays into another item's elements: its stride is {limit}, and what stands beside that is {}",
+                "`{text}` strays into another item's elements: its stride is {limit}, and what stands beside that is {}, which must be in 0..{limit}; \
+                 move any other offset inside the product, as in `3 * (i - 1) + 2`, or pass a part from `slice_mut`",
                 value as isize
             ),
             Cause::Overflow => {

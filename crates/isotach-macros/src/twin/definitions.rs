@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Expr, Pat, parse_quote};
+use syn::{Expr, Ident, Pat, parse_quote};
 
 use super::expression::assigning;
 use super::ownership::Nature;
@@ -159,7 +159,8 @@ impl Twin {
             }
             Expr::Cast(cast) => {
                 let (operand, ty) = (part(self, &cast.expr)?, &cast.ty);
-                quote!((#operand as #ty))
+                let place = self.place_of_names(level)?;
+                quote!((#operand as #ty #place))
             }
             Expr::Field(syn::ExprField { base, member, .. }) => {
                 let base = whole(self, base, |nature, _| nature == Nature::Struct)?;
@@ -182,15 +183,28 @@ impl Twin {
                 let is_shared = |nature, level| (nature, level) != (Nature::Scratch, Level::Launch);
                 let (receiver, method) = (whole(self, &call.receiver, is_shared)?, &call.method);
                 let arguments = list(self, &call.args)?;
-                quote!(#receiver.#method(#(#arguments),*))
+                let place = self.place_of_names(level)?;
+                quote!(#receiver.#method(#(#arguments),*) #place)
             }
             _ => return None,
         })
     }
 
+    /// A mark for the name of a constant, a type or a method, which tells it from its namesakes in the
+    /// other blocks of a team's closure. Under a glob there is none. The tracer does this for a launch.
+    fn place_of_names(&self, level: Level) -> Option<TokenStream> {
+        let inner = match &self.team_closure {
+            Some(closure) if level != Level::Launch => self.items.get(closure.first_item..),
+            _ => None,
+        };
+        let place = |item: &Option<Ident>| Some(format!("{:?}", item.as_ref()?.span()));
+        let places = (inner.into_iter().flatten().map(place)).collect::<Option<Vec<_>>>()?;
+        Some(quote!(#(#places)*))
+    }
+
     fn fixed_name(&mut self, path: &Expr, level: Level, depth: usize) -> Option<TokenStream> {
         let Some(at) = name_of(path).and_then(|name| self.find(name)) else {
-            return Some(path.to_token_stream());
+            return self.place_of_names(level).map(|place| quote!(#path #place));
         };
         let local = &self.locals[at];
         match (&local.kind, level) {
@@ -203,9 +217,12 @@ impl Twin {
             ) if at < first => Some(hidden(format!("captured{}", local.id)).to_token_stream()),
             _ => {
                 let definition = self.definition(path)?;
-                self.within(&definition.scope, |twin| {
+                let mut newer = self.items.split_off(definition.items);
+                let text = self.within(&definition.scope, |twin| {
                     twin.fixed(&definition.value, level, depth)
-                })
+                });
+                self.items.append(&mut newer);
+                text
             }
         }
     }

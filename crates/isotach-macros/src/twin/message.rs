@@ -144,7 +144,11 @@ impl Twin {
             Expr::Binary(both) => {
                 let is_plain = super::assigning(&both.op).is_none()
                     && !matches!(both.op, BinOp::And(_) | BinOp::Or(_));
-                partial(&mut [&*both.left, &*both.right].into_iter()).filter(|_| is_plain)
+                let code = match operand(&both.left)?.max(operand(&both.right)?) {
+                    Code::Constant => Code::Constant,
+                    _ => Code::Partial,
+                };
+                is_plain.then_some(code)
             }
             Expr::Index(access) if is_local(&access.expr) => {
                 partial(&mut [&*access.index].into_iter())
@@ -168,6 +172,12 @@ impl Twin {
 
     /// The host's code for an argument, which the item hands over unless it is a constant.
     fn argument(&mut self, expr: &Expr, message: &mut Message) -> Option<TokenStream> {
+        // The host puts a tuple together, since its constants may be of any type.
+        if let Expr::Tuple(tuple) = bare(expr) {
+            let members = tuple.elems.iter().map(|it| self.argument(it, message));
+            let members = members.collect::<Option<Vec<_>>>()?;
+            return Some(quote!((#(&(#members),)*)));
+        }
         let code = self.code_of(expr)?;
         if code == Code::Constant {
             return Some(expr.to_token_stream());

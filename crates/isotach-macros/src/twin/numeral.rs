@@ -485,11 +485,14 @@ impl Twin {
         context: &Context,
     ) -> Result<TokenStream> {
         let total = self.total(&normalised(terms), elsewhere)?;
-        if context.level != Level::Launch || terms.iter().all(|term| term.factors.is_empty()) {
+        let (cx, site) = (cx(), context.site);
+        if terms.iter().all(|term| term.factors.is_empty()) {
             return Ok(total);
+        } else if context.level != Level::Launch {
+            let before = quote!(__iso::Exec::atomics_so_far(#cx));
+            return Ok(attempt(quote!(__iso::steady(#before, #total, #site, #cx))));
         }
         let name = hash(format!("{} {}", context.memory, text_of(terms)));
-        let (cx, site) = (cx(), context.site);
         Ok(attempt(quote!(__iso::uniform(#name, #total, #site, #cx))))
     }
 
@@ -505,7 +508,8 @@ impl Twin {
         for step in &address.steps {
             match step {
                 Step::Shift(terms) => {
-                    let (shift, rest) = (self.total(terms, false)?, self.temporary("rest"));
+                    let shift = self.proved(terms, false, context)?;
+                    let rest = self.temporary("rest");
                     let difference = combine("SUB", &value, &shift);
                     checks.extend(quote!(let #rest = #difference;));
                     value = quote!(#rest);

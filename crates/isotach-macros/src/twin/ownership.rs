@@ -87,6 +87,8 @@ pub struct TeamClosure {
     pub id: usize,
     /// Locals before this position are captured.
     pub first_local: usize,
+    /// The body's items from this position on are declared inside it.
+    pub first_item: usize,
     pub indices: Vec<String>,
     accesses: Vec<Access>,
 }
@@ -467,13 +469,14 @@ impl Twin {
         self.team_closure = Some(TeamClosure {
             id: self.team_closures,
             first_local: self.locals.len(),
+            first_item: self.items.len(),
             indices,
             accesses: Vec::new(),
         });
     }
 
     /// Checks that whatever the closure writes, it touches only at its own elements.
-    pub(super) fn close_team_closure(&mut self) -> Result<()> {
+    pub(super) fn close_team_closure(&mut self, body: &Expr) -> Result<()> {
         let closure = self.team_closure.take().expect("one is open");
         for (id, memory) in self.memories.iter().enumerate() {
             let accesses = || closure.accesses.iter().filter(|access| access.memory == id);
@@ -488,7 +491,7 @@ impl Twin {
                     }
                 }
                 Err(stray) if is_written => {
-                    let message = cures::for_closure(&memory.name, &closure.indices);
+                    let message = stray.cure_in_closure(&memory.name, &closure.indices, body);
                     return refuse(stray.access.indices.last(), message);
                 }
                 _ => {}

@@ -308,6 +308,12 @@ impl Twin {
             let place = self.place(&Expr::MethodCall(call.clone()), Intent::Read, &mut setup)?;
             let row = self.read(&place);
             return Ok(Some(quote!({ #setup #row })));
+        } else if let (Some(index), Expr::Field(field)) =
+            (row_index(call, "row"), bare(&call.receiver))
+            && let Some(place) = self.field(field, &mut setup)
+        {
+            let row = self.row_of_field(place, call, index)?;
+            return Ok(Some(quote!({ #setup #row })));
         }
         let measures = ["len", "is_empty", "shape"]
             .iter()
@@ -319,13 +325,8 @@ impl Twin {
         };
         let Lent { reference, .. } = self.borrow(&place);
         if matches!(bare(&call.receiver), Expr::Field(_)) {
-            let name = self.temporary("measured");
-            let value = self.scoped(|twin| {
-                let local = twin.declare(&name, Kind::Value)?;
-                let value = twin.value(&parse_quote!(#name.#method()))?;
-                Ok(quote!({ #setup let #local = __iso::measurable(#reference); #value }))
-            });
-            return value.map(Some);
+            let value = self.call_on_field(&reference, method, None)?;
+            return Ok(Some(quote!({ #setup #value })));
         }
         let owner = if method == "shape" {
             quote!(Grid)
@@ -334,6 +335,43 @@ impl Twin {
         };
         let value = quote_spanned!(method.span()=> __iso::#owner::#method(#reference, #cx));
         Ok(Some(quote!({ #setup #value })))
+    }
+
+    /// `row` of a struct's field. The rule counts it as a read of that row, but only rustc knows whether
+    /// the field is a view, so the method is called as any other is.
+    fn row_of_field(
+        &mut self,
+        mut place: Place,
+        call: &ExprMethodCall,
+        index: &Expr,
+    ) -> Result<TokenStream> {
+        let mut section = place.section.take().expect("a field is a section");
+        let (value, name) = (self.value(index)?, self.temporary("index"));
+        let (mut setup, whole) = (quote!(let #name = #value;), Expr::MethodCall(call.clone()));
+        self.narrow(&mut section, (&whole, index), call.method.span(), false);
+        self.widen(section.memory, Reach::Anywhere);
+        section.rows.push(name.clone());
+        self.use_section(&mut section, None, Intent::Read, &mut setup)?;
+        let Lent { reference, .. } = self.borrow(&place);
+        let row = self.call_on_field(&reference, &call.method, Some(&name))?;
+        Ok(quote!(#setup #row))
+    }
+
+    /// Calls a method on a field's shared handle, with the value of that name as its argument, if it has one.
+    fn call_on_field(
+        &mut self,
+        field: &TokenStream,
+        method: &Ident,
+        argument: Option<&Ident>,
+    ) -> Result<TokenStream> {
+        self.scoped(|twin| {
+            let (receiver, mut setup) = twin.name_value(&quote!(__iso::measurable(#field)))?;
+            let argument = argument.map(|value| twin.name_value(&quote!(#value)));
+            let (argument, naming) = argument.transpose()?.unzip();
+            setup.extend(naming);
+            let value = twin.value(&parse_quote!(#receiver.#method(#argument)))?;
+            Ok(quote!({ #setup #value }))
+        })
     }
 }
 

@@ -132,7 +132,7 @@ impl Twin {
                 .map(|body| quote!(#bindings ::core::result::Result::Ok(#body)))
         })?;
         self.loops -= 1;
-        self.close_team_closure()?;
+        self.close_team_closure(&closure.body)?;
         Ok(quote!(#[inline] |#index, #(#others,)* #cx| { #body }))
     }
 

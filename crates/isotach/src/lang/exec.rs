@@ -221,6 +221,12 @@ pub trait Exec: Sized + 'static {
         Ok(())
     }
 
+    /// How many operations on atomics have been traced.
+    #[inline(always)]
+    fn atomics_so_far(&self) -> usize {
+        0
+    }
+
     /// Fails each item for which `holds` is false. `value` and `limit` go into its fault.
     fn check(
         &mut self,

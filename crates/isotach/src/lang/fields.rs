@@ -189,7 +189,8 @@ pub fn is_input<E: Exec, F: InputField>(_field: &V<E, F>) {}
 #[inline(always)]
 pub fn written<E: Exec, F: OutputField>(_field: &V<E, F>) {}
 
-/// An input's value, or for an output one on which only `len`, `is_empty` and `shape` may be called.
+/// An input's value, or for an output one on which only `len`, `is_empty`, `shape` and a `row` that
+/// keeps the rule may be called.
 #[inline]
 pub fn measurable<E: Exec, F: Field>(field: &V<E, F>) -> V<E, F::Measurable> {
     F::__measurable(field)

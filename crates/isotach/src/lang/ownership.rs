@@ -41,6 +41,27 @@ pub fn uniform<E: Exec>(
     cx.require_uniform(name, &number, site).map(|()| number)
 }
 
+/// Gives back an offset or a stride of a team's closure. It is made of what all turns share, so it is
+/// the same in each unless a method or an operator of the user's has used an atomic since `before`.
+#[inline]
+pub fn steady<E: Exec>(
+    before: usize,
+    number: V<E, usize>,
+    site: &'static Site,
+    cx: &mut E,
+) -> Flow<V<E, usize>> {
+    if cx.atomics_so_far() != before {
+        cx.refuse(|| Some(unsteady(site)))?;
+    }
+    Ok(number)
+}
+
+fn unsteady(Site { file, line, text }: &Site) -> String {
+    format!(
+        "an offset or a stride in `{text}`, at {file}:{line}, may differ from turn to turn of a team's loop; compute it before the loop"
+    )
+}
+
 /// Fails the item unless `high * stride + low` can be taken apart again into the same two.
 #[inline]
 pub fn check_stride<E: Exec>(

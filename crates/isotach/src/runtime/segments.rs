@@ -133,7 +133,8 @@ starts!(u32 usize);
 #[kernel]
 fn check_starts(i: usize, starts: &[usize], end: usize, flag: &[Atomic<u32>]) {
     if starts[i] > starts[(i + 1).min(starts.len() - 1)].min(end) {
-        flag[0].store(1);
+        // Several items may get here, and `sanitize` would take their stores for a race.
+        flag[0].fetch_or(1);
     }
 }
 

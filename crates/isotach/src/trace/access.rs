@@ -234,6 +234,7 @@ impl Trace {
         expected: &Handle,
     ) -> Handle {
         let ty = operand.ty;
+        self.atomics += 1;
         match Rmw::ALL[usize::from(op)] {
             Rmw::Load => self.add_load(ATOMIC, ty, place),
             Rmw::Store => self.add_store(ATOMIC, place, operand),

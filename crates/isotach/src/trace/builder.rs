@@ -109,6 +109,8 @@ pub struct Trace {
     /// Whether some access is to a slice that is chosen as the item runs.
     pub(super) chooses_slice: bool,
     pub(super) uniforms: Uniforms,
+    /// How many operations on atomics there have been.
+    pub(super) atomics: usize,
     /// Why no device may run the kernel.
     refusal: Option<String>,
 }

@@ -237,6 +237,7 @@ impl Exec for Trace {
         }
         fn refuse(&mut self, reason: impl FnOnce() -> Option<String>) -> Flow<()> { self.stop_if(reason()) }
         fn require_uniform(&mut self, name: u64, x: &Handle, site: &'static Site) -> Flow<()> { self.prove_uniform(name, x, site) }
+        fn atomics_so_far(&self) -> usize { self.atomics }
         fn check(&mut self, holds: &Handle, site: &'static Site, cause: Cause, value: &Handle, limit: &Handle) -> Flow<()> {
             self.add_check(holds, site, cause, value, limit);
             Ok(())

@@ -256,3 +256,43 @@ pub fn rewrite(i: usize, pair: &mut Pair) {
 pub fn look_back(i: usize, pair: &mut Pair) {
     pair.y[i] += 5 * pair.x[i.saturating_sub(3)];
 }
+
+#[kernel(reduce = Sum)]
+pub fn count_odd(i: usize, x: &[u32]) -> usize {
+    x[i] as usize % 2
+}
+
+/// Fails if its range has two items that are `by` apart.
+#[kernel(in_place)]
+pub fn smooth(i: usize, by: usize, y: &mut [u32]) {
+    y[i] = 3 * y[i] + y[(i + by) % y.len()];
+}
+
+#[kernel(in_place, reduce = Sum)]
+pub fn relax_flat([i, j]: [usize; 2], width: usize, u: &mut [u32]) -> u32 {
+    let k = i * width + j;
+    u[k] += u[k - width] + 3 * u[k + width] + 5 * u[k + 1];
+    u[k] >> 1
+}
+
+#[kernel(in_place)]
+pub fn relax_volume([i, j, k]: [usize; 3], x: &View<u32, 3>, u: &mut View<u32, 3>) {
+    u[[i, j, k]] =
+        u[[i + 1, j, k]] + 3 * u[[i, j - 1, k]] + 5 * u[[i, j, k + 1]] + x[[i - 1, j, k]];
+}
+
+#[kernel]
+pub fn refine([i, j]: [usize; 2], x: &View<u32, 2>, y: &mut View<u32, 2>) {
+    y[[2 * i, 2 * j + 1]] += x[[i, j]];
+    y[[2 * i + 1, 2 * j]] = 3 * x[[i + 1, j + 1]];
+}
+
+#[kernel]
+pub fn backwards(i: usize, x: &[u32], y: &mut [u32]) {
+    y[y.len() - 1 - i] = 3 * x[i] + 1;
+}
+
+#[kernel]
+pub fn mix_line(i: usize, x: &View<u32, 1>, y: &mut View<u32, 1>) {
+    y[i] = 3 * y[i] + x[i];
+}

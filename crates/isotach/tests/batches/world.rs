@@ -49,6 +49,8 @@ struct World {
     streams: [Stream; 2],
     grids: Vec<Grid>,
     values: Vec<Value<u32>>,
+    /// Half the elements of a grid: the even ones, and the odd ones backwards.
+    lists: Vec<Indices>,
     record: Record,
 }
 
@@ -70,6 +72,7 @@ pub fn run(device: &Device, seed: u64) -> Result<Record> {
         streams: [device.stream(), device.stream()],
         grids: Vec::new(),
         values: Vec::new(),
+        lists: Vec::new(),
         record: Vec::new(),
         random: Random(random.next()),
     };
@@ -99,6 +102,12 @@ impl World {
         };
         self.grids = (0..GRIDS).map(|_| noise()).collect::<Result<_>>()?;
         self.values = vec![stream.value(1)?];
+        let even = Vec::from_iter((0..len / 2).map(|k| 2 * k));
+        let odd = Vec::from_iter(even.iter().rev().map(|k| k + 1));
+        self.lists = vec![
+            stream.indices::<usize>(&even)?,
+            stream.indices::<usize>(&odd)?,
+        ];
         Ok(())
     }
 
@@ -134,9 +143,13 @@ impl World {
             scalar: self.random.next() as u32,
             rarity: u32::from(is_unlucky) * (1 + self.random.below(x.len()) as u32),
             values: &mut self.values,
+            lists: &self.lists,
             structure,
         };
         let any = launch.structure.below(4);
+        if launch.structure.below(5) == 0 {
+            return launch.irregular(x, y).map(|()| to);
+        }
         match launch
             .structure
             .pick([0, self.rank, self.rank, self.rank, any])
@@ -158,6 +171,7 @@ struct Launch<'a> {
     /// Not 0 if it should fail.
     rarity: u32,
     values: &'a mut Vec<Value<u32>>,
+    lists: &'a [Indices],
 }
 
 impl Launch<'_> {
@@ -216,6 +230,53 @@ impl Launch<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Lists, counts, colours, and parts with other axes. Each comes beside a plain launch with as many positions.
+    fn irregular(&mut self, from: &mut Grid, to: &mut Grid) -> Result<()> {
+        let Self {
+            stream,
+            scalar,
+            rarity,
+            ..
+        } = *self;
+        let (len, [a, b, m], choice) = (from.len(), from.shape(), self.structure.below(10));
+        // The colour differs from one replay to the next.
+        let (n, colour) = (a * b, scalar as usize);
+        if choice == 0 {
+            let inner = from.shape().map(|it| self.structure.span(it, 1));
+            relax_volume(stream, Checkerboard::new(inner.clone(), colour), from, to)?;
+            return relax_volume(stream, Checkerboard::new(inner, 1), from, to);
+        } else if choice <= 3 {
+            let (mut x, mut y) = (from.reshape_mut([n, m])?, to.reshape_mut([n, m])?);
+            let (side, [i, j]) = (n.min(m), [n, m].map(|it| self.structure.below(it)));
+            add_grid(stream, [side; 2], 0, &x, &mut y)?;
+            return match choice {
+                1 => add_grid(stream, [side; 2], rarity, &y.permuted([1, 0])?, &mut x),
+                2 => refine(stream, [n / 2, m / 2], &y, &mut x),
+                _ => {
+                    let mut columns = x.permuted_mut([1, 0])?;
+                    mix_line(stream, side, &y.row(i)?, &mut columns.row_mut(j)?)?;
+                    mix_line(stream, side, &columns.row(m - 1 - j)?, &mut y.row_mut(i)?)
+                }
+            };
+        }
+        let (mut x, mut y) = (from.reshape_mut([len])?, to.reshape_mut([len])?);
+        let (half, by) = (len / 2, 1 + usize::from(rarity > 0));
+        let list = &self.lists[scalar as usize % 2];
+        scale(stream, half, scalar, &x, &mut y)?;
+        match choice {
+            4 => fragile(stream, list, rarity, &y, &mut x)?,
+            5 => smooth(stream, list, by, &mut y)?,
+            6 => smooth(stream, Checkerboard::new(2 * half, colour), by, &mut y)?,
+            7 => scale(stream, &count_odd(stream, len, &y)?, scalar, &y, &mut x)?,
+            8 => backwards(stream, half, &x, &mut y)?,
+            _ => {
+                let cells = Checkerboard::new([1..n - 1, 0..m - 1], colour);
+                self.values.push(relax_flat(stream, cells, m, &mut y)?)
+            }
+        }
+        mix(stream, half, scalar, &y, &mut x)
     }
 
     fn line(&mut self, from: &mut Grid, to: &mut Grid) -> Result<()> {

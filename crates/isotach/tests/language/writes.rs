@@ -178,6 +178,65 @@ fn an_offset_that_only_looks_the_same_is_refused_at_launch() -> Result<()> {
 }
 
 #[test]
+fn an_offset_may_be_picked_from_an_array_that_all_items_share() -> Result<()> {
+    #[kernel]
+    fn along<const N: usize>(i: usize, axis: usize, firsts: [usize; N], y: &mut [u32]) {
+        y[i + firsts[axis]] += 10;
+        y[i + firsts[axis]] *= 2;
+    }
+
+    #[kernel]
+    fn signed(i: usize, by: isize, y: &mut [u32]) {
+        y[i + by as usize] = 9;
+    }
+
+    expect(&[0, 1, 24, 26, 4], |s, y| along(s, 2, 1, [0, 2, 1], y))?;
+    expect(&[0, 1, 24, 26, 4], |s, y| {
+        along(s, 2, 2, std::array::from_fn::<_, 12, _>(|k| k), y)
+    })?;
+    expect(&[9, 9, 2, 3], |s, y| signed(s, 2..4, -2, y))?;
+    expect_error(ErrorKind::OutOfRange, "item 1", |s, y| {
+        signed(s, 1..4, -2, y)
+    })
+}
+
+#[test]
+fn an_offset_in_a_team_is_the_same_in_every_turn() -> Result<()> {
+    #[portable]
+    struct Tickets<'a>(&'a [Atomic<usize>]);
+
+    #[portable]
+    impl Tickets<'_> {
+        fn len(&self) -> usize {
+            self.0[0].fetch_sub(1)
+        }
+    }
+
+    #[kernel]
+    fn counted_down(t: usize, team: Team, tickets: Tickets, y: &mut View<u32, 2>) {
+        team.for_each(9, |j| y[[t, j + tickets.len()]] = 1);
+    }
+
+    #[kernel]
+    fn own_constant(t: usize, team: Team, y: &mut [u32]) {
+        team.for_each(2, |j| {
+            const WIDTH: usize = 2;
+            let width = WIDTH;
+            {
+                const WIDTH: usize = 1;
+                y[4 * t + width * j + 1] = WIDTH as u32;
+            }
+            y[4 * t + WIDTH * j] = 7;
+        });
+    }
+
+    expect(&[7, 1, 7, 1], |s, y| own_constant(s, 1, y))?;
+    expect_error(ErrorKind::Unsupported, "from turn to turn", |s, y| {
+        counted_down(s, 1, Tickets::bind(&mut [20]), &mut y.reshape_mut([1, 60])?)
+    })
+}
+
+#[test]
 fn a_message_shows_only_the_elements_that_its_item_owns() -> Result<()> {
     #[kernel]
     fn complain(i: usize, is_own: bool, y: &mut [u32]) {
@@ -365,5 +424,56 @@ fn a_struct_can_hold_any_kind_of_argument() -> Result<()> {
     })?;
     expect_error(ErrorKind::Unsupported, "which all items share", |s, y| {
         lose_a_change(s, 2, Tallies::bind(y, [Tally(0); 2]))
+    })
+}
+
+#[test]
+fn a_field_lends_its_rows_as_an_argument_does() -> Result<()> {
+    #[portable]
+    #[derive(Clone, Copy)]
+    struct Table([u32; 2]);
+
+    #[portable]
+    impl Table {
+        fn row(&self, is_last: bool) -> u32 {
+            self.0[is_last as usize]
+        }
+    }
+
+    /// A name of one letter is otherwise taken for a type parameter.
+    #[portable]
+    struct D<'a> {
+        a: &'a mut View<u32, 2>,
+        b: &'a View<u32, 2>,
+        table: Table,
+    }
+
+    #[kernel]
+    fn own(i: usize, d: &mut D) {
+        d.a[[i, 0]] = d.a.row(i).iter().sum::<u32>() + d.b.row(1 - i)[0] + d.table.row(i == 1);
+    }
+
+    #[kernel(in_place)]
+    fn below(i: usize, by: usize, d: &mut D) {
+        d.a[[i, 0]] = d.a.row(i + by)[1];
+    }
+
+    let (b, table) = (
+        |s: &Stream| s.upload_nd(&[10, 20], [2, 1], Layout::RowMajor),
+        Table([100, 200]),
+    );
+    expect(&[121, 1, 215, 3], |s, y| {
+        own(s, 2, D::bind(&mut y.reshape_mut([2, 2])?, &b(s)?, table))
+    })?;
+    expect(&[3, 1, 2, 3], |s, y| {
+        below(s, 1, 1, D::bind(&mut y.reshape_mut([2, 2])?, &b(s)?, table))
+    })?;
+    expect_error(ErrorKind::Race, "`d.a.row(i + by)`", |s, y| {
+        below(
+            s,
+            2,
+            1,
+            D::bind(&mut y.reshape_mut([30, 2])?, &b(s)?, table),
+        )
     })
 }

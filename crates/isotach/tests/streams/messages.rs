@@ -17,6 +17,8 @@ impl Display for Metres {
     }
 }
 
+const UNIT: &str = "kg";
+
 fn on_the_host(x: u32) -> String {
     x.to_string()
 }
@@ -62,6 +64,7 @@ fn say(i: usize, way: u32, x: &[u32], y: &mut [u32]) {
         9 => y[i] = positive(-0.1f32, &x[..1]) as u32,
         10 => y[i] = positive(1.0f64, x) as u32,
         11 => assert!(v > 0, "{}", x[i + 100] / (v - 14)),
+        12 => panic!("{:?} {}", (UNIT, v, (x[i],)), 1u128 << 70),
         _ => assert!(v == 0, "{}", x[i + 100]),
     }
 }
@@ -82,12 +85,13 @@ fn kernel_code_is_shown_and_the_rest_stays_as_written() {
             (8, ": 2 (left: 1, right: 2), at"),
             (9, ": -0.1 is not positive, at"),
             (10, ": {all:?}, at"),
+            (12, r#": ("kg", 14, (7,)) 1180591620717411303424, at"#),
         ] {
             assert_error(run(way), Assertion, &[message]);
         }
         // As in Rust, only an item that fails evaluates the arguments.
         run(11).unwrap();
-        assert_error(run(12), OutOfRange, &["index 100"]);
+        assert_error(run(13), OutOfRange, &["index 100"]);
     }
 }
 

@@ -42,6 +42,27 @@ fn a_list_is_a_copy_that_outlives_its_source_and_its_owner() {
     });
 }
 
+#[kernel]
+fn number_rows(i: usize, runs: &mut Segments<u32>) {
+    runs[i].fill(i as u32 + 1);
+}
+
+#[test]
+fn starts_are_those_that_earlier_work_leaves_and_no_later_work_changes() {
+    on_each_device(|stream| {
+        let other = stream.device().stream();
+        let (mut starts, mut y) = (stream.upload(&[0u32, 0, 2])?, stream.zeros(4)?);
+        bump(&other, 1..3, 1, &mut starts)?;
+        let mut runs = y.segments_mut(&starts)?;
+        bump(&other, 2, 2, &mut starts)?;
+        stream.copy(&[9, 0, 9], &mut starts)?;
+        number_rows(stream, 2, &mut runs)?;
+        drop((runs, starts));
+        assert_eq!(y.to_vec()?, [1, 2, 2, 0]);
+        Ok(())
+    });
+}
+
 #[test]
 fn a_range_of_another_device_is_refused() -> Result<()> {
     let [here, there] = ["cpu", "reference"].map(|name| private_device(name).stream());

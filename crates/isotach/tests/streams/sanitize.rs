@@ -1,6 +1,6 @@
 //! The `sanitize` device.
 
-use isotach::ErrorKind::{OutOfRange, Race};
+use isotach::ErrorKind::{InvalidArgument, OutOfRange, Race};
 use isotach::prelude::*;
 
 use crate::child::{in_child, is_child};
@@ -83,6 +83,14 @@ fn races_are_found_through_helpers_and_any_range_and_only_within_a_launch() -> R
     // Of a failure and a race, the lower item's is reported.
     let launch = touch(&stream, 3, &ways, &[0, 5, 0], &mut cells);
     assert_error(launch, OutOfRange, &["at item 1:"]);
+    Ok(())
+}
+
+#[test]
+fn starts_that_fall_twice_are_no_race() -> Result<()> {
+    let values = private_device("sanitize").stream().zeros::<u32>(8)?;
+    let segments = values.segments(&[5u32, 1, 4, 2, 8]);
+    assert_error(segments, InvalidArgument, &["row 0"]);
     Ok(())
 }
 

@@ -56,3 +56,43 @@ fn shared_outputs(stream: &Stream, x: Buffer<f32>, y: Buffer<f32>) -> isotach::R
     copy(stream, 4, &x, &mut y.slice(..)?)
     //~ E0277
 }
+
+#[portable]
+struct Pair<'a> {
+    x: &'a mut [f32],
+    y: &'a mut [f32],
+    z: &'a [f32],
+}
+
+#[kernel]
+fn paired(i: usize, pair: &mut Pair, x: &[f32]) {}
+
+#[kernel]
+fn ragged(i: usize, x: &[f32], runs: &mut Segments<f32>) {}
+
+#[kernel]
+fn transpose([i, j]: [usize; 2], x: &View<f32, 2>, y: &mut View<f32, 2>) {}
+
+fn one_buffer_in_two_fields(stream: &Stream, [mut a, mut b, c]: [Buffer<f32>; 3]) -> isotach::Result<()> {
+    paired(stream, 4, Pair::bind(&mut a, &mut a, &c), &c)?;
+    //~ E0499
+    paired(stream, 4, Pair::bind(&mut a, &mut b, &a), &c)?;
+    //~ E0502
+    let mut pair = Pair::bind(&mut a, &mut b, &c);
+    paired(stream, 4, &mut pair, &a)
+    //~ E0502
+}
+
+fn parts_that_overlap(stream: &Stream, mut b: Buffer<f32>, mut grid: Buffer<f32, 2>) -> isotach::Result<()> {
+    ragged(stream, 1, &b, &mut b.segments_mut(&[0u32, 4])?)?;
+    //~ E0502
+    transpose(stream, [2, 2], &grid.permuted([1, 0])?, &mut grid)?;
+    //~ E0502
+    two(stream, 2, &mut grid.row_mut(0)?, &mut grid.permuted_mut([1, 0])?.row_mut(0)?)
+    //~ E0499
+}
+
+fn shared_segments(stream: &Stream, x: Buffer<f32>) -> isotach::Result<()> {
+    ragged(stream, 1, &x, &mut x.segments(&[0u32, 4])?)
+    //~ E0277
+}

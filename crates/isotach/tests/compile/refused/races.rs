@@ -24,7 +24,7 @@ fn reads_a_neighbour(i: usize, y: &mut [f32]) {
 #[kernel]
 fn shares_an_element(i: usize, y: &mut [f32]) {
     y[i / 2] += 1.0;
-    //~ `i / 2`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i / 2`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
@@ -36,7 +36,7 @@ fn writes_a_constant(i: usize, y: &mut [f32]) {
 #[kernel]
 fn lends_a_neighbour(i: usize, y: &mut [f32]) {
     bump(&mut y[i ^ 1]);
-    //~ `i ^ 1`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i ^ 1`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
@@ -60,7 +60,7 @@ fn assigns_in_a_pattern(i: usize, y: &mut [f32]) {
 #[kernel]
 fn goes_through_a_closure(i: usize, y: &mut [f32]) {
     let mut set = |k: usize| y[k] = 0.0;
-    //~ `k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `k`: the closure's parameter `k` hides which item owns this element of `y`; use `i` itself in the closure, or have the closure return the value
     set(i);
 }
 
@@ -103,49 +103,49 @@ fn shadows_it_with_a_constant(i: usize, y: &mut [f32]) {
 #[kernel]
 fn reads_the_whole(i: usize, y: &mut [f32]) {
     y[i] = first(y);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn lends_the_whole(i: usize, y: &mut [f32]) {
     clear(y);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn renames_the_output(i: usize, y: &mut [f32]) {
     let z = y;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn reborrows_the_output(i: usize, y: &mut [f32]) {
     let z = &mut *y;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn takes_a_sub_slice(i: usize, y: &mut [f32]) {
     y[i..][1] = 0.0;
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn walks_the_output(i: usize, y: &mut [f32]) {
     for x in y.iter_mut() {}
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn sums_the_output(i: usize, y: &mut [f32]) {
     y[i] = y.iter().sum();
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
 fn swaps(i: usize, y: &mut [f32]) {
     y.swap(i, 0);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel]
@@ -229,20 +229,20 @@ fn has_a_variable_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &
     let mut by = 0;
     by += i % 2;
     y[i + by] = 0.0;
-    //~ `i + by`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i + by`: the variable `by` hides which item owns this element of `y`; make the subscript of `i` and of names that are not `mut`, as in `y[i * n + k]`
 }
 
 #[kernel]
 fn has_a_loops_offset(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     for k in 0..n { y[i + k] = 0.0; }
-    //~ `i + k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i + k`: two items' runs of `y` may overlap; count `k` from 0 and give `i` a stride, as in `y[i * n + k]`, or make it `Atomic` if they do overlap
 }
 
 #[kernel]
 fn has_a_stride_of_its_own(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     let width = i % 3;
     y[i * width] = 0.0;
-    //~ `i * width`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i * width`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
@@ -258,19 +258,19 @@ fn changes_a_copy_of_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32]
     let mut k = i;
     k /= 2;
     y[k] = 0.0;
-    //~ `k`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `k`: the variable `k` hides which item owns this element of `y`; make the subscript of `i` and of names that are not `mut`, as in `y[i * n + k]`
 }
 
 #[kernel]
 fn cancels_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     y[i - i] = 0.0;
-    //~ `i - i`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i - i`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
 fn narrows_its_index(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     y[i as u8 as usize] = 0.0;
-    //~ `i as u8 as usize`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i as u8 as usize`: the cast of `i` hides which item owns this element of `y`; leave `i` a `usize`, and cast its offset instead, which may be negative
 }
 
 #[kernel]
@@ -289,13 +289,13 @@ fn fills_a_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f
 fn changes_its_offset(i: usize, mut n: usize, y: &mut [f32]) {
     n += i;
     y[i + n] = 0.0;
-    //~ `i + n`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i + n`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
 fn adds_its_indices([i, j]: [usize; 2], n: usize, y: &mut [f32], g: &mut View<f32, 3>) {
     y[i + j] = 0.0;
-    //~ `i + j`: two items may write this element of `y`, since `i` can only have an offset and a stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+    //~ `i + j`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
 }
 
 #[kernel]
@@ -334,7 +334,7 @@ fn lends_a_neighbour_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32],
 #[kernel(in_place)]
 fn reads_the_whole_in_place(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     y[i] = first(y);
-    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`, or take it as `&mut Segments<T>` to give it a row
+    //~ `y`: `y` is written by other items too, so it can only be indexed; give a helper one element, as `y[…]` or `&mut y[…]`; for a run of elements, take it as a `&mut View` with `row_mut`, or as `&mut Segments<T>`
 }
 
 #[kernel(in_place)]
@@ -385,7 +385,7 @@ fn lends_two_rows(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut Vie
 fn lends_a_row_and_writes_a_column(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     clear(a.row_mut(i));
     a[[0, i]] = 1.0;
-    //~ `[0, i]`: `i` stands on another axis of `a` here than in its other accesses, so another item may own this element; read from a second buffer
+    //~ `[0, i]`: `i` stands on another axis of `a` here than in its other accesses, so another item may own this element; write it in a launch of its own
 }
 
 #[kernel]
@@ -416,7 +416,7 @@ fn writes_a_row_of_an_input(i: usize, b: &View<f32, 2>) {
 fn writes_anothers_run(i: usize, n: usize, list: &[usize], y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     runs[0][i] = 0.0;
     clear(&mut runs[i]);
-    //~ `i`: `i` stands on another axis of `runs` here than in its other accesses, so another item may own this element; read from a second buffer
+    //~ `i`: `i` stands on another axis of `runs` here than in its other accesses, so another item may own this element; write it in a launch of its own
 }
 
 #[kernel]
@@ -534,4 +534,102 @@ fn passes_a_struct_twice(stream: &Stream, x: &mut [f32], counts: &mut [Count]) {
     let mut domain = Domain::bind(x, counts, &[0.0], [0.0; 4], 0.0);
     takes_two(stream, 1, &domain, &mut domain);
     //~ E0277
+}
+
+#[portable]
+fn cell(i: usize, j: usize, n: usize) -> usize {
+    i * n + j
+}
+
+#[kernel]
+fn flattens_in_a_helper([i, j]: [usize; 2], n: usize, y: &mut [f32]) {
+    y[cell(i, j, n)] = 0.0;
+    //~ `cell(i, j, n)`: the call of `cell` hides which item owns this element of `y`; write the subscript out, as in `y[i * n + k]`, and pass any offset or stride as a parameter
+}
+
+#[kernel]
+fn scatters_to_its_nodes(e: usize, nodes: &[[u32; 3]], y: &mut [f32]) {
+    for k in 0..3 { y[nodes[e][k] as usize] += 1.0; }
+    //~ `nodes[e][k] as usize`: several items may scatter to one element of `y`; make it `Atomic` and use `fetch_add`, or a `Deposit` for sums of floats with the same bits, or launch over its elements and have each gather
+}
+
+#[kernel]
+fn scatters_to_what_it_walks(i: usize, columns: &Segments<usize>, y: &mut [f32]) {
+    for &column in &columns[i] { y[column] += 1.0; }
+    //~ `column`: several items may scatter to one element of `y`; make it `Atomic` and use `fetch_add`, or a `Deposit` for sums of floats with the same bits, or launch over its elements and have each gather
+}
+
+#[kernel]
+fn fills_a_run_from_its_start(i: usize, starts: &[usize], x: &Segments<f32>, y: &mut [f32]) {
+    for (k, &value) in x[i].iter().enumerate() { y[starts[i] + k] = value; }
+    //~ `starts[i] + k`: two items' runs of `y` may overlap; take it as `&mut Segments<T>` and write `y[i][k]`, and pass `segments_mut(&starts)` of the buffer
+}
+
+#[kernel]
+fn counts_in_bins(i: usize, x: &[usize], y: &mut [f32]) {
+    y[x[i] / 4] += 1.0;
+    //~ `x[i] / 4`: several items may scatter to one element of `y`; make it `Atomic` and use `fetch_add`, or a `Deposit` for sums of floats with the same bits, or launch over its elements and have each gather
+}
+
+#[kernel]
+fn takes_a_ticket(i: usize, next: &[Atomic<usize>], y: &mut [f32]) {
+    y[next[0].fetch_add(1)] = 0.0;
+    //~ `next[0].fetch_add(1)`: nothing shows that an atomic gives each item another element of `y`; make it `Atomic` and `store` to it, or use `compact` from `isotach-kernels`, which also keeps the order
+}
+
+#[kernel]
+fn walks_its_run(i: usize, n: usize, y: &mut [f32]) {
+    for k in i * n..(i + 1) * n { y[k] = 0.0; }
+    //~ `k`: two items' runs of `y` may overlap; count `k` from 0 and give `i` a stride, as in `y[i * n + k]`, or make it `Atomic` if they do overlap
+}
+
+#[kernel]
+fn takes_its_index_apart(i: usize, n: usize, a: &mut View<f32, 2>) {
+    a[[i / n, i % n]] = 0.0;
+    //~ `[i / n, i % n]`: nothing shows that these parts of `i` tell the items of `a` apart; launch over two indices, as in `[i, j]: [usize; 2]`
+}
+
+#[kernel]
+fn has_a_negative_stride(i: usize, n: usize, y: &mut [f32]) {
+    y[n - 2 * i] = 0.0;
+    //~ `n - 2 * i`: two items may write this element of `y`, since `i` can only have an offset and a positive stride that are made of parameters, constants and lengths; launch over the elements that are written, or make it `Atomic`
+}
+
+#[kernel(in_place)]
+fn changes_a_neighbour_in_a_pattern(i: usize, y: &mut [[f32; 2]]) {
+    y[i][0] = 0.0;
+    let [ref mut first, _] = y[i + 1];
+    //~ `i + 1`: `i` has another offset in `y` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `y[2 * i + 1]`, or by another axis
+}
+
+#[kernel(in_place)]
+fn walks_a_neighbours_row_in_place(i: usize, a: &mut View<f32, 2>) {
+    a[[i, 0]] = 0.0;
+    for x in a.row_mut(i + 1).iter_mut() {}
+    //~ `i + 1`: `i` has another offset in `a` here than in its other accesses, so two items may meet; give each item its elements by a stride, as in `a[2 * i + 1]`, or by another axis
+}
+
+#[portable]
+struct Mesh<'a> {
+    a: &'a mut View<f32, 2>,
+    runs: &'a mut Segments<f32>,
+}
+
+#[kernel]
+fn reads_another_row_of_a_field(i: usize, d: &mut Mesh) {
+    d.a[[i, 0]] = first(d.a.row(i + 1));
+    //~ `i + 1`: another item may own this element of `d.a`; read from a second buffer, or mark the kernel `#[kernel(in_place)]` and launch it over items that do not read each other, such as a `Checkerboard`
+}
+
+#[kernel]
+fn reads_any_row_of_an_output_field(i: usize, d: &mut Mesh) {
+    d.runs[i][0] = first(d.a.row(0));
+    //~ `row`: a kernel's `&mut` field is written by other items too, so an item can only index it at its own elements
+}
+
+#[kernel(in_place)]
+fn reverses_a_neighbours_run_of_a_field(i: usize, d: &mut Mesh) {
+    d.runs[i][0] = 0.0;
+    d.runs[i + 1][1..].reverse();
+    //~ `reverse`: this method takes `&mut self`, and a kernel can change only an element that its item owns
 }

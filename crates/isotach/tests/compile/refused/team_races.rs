@@ -19,7 +19,7 @@ fn bump(x: &mut f32) {
 #[kernel]
 fn writes_the_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| y[t] += 1.0);
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so all turns that differ only in `j` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
@@ -31,51 +31,51 @@ fn writes_another_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut Vie
 #[kernel]
 fn reads_a_neighbour(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| a[[t, j]] = a[[t, j + 1]]);
-    //~ `[t, j + 1]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, j + 1]`: this closure writes `a` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
 fn leaves_its_index_unnamed(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |_| a[[t, 0]] = 1.0);
-    //~ `[t, 0]`: this closure writes `a` in parallel, so `_` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, 0]`: this closure writes `a` in parallel, so all turns that differ only in `_` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
 fn omits_an_index(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each([8, 8], |[r, c]| a[[t, r]] = 1.0);
-    //~ `[t, r]`: this closure writes `a` in parallel, so `r` and `c` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, r]`: this closure writes `a` in parallel, so all turns that differ only in `c` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
 fn lends_the_teams_element(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.for_each(8, |j| bump(&mut y[t]));
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so all turns that differ only in `j` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
 fn writes_in_a_reduction(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.reduce(Sum, 8, |j| { y[t] = 1.0; 1 });
-    //~ `t`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `y` in parallel, so all turns that differ only in `j` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
 fn writes_in_a_scan(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     team.scan(Sum, 8, |j| 1usize, |j, before| a[[t, before]] = 1.0);
-    //~ `[t, before]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t, before]`: this closure writes `a` in parallel, so all turns that differ only in `j` would write this element; use `team.reduce`, or write it outside the closure
 }
 
 #[kernel]
 fn reverses_scratch_in_place(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     let mut s = team.scratch(8, 0.0f32);
     team.for_each(8, |j| s[j] = s[7 - j]);
-    //~ `7 - j`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `7 - j`: this closure writes `s` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
 fn transposes_scratch_in_place(t: usize, team: Team, y: &mut [f32], a: &mut View<f32, 2>, counts: &mut [Count]) {
     let mut s = team.scratch([8, 8], 0.0f32);
     team.for_each([8, 8], |[r, c]| s[[r, c]] = s[[c, r]]);
-    //~ `[c, r]`: this closure writes `s` in parallel, so `r` and `c` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[c, r]`: this closure writes `s` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
@@ -191,26 +191,26 @@ fn takes_a_team(team: Team) {}
 fn shifts_by_two_offsets(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     let mut s = team.scratch(9, 0.0f32);
     team.for_each(8, |j| { s[j] = 1.0; s[j + n] = 2.0; });
-    //~ `j + n`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `j + n`: this closure writes `s` in parallel, so `j` must have one axis, one offset and one stride in all of its accesses to it; write this in a loop of its own
 }
 
 #[kernel]
 fn shifts_by_what_it_loads(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     let mut s = team.scratch(9, 0usize);
     team.for_each(8, |j| { let by = s[j]; s[j + by] = 1; });
-    //~ `j + by`: this closure writes `s` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `j + by`: this closure writes `s` in parallel, so `j` can only have an offset and a stride here; for elements that several turns may write, use `team.atomic_scratch` or `Atomic`
 }
 
 #[kernel]
 fn shares_a_strided_element(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     team.for_each(8, |j| y[t * n + j / 2] = 1.0);
-    //~ `t * n + j / 2`: this closure writes `y` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t * n + j / 2`: this closure writes `y` in parallel, so `j` can only have an offset and a stride here; for elements that several turns may write, use `team.atomic_scratch` or `Atomic`
 }
 
 #[kernel(in_place)]
 fn reads_a_neighbour_in_place(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     team.for_each(8, |j| a[[t, j]] = a[[t + 1, j + 1]]);
-    //~ `[t + 1, j + 1]`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `[t + 1, j + 1]`: this closure writes `a` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
@@ -223,13 +223,13 @@ fn lends_the_teams_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut Vi
 fn shifts_its_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     let row = a.row_mut(t);
     team.for_each(8, |j| row[j] = row[j + 1]);
-    //~ `j + 1`: this closure writes `a` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `j + 1`: this closure writes `a` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
 fn sums_the_row_that_it_writes(t: usize, team: Team, n: usize, y: &mut [f32], a: &mut View<f32, 2>, runs: &mut Segments<f32>) {
     team.for_each(8, |j| runs[t][j] = runs[t].iter().sum());
-    //~ `t`: this closure writes `runs` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+    //~ `t`: this closure writes `runs` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
 
 #[kernel]
@@ -237,4 +237,41 @@ fn writes_a_range_of_its_row(t: usize, team: Team, n: usize, y: &mut [f32], a: &
     let rest = &mut runs[t][1..];
     team.for_each(8, |j| rest[0] = 1.0);
     //~ `rest`: a team's closure runs in parallel, so it cannot change the captured `rest`; use `team.reduce`, or scratch
+}
+
+#[kernel]
+fn has_two_constants_of_one_name(t: usize, team: Team, a: &mut View<f32, 2>) {
+    team.for_each(8, |j| {
+        { const BY: usize = 0; a[[t, j + BY]] = 1.0; }
+        { const BY: usize = 1; a[[t, j + BY]] = 2.0; }
+        //~ `[t, j + BY]`: this closure writes `a` in parallel, so `j` must have one axis, one offset and one stride in all of its accesses to it; write this in a loop of its own
+    });
+}
+
+#[kernel]
+fn hides_the_constant_of_a_local(t: usize, team: Team, a: &mut View<f32, 2>) {
+    const BY: usize = 0;
+    team.for_each(8, |j| {
+        let by = BY;
+        { const BY: usize = 1; a[[t, j + by]] = a[[t, j + BY]]; }
+        //~ `[t, j + BY]`: this closure writes `a` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
+    });
+}
+
+#[kernel]
+fn counts_in_plain_scratch(t: usize, team: Team, x: &[usize]) {
+    let mut bins = team.scratch(8, 0u32);
+    team.for_each(x.len(), |j| bins[x[j]] += 1);
+    //~ `x[j]`: this closure writes `bins` in parallel, so `j` can only have an offset and a stride here; for elements that several turns may write, use `team.atomic_scratch` or `Atomic`
+}
+
+#[portable]
+struct Mesh<'a> {
+    a: &'a mut View<f32, 2>,
+}
+
+#[kernel]
+fn sums_the_row_of_a_field_that_it_writes(t: usize, team: Team, d: &mut Mesh) {
+    team.for_each(8, |j| d.a[[t, j]] = d.a.row(t).iter().sum());
+    //~ `t`: this closure writes `d.a` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
 }
