@@ -22,6 +22,7 @@ pub struct Subject {
 }
 
 /// How far a race has come.
+#[derive(Debug)]
 pub struct Outcome {
     /// The kernel, or the kernels of a fused group.
     pub kernel: String,
@@ -36,6 +37,7 @@ pub struct Outcome {
 }
 
 /// One candidate of a race.
+#[derive(Debug)]
 pub struct Trial {
     /// Its parameters, as in `threads=2 form=lanes`.
     pub shape: String,

@@ -3,6 +3,8 @@
 #![allow(
     clippy::while_let_on_iterator,
     clippy::iter_skip_next,
+    clippy::iter_nth,
+    clippy::manual_inspect,
     clippy::double_ended_iterator_last
 )]
 

@@ -47,14 +47,19 @@ fn number_rows(i: usize, runs: &mut Segments<u32>) {
     runs[i].fill(i as u32 + 1);
 }
 
+#[kernel]
+fn postpone(i: usize, by: u32, starts: &mut [u32]) {
+    starts[i] += by;
+}
+
 #[test]
 fn starts_are_those_that_earlier_work_leaves_and_no_later_work_changes() {
     on_each_device(|stream| {
         let other = stream.device().stream();
         let (mut starts, mut y) = (stream.upload(&[0u32, 0, 2])?, stream.zeros(4)?);
-        bump(&other, 1..3, 1, &mut starts)?;
+        postpone(&other, 1..3, 1, &mut starts)?;
         let mut runs = y.segments_mut(&starts)?;
-        bump(&other, 2, 2, &mut starts)?;
+        postpone(&other, 2, 2, &mut starts)?;
         stream.copy(&[9, 0, 9], &mut starts)?;
         number_rows(stream, 2, &mut runs)?;
         drop((runs, starts));
