@@ -17,6 +17,8 @@ const MOST_STATEMENTS: usize = 600;
 const MOST_BUFFERS: usize = 12;
 /// The nanoseconds that it takes to call a routine.
 const CALL_TIME: f32 = 15.0;
+/// A byte that is stored to memory takes at least this many times as long as one in the cache.
+const MEMORY_PRICE: f32 = 8.0;
 
 /// Fuses the tasks of one program.
 pub struct Fuser<'a> {
@@ -164,14 +166,16 @@ impl<'a> Fuser<'a> {
             .sum()
         };
         let (loaded, stored) = (total(|it| it.is_loaded), total(Buffer::is_stored));
-        let saved = moved.saturating_sub(loaded + stored) as f32;
-        let gain = saved * planner.costs.byte / 2.0 + CALL_TIME * (members.len() - 1) as f32;
+        // Unfused, the members share the cache, but their temporaries still reach memory in the end.
+        let mut saved = moved.saturating_sub(loaded + stored) as f32 / 2.0;
+        if total(|_| true) > planner.tuner.limits.cache / 2 {
+            saved += MEMORY_PRICE * total(Buffer::is_temporary) as f32;
+        }
+        let gain = saved * planner.costs.byte + CALL_TIME * (members.len() - 1) as f32;
 
         let offset = |stage: &Stage| stage.words.start - first.words.start;
         let parts = members.iter().zip(maps);
-        let temporaries = buffers
-            .iter()
-            .filter(|it| it.written.is_some() && it.is_dead);
+        let temporaries = buffers.iter().filter(|it| it.is_temporary());
         let recipe = Recipe {
             members: (parts.map(|(stage, map)| (stage.class.instance, offset(stage), map)))
                 .collect(),
@@ -223,5 +227,9 @@ struct Buffer {
 impl Buffer {
     fn is_stored(&self) -> bool {
         self.written.is_some() && !self.is_dead
+    }
+
+    fn is_temporary(&self) -> bool {
+        self.written.is_some() && self.is_dead
     }
 }
