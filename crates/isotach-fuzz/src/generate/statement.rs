@@ -221,6 +221,11 @@ impl Generator {
                 3 => format!("for {counter} in 0..{}", this.index(5)),
                 _ => {
                     let (iterator, item) = this.pure(Self::iterator);
+                    // Its closures borrow what they name until the loop ends.
+                    let closures = iterator.split_once('|').map_or("", |(_, rest)| rest);
+                    for variable in &mut this.scope.variables {
+                        variable.is_mutable &= !closures.contains(&variable.text);
+                    }
                     format!("for {} in {iterator}", this.bind(&item))
                 }
             };
