@@ -18,23 +18,27 @@ use syn::{Ident, Path};
 
 use crate::syntax::private;
 
-/// The names of the portable functions and traits that have been expanded so far.
+/// The names of the portable functions, structs and traits that have been expanded so far.
 static MARKED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-/// Notes that a function or a trait of this name is portable.
+/// Notes that a function, a struct or a trait of this name is portable.
 pub fn note_marked(name: &Ident) {
     let mut marked = MARKED.lock().unwrap_or_else(PoisonError::into_inner);
     marked.insert(name.unraw().to_string());
+}
+
+/// Whether one of this name has been noted.
+pub fn is_marked(name: &str) -> bool {
+    let marked = MARKED.lock().unwrap_or_else(PoisonError::into_inner);
+    marked.contains(name)
 }
 
 /// Whether a path should be imported, in case it has no twin. Both ways of naming it mean the same. But rustc
 /// refuses to import a name that a macro has made and that hides another, as a portable function may hide
 /// one from a glob. So a name that is known to be marked is used as it stands.
 pub fn may_be_unmarked(path: &Path) -> bool {
-    let marked = MARKED.lock().unwrap_or_else(PoisonError::into_inner);
     let is_ours = (path.segments.first()).is_some_and(|first| first.ident == "__iso");
-    !is_ours
-        && (path.segments.last()).is_some_and(|it| !marked.contains(&it.ident.unraw().to_string()))
+    !is_ours && (path.segments.last()).is_some_and(|it| !is_marked(&it.ident.unraw().to_string()))
 }
 
 /// The hidden names that a body calls.

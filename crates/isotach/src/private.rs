@@ -7,11 +7,13 @@ pub use crate::gpu::find::BACKENDS as GPU_BACKENDS;
 pub use crate::gpu::{Counts, KernelSource};
 pub use crate::host::on_host;
 pub use crate::lang::body::{Body, Items};
-pub use crate::lang::callable::{Callable, arity};
+pub use crate::lang::callable::{Callable, arity, in_memory};
 pub use crate::lang::calls::{
     Captured, Exclusive, Receiver, Returns, Signature, evaluate, put_slot, replace, swap,
 };
-pub use crate::lang::compare::{Lexicographic, Ordered, Total, is_above, max_by, min_by};
+pub use crate::lang::compare::{
+    Lexicographic, Ordered, Total, is_above, max_by, max_by_key, min_by, min_by_key,
+};
 pub use crate::lang::compound::{Discriminant, array, tuple};
 pub use crate::lang::convert::{Attempted, Converted};
 pub use crate::lang::exec::{Exec, READ_ONLY, READ_WRITE, WRITE_ONLY, for_executor};

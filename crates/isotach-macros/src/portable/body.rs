@@ -38,11 +38,11 @@ impl Function {
     ) -> Result<TokenStream> {
         let (cx, input) = (cx(), &self.inputs[position]);
         if let Some(callable) = &input.callable {
-            let are_exclusive = callable
+            let passings = callable
                 .parameters
                 .iter()
-                .map(|(passing, _)| passing.is_exclusive());
-            return twin.bind_callable(&input.pattern, are_exclusive.collect(), value);
+                .map(|(passing, _)| passing.clone());
+            return twin.bind_callable(&input.pattern, passings.collect(), value);
         } else if input.passing.is_exclusive() {
             return twin.bind_exclusive(&input.pattern, value);
         }

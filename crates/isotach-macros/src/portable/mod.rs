@@ -43,7 +43,10 @@ fn rewrite(options: TokenStream, item: Item, setting: Setting) -> Result<TokenSt
     }
     match item {
         Item::Fn(item) => free::expand(item, outline, setting),
-        Item::Struct(item) => structs::expand(&item, setting),
+        Item::Struct(item) => {
+            crate::missing::note_marked(&item.ident);
+            structs::expand(&item, setting)
+        }
         Item::Enum(item) => enums::expand(item),
         Item::Trait(item) => traits::definition(item, setting),
         Item::Impl(item) => traits::implementation(item, setting),

@@ -10,7 +10,7 @@ use syn::{Block, Expr, Ident, Pat, Token};
 
 use crate::parameter::mentions;
 use crate::syntax::{bare, last_name, name_of};
-use crate::twin::{parts_of_matches, simple_name};
+use crate::twin::{parts_of_matches, pattern_names, simple_name};
 
 /// The order is from the least demanding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ fn is_among(names: &str, name: &str) -> bool {
 }
 
 struct Search {
-    /// The slice's names: its own, and those that are bound to it or to a range of it.
+    /// The slice's names that are in scope: its own, and those that are bound to it or to a range of it.
     names: Vec<Ident>,
     /// The closures that are bound with `let`, whose parameters take the types of their arguments.
     closures: Vec<Ident>,
@@ -75,8 +75,17 @@ impl Search {
         }
     }
 
-    /// Visits a value, and follows the names that a pattern gives to it or to its rest.
-    fn bind(&mut self, pattern: &Pat, value: &Expr) {
+    /// Visits a value that a pattern takes, and gives the names that it binds to the slice or to its rest.
+    fn follow<'a>(&mut self, pattern: &'a Pat, value: &Expr) -> Vec<&'a Ident> {
+        if let (Pat::Tuple(parts), Expr::Tuple(values)) = (pattern, bare(value))
+            && parts.elems.len() == values.elems.len()
+        {
+            let pairs = parts.elems.iter().zip(&values.elems);
+            return (pairs.flat_map(|(part, value)| self.follow(part, value))).collect();
+        } else if let (Pat::Wild(_), Expr::Tuple(values)) = (pattern, bare(value)) {
+            values.elems.iter().for_each(|value| self.allow(value));
+            return Vec::new();
+        }
         self.allow(value);
         let mut names: Vec<&syn::PatIdent> = simple_name(pattern).into_iter().collect();
         if let Pat::Slice(slice) = pattern {
@@ -85,12 +94,30 @@ impl Search {
                 _ => None,
             }));
         }
+        let names = names.into_iter().map(|it| &it.ident);
         if matches!(bare(value), Expr::Closure(_)) {
-            self.closures
-                .extend(names.iter().map(|it| it.ident.clone()));
-        } else if self.is_part(value) {
-            self.names.extend(names.iter().map(|it| it.ident.clone()));
+            self.closures.extend(names.clone().cloned());
         }
+        names.filter(|_| self.is_part(value)).collect()
+    }
+
+    /// From here on the names in a pattern mean other things, but for those that have been `followed`.
+    fn declare(&mut self, pattern: &Pat, followed: Vec<&Ident>) {
+        let bound = pattern_names(pattern);
+        (self.names).retain(|name| bound.iter().all(|it| it.ident != *name));
+        self.names.extend(followed.into_iter().cloned());
+    }
+
+    fn bind(&mut self, pattern: &Pat, value: &Expr) {
+        let followed = self.follow(pattern, value);
+        self.declare(pattern, followed);
+    }
+
+    /// Visits some code whose names end with it.
+    fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer = self.names.clone();
+        visit(self);
+        self.names = outer;
     }
 
     fn arguments<'a>(&mut self, function: &str, arguments: impl IntoIterator<Item = &'a Expr>) {
@@ -109,13 +136,18 @@ impl Search {
 impl Visit<'_> for Search {
     fn visit_item(&mut self, _: &syn::Item) {}
 
+    fn visit_block(&mut self, block: &Block) {
+        self.scoped(|search| visit::visit_block(search, block));
+    }
+
     fn visit_local(&mut self, local: &syn::Local) {
-        if let Some(init) = &local.init {
-            self.bind(&local.pat, &init.expr);
-            init.diverge
-                .iter()
-                .for_each(|(_, arm)| self.visit_expr(arm));
+        let Some(init) = &local.init else {
+            return self.declare(&local.pat, Vec::new());
+        };
+        if let Some((_, otherwise)) = &init.diverge {
+            self.visit_expr(otherwise);
         }
+        self.bind(&local.pat, &init.expr);
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
@@ -127,13 +159,32 @@ impl Visit<'_> for Search {
             }
             Expr::ForLoop(walk) => {
                 self.allow(&walk.expr);
-                self.visit_block(&walk.body);
+                self.scoped(|search| {
+                    search.declare(&walk.pat, Vec::new());
+                    search.visit_block(&walk.body);
+                });
             }
+            Expr::Closure(closure) => self.scoped(|search| {
+                (closure.inputs.iter()).for_each(|input| search.declare(input, Vec::new()));
+                search.visit_expr(&closure.body);
+            }),
+            Expr::If(choice) => {
+                self.scoped(|search| {
+                    search.visit_expr(&choice.cond);
+                    search.visit_block(&choice.then_branch);
+                });
+                if let Some((_, otherwise)) = &choice.else_branch {
+                    self.visit_expr(otherwise);
+                }
+            }
+            Expr::While(_) => self.scoped(|search| visit::visit_expr(search, expr)),
             Expr::Let(binding) => self.bind(&binding.pat, &binding.expr),
             Expr::Match(choice) => {
                 for arm in &choice.arms {
-                    self.bind(&arm.pat, &choice.expr);
-                    self.visit_arm(arm);
+                    self.scoped(|search| {
+                        search.bind(&arm.pat, &choice.expr);
+                        search.visit_arm(arm);
+                    });
                 }
             }
             Expr::Assign(it) if self.is_part(&it.left) && self.is_part(&it.right) => {
@@ -164,8 +215,10 @@ impl Visit<'_> for Search {
         if let ("matches", Ok((value, pattern, guard))) =
             (&*last_name(&call.path), parts_of_matches(call))
         {
-            self.bind(&pattern, &value);
-            guard.iter().for_each(|guard| self.visit_expr(guard));
+            self.scoped(|search| {
+                search.bind(&pattern, &value);
+                guard.iter().for_each(|guard| search.visit_expr(guard));
+            });
         } else if let Ok(arguments) =
             call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
         {

@@ -15,7 +15,8 @@ use super::ownership::Intent;
 use super::place::{Lent, Place, is_place};
 use super::{Kind, Twin};
 use crate::located::quote;
-use crate::missing::may_be_unmarked;
+use crate::missing::{is_marked, may_be_unmarked};
+use crate::portable::function::Passing;
 use crate::syntax::{
     attempt, bare, cx, dispatch_name, hash, hidden, is_associated, name_of, path_name, refuse, text,
 };
@@ -191,6 +192,37 @@ impl Twin {
         }))
     }
 
+    /// Calls a parameter that is a closure.
+    fn call_parameter(
+        &mut self,
+        name: &Expr,
+        passings: &[Passing],
+        arguments: &[&Expr],
+    ) -> Result<TokenStream> {
+        let local = name_of(name).and_then(|name| self.find(name));
+        let closure = local.map(|at| self.locals[at].ident());
+        let opened = quote!(*__iso::Callable::open(&#closure));
+        let (cx, span, arguments) = (cx(), name.span(), self.arguments(arguments, None)?);
+        Ok(self.lend(arguments, |_, references| {
+            // rustc blames the argument, so its name is made to stand at the user's token.
+            let slice = Ident::new("__slice", span);
+            let lent = references
+                .iter()
+                .enumerate()
+                .map(|(k, lent)| match passings.get(k) {
+                    Some(Passing::Array) => {
+                        quote_spanned!(span=> { let #slice = #lent; __iso::in_memory(#slice) })
+                    }
+                    _ => lent.clone(),
+                });
+            Lent {
+                before: TokenStream::new(),
+                reference: quote_spanned!(span=> (#opened)(#(#lent,)* #cx)),
+                after: TokenStream::new(),
+            }
+        }))
+    }
+
     /// Notes the first name in the path of a function.
     pub(super) fn note_function(&mut self, function: &ExprPath) {
         let first = function.path.segments.first();
@@ -286,7 +318,13 @@ impl Twin {
             "min" => (quote!(__iso::Total::__min), 0),
             "max" => (quote!(__iso::Total::__max), 0),
             "min_by" => (quote!(__iso::min_by::twin), 0),
-            _ => (quote!(__iso::max_by::twin), 0),
+            "max_by" => (quote!(__iso::max_by::twin), 0),
+            "min_by_key" => (quote!(__iso::min_by_key::twin), 0),
+            _ => (quote!(__iso::max_by_key::twin), 0),
+        };
+        let closure = match name.ends_with("_key") {
+            true => quote!(|_| ()),
+            false => quote!(|_, _| __iso::any()),
         };
         let [module, name] = [module, name].map(|name| format_ident!("{name}"));
         let (span, function) = (
@@ -295,7 +333,7 @@ impl Twin {
         );
         self.call_twin(&twin, span, arguments, |references| {
             let plain = references.iter().enumerate().map(|(k, reference)| match k {
-                2 => quote!(|_, _| __iso::any()),
+                2 => closure.clone(),
                 _ if k < exclusive => quote!(&mut __iso::plain(#reference)),
                 _ => quote!(__iso::plain(#reference)),
             });
@@ -308,11 +346,8 @@ impl Twin {
         let arguments: Vec<&Expr> = call.args.iter().collect();
         let function = match (bare(&call.func), self.kind_of(&call.func)) {
             (_, Some(Kind::Closure(closure))) => return self.call_closure(&closure.clone(), call),
-            (Expr::Path(name), Some(Kind::Callable(_))) => {
-                let local = name_of(&call.func).and_then(|name| self.find(name));
-                let closure = local.map(|at| self.locals[at].ident());
-                let opened = quote!(*__iso::Callable::open(&#closure));
-                return self.call_twin(&opened, name.span(), &arguments, |_| TokenStream::new());
+            (_, Some(Kind::Callable(passings))) => {
+                return self.call_parameter(&call.func, &passings.clone(), &arguments);
             }
             (Expr::Path(function), None) => function,
             _ => {
@@ -351,9 +386,18 @@ impl Twin {
                 | [.., module @ "cmp", name @ ("min" | "max")],
                 [_, _],
             )
-            | ([.., module @ "cmp", name @ ("min_by" | "max_by")], [_, _, _]) => {
-                self.call_standard(function, [module, name], &arguments)
-            }
+            | (
+                [
+                    ..,
+                    module @ "cmp",
+                    name @ ("min_by" | "max_by" | "min_by_key" | "max_by_key"),
+                ],
+                [_, _, _],
+            ) => self.call_standard(function, [module, name], &arguments),
+            (["Vec", "new"], []) | (["Vec", "with_capacity"], [_]) if !is_marked("Vec") => refuse(
+                function,
+                "a kernel cannot allocate; use an array of the greatest length and a count, or take a buffer as an argument",
+            ),
             ([.., "size_of" | "align_of"] | [_, .., "default"], []) => {
                 Ok(quote_spanned!(call.span()=> __iso::lit(&#call, #cx)))
             }

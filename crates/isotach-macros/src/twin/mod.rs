@@ -47,6 +47,7 @@ pub use iterate::{is_iterator, walks};
 pub use macros::parts_of_matches;
 pub use ownership::{Memory, Nature, Reach};
 pub use part::{is_range_type, members_that};
+pub use pattern::names as pattern_names;
 pub use scope::Kind;
 pub use section::label;
 pub use statement::simple_name;

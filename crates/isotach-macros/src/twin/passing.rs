@@ -11,6 +11,7 @@ use super::call::{as_value, import, split_generics};
 use super::expression::assigning;
 use super::{Kind, Twin, simple_name};
 use crate::located::{parse_quote, quote};
+use crate::portable::function::Passing;
 use crate::proof::root;
 use crate::syntax::{bare, cx, hidden, is_associated, is_capitalised, last_name, name_of, refuse};
 use crate::types::{bare_type, held, shared_slice};
@@ -87,17 +88,17 @@ fn standard_arity(function: &ExprPath) -> Option<usize> {
 }
 
 impl Twin {
-    /// Binds a parameter that is a closure, given which of its arguments are `&mut`.
+    /// Binds a parameter that is a closure, given how its arguments are passed.
     pub fn bind_callable(
         &mut self,
         pattern: &Pat,
-        are_exclusive: Vec<bool>,
+        passings: Vec<Passing>,
         value: &Ident,
     ) -> Result<TokenStream> {
         let Some(name) = simple_name(pattern) else {
             return Ok(TokenStream::new());
         };
-        self.declare(&name.ident, Kind::Callable(are_exclusive.into()))?;
+        self.declare(&name.ident, Kind::Callable(passings.into()))?;
         Ok(self.define(&quote!(__iso::Callable::new(#value))))
     }
 
@@ -106,7 +107,10 @@ impl Twin {
         let argument = unreferenced(argument);
         match (argument, self.kind_of(argument)) {
             (Expr::Closure(closure), _) => Some(closure.clone()),
-            (_, Some(Kind::Callable(are_exclusive))) => Some(forwarding(argument, are_exclusive)),
+            (_, Some(Kind::Callable(passings))) => {
+                let are_exclusive = passings.iter().map(|it| it.is_exclusive());
+                Some(forwarding(argument, &Vec::from_iter(are_exclusive)))
+            }
             (_, Some(Kind::Closure(closure))) => {
                 let ExprClosure { inputs, body, .. } = &closure.syntax;
                 let is_exclusive = |input| exclusive_target(input, body).is_some();

@@ -440,12 +440,18 @@ impl Twin {
         expr: &Expr,
         setup: &mut TokenStream,
     ) -> Result<Option<Place>> {
-        let target = match bare(expr) {
-            Expr::Reference(reference) if reference.mutability.is_some() => &*reference.expr,
-            name if matches!(self.kind_of(name), Some(Kind::Alias(_) | Kind::Exclusive)) => name,
-            row if self.is_row_mut(row) => row,
-            _ => return Ok(None),
-        };
-        self.place(target, Intent::Update, setup).map(Some)
+        let target = self.borrowed_place(expr);
+        (target.map(|target| self.place(target, Intent::Update, setup))).transpose()
+    }
+
+    /// The same place, as it is written.
+    pub(super) fn borrowed_place<'a>(&self, expr: &'a Expr) -> Option<&'a Expr> {
+        match bare(expr) {
+            Expr::Reference(reference) if reference.mutability.is_some() => Some(&reference.expr),
+            name if matches!(self.kind_of(name), Some(Kind::Alias(_) | Kind::Exclusive)) => {
+                Some(name)
+            }
+            row => self.is_row_mut(row).then_some(row),
+        }
     }
 }

@@ -11,6 +11,7 @@ use super::closure::Closure;
 use super::pipeline::Pipeline;
 use super::place::Place;
 use crate::located::{here, moved, quote};
+use crate::portable::function::Passing;
 use crate::syntax::{hidden, name_of, refuse};
 
 /// What a name stands for.
@@ -28,8 +29,8 @@ pub enum Kind {
     Alias(Rc<Place>),
     /// The twin has no such name, and repeats the body at each call.
     Closure(Rc<Closure>),
-    /// A parameter that is a closure, as the library's `Callable`, and which of its arguments are `&mut`.
-    Callable(Rc<[bool]>),
+    /// A parameter that is a closure, as the library's `Callable`, and how its arguments are passed.
+    Callable(Rc<[Passing]>),
     /// The twin has no such name, but one for each part of its state.
     Iterator(Rc<Pipeline>),
     /// That index of the item, as a `V`.

@@ -273,6 +273,9 @@ impl Twin {
         if let Some(halves) = self.split_at_mut(&local.pat, &init.expr)? {
             return Ok(halves);
         }
+        if let Some(members) = self.let_each(local)? {
+            return Ok(members);
+        }
         let ranges = members_that(local, |value| self.is_range(value));
         let mut statements = TokenStream::new();
         let subject = self.subject(&init.expr, [&local.pat].into_iter(), &mut statements)?;
@@ -292,6 +295,27 @@ impl Twin {
             }
         }
         Ok(statements)
+    }
+
+    /// `let (a, b) = (&mut x, y);`, if the statement is that. No twin's tuple can hold a `&mut`, so each
+    /// member has a `let` of its own. All are evaluated before any name changes its meaning.
+    fn let_each(&mut self, local: &Local) -> Result<Option<TokenStream>> {
+        let init = local.init.as_ref().filter(|init| init.diverge.is_none());
+        let (Pat::Tuple(patterns), Some(Expr::Tuple(values))) =
+            (&local.pat, init.map(|init| bare(&init.expr)))
+        else {
+            return Ok(None);
+        };
+        let (patterns, values) = (patterns.elems.iter(), values.elems.iter());
+        if patterns.len() != values.len()
+            || patterns.clone().any(|it| matches!(it, Pat::Rest(_)))
+            || values.clone().all(|it| self.borrowed_place(it).is_none())
+        {
+            return Ok(None);
+        }
+        let members = Vec::from_iter(values.clone().map(|_| self.temporary("member")));
+        self.lines(&parse_quote!({ #(let #members = #values;)* #(let #patterns = #members;)* }))
+            .map(Some)
     }
 
     /// `let name = init;`, perhaps with a type.

@@ -9,7 +9,9 @@ use std::marker::PhantomData;
 use super::exec::Exec;
 use super::fault::Flow;
 use super::identity::Function;
+use super::memory::{Grid, Slice};
 use super::sealed::{Answer, Call};
+use super::segments::Ragged;
 use super::value::{V, Val, lit};
 
 /// A parameter that is a closure. Calling any twin's closure may change it, but two of a function's own
@@ -28,6 +30,46 @@ impl<F> Callable<F> {
     pub fn open(&self) -> RefMut<'_, F> {
         self.0.borrow_mut()
     }
+}
+
+/// What a closure can be given for a slice or a view. Unlike a function's twin, it is not generic over those.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot give a local array, or what may be one, to a closure that takes a slice",
+    label = "this takes only slices of the kernel's read-only arguments",
+    note = "declare the closure with `&[T; N]`, or give it one element at a time"
+)]
+pub trait InMemory: Val {
+    /// Itself. Where there is no `impl`, this is what keeps rustc from reporting more.
+    type Found: Val;
+
+    /// Itself.
+    fn __found<E: Exec>(this: &V<E, Self>) -> &V<E, Self::Found>;
+}
+
+macro_rules! in_memory {
+    ($([$($generics:tt)*] $t:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> InMemory for $t where Self: Val {
+            type Found = Self;
+
+            #[inline(always)]
+            fn __found<E: Exec>(this: &V<E, Self>) -> &V<E, Self> {
+                this
+            }
+        }
+    )*};
+}
+
+in_memory! {
+    [T] Slice<T>;
+    [T, const N: usize] Grid<T, N>;
+    [T] Ragged<T>;
+}
+
+/// Demands that a closure's argument is [`InMemory`].
+#[inline(always)]
+pub fn in_memory<E: Exec, S: InMemory>(argument: &V<E, S>) -> &V<E, S::Found> {
+    S::__found(argument)
 }
 
 /// An argument that is a name in lower case may be a function or a constant. The macro imports it over

@@ -222,6 +222,18 @@ pub fn max_by<T>(a: T, b: T, compare: impl FnOnce(&T, &T) -> Ordering) -> T {
     if compare(&a, &b).is_gt() { a } else { b }
 }
 
+/// The twin of `cmp::min_by_key`.
+#[portable]
+pub fn min_by_key<T, K: Ord>(a: T, b: T, mut key: impl FnMut(&T) -> K) -> T {
+    if key(&b) < key(&a) { b } else { a }
+}
+
+/// The twin of `cmp::max_by_key`.
+#[portable]
+pub fn max_by_key<T, K: Ord>(a: T, b: T, mut key: impl FnMut(&T) -> K) -> T {
+    if key(&b) < key(&a) { a } else { b }
+}
+
 /// `cmp`, of values that are known to have an order.
 #[portable]
 pub fn order_of_two<T: PartialOrd>(a: &T, b: &T) -> Ordering {

@@ -274,7 +274,8 @@ markers! {
     }
     /// The markers of `Result`.
     OfResults: Sized for [T, U] Result<T, U> {
-        Self => ByValue: __find_ok __find_err __find_map_err __find_is_ok_and;
+        Self => ByValue: __find_ok __find_err __find_map_err __find_is_ok_and __find_is_err_and __find_unwrap_err
+            __find_and __find_or __find_or_else __find_map_or_else;
         &Self => Shared: __find_is_ok __find_is_err;
     }
     /// The markers of what only an array has.

@@ -240,6 +240,10 @@ unsafe impl<T: Val, const N: usize> Borrowed for View<T, N> {
 }
 
 /// An index or an extent with `N` axes: `[usize; N]`, or for one axis `usize` too.
+#[diagnostic::on_unimplemented(
+    message = "a kernel needs an index for each of {N} axes here, and not `{Self}`",
+    note = "write an array of `usize`, as in `a[[i, j]]`; take a whole row with `row` or `row_mut`"
+)]
 pub trait Axes<const N: usize>: Val {
     /// As an array.
     fn __to_axes<E: Exec>(this: &V<E, Self>) -> V<E, [usize; N]>;

@@ -191,6 +191,16 @@ methods! {
     fn is_ok(&self) -> bool { matches!(self, Ok(_)) }
     fn is_err(&self) -> bool { matches!(self, Err(_)) }
     fn is_ok_and(self, holds: impl FnOnce(T) -> bool) -> bool { self.map_or(false, holds) }
+    fn is_err_and(self, holds: impl FnOnce(U) -> bool) -> bool { self.err().map_or(false, holds) }
+    fn unwrap_err(self) -> U { self.err().expect("called `unwrap_err` on an `Ok`") }
+    fn and<R>(self, other: Result<R, U>) -> Result<R, U> { self?; other }
+    fn or<R>(self, other: Result<T, R>) -> Result<T, R> { if let Ok(value) = self { Ok(value) } else { other } }
+    fn or_else<R>(self, other: impl FnOnce(U) -> Result<T, R>) -> Result<T, R> {
+        match self { Ok(value) => Ok(value), Err(error) => other(error) }
+    }
+    fn map_or_else<R>(self, default: impl FnOnce(U) -> R, function: impl FnOnce(T) -> R) -> R {
+        match self { Ok(value) => function(value), Err(error) => default(error) }
+    }
     fn err(self) -> Option<U> { if let Err(error) = self { Some(error) } else { None } }
     fn map<R>(self, function: impl FnOnce(T) -> R) -> Result<R, U> { Ok(function(self?)) }
     fn and_then<R>(self, function: impl FnOnce(T) -> Result<R, U>) -> Result<R, U> { function(self?) }

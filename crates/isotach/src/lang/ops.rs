@@ -1,5 +1,6 @@
 //! Operators, comparisons and casts inside a twin.
 
+use std::num::TryFromIntError;
 use std::ops;
 
 use super::compare::Ordered;
@@ -11,6 +12,12 @@ use super::value::{Element, V, Val};
 
 /// A primitive integer or float.
 #[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a kernel can do this with a number, but has no version of it for `{Self}`",
+    note = "for a conversion, mark the `impl From` block `#[portable]`",
+    note = "`sum`, `product` and the built-in reducers take only integers and floats; for another type use `fold`, or a `Reducer` of your own",
+    note = "for a type parameter, add the bound `Float`"
+)]
 pub trait Number:
     Prim
     + Element
@@ -178,6 +185,22 @@ macro_rules! arithmetic {
 }
 
 arithmetic!(ADD SUB MUL DIV REM AND OR XOR);
+
+/// Gives floats a second `*`, which Rust lacks and so no kernel uses. With only one, rustc would take an
+/// unmarked `impl Mul<Vector> for f64` for a mismatch of types, and not show [`Op`]'s message.
+macro_rules! second_product {
+    ($($t:ty)*) => {$(
+        // SAFETY: it does nothing.
+        #[diagnostic::do_not_recommend]
+        unsafe impl Op<MUL, TryFromIntError, ()> for $t {
+            fn __op<E: Exec>(_: &V<E, Self>, _: &V<E, TryFromIntError>, _: &'static Site, _: &mut E) -> Flow<V<E, ()>> {
+                Ok(V { __rep: () })
+            }
+        }
+    )*};
+}
+
+second_product!(f32 f64);
 
 macro_rules! shifts {
     ($($op:ident)*) => {$(

@@ -121,6 +121,11 @@ impl Positions<1> for &Value<usize> {
 
 /// What `slice` and `slice_mut` take: a range such as `a..b` or `1..` along the first axis, or
 /// `[a..b, c..d]` with a range for each axis.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot select a part of a buffer with {N} axes",
+    note = "pass a range along the first axis, or `[a..b, c..d]` with a range for each axis",
+    note = "for a part with fewer axes, use `row(k)` or `row_mut(k)`, after `permuted` if the axis is not the first"
+)]
 pub trait SliceRange<const N: usize>: Selection<N> {}
 
 /// Seals [`SliceRange`].

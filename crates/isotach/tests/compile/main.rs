@@ -183,11 +183,21 @@ fn a_type_that_is_not_marked_is_not_reported_as_a_missing_hidden_name() {
         "mark the `impl From` block `#[portable]`",
         "a function that is passed must be marked too",
         "an `Option` has no fixed layout in memory",
+        "a kernel cannot use this operator on `f32` and `Ball`",
+        "`sum`, `product` and the built-in reducers take only",
+        "a kernel needs an index for each of 2 axes",
+        "a kernel cannot allocate",
+        "to a closure that takes a slice",
+        "for a part with fewer axes, use `row(k)`",
     ] {
         assert!(printed.contains(words), "{words}: {printed}");
     }
     let mut errors = printed.lines().filter(|line| line.starts_with("error"));
-    let is_hidden = |error: &&str| error.contains("`__") || error.contains("_marked_portable");
+    let is_hidden = |error: &&str| {
+        ["`__", ": isotach::__", "_marked_portable"]
+            .iter()
+            .any(|it| error.contains(it))
+    };
     assert_eq!(errors.find(is_hidden), None);
 }
 

@@ -70,9 +70,25 @@ twice! {
             Rank::try_from(a).map(|rank| rank as i32).unwrap_or_else(|other| 2 * other) as i64,
         ]
     }
+
+    pub fn fallbacks(a: i32, b: i32, _: &[i32]) -> [i32; 8] {
+        let (first, second) = (u8::try_from(a), u8::try_from(b - 3));
+        let found = [-6, 0, 4].binary_search(&a);
+        [
+            first.or(second).map_or(-1, i32::from),
+            first.and(second).map_or(-1, i32::from),
+            found.or_else(|k| if k < 2 { Ok(9) } else { Err(b) }).map_or_else(|b| -b, |k| k as i32),
+            found.is_err_and(|k| k > 1) as i32,
+            [-6, 0, 4].binary_search(&(2 * a + 1)).unwrap_err() as i32,
+            std::cmp::min_by_key(a, b, |x| x.abs()),
+            std::cmp::max_by_key(a, b, |x| x.abs()),
+            std::cmp::max_by_key((a, 1), (b, 2), |x| x.0 % 2).1,
+        ]
+    }
 }
 
 same_as_rust! {
+    fallbacks -> [i32; 8];
     orders -> [i32; 12];
     conversions -> [i64; 8];
 }

@@ -44,6 +44,43 @@ twice! {
         ]
     }
 
+    fn dot(x: &[i32], y: &[i32]) -> i32 {
+        x.iter().zip(y).map(|(x, y)| x * y).sum()
+    }
+
+    fn renames(x: &[i32], y: &[i32]) -> i32 {
+        let mut total = 0;
+        for x in x { total += x; }
+        if let Some(x) = x.first() { total += 3 * x; } else { total -= x.len() as i32; }
+        total += match (x, &y[1..]) {
+            ([x], [y, ..]) if x > y => x - y,
+            ([_, x @ ..], y) => dot(x, y),
+            _ => matches!(y.last(), Some(y) if *y > 2) as i32,
+        };
+        let x = digest(x);
+        total + x
+    }
+
+    // The `else` has the parameter's `x`, which it chooses.
+    fn second(x: &[i32], y: &[i32], from: usize) -> i32 {
+        let chosen = if let Some(x) = x.get(from) { &y[*x as usize..] } else { x };
+        chosen[1]
+    }
+
+    pub fn hidden_slices(a: i32, b: i32, all: &[i32]) -> [i32; 4] {
+        let (n, v) = (b as usize, [a, b, 3, -4, 5, 6, 7]);
+        [dot(&v, &all[n..]), dot(&v[n..], &v), renames(&v[..n], &[b, 1, a]), second(&all[2..6], all, n)]
+    }
+
+    pub fn borrowed_together(a: i32, b: i32, _: &[i32]) -> [i32; 3] {
+        let (mut x, mut y, n) = ([a, b, 3], [4, a, b], b as usize % 3);
+        let (y, x, n, [first, ..]) = (&mut x, &mut y[n..], n + 1, [a, 2]);
+        let (_, last, count) = (x.len(), &mut y[n - 1], 0..n);
+        *last += first;
+        for k in count { x[0] += y[k]; }
+        [digest(x), digest(y), n as i32]
+    }
+
     pub fn patterns(a: i32, b: i32, all: &[i32]) -> [i32; 6] {
         let [first, .., last] = [a, 1, 2, b];
         let [_, rest @ ..] = [a, b, 7];
@@ -92,6 +129,8 @@ twice! {
 }
 
 same_as_rust! {
+    borrowed_together -> [i32; 3];
+    hidden_slices -> [i32; 4];
     ranges -> [i32; 10];
     patterns -> [i32; 6];
     sorting -> [i32; 8];

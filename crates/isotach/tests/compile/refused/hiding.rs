@@ -223,7 +223,7 @@ mod unreachable_text {
         [0usize; 2].reverse();
         let first = &mut shared[0];
         team.for_each(64, |j| shared[j] = *first + 1);
-        //~ `first`: this closure writes `shared` in parallel, so `j` must stand in the same way in every access to it here; read other elements in a loop of their own, or use `team.reduce` or `Atomic`
+        //~ `first`: this closure writes `shared` in parallel, so another turn may be writing this element; read it in a loop of its own, into scratch
     }
 
     #[kernel]

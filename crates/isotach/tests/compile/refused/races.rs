@@ -633,3 +633,10 @@ fn reverses_a_neighbours_run_of_a_field(i: usize, d: &mut Mesh) {
     d.runs[i + 1][1..].reverse();
     //~ `reverse`: this method takes `&mut self`, and a kernel can change only an element that its item owns
 }
+
+#[kernel]
+fn rows_in_a_tuple(i: usize, x: &mut View<f32, 2>, y: &mut View<f32, 2>) {
+    let (own, shared) = (x.row_mut(i), y.row_mut(0));
+    //~ `0`: every item would write this element of `y`; return a value with `reduce = …`, or make it `Atomic`
+    shared[1] = own[1];
+}

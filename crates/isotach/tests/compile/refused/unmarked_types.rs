@@ -47,3 +47,38 @@ fn unmarked_conversion(i: usize, y: &mut [Ball]) {
 fn buffer_of_options(i: usize, y: &mut [Option<u32>]) {
     y[i] = None;
 }
+
+impl std::ops::Mul<Ball> for f32 {
+    type Output = Ball;
+    fn mul(self, ball: Ball) -> Ball { Ball(self * ball.0) }
+}
+
+#[kernel]
+fn unmarked_scaling(i: usize, by: f32, y: &mut [Ball]) {
+    y[i] = by * y[i];
+}
+
+#[kernel(reduce = Sum)]
+fn sum_of_structs(i: usize, x: &[Ball]) -> Ball {
+    x[i]
+}
+
+#[kernel]
+fn too_few_subscripts(i: usize, x: &View<f32, 2>, y: &mut [f32]) {
+    y[i] = x[i];
+}
+
+#[kernel]
+fn allocates(i: usize) {
+    let mut found = Vec::new();
+    found.push(i);
+}
+
+#[portable]
+fn slope_at_rest(slope: impl Fn(&[f32]) -> f32) -> f32 {
+    slope(&[0.0, 0.0])
+}
+
+fn first_plane(state: &Buffer<f32, 3>) {
+    _ = state.slice((0, .., ..));
+}
