@@ -161,11 +161,12 @@ impl Turns<'_> {
         let body = b.nested(|b| {
             let lane = b.compute(Expression::Lane);
             let slot = b.add(first, lane);
-            let held: Vec<usize> = sink
-                .values
-                .iter()
-                .map(|value| b.variable(Operand::Constant(value.ty(), 0)))
-                .collect();
+            // A first turn with loads of its own upsets the processor's prefetcher, so a sum does without.
+            let neutral = sheet.neutral(b);
+            let blank =
+                || Vec::from_iter(sink.values.iter().map(|it| Operand::Constant(it.ty(), 0)));
+            let initial = neutral.clone().unwrap_or_else(blank);
+            let held = Vec::from_iter(initial.into_iter().map(|value| b.variable(value)));
             let get = |b: &mut Builder| held.iter().map(|&local| b.get(local)).collect::<Vec<_>>();
             let set = |b: &mut Builder, values: &[Operand]| {
                 held.iter()
@@ -176,17 +177,22 @@ impl Turns<'_> {
                 let earlier = sheet.read(b, slot);
                 set(b, &earlier);
             };
-            b.branch(joins, resume, |b| {
-                let values = self.turn(b, from, lane);
-                set(b, &values);
-            });
+            let start = if neutral.is_some() {
+                b.when(joins, resume);
+                from
+            } else {
+                b.branch(joins, resume, |b| {
+                    let values = self.turn(b, from, lane);
+                    set(b, &values);
+                });
+                let second = b.add(from, Operand::size(ACCUMULATORS));
+                b.select(joins, from, second)
+            };
             let step = |b: &mut Builder, turn: Operand| {
                 let (values, earlier) = (self.turn(b, turn, lane), get(b));
                 let joined = sheet.join(b, &earlier, &values);
                 set(b, &joined);
             };
-            let start = b.add(from, Operand::size(ACCUMULATORS));
-            let start = b.select(joins, from, start);
             b.count((start, to), ACCUMULATORS as u64, false, step);
             let totals = get(b);
             sheet.write(b, slot, &totals);

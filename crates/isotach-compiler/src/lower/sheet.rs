@@ -1,7 +1,7 @@
 //! Code that joins the slots of a sheet, in the fixed order of a reduction.
 
 use crate::ir::prim::{Binary, Unary};
-use crate::ir::{ACCUMULATORS, Builder, Expression, Operand, Reducer};
+use crate::ir::{ACCUMULATORS, Builder, Expression, Operand, Reducer, Statement, Value};
 use crate::opt::inline;
 
 /// A memory that holds values of a reducer's type.
@@ -37,6 +37,20 @@ impl Sheet<'_> {
     /// Joins two values.
     pub fn join(self, builder: &mut Builder, left: &[Operand], right: &[Operand]) -> Vec<Operand> {
         inline::call(builder, self.reducer.join, &[left, right].concat())
+    }
+
+    /// For a sum, the value that changes no bit of what is added to it. The identity will not do: 0 + -0 is 0.
+    pub fn neutral(self, builder: &Builder) -> Option<Vec<Operand>> {
+        let join = &builder.program.functions[self.reducer.join].region;
+        let (left, right) = join.parameters.split_at(join.results.len());
+        let leaf = |((&a, &b), &result): ((&Value, &Value), &Operand)| {
+            let sum = Expression::Binary(Binary::Add, a.into(), b.into());
+            let gives_it = |it: &Statement| matches!(*it, Statement::Let(value, found) if found == sum && result == value.into());
+            let sign = u64::from(a.ty.is_float()) << (8 * a.ty.size() - 1);
+            (join.body.iter().any(gives_it)).then_some(Operand::Constant(a.ty, sign))
+        };
+        let leaves = left.iter().zip(right).zip(&join.results).map(leaf);
+        (join.body.len() == left.len()).then(|| leaves.collect())?
     }
 
     /// Joins `count` slots of a sheet, from slot `from` on, on to those of this one from `into` on.

@@ -135,11 +135,6 @@ fn reduce(
         reducer,
     };
     let [zero, one, row, block] = [0, 1, ACCUMULATORS, BLOCK].map(Operand::size);
-    // A block's accumulators wait behind one row for each bit that is set in its number.
-    let row_of = |b: &mut Builder, number: Operand| {
-        let waiting = b.compute(Expression::Unary(Unary::CountOnes, number));
-        b.mul(waiting, row)
-    };
     let (whole, rest) = (builder.div(count, block), builder.rem(count, block));
     let rest = builder.min(rest, one);
     let blocks = builder.add(whole, rest);
@@ -169,29 +164,90 @@ fn reduce(
         if blocks == one {
             return;
         }
-
-        // The block completes a pair for each bit that its number carries out of, and the last completes all.
+        // The block completes a pair for each bit that its number carries out of.
         let finished = b.add(number, one);
-        let (is_last, kept) = (b.eq(finished, blocks), b.and(number, finished));
-        let unpaired = b.select(is_last, zero, kept);
-        let right = b.variable(number);
-        let has_left = |b: &mut Builder| {
-            let now = b.get(right);
-            (b.lt(unpaired, now), now)
-        };
-        b.repeat(has_left, |b, now| {
-            let (from, start) = (row_of(b, now), b.mul(now, block));
-            let (into, positions) = (b.sub(from, row), b.sub(count, start));
-            let filled = b.min(positions, row);
-            sheet.absorb(b, into, (sheet, from), filled, is_parallel);
-            let below = b.sub(now, one);
-            let joined = b.and(now, below);
-            b.set(right, joined);
+        let unpaired = b.and(number, finished);
+        let (has_pair, is_before_last) = (b.lt(unpaired, number), b.lt(finished, blocks));
+        let carries = b.and(has_pair, is_before_last);
+        b.when(carries, |b| match is_parallel {
+            true => carry_in_registers(b, sheet, (unpaired, number)),
+            false => carry(b, sheet, (unpaired, number), count, false),
         });
     };
-    match blocks == one {
-        true => one_block(builder, zero),
-        false => builder.count((zero, blocks), 1, false, one_block),
+    if blocks == one {
+        one_block(builder, zero);
+    } else {
+        builder.count((zero, blocks), 1, false, one_block);
+        // The last block completes all pairs.
+        let at_most_one = builder.min(blocks, one);
+        let last = builder.sub(blocks, at_most_one);
+        carry(builder, sheet, (zero, last), count, is_parallel);
     }
     sheet.finish(builder, count, is_parallel)
+}
+
+/// A block's accumulators wait behind one row for each bit that is set in its number.
+fn row_of(builder: &mut Builder, number: Operand) -> Operand {
+    let waiting = builder.compute(Expression::Unary(Unary::CountOnes, number));
+    builder.mul(waiting, Operand::size(ACCUMULATORS))
+}
+
+/// Has `join` written for the first block of each row, from that of `last` back to the one after that of `first`.
+fn each_pair(
+    builder: &mut Builder,
+    (first, last): (Operand, Operand),
+    mut join: impl FnMut(&mut Builder, Operand),
+) {
+    let right = builder.variable(last);
+    let has_left = |b: &mut Builder| {
+        let now = b.get(right);
+        (b.lt(first, now), now)
+    };
+    builder.repeat(has_left, |b, now| {
+        join(b, now);
+        let below = b.sub(now, Operand::size(1));
+        let joined = b.and(now, below);
+        b.set(right, joined);
+    });
+}
+
+/// Joins the rows of some blocks, out of `count` positions, into the first of them.
+fn carry(
+    builder: &mut Builder,
+    sheet: Sheet,
+    blocks: (Operand, Operand),
+    count: Operand,
+    is_parallel: bool,
+) {
+    let [row, block] = [ACCUMULATORS, BLOCK].map(Operand::size);
+    each_pair(builder, blocks, |b, now| {
+        let (from, start) = (row_of(b, now), b.mul(now, block));
+        let (into, positions) = (b.sub(from, row), b.sub(count, start));
+        let filled = b.min(positions, row);
+        sheet.absorb(b, into, (sheet, from), filled, is_parallel);
+    });
+}
+
+/// The same for full rows, in so few instructions that the next block's loads start meanwhile.
+fn carry_in_registers(builder: &mut Builder, sheet: Sheet, (first, last): (Operand, Operand)) {
+    let [zero, row] = [0, ACCUMULATORS].map(Operand::size);
+    builder.count((zero, row), 1, true, |b, k| {
+        let slot_of = |b: &mut Builder, number| {
+            let row = row_of(b, number);
+            b.add(row, k)
+        };
+        let slot = slot_of(b, last);
+        let latest = sheet.read(b, slot);
+        let held = Vec::from_iter(latest.into_iter().map(|leaf| b.variable(leaf)));
+        let get = |b: &mut Builder| Vec::from_iter(held.iter().map(|&local| b.get(local)));
+        each_pair(b, (first, last), |b, now| {
+            let own = slot_of(b, now);
+            let before = b.sub(own, row);
+            let (left, right) = (sheet.read(b, before), get(b));
+            let joined = sheet.join(b, &left, &right);
+            (held.iter().zip(joined)).for_each(|(&local, leaf)| b.set(local, leaf));
+        });
+        let (slot, total) = (slot_of(b, first), get(b));
+        sheet.write(b, slot, &total);
+    });
 }

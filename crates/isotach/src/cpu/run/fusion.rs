@@ -191,18 +191,13 @@ impl<'a> Fuser<'a> {
             }
         };
         let touched = total(|it| it.is_loaded || it.is_stored());
-        let largest_input = buffers
-            .iter()
-            .filter(|it| it.written.is_none())
-            .map(|it| it.bytes)
-            .max();
         let class = Class {
             instance,
             // A fused kernel runs its items in order.
             may_tile: false,
             ..first.class
         };
-        let class = class.moving(is_alone.then_some([touched, stored, largest_input.unwrap_or(0)]));
+        let class = class.moving(is_alone.then_some([touched, stored]));
         let words = first.words.start..last.words.end;
         Some(Stage::new(
             (last.record, last.kernel),

@@ -26,8 +26,6 @@ pub struct Class {
     /// The bytes touched and written, as [`Self::moving`] sets them.
     pub touched: usize,
     pub written: usize,
-    /// Whether one input has most of the bytes touched.
-    pub has_one_input: bool,
     /// Whether neighbouring items are known to be apart in memory.
     pub strided: bool,
     /// Whether a large slice is read at other elements than the item's own, and so may be transposed.
@@ -55,7 +53,7 @@ impl Class {
     ) -> Self {
         let Dispatch { kernel, items, .. } = *launch;
         let accesses = batch.accesses_of(record);
-        let (mut written, mut input, mut shapes) = (0usize, 0, 0u64);
+        let (mut written, mut shapes) = (0usize, 0u64);
         for access in accesses {
             // A launch over a boundary names a whole buffer, but writes little of it.
             let elements = match access.usage {
@@ -63,11 +61,9 @@ impl Class {
                 Use::Rowwise | Use::Anywhere => items.saturating_mul(32),
                 _ => items,
             };
-            let reached = access.bytes.min(elements.saturating_mul(access.element));
-            match access.mode {
-                Mode::Write => written = written.saturating_add(reached),
-                Mode::Read => input = input.max(access.bytes),
-                _ => {}
+            if access.mode == Mode::Write {
+                let reached = access.bytes.min(elements.saturating_mul(access.element));
+                written = written.saturating_add(reached);
             }
             for size in (batch.geometry(record, access).iter()).chain([&(access.bytes as u64)]) {
                 shapes = (shapes.wrapping_mul(67)).wrapping_add(size.leading_zeros().into());
@@ -87,17 +83,16 @@ impl Class {
             shapes: if kernel.has_team { shapes } else { 0 },
             ..Self::default()
         };
-        class.moving((group.records.len() == 1).then_some([group.bytes, written, input]))
+        class.moving((group.records.len() == 1).then_some([group.bytes, written]))
     }
 
-    /// Its own with the bytes that it touches and writes, and those of its largest input. It has
-    /// none if it shares a group, whose data should stay cached.
-    pub fn moving(self, bytes: Option<[usize; 3]>) -> Self {
-        let [touched, written, input] = bytes.unwrap_or_default();
+    /// Its own with the bytes that it touches and writes. It has none if it shares a group, whose data
+    /// should stay cached.
+    pub fn moving(self, bytes: Option<[usize; 2]>) -> Self {
+        let [touched, written] = bytes.unwrap_or_default();
         Self {
             touched: rounded(touched),
             written: rounded(written),
-            has_one_input: input / 2 > touched / 3,
             ..self
         }
     }

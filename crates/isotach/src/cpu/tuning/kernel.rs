@@ -167,7 +167,7 @@ mod tests {
 
     /// That of a kernel with lanes, on a processor with both instruction sets.
     fn tuning(transposes: bool, form: Option<Form>) -> KernelTuning {
-        let mut class = Class::default().moving(transposes.then_some([1 << 27, 1 << 26, 0]));
+        let mut class = Class::default().moving(transposes.then_some([1 << 27, 1 << 26]));
         (class.row, class.may_tile, class.strided) = (4096, transposes, transposes);
         (class.items, class.instance.has_lanes) = (ITEMS, true);
         let limits = Limits {

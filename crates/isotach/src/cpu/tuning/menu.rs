@@ -50,9 +50,9 @@ impl Menu {
         {
             menu.offer(Rules::Launches, Parameter::Alone, both(false));
         }
+        // Asking ahead can hinder the processor's own prefetcher, so it is never the first guess.
         if class.touched > limits.cache / 4 {
-            let guess = class.has_one_input;
-            menu.offer(Rules::Launches, Parameter::Prefetching, both(guess));
+            menu.offer(Rules::Launches, Parameter::Prefetching, both(false));
         }
         // Segments that turn out short cost more than the masks and gathers that they spare.
         if made.has_segments {
@@ -94,7 +94,7 @@ impl Menu {
             false => menu.first[Parameter::Tile] = None,
         }
         // With less data, streaming could win here only by making the next launch miss the cache.
-        if class.written > 0 && class.touched.max(class.written) > limits.cache / 2 {
+        if class.written >= TILED_FROM && class.touched.max(class.written) > limits.cache / 2 {
             let guess = class.written > limits.cache / 2;
             menu.offer(Rules::Launches, Parameter::Streaming, both(guess));
         }
