@@ -20,6 +20,8 @@ pub const JAMMED_ROWS: usize = 4;
 const MOST_STATEMENTS: usize = 400;
 /// How much more an access counts for each loop around it.
 const LOOP_WEIGHT: usize = 16;
+/// With more operations on floats than this for each load that is spared, the loads hardly count.
+const MOST_ARITHMETIC: usize = 8;
 
 /// Runs the pass, and gives the least setting at which it changes the routine.
 pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) -> Option<Jam> {
@@ -111,6 +113,8 @@ struct Reuse<'a> {
     along_lanes: Option<Shapes<'a>>,
     definitions: Definitions,
     loads: Vec<Load>,
+    /// The operations on floats, weighed as loads are.
+    arithmetic: usize,
 }
 
 impl<'a> Reuse<'a> {
@@ -127,6 +131,7 @@ impl<'a> Reuse<'a> {
             along_lanes: None,
             definitions: Definitions::new(),
             loads: Vec::new(),
+            arithmetic: 0,
         };
         reuse.block(body, 1, true);
         reuse
@@ -140,6 +145,8 @@ impl<'a> Reuse<'a> {
                     self.definitions.note(*value, expression);
                     if let Expression::Load(ty, place) = *expression {
                         self.access(ty, place, weight, is_jammed);
+                    } else if value.ty.is_float() && !matches!(expression, Expression::Get(_)) {
+                        self.arithmetic += weight;
                     }
                     continue;
                 }
@@ -223,9 +230,10 @@ impl<'a> Reuse<'a> {
             weigh(&|_| true),
             weigh(&|load| load.is_shared || has_next(load)),
         );
+        let is_most = 2 * spared >= all && all >= 4 && 2 * spared > all.min(8);
         match spared {
             0 => None,
-            _ if 2 * spared >= all && all >= 4 && 2 * spared > all.min(8) => Some(Jam::WhereSure),
+            _ if is_most && self.arithmetic <= MOST_ARITHMETIC * spared => Some(Jam::WhereSure),
             _ => (4 * spared >= all).then_some(Jam::WhereLikely),
         }
     }

@@ -3,7 +3,7 @@
 //! Several registers for each value hide latency and share a turn's overhead, until the registers run out.
 
 use crate::analysis::shapes::{Shape, Shapes};
-use crate::ir::prim::Type;
+use crate::ir::prim::{Binary, Type};
 use crate::ir::visit::{any, size};
 use crate::ir::{ACCUMULATORS, Builder, Expression, Operand, Origin, Statement};
 use crate::options::Isa;
@@ -16,6 +16,11 @@ const MOST_OPERATIONS: usize = 600;
 const MOST_MASKS: usize = 12;
 /// The registers that may be asked for, and some spilled, so that more lanes share a loop's scalar work.
 const REGISTERS_TO_SHARE: usize = 40;
+/// A chain of so many products, as a math function has, leaves the processor idle unless others run beside it.
+/// Such a body may have more operations, and may spill what only waits for the chain's end.
+const LONG_CHAIN: usize = 10;
+const OPERATIONS_FOR_CHAINS: usize = 1100;
+const REGISTERS_FOR_CHAINS: usize = 56;
 /// The most bytes of arrays that all lanes together should have, and that they may.
 const CACHED_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 32 << 20;
@@ -35,6 +40,8 @@ struct Life {
     first: usize,
     last: usize,
     bytes: usize,
+    /// The products of floats in the longest chain that leads to it.
+    depth: usize,
 }
 
 struct Census<'a> {
@@ -52,7 +59,7 @@ struct Census<'a> {
 }
 
 impl Census<'_> {
-    fn begin(&mut self, ty: Type) -> Option<usize> {
+    fn begin(&mut self, ty: Type, depth: usize) -> Option<usize> {
         let bytes = if ty == Type::Bool {
             0
         } else {
@@ -62,6 +69,7 @@ impl Census<'_> {
             first: self.number,
             last: self.number,
             bytes,
+            depth,
         });
         Some(self.lives.len() - 1)
     }
@@ -70,6 +78,30 @@ impl Census<'_> {
         if let Some(life) = life.map(|life| &mut self.lives[life]) {
             let around = self.loops.iter().find(|(start, _)| *start > life.first);
             life.last = life.last.max(around.map_or(self.number, |(_, end)| *end));
+        }
+    }
+
+    /// The [`Life::depth`] of what a statement defines or sets.
+    fn depth(&self, statement: &Statement) -> usize {
+        let of = |operand: Operand| match operand {
+            Operand::Value(value) => self
+                .values
+                .get(value.id)
+                .map_or(0, |it| self.lives[it].depth),
+            Operand::Constant(..) => 0,
+        };
+        match *statement {
+            Statement::Let(_, Expression::Fused(a, b, c)) => (1 + of(a).max(of(b))).max(of(c)),
+            Statement::Let(value, Expression::Binary(Binary::Mul | Binary::Div, a, b))
+                if value.ty.is_float() =>
+            {
+                1 + of(a).max(of(b))
+            }
+            _ => {
+                let mut depth = 0;
+                statement.operands(&mut |&operand| depth = depth.max(of(operand)));
+                depth
+            }
         }
     }
 
@@ -94,7 +126,7 @@ impl Census<'_> {
                     self.need(self.locals.get(slot.local));
                 }
                 Statement::Let(value, _) if self.shapes.shape(value.into()) == Shape::Varying => {
-                    let life = self.begin(value.ty);
+                    let life = self.begin(value.ty, self.depth(statement));
                     self.values.set(value.id, life);
                     self.operations[value.ty.size() / 8] += usize::from(value.ty != Type::Bool);
                 }
@@ -103,7 +135,7 @@ impl Census<'_> {
                     if self.shapes.local(slot.local) == Shape::Varying
                         && self.locals.get(slot.local).is_none() =>
                 {
-                    let life = self.begin(value.ty());
+                    let life = self.begin(value.ty(), self.depth(statement));
                     self.locals.set(slot.local, life);
                 }
                 _ if statement.is_loop() => {
@@ -117,7 +149,7 @@ impl Census<'_> {
                 Statement::If { condition, .. }
                     if self.shapes.shape(condition) == Shape::Varying =>
                 {
-                    let active = self.begin(Type::Bool);
+                    let active = self.begin(Type::Bool, 0);
                     statement.blocks().for_each(|block| self.block(block));
                     self.need(active);
                 }
@@ -185,9 +217,11 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
     let masks = census.pressure(|bytes| (bytes == 0).into());
     let reduces = matches!(body.last(), Some(Statement::Accumulate { .. }));
     let most = (MOST_PARTS * isa.vector_bytes() / 8).min(if reduces { ACCUMULATORS } else { 64 });
-    let registers = match census.in_loops {
-        [scalars, vectors] if scalars > vectors => REGISTERS_TO_SHARE,
-        _ => isa.vector_registers() - 3,
+    let has_chain = census.lives.iter().any(|life| life.depth >= LONG_CHAIN);
+    let (registers, operations) = match census.in_loops {
+        _ if has_chain => (REGISTERS_FOR_CHAINS, OPERATIONS_FOR_CHAINS),
+        [scalars, vectors] if scalars > vectors => (REGISTERS_TO_SHARE, MOST_OPERATIONS),
+        _ => (isa.vector_registers() - 3, MOST_OPERATIONS),
     };
     let fits = |width: usize| {
         let parts = |bytes: usize| (width * bytes).div_ceil(isa.vector_bytes());
@@ -200,7 +234,7 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
                 || width <= 4 * least
                     && parts(pressure) <= registers
                     && (has_loops || width / least * masks <= MOST_MASKS)
-                    && parts(4) * narrow + parts(8) * wide <= MOST_OPERATIONS)
+                    && parts(4) * narrow + parts(8) * wide <= operations)
     };
     let whole = [64, 32, 16, 8]
         .into_iter()
