@@ -66,7 +66,7 @@ in_memory! {
     [T] Ragged<T>;
 }
 
-/// Demands that a closure's argument is [`InMemory`].
+/// Demands that a closure's argument is `InMemory`.
 #[inline(always)]
 pub fn in_memory<E: Exec, S: InMemory>(argument: &V<E, S>) -> &V<E, S::Found> {
     S::__found(argument)
@@ -117,7 +117,7 @@ impl<F: Copy> Named for F {}
 /// The tuple of arguments that a dispatcher takes, which says how many there are.
 pub struct Arity<A>(PhantomData<A>);
 
-/// A dispatcher's [`Arity`].
+/// A dispatcher's `Arity`.
 #[inline]
 pub fn arity<'c, E: 'c, A, R>(_dispatcher: impl FnOnce(Call<'c, E, A>) -> R) -> Arity<A> {
     Arity(PhantomData)

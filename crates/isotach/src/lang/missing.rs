@@ -90,7 +90,7 @@ pub struct Probe<T: ?Sized>(PhantomData<T>);
 /// A reference to an integer, which has `Ord`'s methods of its own, and so is not peeled.
 pub struct Kept<T>(PhantomData<T>);
 
-/// A receiver's [`Probe`].
+/// A receiver's `Probe`.
 pub fn probe<T: ?Sized>(_receiver: &T) -> Probe<T> {
     any()
 }
@@ -130,7 +130,7 @@ impl<'a, T: Builtin + Ord> Probe<&'a T> {
     }
 }
 
-/// What rustc finds for a [`Probe`] that has nothing to peel or to keep.
+/// What rustc finds for a `Probe` that has nothing to peel or to keep.
 #[allow(missing_docs)]
 pub trait Peeled: Sized {
     fn __peel(self) -> Self {
