@@ -1,5 +1,5 @@
 use super::*;
-use crate::tune::{Parameter, Shape};
+use crate::tune::shape::{Parameter, Shape};
 
 /// Every kind of row in version 1, as it was released. Every later release must read this whole.
 const FIRST_VERSION: &str = "\
