@@ -140,6 +140,17 @@ fn anything_can_stand_beside_a_stride() -> Result<()> {
     })
 }
 
+/// Its `len` looks like an offset that all items share, and changes at each call.
+#[portable]
+struct Tickets<'a>(&'a [Atomic<usize>]);
+
+#[portable]
+impl Tickets<'_> {
+    fn len(&self) -> usize {
+        self.0[0].fetch_sub(1)
+    }
+}
+
 #[test]
 fn an_offset_that_only_looks_the_same_is_refused_at_launch() -> Result<()> {
     #[kernel]
@@ -149,16 +160,6 @@ fn an_offset_that_only_looks_the_same_is_refused_at_launch() -> Result<()> {
         {
             const BY: usize = 1;
             y[i + BY] = 2;
-        }
-    }
-
-    #[portable]
-    struct Tickets<'a>(&'a [Atomic<usize>]);
-
-    #[portable]
-    impl Tickets<'_> {
-        fn len(&self) -> usize {
-            self.0[0].fetch_sub(1)
         }
     }
 
@@ -202,16 +203,6 @@ fn an_offset_may_be_picked_from_an_array_that_all_items_share() -> Result<()> {
 
 #[test]
 fn an_offset_in_a_team_is_the_same_in_every_turn() -> Result<()> {
-    #[portable]
-    struct Tickets<'a>(&'a [Atomic<usize>]);
-
-    #[portable]
-    impl Tickets<'_> {
-        fn len(&self) -> usize {
-            self.0[0].fetch_sub(1)
-        }
-    }
-
     #[kernel]
     fn counted_down(t: usize, team: Team, tickets: Tickets, y: &mut View<u32, 2>) {
         team.for_each(9, |j| y[[t, j + tickets.len()]] = 1);
