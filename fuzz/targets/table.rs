@@ -10,8 +10,12 @@ mod allocator;
 mod tune {
     pub mod shape;
     pub mod table;
+}
 
-    fn warn(_: String) {}
+mod host {
+    pub mod warning {
+        pub fn warn(_: impl AsRef<str>) {}
+    }
 }
 
 use tune::table::Table;

@@ -7,6 +7,7 @@
 //! | a folder, or a read-only file | It is an error, for the superuser too. |
 
 mod destination;
+mod lock;
 mod os;
 mod unnamed;
 
@@ -15,6 +16,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use destination::Destination;
+pub use lock::Lock;
 use unnamed::Unnamed;
 
 /// A file that is being written. It has no buffer. If it is dropped before [`Writer::finish`], or

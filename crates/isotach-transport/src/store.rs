@@ -62,6 +62,7 @@ impl Store {
         let Some(path) = isotach_files::prepare_update(path)? else {
             refuse!("it is not a file");
         };
+        let _lock = isotach_files::Lock::take(&path, std::time::Duration::from_secs(20))?;
         let (old, copy) = match Self::open(&path) {
             Ok(old) => (old, None),
             Err(_) if path.is_file() => (Self::default(), Some(keep_copy(&path)?)),

@@ -102,7 +102,7 @@ pub mod machine {
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};
-    pub use crate::tune::subject::{Outcome, Trial};
+    pub use crate::tune::store::Outcome;
     pub use crate::tune::table::Row as Listing;
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use isotach::__private::tuning::{Outcome, Trial};
+use isotach::__private::tuning::Outcome;
 use isotach::Device;
 
 use super::chart::{self, Axis, Series, Style};
@@ -203,9 +203,9 @@ impl<'a> Survey<'a> {
             for outcome in outcomes
                 .iter()
                 .flatten()
-                .filter(|outcome| outcome.rounds > 0)
+                .filter(|outcome| outcome.1.rounds() > 0)
             {
-                let title = format!("{}, {}", outcome.kernel, label(size));
+                let title = format!("{}, {}", outcome.0.kernel, label(size));
                 html += &format!(
                     "<h3>{}</h3>\n{}\n",
                     escape(&title),
@@ -222,18 +222,18 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn race(outcome: &Outcome) -> Vec<chart::Bar> {
-    let bar = |(k, trial): (usize, &Trial)| {
-        let (value, is_chosen) = (trial.nanoseconds?, outcome.winner == Some(k));
+fn race((_, race): &Outcome) -> Vec<chart::Bar> {
+    let bar = |k: usize| {
+        let (value, is_chosen) = (race.typical(k)?, race.winner() == Some(k));
         let note = duration(value / 1e9) + if is_chosen { ", chosen" } else { "" };
         Some(chart::Bar {
-            name: trial.shape.clone(),
+            name: race.candidates[k].to_string(),
             value,
             note,
             is_chosen,
         })
     };
-    outcome.trials.iter().enumerate().filter_map(bar).collect()
+    (0..race.candidates.len()).filter_map(bar).collect()
 }
 
 fn section(title: &str, words: &str, body: &str) -> String {

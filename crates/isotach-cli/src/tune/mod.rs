@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use isotach::__private::tuning::{self, Outcome, Trial};
+use isotach::__private::tuning::{self, Outcome};
 use isotach::{Device, DeviceOptions};
 use serde::Serialize;
 
@@ -174,27 +174,30 @@ impl Tuned {
         workload: &'static str,
         size: String,
         device: &Device,
-        outcome: Outcome,
+        (row, race): Outcome,
     ) -> Option<Self> {
-        let winner = &outcome.trials[outcome.winner?];
-        let (default_ns, best_ns) = (outcome.trials[0].nanoseconds?, winner.nanoseconds?);
-        let candidate = |trial: &Trial| Candidate {
-            shape: trial.shape.clone(),
-            ns: trial.nanoseconds,
+        let winner = race.winner()?;
+        let (default_ns, best_ns) = (race.typical(0)?, race.typical(winner)?);
+        let candidate = |k: usize| Candidate {
+            shape: race.candidates[k].to_string(),
+            ns: race.typical(k),
         };
+        // The spread is that of the winner, or else of the default's closest rival.
+        let rivals = (1..race.candidates.len()).filter(|&k| winner == 0 || k == winner);
+        let closest = (rivals.map(|k| race.ratio(k, 0))).min_by(|a, b| a.0.total_cmp(&b.0));
         Some(Self {
             workload,
             size,
             device: device.name().to_owned(),
-            size_log2: outcome.size_log2,
-            winner: winner.shape.clone(),
+            size_log2: row.size_log2?,
+            winner: row.shape.to_string(),
             default_ns,
             best_ns,
             gain: 1.0 - best_ns / default_ns,
-            spread: winner.spread,
-            rounds: outcome.rounds,
-            candidates: outcome.trials.iter().map(candidate).collect(),
-            kernel: outcome.kernel,
+            spread: closest.map(|ratio| ratio.1.into()),
+            rounds: race.rounds(),
+            candidates: (0..race.candidates.len()).map(candidate).collect(),
+            kernel: row.kernel,
         })
     }
 }

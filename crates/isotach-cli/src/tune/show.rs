@@ -12,7 +12,11 @@ pub fn run(table: &Path, must_exist: bool, device: Option<&str>, json: bool) -> 
     if must_exist && !table.exists() {
         return Err(Failure::in_file(table, "there is no such file"));
     }
-    let mut rows = Listing::read(table)?;
+    let mut rows = Listing::read(table).map_err(Failure::Usage)?;
+    for row in rows.iter().filter(|row| !row.is_later) {
+        // This warns of what would be wrong with it on any device.
+        row.accepted(&|_, _| Ok(true));
+    }
     if let Some(device) = device {
         let backend = |name: &str| name.split([':', '/']).next().map(str::to_ascii_lowercase);
         rows.retain(|row| {

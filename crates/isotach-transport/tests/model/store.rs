@@ -43,6 +43,22 @@ fn a_measurement_replaces_only_its_own_kind() {
 }
 
 #[test]
+fn two_saves_at_once_keep_both_kinds() {
+    let frozen = Store::read(VERSION_1.as_bytes()).unwrap();
+    for _ in 0..10 {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("transports.json");
+        std::thread::scope(|scope| {
+            for measurement in [false, true].map(|kind| frozen.get(kind).unwrap()) {
+                scope.spawn(|| Store::save(&path, measurement).unwrap());
+            }
+        });
+        let store = Store::open(&path).unwrap();
+        assert!(store.get(false).is_some() && store.get(true).is_some());
+    }
+}
+
+#[test]
 fn a_damaged_or_newer_file_is_refused_and_then_kept() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("transports.json");

@@ -7,6 +7,7 @@ use super::machine::{self, InstructionSet, Options, Seats, Settings, Topology};
 use super::memory::Allocator;
 use super::run::{Engine, Room, SCRATCH};
 use super::tuning::Limits;
+use crate::host::warning::warn;
 use crate::launch::backend::{Backend, DeviceInfo, Failure, Memory, PlanState, Progress, Timing};
 use crate::launch::error::Result;
 use crate::launch::plan::Plan;
@@ -28,10 +29,7 @@ impl Cpu {
             .iter()
             .all(|set| set.isa().is_none() || !set.is_available())
         {
-            tune::warn(
-                "this processor has neither AVX2 nor NEON, so kernels run slowly, without SIMD"
-                    .to_owned(),
-            );
+            warn("this processor has neither AVX2 nor NEON, so kernels run slowly, without SIMD");
         }
         let mut cpu = Self::new(settings, false);
         cpu.allocator.is_fenced = settings.form.is_some();

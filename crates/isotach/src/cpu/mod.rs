@@ -9,6 +9,7 @@ pub mod partial;
 mod pool;
 pub mod prefix;
 mod run;
+mod scalars;
 mod sheet;
 pub mod span;
 mod tuning;

@@ -6,9 +6,10 @@ use isotach_compiler::ir::{Statement, visit};
 
 use super::convention::Capabilities;
 use super::shape::{LOCAL, Shapes, group_sizes};
+use crate::host::warning::warn;
 use crate::launch::error::{Error, ErrorKind};
 use crate::launch::record::Dispatch;
-use crate::tune::{self, Parameter, Shape, Tunable, Tuning};
+use crate::tune::{Parameter, Shape, Tunable, Tuning};
 
 /// The groups for each compute unit that are tried with the default size. The last gives most
 /// ranges a group for each tile.
@@ -33,8 +34,9 @@ pub struct Shaper {
 impl Shaper {
     /// A launch's subject, unless it has no items or their number is not known.
     fn subject(&mut self, launch: &Dispatch) -> Option<usize> {
-        let menu = Menu(launch, &self.defaults, &self.capabilities);
-        (launch.items > 0 && !launch.is_counted()).then(|| self.tuning.subject(&[launch], &menu))
+        let mut menu = Menu(launch, &self.defaults, &self.capabilities);
+        (launch.items > 0 && !launch.is_counted())
+            .then(|| self.tuning.subject(&[launch], &mut menu))
     }
 
     /// A launch's subject, if the tuner is still trying shapes on that.
@@ -43,7 +45,7 @@ impl Shaper {
     }
 
     fn shape(&mut self, launch: &Dispatch) -> Shape {
-        let chosen = (self.subject(launch)).map(|it| self.tuning.subjects[it].race.next());
+        let chosen = (self.subject(launch)).map(|it| self.tuning.subjects[it].race.next);
         let runs = |&shape: &Shape| !self.refused.contains(&(launch.id, shape));
         chosen.filter(runs).unwrap_or_default()
     }
@@ -64,7 +66,7 @@ impl Shaper {
         if shape == Shape::default() || error.kind() == ErrorKind::InvalidSetting {
             return false;
         } else if self.race(launch).is_none() {
-            tune::warn(format!(
+            warn(format!(
                 "kernel `{kernel}` cannot run with the tuning table's {shape}; the default is used: {error}"
             ));
         }
@@ -111,8 +113,8 @@ impl Tunable for Menu<'_> {
         }
     }
 
-    fn rivals(&self) -> Vec<Shape> {
-        let Self(Dispatch { kernel, items, .. }, defaults, device) = self;
+    fn rivals(&mut self) -> Vec<Shape> {
+        let Self(Dispatch { kernel, items, .. }, defaults, device) = *self;
         let (sized, usual) = match (kernel.has_team, kernel.reduction.is_some()) {
             (true, _) => (Parameter::TeamSize, defaults.team_size),
             (false, true) => (Parameter::GroupSize, defaults.block_size),
@@ -130,19 +132,18 @@ impl Tunable for Menu<'_> {
         let with = |shape: Shape, parameter, value| {
             (self.accepts(parameter, value) == Ok(true)).then(|| shape.with(parameter, value))
         };
-        let of_size = |size| match size == usual {
-            true => Some(Shape::default()),
-            false => with(Shape::default(), sized, size),
+        let plain = Shape::default();
+        let of_size = |size| {
+            (size == usual)
+                .then_some(plain)
+                .or(with(plain, sized, size))
         };
-        let paired = |(size, groups)| with(of_size(size)?, Parameter::GroupsPerUnit, groups);
-        let alone = group_sizes(device)
-            .filter(|&size| size != usual)
-            .filter_map(of_size);
-        let local = with(Shape::default(), Parameter::Reduction, LOCAL);
+        let paired = |&(size, groups): &_| with(of_size(size)?, Parameter::GroupsPerUnit, groups);
+        let shapes = (group_sizes(device).map(of_size)).chain(pairs.iter().map(paired));
         Vec::from_iter(
-            alone
-                .chain(pairs.into_iter().filter_map(paired))
-                .chain(local),
+            shapes
+                .chain([with(plain, Parameter::Reduction, LOCAL)])
+                .flatten(),
         )
     }
 }

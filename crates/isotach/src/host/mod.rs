@@ -5,6 +5,7 @@ pub mod barrier;
 pub mod float_mode;
 pub mod fork;
 pub mod stack;
+pub mod warning;
 
 use float_mode::DefaultMode;
 

@@ -7,8 +7,7 @@ use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::launch::error::{Error, ErrorKind, Result};
 use crate::launch::queue::Queue;
-use crate::tune::Tuning;
-use crate::tune::subject::{Outcome, Subject};
+use crate::tune::{Outcome, Subject, Tuning};
 
 /// The nanoseconds of the launches that the tuner has timed. It stops growing when nothing is left to try.
 pub fn raced(device: &Device) -> Result<f64> {
@@ -23,7 +22,7 @@ pub fn conclude(device: &Device) -> Result<Vec<Outcome>> {
 
 /// For tests: the shape of each kernel or fused group, in the order of their first launches.
 pub fn shapes(device: &Device) -> Result<Vec<String>> {
-    let shape = |subject: &Subject| subject.race.next().to_string();
+    let shape = |subject: &Subject| subject.race.next.to_string();
     with_tuning(device, |it| Ok(it.subjects.iter().map(shape).collect()))
 }
 

@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 
 use isotach_compiler::ir::print::hash;
 
-use super::subject::{Outcome, Subject};
-use super::table::Row;
-use super::{EMBEDDED, Parameter, Shape, store, table_path, warn};
+use super::table::{Key, Row};
+use super::{EMBEDDED, Outcome, Parameter, Race, Rules, Shape, store, table_path};
+use crate::host::warning::warn;
 use crate::launch::error::Result;
 use crate::launch::record::Dispatch;
 use crate::launch::setting;
@@ -54,7 +54,18 @@ pub trait Tunable {
     fn accepts(&self, parameter: Parameter, value: u32) -> Result<bool, String>;
 
     /// The shapes that are worth a try, other than the default: about 16 at most.
-    fn rivals(&self) -> Vec<Shape>;
+    fn rivals(&mut self) -> Vec<Shape>;
+}
+
+/// A kernel, or a fused group, at one size class.
+pub struct Subject {
+    /// If a row or the default has settled the shape, it never runs.
+    pub race: Race<Shape>,
+    /// The nanoseconds of its shape in the race that this won, if it did. A size class also holds
+    /// launches of far more work, of which that race says nothing.
+    pub measured: Option<f64>,
+    /// That of its row, if this process races it.
+    key: Option<Key>,
 }
 
 /// The shapes of one device's launches.
@@ -72,7 +83,7 @@ pub struct Tuning {
     pub is_on: bool,
     afresh: bool,
     /// The costs that it has measured.
-    costs: Vec<Row>,
+    costs: Vec<Outcome>,
     /// Since when the file has lacked something, or since the last try at giving it that.
     unsaved: Option<Instant>,
     /// The nanoseconds of all the launches that have been reported.
@@ -89,11 +100,11 @@ impl Tuning {
         };
         let named = options.table.map(Path::to_owned).or_else(table_path);
         if is_on && named.is_none() {
-            warn("there is no cache folder, so tuning is not kept; set ISOTACH_TABLE".to_owned());
+            warn("there is no cache folder, so tuning is not kept; set ISOTACH_TABLE");
         }
         // The program may change its folder before it exits.
         let path = named.and_then(|path| std::path::absolute(path).ok());
-        let file = (path.as_ref()).and_then(|path| store::read_rows(path).map_err(warn).ok());
+        let file = (path.as_ref()).and_then(|path| Row::read(path).map_err(warn).ok());
 
         let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
         let is_gap = |c: char| c.is_whitespace() || c.is_control() || ",;\"\u{fffd}".contains(c);
@@ -110,7 +121,7 @@ impl Tuning {
     /// The number of the subject of launches that run as one, of which there is at least one.
     ///
     /// Launches of other layouts may share it, so a shape must be right for any launch.
-    pub fn subject(&mut self, launches: &[&Dispatch], tunable: &dyn Tunable) -> usize {
+    pub fn subject(&mut self, launches: &[&Dispatch], tunable: &mut dyn Tunable) -> usize {
         let mut kernels: Vec<&Dispatch> = Vec::new();
         for launch in launches {
             if kernels.iter().all(|known| known.id != launch.id) {
@@ -130,36 +141,45 @@ impl Tuning {
     /// Takes the time of a racing subject's launch, which had `items` in all its fused kernels.
     /// It is not steady if the time holds something that will pass, such as compiling.
     pub fn report(&mut self, subject: usize, nanoseconds: f64, items: usize, is_steady: bool) {
-        let subject = &mut self.subjects[subject];
-        if subject.race.is_running && items > 0 {
-            (subject.items, self.raced) = (items as f32, self.raced + nanoseconds.max(1.0));
-            (subject.race).report_launch(nanoseconds as f32, subject.items, is_steady);
-            subject.measured = subject.time(subject.race.winner());
+        let Subject { race, measured, .. } = &mut self.subjects[subject];
+        if race.is_running && items > 0 {
+            self.raced += nanoseconds.max(1.0);
+            race.report_launch(nanoseconds as f32, items as f32, is_steady);
+            *measured = race.winner().and_then(|winner| race.typical(winner));
             let waited = self.unsaved.get_or_insert_with(Instant::now).elapsed();
-            if !subject.race.is_running || waited > BETWEEN_SAVES {
+            if !race.is_running || waited > BETWEEN_SAVES {
                 _ = self.save(BRIEF_WAIT);
             }
         }
     }
 
-    /// Ends the races that have enough evidence, saves, and gives every race so far, or else why the
+    /// Ends the races that have enough evidence and saves. It gives every race so far, or else why the
     /// table could not be saved.
     pub fn conclude(&mut self) -> Result<Vec<Outcome>, String> {
-        for subject in self.subjects.iter_mut().filter(|it| it.race.is_running) {
-            subject.race.conclude();
-            subject.measured = subject.time(subject.race.winner());
-            self.unsaved = Some(Instant::now());
+        for Subject { race, measured, .. } in &mut self.subjects {
+            self.unsaved = race.is_running.then(Instant::now).or(self.unsaved);
+            race.judge(true);
+            *measured = measured.or(race.winner().and_then(|winner| race.typical(winner)));
         }
-        self.save(LAST_WAIT)?;
-        Ok(self.subjects.iter().filter_map(Subject::outcome).collect())
+        self.save(LAST_WAIT).map(|()| self.outcomes())
     }
 
     /// Saves even the turns that have only begun, as the device closes or the process exits.
     pub fn close(&mut self) {
-        for subject in &mut self.subjects {
-            self.unsaved = subject.race.end_turn().then(Instant::now).or(self.unsaved);
+        for Subject { race, .. } in self.subjects.iter_mut().filter(|it| it.race.is_running) {
+            race.end_turn();
+            self.unsaved = Some(Instant::now());
         }
         _ = self.save(LAST_WAIT);
+    }
+
+    fn outcomes(&self) -> Vec<Outcome> {
+        let outcome = |Subject { race, key, .. }: &Subject| {
+            let times = [Some(0), race.winner()].map(|candidate| race.typical(candidate?));
+            let shape = race.candidates[race.winner().unwrap_or(0)];
+            Some((Row::new(key.clone()?, shape, times), race.clone()))
+        };
+        self.subjects.iter().filter_map(outcome).collect()
     }
 
     /// Saves, unless the file stays locked. A process that is suspended may hold it for hours.
@@ -167,14 +187,12 @@ impl Tuning {
         let (Some(path), Some(_)) = (&self.path, self.unsaved) else {
             return Ok(());
         };
-        let costs = self.costs.iter().map(|row| (row.clone(), 0, Vec::new()));
-        let races = self.subjects.iter().filter_map(Subject::update);
-        let outcome = store::save(path, costs.chain(races), wait);
+        let outcome = store::save(path, [self.costs.clone(), self.outcomes()].concat(), wait);
         self.unsaved = outcome.is_err().then(Instant::now);
         match outcome {
             Err(error) if error.kind() != ErrorKind::TimedOut || wait == LAST_WAIT => {
                 let why = format!("cannot save the tuning table {}: {error}", path.display());
-                Err(why).inspect_err(|why| warn(why.clone()))
+                Err(why).inspect_err(|why| warn(why))
             }
             _ => Ok(()),
         }
@@ -200,7 +218,7 @@ impl Tuning {
         if self.is_on {
             let key = (name.to_owned(), self.names[0].clone(), size, None);
             let times = [None, Some(time * count(size))];
-            self.costs.push(Row::new(key, Shape::default(), times));
+            (self.costs).push((Row::new(key, Shape::default(), times), Race::default()));
             self.unsaved.get_or_insert_with(Instant::now);
         }
         Some(time)
@@ -208,31 +226,42 @@ impl Tuning {
 
     /// A row by hand, or else one that was measured on the same code, or else a race for that.
     #[cold]
-    fn look_up(&self, group: (&[&Dispatch], bool), size: u32, tunable: &dyn Tunable) -> Subject {
+    fn look_up(
+        &self,
+        group: (&[&Dispatch], bool),
+        size: u32,
+        tunable: &mut dyn Tunable,
+    ) -> Subject {
         let (kernels, repeats) = group;
         let names = Vec::from_iter(kernels.iter().map(|launch| launch.kernel.name));
         let name = names.join("+") + if repeats { "+..." } else { "" };
         let rows = self.rows(&name, &names, Some(size));
         let accepts = |parameter, value| tunable.accepts(parameter, value);
-        let is_by_hand = |row: &&Row| row.hash.is_none() && !row.is_for_others(&accepts);
-        if let Some(row) = rows.iter().find(is_by_hand) {
-            return Subject::settled(row.accepted(&accepts), None);
-        }
         let code = (self.is_on || !rows.is_empty()).then(|| code_hash(kernels));
         let (current, stale): (Vec<_>, _) = rows.iter().partition(|row| row.key().3 == code);
-        let is_tuned = |row: &&&Row| row.state() == "tuned";
-        if let (Some(row), false) = (current.iter().find(is_tuned), self.afresh) {
-            return Subject::settled(row.accepted(&accepts), row.best_ns);
-        } else if let (Some(row), []) = (stale.iter().find(is_tuned), &current[..]) {
+        let by_hand = (rows.iter()).find(|row| row.hash.is_none() && !row.is_for_others(&accepts));
+        let is_tuned = |row: &&Row| row.state() == "tuned";
+        let tuned = current.iter().copied().find(is_tuned);
+        let row = by_hand.or(tuned.filter(|_| !self.afresh));
+        if let (None, [], Some(old)) = (row, &current[..], stale.into_iter().find(is_tuned)) {
             let fate = "the row is ignored until ISOTACH_TUNE=1 adds a new one";
-            row.warn(&format!("`{name}` was measured on other code; {fate}"));
+            old.warn(&format!("`{name}` was measured on other code; {fate}"));
         }
-        if !self.is_on {
-            return Subject::settled(Shape::default(), None);
+        let shape = row.map_or(Shape::default(), |row| row.accepted(&accepts));
+        let mut subject = Subject {
+            race: Race::won_by(Rules::Thorough, shape),
+            measured: row.filter(is_tuned).and_then(|row| row.best_ns),
+            key: None,
+        };
+        if let (None, true, race) = (row, self.is_on, &mut subject.race) {
+            subject.key = Some((name, self.names[0].clone(), Some(size), code));
+            race.start(Rules::Thorough, tunable.rivals());
+            race.work = 2f32.powi(size as i32);
+            if let (Some(path), [begun, ..], false) = (&self.path, &current[..], self.afresh) {
+                store::resume(path, begun, race);
+            }
         }
-        let resumed = (self.path.as_deref()).filter(|_| !current.is_empty() && !self.afresh);
-        let key = (name, self.names[0].clone(), Some(size), code);
-        Subject::racing(key, tunable.rivals(), resumed)
+        subject
     }
 
     /// This device's rows for the group `name` of `kernels`, at a size or at any, the strongest first.

@@ -4,28 +4,26 @@
 //! the table. No shape changes a result.
 
 // Every choice by timing is a `Race`. The CPU always runs quick ones, in `cpu::tuning`, and forgets
-// them at exit. With tuning on, each `subject` without a row also has a thorough one, whose winner
+// them at exit. With tuning on, each launch without a row also has a thorough one, whose winner
 // the `store` merges into the `table`. A back end meets all of that through its `Tuning`.
 
 mod device;
 mod race;
 mod shape;
-mod store;
-pub(crate) mod subject;
+pub(crate) mod store;
 pub(crate) mod table;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub(crate) use device::{Cost, Options, Tunable, Tuning};
+pub(crate) use device::{Cost, Options, Subject, Tunable, Tuning};
 pub(crate) use race::{Race, Rules};
 pub(crate) use shape::{Parameter, Shape};
+pub(crate) use store::Outcome;
 
 use crate::host::fork::ProcessMutex;
 use crate::launch::{files, setting};
-use table::{Row, Table};
 
-static EMBEDDED: ProcessMutex<Vec<Row>> = ProcessMutex::inherited();
+static EMBEDDED: ProcessMutex<Vec<table::Row>> = ProcessMutex::inherited();
 
 /// The table's file: `ISOTACH_TABLE`, or else `tuning.csv` in Isotach's cache folder.
 ///
@@ -45,18 +43,6 @@ pub fn table_path() -> Option<PathBuf> {
 /// isotach::tune::embed("kernel,device,size_log2,threads\nsaxpy,cpu,12,1\n");
 /// ```
 pub fn embed(table: impl AsRef<[u8]>) {
-    let table = Table::parse(table.as_ref(), "the embedded tuning table");
+    let table = table::Table::parse(table.as_ref(), "the embedded tuning table");
     EMBEDDED.lock().extend(table.into_rows());
-}
-
-/// Prints a warning, once in a process.
-pub(crate) fn warn(message: String) {
-    use std::io::Write;
-    static SAID: ProcessMutex<BTreeSet<String>> = ProcessMutex::inherited();
-    let mut said = SAID.lock();
-    if !said.contains(&message) {
-        // One write keeps the lines of several processes apart. A closed stream is no error.
-        let _ = std::io::stderr().write_all(format!("isotach: warning: {message}\n").as_bytes());
-        said.insert(message);
-    }
 }

@@ -88,17 +88,19 @@ fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
         let outcomes = (0..100).find_map(|_| {
             assert_same(&stream, steps, &expected).unwrap();
             Some(conclude(device).unwrap())
-                .filter(|all| all.iter().all(|race| race.winner.is_some()))
+                .filter(|all| all.iter().all(|(_, race)| !race.is_running))
         });
         let outcomes = outcomes.expect("the races end");
         assert!(
             outcomes
                 .iter()
-                .map(|race| &*race.kernel)
+                .map(|(row, _)| &*row.kernel)
                 .eq(["double", "inverses", "teams"])
         );
-        let mut trials = outcomes.iter().flat_map(|race| &race.trials);
-        assert!(outcomes[0].trials.len() >= 4 && trials.all(|trial| trial.nanoseconds > Some(0.0)));
+        assert!(outcomes[0].1.candidates.len() >= 4);
+        for (_, race) in &outcomes {
+            assert!((0..race.candidates.len()).all(|k| race.typical(k) > Some(0.0)));
+        }
 
         // Once the races are over, batches are whole again.
         assert_same(&stream, steps, &expected)?;
@@ -109,14 +111,12 @@ fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
         let is_twin = |twin: &Stream| twin.device().name() == device.name();
         let tuned = table.gpus(false).find(is_twin).unwrap();
         assert_same(&tuned, steps, &expected)?;
-        let winners = outcomes
-            .iter()
-            .map(|race| race.trials[race.winner.unwrap()].shape.clone());
+        let winners = outcomes.iter().map(|(row, _)| row.shape.to_string());
         assert_eq!(shapes(tuned.device())?, Vec::from_iter(winners));
         assert_same(&gpus().find(is_twin).unwrap(), steps, &expected)?;
 
         let (rows, backend) = (
-            Listing::read(&table.0)?,
+            Listing::read(&table.0).unwrap(),
             device.name().split(':').next().unwrap(),
         );
         for cost in ["(submission)", "(byte)"] {

@@ -87,7 +87,7 @@ fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
     assert!(
         races
             .iter()
-            .all(|race| race.winner.is_some() && race.trials.len() > 2)
+            .all(|(_, race)| !race.is_running && race.candidates.len() > 2)
     );
     let tuned = rows(&table, "tuned");
     let names: Vec<_> = tuned

@@ -25,9 +25,10 @@ pub use copies::Copies;
 use publish::Publisher;
 
 use crate::host::stack::on_vast;
+use crate::host::warning::warn;
 use crate::launch::kernel::{BLOCK, Kernel};
 use crate::launch::record::{Batch, Dispatch, Mode, Record};
-use crate::tune::{Parameter, Shape, warn};
+use crate::tune::{Parameter, Shape};
 
 /// The most layouts that one kernel is specialised on. Any others share code that takes them all.
 const MOST_LAYOUTS: usize = 16;

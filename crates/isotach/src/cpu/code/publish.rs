@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use isotach_compiler::ir::print::hash;
 use isotach_compiler::{Compiled, Routine};
 
+use crate::host::warning::warn;
 use crate::launch::setting;
-use crate::tune::warn;
 
 /// Where code is shown.
 pub struct Publisher {

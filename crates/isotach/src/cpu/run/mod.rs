@@ -145,7 +145,7 @@ impl Engine {
             _ => self.prepare(batch, plan, state, (is_profiled, runs)),
         };
         pace.runs += 1;
-        let (epoch, threshold) = (self.tuner.epoch, pace.threshold.choice.value);
+        let (epoch, threshold) = (self.tuner.epoch, pace.threshold.race.next);
         let start = (pace.runs >= pace.period).then(Instant::now);
         let words = &batch.words[batch.records[0].words.start..];
         // SAFETY: as the caller promises, and the program is the batch's.
@@ -382,7 +382,7 @@ impl Engine {
         let phases = program.phases.iter();
         let can_fork = phases.filter(|phase| phase.fork.threads > 1);
         (pace.threshold).report((time, runs), can_fork.map(|phase| phase.work));
-        pace.period = match pace.threshold.choice.race.is_running {
+        pace.period = match pace.threshold.race.is_running {
             true => 1,
             false => ((BETWEEN_TIMINGS / time) as u32).clamp(1, MOST_UNTIMED),
         };
@@ -400,7 +400,8 @@ impl Engine {
         if *uncounted_time >= BETWEEN_COUNTS {
             for task in &program.tasks {
                 for stage in &program.stages[task.stages.clone()] {
-                    (self.tuner).count(stage.tuning, task.items as f32 * *uncounted as f32);
+                    let items = task.items as f32 * *uncounted as f32;
+                    self.tuner.epoch += u64::from(self.tuner.tunings[stage.tuning].count(items));
                 }
             }
             pace.uncounted = (0, 0.0);

@@ -19,7 +19,8 @@ use super::tree::SHEET_BLOCKS;
 use crate::cpu::code::{Code, Compiler, Copies, Joins};
 use crate::cpu::machine::Seats;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{Class, MOST_ENTRANTS, Options, Probe, Scalars, Tuner};
+use crate::cpu::scalars::Scalars;
+use crate::cpu::tuning::{Class, MOST_ENTRANTS, Options, Probe, Tuner};
 use crate::launch::kernel::{ACCUMULATORS, BLOCK, Kernel, MAX_RANK};
 use crate::launch::liveness::DeadFill;
 use crate::launch::plan::{Group, Plan};
@@ -334,19 +335,18 @@ impl Program {
                 stages.push(Class::new(batch, record, launch, group, instance));
             }
         }
-        let options = Options {
+        let mut options = Options {
             stages,
-            is_native: compiler.is_native(),
             limits: &tuner.limits,
+            compiler,
         };
         let is_sized = |launch: &&Dispatch| launch.items > 0 && !launch.is_counted();
         let subject = launches
             .first()
             .is_some_and(is_sized)
-            .then(|| tuning.subject(&launches, &options));
-        let pins = subject.map_or_else(Shape::default, |subject| {
-            tuning.subjects[subject].race.next()
-        });
+            .then(|| tuning.subject(&launches, &mut options));
+        let pins =
+            subject.map_or_else(Shape::default, |subject| tuning.subjects[subject].race.next);
         task.measured = subject.and_then(|subject| tuning.subjects[subject].measured);
         let (classes, mut stages) = (options.stages, Vec::new());
         for ((index, launch), class) in records.into_iter().zip(launches).zip(classes) {

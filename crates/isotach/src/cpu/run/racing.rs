@@ -21,12 +21,7 @@ impl Engine {
         threshold: f32,
     ) {
         let state = &self.tuning.subjects[subject];
-        program.pin(
-            index,
-            state.race.next(),
-            &mut self.compiler,
-            &mut self.tuner,
-        );
+        program.pin(index, state.race.next, &mut self.compiler, &mut self.tuner);
         if !state.race.is_running {
             program.phases[index].race = None;
             let task = program.phases[index].tasks.start;

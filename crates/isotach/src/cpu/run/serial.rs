@@ -10,7 +10,7 @@ use super::program::{Phase, Program, Stage, Task};
 use super::tree::Joiner;
 use super::unit::{Local, Run, SCRATCH, result_of};
 use crate::cpu::code::{Code, Joins};
-use crate::cpu::tuning::Scalars;
+use crate::cpu::scalars::Scalars;
 use crate::launch::backend::{Failure, Reason};
 use crate::launch::kernel::{ACCUMULATORS, MAX_RANK, Reduction, Sink, Span};
 use crate::launch::record::{Batch, Word};

@@ -393,7 +393,7 @@ impl Walk<'_> {
                     position,
                     candidate: probe.entrants()[slot],
                     items,
-                    time,
+                    cost: time / items as f32,
                 });
             } else if let Some((_, total)) = times.iter_mut().find(|entry| entry.0 == record) {
                 *total += time;

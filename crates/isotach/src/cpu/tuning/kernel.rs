@@ -4,7 +4,6 @@
 
 use super::menu::Menu;
 use super::probe::{Piece, Probe};
-use super::{Rest, Way};
 use crate::tune::{Parameter, Race, Rules, Shape};
 
 /// Nanoseconds for which a late candidate runs before each turn, so that the processor's clock
@@ -22,27 +21,27 @@ const HEAVY: f32 = 200.0;
 pub struct KernelTuning {
     /// The nanoseconds that one thread spends on an item.
     pub cost: Option<f32>,
-    menu: Menu,
-    /// The present race, or the last.
+    pub menu: Menu,
+    /// The present race, or the last. No launch is timed while it rests.
     pub race: Race<Shape>,
-    /// No launch is timed until this is over.
-    rest: Rest,
-    /// The nanoseconds of work until a late race has been paid for.
-    until_late: f32,
+    /// The nanoseconds of work until a late race has been paid for, if it has any.
+    until_late: Option<f32>,
     /// The timed launches since the last that had a probe.
     unprobed: usize,
 }
 
 impl KernelTuning {
     pub(super) fn new(menu: Menu) -> Self {
-        let late = menu.offers.iter().filter(|offer| offer.0 == Rules::Late);
-        let rivals = late.filter(|it| menu.first[it.1] != Some(it.2)).count();
-        let mut tuning = Self {
-            until_late: PAYBACK * rivals as f32 * (menu.compiling + SETTLING),
-            race: Race::won_by(menu.first),
-            menu,
-            ..Self::default()
-        };
+        let is_late =
+            |it: &&_| matches!(**it, (Rules::Late, key, value) if menu.first[key] != Some(value));
+        let losses = menu
+            .offers
+            .iter()
+            .filter(is_late)
+            .map(|_| menu.compiling + SETTLING);
+        let mut tuning = Self::fixed(menu.first);
+        tuning.until_late = losses.reduce(|a, b| a + b).map(|loss| PAYBACK * loss);
+        (tuning.menu, tuning.race.rest) = (menu, 0.0);
         tuning.begin(Rules::Pieces);
         tuning
     }
@@ -50,30 +49,22 @@ impl KernelTuning {
     /// One that keeps a shape, and times nothing.
     pub fn fixed(shape: Shape) -> Self {
         let mut tuning = Self::default();
-        (tuning.race, tuning.rest.left) = (Race::won_by(shape), f32::INFINITY);
+        (tuning.race, tuning.menu.first) = (Race::won_by(Rules::Launches, shape), shape);
+        tuning.race.rest = f32::INFINITY;
         tuning
-    }
-
-    /// Its shape in a tiled pass, whose data is in the cache and should stay there.
-    pub fn cached(&self, way: Way) -> Shape {
-        let shape = match way {
-            Way::Guessed => self.menu.first,
-            _ => self.race.best(),
-        };
-        (shape.with(Parameter::Streaming, 0)).with(Parameter::Prefetching, 0)
     }
 
     /// How the next launch is to run, except in the pieces of its probe.
     pub fn choice(&self) -> Shape {
         self.menu.runnable(match self.race.rules {
             Rules::Pieces => self.race.best(),
-            _ => self.race.next(),
+            _ => self.race.next,
         })
     }
 
     /// Whether the next launch is to be timed.
     pub fn is_on_trial(&self) -> bool {
-        self.rest.left <= 0.0
+        self.race.rest <= 0.0
     }
 
     /// The pieces for a timed launch of so many items, if it is to have any.
@@ -86,38 +77,38 @@ impl KernelTuning {
     /// its other items.
     pub fn report(&mut self, items: usize, pieces: &[Piece], others: f32) {
         let cost = match items - pieces.iter().map(|piece| piece.items).sum::<usize>() {
-            0 => pieces.iter().map(Piece::cost).fold(f32::MAX, f32::min),
+            0 => pieces.iter().map(|it| it.cost).fold(f32::MAX, f32::min),
             rest => others / rest as f32,
         };
         // A first launch is slowed by cold code and data, so the estimate only falls for now.
         self.cost = Some(self.cost.map_or(cost, |known| known.min(cost)));
-        let time = others + pieces.iter().map(|piece| piece.time).sum::<f32>();
-        self.rest.spent += time;
         self.unprobed = usize::from(pieces.is_empty()) * (self.unprobed + 1);
-        let rules = self.race.rules;
-        if rules == Rules::Pieces {
-            (pieces.iter()).for_each(|it| _ = self.race.report(Some(it.candidate), it.cost()));
-        } else if self.race.report_launch(others, items as f32, true) && rules == Rules::Late {
-            // The next candidate first runs untimed, unless one launch is far longer than that.
-            self.rest.left = if time < 8.0 * SETTLING { SETTLING } else { 0.0 };
-            self.rest.spent += self.rest.left;
+        let (turns, race) = (self.race.turns.len(), &mut self.race);
+        match race.rules {
+            Rules::Pieces => {
+                (pieces.iter()).for_each(|it| race.report(Some(it.candidate), it.cost))
+            }
+            _ => race.report_launch(others, items as f32, true),
         }
-
-        let Some(winner) = self.race.winner() else {
-            return;
-        };
-        if rules == Rules::Pieces {
-            return self.begin(Rules::Launches);
+        // The next late candidate first runs untimed, unless one launch is far longer than that.
+        if race.rules == Rules::Late && race.turns.len() > turns && others < 8.0 * SETTLING {
+            (race.rest, race.spent) = (SETTLING, race.spent + SETTLING);
         }
-        self.cost = self.race.times(winner).reduce(f32::min);
-        let is_long = self.cost >= Some(SHORTEST / items as f32);
-        let has_late = self.menu.offers.iter().any(|offer| offer.0 == Rules::Late);
-        if rules == Rules::Launches && has_late && self.until_late <= 0.0 && is_long {
-            return self.begin(Rules::Late);
-        } else if rules == Rules::Late {
-            self.until_late = PAYBACK * self.rest.spent;
+        if !race.is_running && race.rules != Rules::Pieces {
+            self.cost = race.winner().and_then(|it| race.times(it).reduce(f32::min));
         }
-        self.rest.begin();
+        let is_paid = self.until_late.is_some_and(|left| left <= 0.0);
+        match race.rules {
+            _ if race.is_running => {}
+            Rules::Pieces => self.begin(Rules::Launches),
+            Rules::Launches if is_paid && others >= SHORTEST => self.begin(Rules::Late),
+            rules => {
+                race.begin_rest();
+                self.until_late = (rules == Rules::Late)
+                    .then_some(PAYBACK * race.spent)
+                    .or(self.until_late);
+            }
+        }
     }
 
     /// Races the best shape against each change that the menu offers under these rules.
@@ -125,7 +116,7 @@ impl KernelTuning {
         let (holder, is_light) = (self.race.best(), self.cost.is_some_and(|it| it < HEAVY));
         let offers = self.menu.offers.iter().filter(|offer| offer.0 == rules);
         let hopeful = offers.filter(|it| is_light || (it.1, it.2) != (Parameter::Alone, 1));
-        (self.race).start(rules, holder, hopeful.map(|it| holder.with(it.1, it.2)));
+        (self.race).start(rules, hopeful.map(|it| holder.with(it.1, it.2)));
         if rules == Rules::Pieces && self.race.candidates.len() == 1 {
             self.begin(Rules::Launches);
         }
@@ -133,24 +124,21 @@ impl KernelTuning {
 
     /// Has its cost measured again, because a run took far longer than that predicts.
     pub fn doubt(&mut self) {
-        (self.cost, self.rest.left) = (None, 0.0);
+        (self.cost, self.race.rest) = (None, 0.0);
         if !self.race.is_running {
-            self.begin(Rules::Cost);
+            self.race.start(Rules::Launches, []);
         }
     }
 
     /// Counts items that have run untimed, and says whether they have ended a rest.
-    pub(super) fn count(&mut self, items: f32) -> bool {
-        if self.is_on_trial() {
-            return false;
-        }
-        let work = items * self.cost.unwrap_or(0.0);
-        self.rest.left -= work;
-        self.until_late -= work;
+    pub fn count(&mut self, items: f32) -> bool {
+        let (work, was_resting) = (items * self.cost.unwrap_or(0.0), !self.is_on_trial());
+        self.race.rest -= work;
+        self.until_late = self.until_late.map(|left| left - work);
         if self.is_on_trial() && !self.race.is_running {
             self.begin(Rules::Pieces);
         }
-        self.is_on_trial()
+        was_resting && self.is_on_trial()
     }
 }
 
@@ -169,80 +157,63 @@ mod tests {
     fn tuning(transposes: bool, form: Option<Form>) -> KernelTuning {
         let mut class = Class::default().moving(transposes.then_some([1 << 27, 1 << 26]));
         (class.row, class.may_tile, class.strided) = (4096, transposes, transposes);
-        (class.items, class.instance.has_lanes) = (ITEMS, true);
-        let limits = Limits {
-            form,
-            in_order: false,
-            cache: 1 << 20,
-            threads: 1,
-        };
-        let mut compiler = Compiler::new(None);
-        compiler.may_use_avx2 = true;
+        let (mut compiler, mut limits) = (Compiler::new(None), Limits::default());
+        (class.items, class.instance.has_lanes, compiler.may_use_avx2) = (ITEMS, true, true);
+        (limits.form, limits.cache) = (form, 1 << 20);
         KernelTuning::new(Menu::new(&class, &limits, &mut compiler))
     }
 
     /// Runs one made-up launch, whose items cost 1 in a shape that `is_fast`, and gives its shape.
     fn launch(tuning: &mut KernelTuning, is_fast: impl Fn(Shape) -> bool) -> Shape {
-        let time = |shape, items: usize| items as f32 * if is_fast(shape) { 1.0 } else { 1.2 };
-        let (choice, probe) = (tuning.choice(), tuning.probe(ITEMS));
-        if !tuning.is_on_trial() {
-            tuning.count(ITEMS as f32);
-            return choice;
+        let (choice, cost) = (
+            tuning.choice(),
+            |shape| if is_fast(shape) { 1.0 } else { 1.2 },
+        );
+        let piece = |&candidate: &usize| Piece {
+            candidate,
+            cost: cost(tuning.race.candidates[candidate]),
+            ..Piece::default()
+        };
+        let entrants = tuning.probe(ITEMS).map(|it| it.entrants().repeat(8));
+        let pieces = Vec::from_iter(entrants.iter().flatten().map(piece));
+        match tuning.is_on_trial() {
+            true => tuning.report(ITEMS, &pieces, cost(choice) * ITEMS as f32),
+            false => _ = tuning.count(ITEMS as f32),
         }
-        let (mut pieces, mut others, mut position) = (Vec::new(), 0, 0);
-        while position < ITEMS {
-            let (slot, end) = probe.map_or((None, ITEMS), |probe| probe.at(position));
-            let items = end.min(ITEMS) - position;
-            match slot.map(|slot| probe.unwrap().entrants()[slot]) {
-                Some(candidate) => pieces.push(Piece {
-                    record: 0,
-                    position,
-                    candidate,
-                    items,
-                    time: time(tuning.race.candidates[candidate], items),
-                }),
-                None => others += items,
-            }
-            position += items;
-        }
-        tuning.report(ITEMS, &pieces, time(choice, others));
         choice
     }
 
-    /// Runs until the next rest, and gives the count of timed launches.
-    fn settle(tuning: &mut KernelTuning, is_fast: impl Fn(Shape) -> bool) -> usize {
-        while !tuning.is_on_trial() {
-            launch(tuning, &is_fast);
+    /// Runs until the next rest, and gives the winner.
+    fn settle(tuning: &mut KernelTuning, is_fast: impl Fn(Shape) -> bool) -> Shape {
+        for is_on_trial in [false, true] {
+            while tuning.is_on_trial() == is_on_trial {
+                launch(tuning, &is_fast);
+            }
         }
-        std::iter::from_fn(|| tuning.is_on_trial().then(|| launch(tuning, &is_fast))).count()
+        tuning.choice()
     }
 
     #[test]
-    fn the_faster_form_wins_and_can_lose_again() {
-        let mut tuning = tuning(false, None);
-        for best in [Scalar, Lanes] {
-            assert_eq!(settle(&mut tuning, |shape| shape.form() == best), 4);
-            assert_eq!((tuning.choice().form(), tuning.cost), (best, Some(1.0)));
-        }
-    }
-
-    #[test]
-    fn a_forced_form_holds_where_it_exists() {
-        for (forced, used) in [(Scalar, Scalar), (Form::TeamLanes, Lanes)] {
-            let mut tuning = tuning(false, Some(forced));
-            settle(&mut tuning, |shape| shape.form() == Lanes);
-            assert_eq!(tuning.choice().form(), used);
+    fn the_faster_form_wins_unless_one_that_exists_is_forced() {
+        for forced in [None, Some(Scalar), Some(Form::TeamLanes)] {
+            let mut tuning = tuning(false, forced);
+            for best in [Scalar, Lanes] {
+                let used = settle(&mut tuning, |shape| shape.form() == best).form();
+                assert_eq!(used, if forced == Some(Scalar) { Scalar } else { best });
+                assert_eq!(tuning.cost, Some(if used == best { 1.0 } else { 1.2 }));
+            }
         }
     }
 
     #[test]
     fn timing_overrules_each_first_guess() {
-        let tiles = [(Tile, 32, 0), (Tile, 32, 256)];
-        for (parameter, guess, best) in [tiles, [(Streaming, 1, 0), (Prefetching, 0, 1)]].concat() {
+        for (key, guess, best) in [(Tile, 32, 256), (Streaming, 1, 0), (Prefetching, 0, 1)] {
             let mut tuning = tuning(true, None);
-            assert_eq!(tuning.choice()[parameter], Some(guess));
-            settle(&mut tuning, |shape| shape[parameter] == Some(best));
-            assert_eq!(tuning.choice()[parameter], Some(best));
+            assert_eq!(tuning.choice()[key], Some(guess));
+            assert_eq!(
+                settle(&mut tuning, |it| it[key] == Some(best))[key],
+                Some(best)
+            );
         }
     }
 
@@ -252,8 +223,10 @@ mod tests {
             let mut tuning = tuning(true, None);
             launch(&mut tuning, |shape| shape.form() == Scalar);
             assert_eq!(tuning.race.best().form(), Scalar);
-            settle(&mut tuning, |shape| shape.has(Streaming) == streams);
-            assert_eq!(tuning.choice().form(), best);
+            assert_eq!(
+                settle(&mut tuning, |it| it.has(Streaming) == streams).form(),
+                best
+            );
         }
     }
 

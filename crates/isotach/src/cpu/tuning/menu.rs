@@ -27,22 +27,42 @@ pub struct Menu {
 
 impl Menu {
     pub fn new(class: &Class, limits: &Limits, compiler: &mut Compiler) -> Self {
-        let (mut menu, instance) = (
-            Self::of_columns(class, limits, class.strided),
-            class.instance,
-        );
-        let is_alone = (instance.has_atomics && limits.threads == 1).then_some(1);
-        menu.first[Parameter::Alone] = is_alone;
+        let (mut menu, instance) = (Self::default(), class.instance);
+        let exists = |form: &Form| instance.has(*form);
+        let pinned = class.pins[Parameter::Form].map(|_| class.pins.form());
+        menu.first = class.pins;
+        menu.first[Parameter::Form] = limits.form.or(pinned).filter(exists).map(|f| f as u32);
+        menu.first[Parameter::Alone] = (instance.has_atomics && limits.threads == 1).then_some(1);
+        // A few teams have a better use for the lanes, and trying this one could take very long.
+        let fewest = if exists(&Form::TeamLanes) { 16 } else { 4 };
+        let is_useful = |it: &Form| exists(it) && (*it != Form::Lanes || class.items >= fewest);
+        let forms = Form::ALL.into_iter().filter(is_useful);
+        menu.offer(Rules::Pieces, Parameter::Form, forms.map(|it| it as u32));
+
+        // With less data, streaming could win here only by making the next launch miss the cache.
+        if class.written >= TILED_FROM && class.touched.max(class.written) > limits.cache / 2 {
+            let guess = class.written > limits.cache / 2;
+            menu.offer(Rules::Launches, Parameter::Streaming, both(guess));
+        }
         let made = compiler.routine(instance, menu.first).unwrap_or_default();
+        let is_sure = made.jams_from == Some(Jam::WhereSure);
         if let Some(least) = made.jams_from {
-            let is_sure = least == Jam::WhereSure;
-            let has_loop = || compiler.weight(instance).is_some_and(|weight| weight.1);
-            if is_sure && class.touched >= PANELS_FROM && has_loop() {
-                menu = Self::of_columns(class, limits, true);
-                menu.first[Parameter::Alone] = is_alone;
-            }
             let jams = [Jam::WhereSure, if is_sure { Jam::Never } else { least }];
             menu.offer(Rules::Late, Parameter::Jam, jams.map(|jam| jam as u32));
+        }
+        let has_loop = || compiler.weight(instance).is_some_and(|weight| weight.1);
+        let crosses_rows = class.strided || is_sure && class.touched >= PANELS_FROM && has_loop();
+        // Rows this long leave the cache before a stencil comes back to them.
+        let may_miss = class.irregular || class.row >= TILED_FROM;
+        let widths: &[u32] = match crosses_rows {
+            true if class.touched == 0 || class.touched >= TILED_FROM => &[32, 256, 0],
+            false if may_miss && class.touched >= 32 * TILED_FROM => &[0, 32, 256],
+            _ => &[0],
+        };
+        let fitting = widths.iter().filter(|&&it| 2 * it as usize <= class.row);
+        match class.may_tile {
+            true => menu.offer(Rules::Launches, Parameter::Tile, fitting.copied()),
+            false => menu.first[Parameter::Tile] = None,
         }
         // Where atomics are most of the work, threads that share them are slower than one that has them to itself.
         // With many threads, only a short launch can afford to try that.
@@ -63,41 +83,6 @@ impl Menu {
             menu.offer(Rules::Late, Parameter::Avx2, both(false));
         }
         menu.compiling = compiler.time_taken(instance) * limits.threads as f32;
-        menu
-    }
-
-    /// The part that a row of the table can fix. Tiles are the first guess if the kernel `crosses_rows`.
-    fn of_columns(class: &Class, limits: &Limits, crosses_rows: bool) -> Self {
-        let mut menu = Self {
-            first: class.pins,
-            ..Self::default()
-        };
-        let exists = |form: &Form| class.instance.has(*form);
-        let pinned = class.pins[Parameter::Form].map(|_| class.pins.form());
-        menu.first[Parameter::Form] = limits.form.or(pinned).filter(exists).map(|f| f as u32);
-        // A few teams have a better use for the lanes, and trying this one could take very long.
-        let fewest = if exists(&Form::TeamLanes) { 16 } else { 4 };
-        let is_useful = |it: &Form| exists(it) && (*it != Form::Lanes || class.items >= fewest);
-        let forms = Form::ALL.into_iter().filter(is_useful);
-        menu.offer(Rules::Pieces, Parameter::Form, forms.map(|it| it as u32));
-
-        // Rows this long leave the cache before a stencil comes back to them.
-        let may_miss = class.irregular || class.row >= TILED_FROM;
-        let widths: &[u32] = match crosses_rows {
-            true if class.touched == 0 || class.touched >= TILED_FROM => &[32, 256, 0],
-            false if may_miss && class.touched >= 32 * TILED_FROM => &[0, 32, 256],
-            _ => &[0],
-        };
-        let fitting = widths.iter().filter(|&&it| 2 * it as usize <= class.row);
-        match class.may_tile {
-            true => menu.offer(Rules::Launches, Parameter::Tile, fitting.copied()),
-            false => menu.first[Parameter::Tile] = None,
-        }
-        // With less data, streaming could win here only by making the next launch miss the cache.
-        if class.written >= TILED_FROM && class.touched.max(class.written) > limits.cache / 2 {
-            let guess = class.written > limits.cache / 2;
-            menu.offer(Rules::Launches, Parameter::Streaming, both(guess));
-        }
         menu
     }
 
@@ -129,38 +114,37 @@ fn both(guess: bool) -> [u32; 2] {
 /// The launches of a group, as the table sees them.
 pub struct Options<'a> {
     pub stages: Vec<Class>,
-    /// Whether the device compiles kernels.
-    pub is_native: bool,
     pub limits: &'a Limits,
+    pub compiler: &'a mut Compiler,
 }
 
 impl Tunable for Options<'_> {
     fn accepts(&self, parameter: Parameter, value: u32) -> Result<bool, String> {
         let has = |form: &Form| self.stages.iter().any(|class| class.instance.has(*form));
-        let forms = || Form::ALL.into_iter().filter(has);
+        let (forms, threads) = (Form::ALL.into_iter().filter(has), self.limits.threads);
         match parameter {
-            Parameter::Threads if (1..=self.limits.threads).contains(&(value as usize)) => Ok(true),
-            Parameter::Threads => Err(format!("1 to {}", self.limits.threads)),
-            Parameter::Form if forms().any(|form| form as u32 == value) => Ok(true),
+            Parameter::Threads if (1..=threads).contains(&(value as usize)) => Ok(true),
+            Parameter::Threads => Err(format!("1 to {threads}")),
+            Parameter::Form if forms.clone().any(|form| form as u32 == value) => Ok(true),
             // A device that has scalar code alone is no fault of the table's.
-            Parameter::Form if !self.is_native => Ok(false),
-            Parameter::Form => Err(Vec::from_iter(forms().map(Form::name)).join(", ")),
+            Parameter::Form if !self.compiler.is_native() => Ok(false),
+            Parameter::Form => Err(Vec::from_iter(forms.map(Form::name)).join(", ")),
             _ => Ok(matches!(parameter, Parameter::Tile | Parameter::Streaming)),
         }
     }
 
     /// Counts of threads, and the stages' own menus. Each rival fixes one parameter, and leaves the
     /// others to adapt to it.
-    fn rivals(&self) -> Vec<Shape> {
-        let all = self.limits.threads;
-        let mut counts = vec![all, all * 3 / 4, all / 2, all / 4, all / 8, 1];
-        counts.retain(|&threads| all > 1 && threads >= 1 && threads / 2 < self.stages[0].items);
-        let threads = counts
-            .iter()
-            .map(|&count| (Parameter::Threads, count as u32));
-        let menu = |class: &Class| Menu::of_columns(class, self.limits, class.strided).offers;
-        let own = self.stages.iter().flat_map(menu).map(|it| (it.1, it.2));
-        let shape = |(parameter, value)| Shape::default().with(parameter, value);
-        threads.chain(own).map(shape).collect()
+    fn rivals(&mut self) -> Vec<Shape> {
+        let (all, items) = (self.limits.threads, self.stages[0].items);
+        let counts = [all, all * 3 / 4, all / 2, all / 4, all / 8, 1].into_iter();
+        let counts = counts.filter(|&count| all > 1 && count >= 1 && count / 2 < items);
+        let mut offers = Vec::from_iter(counts.map(|count| (Parameter::Threads, count as u32)));
+        for class in &self.stages {
+            let menu = Menu::new(class, self.limits, self.compiler);
+            offers.extend(menu.offers.iter().map(|offer| (offer.1, offer.2)));
+        }
+        offers.retain(|&(parameter, value)| self.accepts(parameter, value) == Ok(true));
+        Vec::from_iter(offers.iter().map(|it| Shape::default().with(it.0, it.1)))
     }
 }

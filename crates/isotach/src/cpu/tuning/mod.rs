@@ -1,24 +1,23 @@
 //! How to run each kernel and batch, learned from the program's own launches by quick
 //! [`Race`](crate::tune::Race)s. No item runs twice, and no choice changes a result.
 //!
-//! `menu` lists the choices for a `class` of a kernel's launches, and `kernel` races them. `batch` has
-//! those of a whole batch.
+//! `menu` lists the choices for a `class` of a kernel's launches, and `kernel` races them.
 
-mod batch;
 mod class;
 mod kernel;
 mod menu;
 mod probe;
+mod threshold;
 
 use std::collections::HashMap;
 
 use isotach_compiler::{Form, Jam};
 
-pub use batch::{Choice, Threshold, Way};
-pub use class::{Class, Scalars, freeze};
+pub use class::Class;
 pub use kernel::KernelTuning;
 pub use menu::Options;
 pub use probe::{MOST_ENTRANTS, Piece, Probe};
+pub use threshold::Threshold;
 
 use super::code::Compiler;
 use crate::tune::{Parameter, Shape};
@@ -35,7 +34,7 @@ pub struct Tuner {
 }
 
 /// What bounds the choices.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Limits {
     /// The form of every kernel that has it.
     pub form: Option<Form>,
@@ -70,24 +69,6 @@ impl Shape {
     }
 }
 
-/// Spaces races out, so that they take a small and falling share of the time.
-#[derive(Default)]
-struct Rest {
-    races: u8,
-    /// The nanoseconds that the present race has taken.
-    spent: f32,
-    /// The nanoseconds of work until the next.
-    left: f32,
-}
-
-impl Rest {
-    /// Begins the rest after a race.
-    fn begin(&mut self) {
-        self.left = (8.0 * self.spent).max(2e6) * f32::from(1u8 << self.races);
-        (self.races, self.spent) = ((self.races + 1).min(5), 0.0);
-    }
-}
-
 impl Tuner {
     /// A tuner that knows nothing yet.
     pub fn new(limits: Limits) -> Self {
@@ -115,10 +96,5 @@ impl Tuner {
     pub fn change(&mut self, tuning: usize) -> &mut KernelTuning {
         self.epoch += 1;
         &mut self.tunings[tuning]
-    }
-
-    /// Counts items that have run. When enough have, their choices are timed again.
-    pub fn count(&mut self, tuning: usize, items: f32) {
-        self.epoch += u64::from(self.tunings[tuning].count(items));
     }
 }

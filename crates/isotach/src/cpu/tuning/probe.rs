@@ -15,77 +15,51 @@ const CHEAP_LAUNCH: f32 = 50_000.0;
 
 /// Evenly spaced windows of pieces. Neighbouring items tend to cost the same, so candidates meet
 /// the same work within a window, and different kinds of work across them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Probe {
     /// Whether a candidate has its items in lanes.
     pub has_lanes: bool,
     entrants: [usize; MOST_ENTRANTS],
     count: usize,
+    /// The items in a piece, the pieces in a window, and those from one window to the next.
     piece: usize,
-    windows: usize,
-    /// From one window to the next, to the first, and within one.
-    stride: usize,
-    offset: usize,
-    length: usize,
+    window: usize,
+    period: usize,
 }
 
-/// A timed piece.
-#[derive(Clone, Copy, Debug)]
+/// A timed piece of the launch with this index in the batch.
+#[derive(Clone, Copy, Default)]
 pub struct Piece {
-    /// Its launch's index in the batch.
     pub record: usize,
-    /// The position of its first item.
     pub position: usize,
-    /// The candidate that ran it.
-    pub candidate: usize,
-    /// Its length.
     pub items: usize,
-    /// Its nanoseconds.
-    pub time: f32,
-}
-
-impl Piece {
-    /// The nanoseconds of an item.
-    pub fn cost(&self) -> f32 {
-        self.time / self.items as f32
-    }
+    /// The candidate that ran it, and its nanoseconds for an item.
+    pub candidate: usize,
+    pub cost: f32,
 }
 
 impl Probe {
-    /// The probe for a launch that follows `unprobed` without one, if that can afford it.
+    /// The probe for a launch that follows `skipped` without one, if that can afford it.
     pub fn new(
         race: &Race<Shape>,
         items: usize,
         cost: Option<f32>,
-        unprobed: usize,
+        skipped: usize,
     ) -> Option<Self> {
-        let (mut entrants, mut count, mut has_lanes) = ([0; _], 0, false);
-        for (entrant, candidate) in entrants.iter_mut().zip(race.field()) {
-            (*entrant, count) = (candidate, count + 1);
-            has_lanes |= race.candidates[candidate].form() == Form::Lanes;
+        let mut probe = Self::default();
+        for (entrant, candidate) in probe.entrants.iter_mut().zip(race.field()) {
+            (*entrant, probe.count) = (candidate, probe.count + 1);
+            probe.has_lanes |= race.candidates[candidate].form() == Form::Lanes;
         }
         let piece = cost.map_or((items / 128).min(512), |cost| (PIECE_TIME / cost) as usize);
-        let piece = (piece.clamp(if has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
+        probe.piece = (piece.clamp(if probe.has_lanes { 32 } else { 1 }, 4096)).next_power_of_two();
         let is_cheap = cost.is_some_and(|cost| cost * (items as f32) < CHEAP_LAUNCH);
+        let pieces = (items / probe.piece / if is_cheap { 1 } else { 4 }).max(1);
+        probe.window = pieces.min(2 * probe.count);
+        let windows = (pieces / probe.window).min(WINDOWS);
+        probe.period = items.div_ceil(probe.piece).div_ceil(windows);
         // A piece may be much of a short range, and the wrong form may take twenty times as long.
-        if !is_cheap && items.saturating_mul(unprobed + 1) < 32 * piece {
-            return None;
-        }
-        let pieces = (items / piece / if is_cheap { 1 } else { 4 }).max(1);
-        let round = 2 * count;
-        let windows = (pieces / round).clamp(1, WINDOWS);
-        let length = pieces.min(round) * piece;
-        let stride = (items / windows / piece * piece).max(length);
-        Some(Self {
-            has_lanes,
-            entrants,
-            count,
-            piece,
-            windows,
-            stride,
-            offset: (stride - length) / 2 / piece * piece,
-            length,
-        })
+        (is_cheap || items.saturating_mul(skipped + 1) >= 32 * probe.piece).then_some(probe)
     }
 
     /// The candidates that its pieces have.
@@ -96,18 +70,31 @@ impl Probe {
     /// The place among the entrants of the one that runs a position, if that is in a piece, and the
     /// next position at which that may change.
     pub fn at(&self, position: usize) -> (Option<usize>, usize) {
-        let window = position / self.stride;
-        if window >= self.windows {
-            return (None, usize::MAX);
-        }
-        let start = window * self.stride + self.offset;
-        match position.checked_sub(start) {
-            None => (None, start),
-            Some(within) if within >= self.length => (None, (window + 1) * self.stride),
-            Some(within) => {
-                let piece = within / self.piece;
-                (Some(piece % self.count), start + (piece + 1) * self.piece)
-            }
-        }
+        // Each window lies in the middle of its period.
+        let (piece, margin) = (position / self.piece, (self.period - self.window) / 2);
+        let (slot, ahead) = match (piece + self.period - margin) % self.period {
+            within if within < self.window => (Some(within % self.count), 1),
+            within => (None, self.period - within),
+        };
+        (slot, (piece + ahead).saturating_mul(self.piece))
     }
+}
+
+#[test]
+fn a_long_launch_has_two_rounds_in_each_quarter() {
+    let (mut race, lanes) = (
+        Race::won_by(Default::default(), Shape::default()),
+        Form::Lanes as u32,
+    );
+    race.start(
+        race.rules,
+        [race.next.with(crate::tune::Parameter::Form, lanes)],
+    );
+    let probe = Probe::new(&race, 1 << 20, None, 0).unwrap();
+    let starts = std::iter::successors(Some(0), |&it| Some(probe.at(it).1));
+    let pieces = starts
+        .map(|it| (it >> 18, probe.at(it).0))
+        .take_while(|it| it.0 < 4);
+    let expected = (0..16).map(|k| (k / 4, Some(k % 2)));
+    assert!(pieces.filter(|it| it.1.is_some()).eq(expected));
 }

@@ -9,7 +9,7 @@ pub use row::{Key, Row};
 
 use csv_core::ReaderBuilder;
 
-use super::warn;
+use crate::host::warning::warn;
 use csv::{Cell, MOST_COLUMNS, SEPARATORS, text};
 use row::KNOWN;
 
@@ -155,17 +155,12 @@ impl Table {
 
     /// Its rows, after a warning for each damaged line.
     pub fn into_rows(self) -> Vec<Row> {
-        (self.damage.iter().take(MOST_WARNINGS)).for_each(|damage| warn(printable(damage)));
+        (self.damage.iter().take(MOST_WARNINGS)).for_each(warn);
         if let Some(more @ 1..) = self.damage.len().checked_sub(MOST_WARNINGS) {
             warn(format!("{more} more rows of that table are damaged"));
         }
         self.rows
     }
-}
-
-/// A message may quote any bytes of a file.
-fn printable(message: &str) -> String {
-    message.replace(char::is_control, "")
 }
 
 /// Whether two cells name the same column, in any letter case and with any gaps.

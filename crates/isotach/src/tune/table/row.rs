@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::csv::{Cell, text};
-use super::{printable, warn};
+use crate::host::warning::warn;
 use crate::tune::shape::{COLUMNS, Parameter, Shape};
 
 /// The format that this release writes, and the latest that it understands.
@@ -140,7 +140,7 @@ impl Row {
     }
 
     /// The values that a device `accepts`. It warns of those that cannot be run.
-    pub(crate) fn accepted(&self, accepts: Accepts) -> Shape {
+    pub fn accepted(&self, accepts: Accepts) -> Shape {
         let mut shape = Shape::default();
         for (parameter, text) in self.values() {
             let (_, name, words) = COLUMNS[parameter as usize];
@@ -169,7 +169,7 @@ impl Row {
 
     /// Warns of something, with the row's file and line.
     pub(crate) fn warn(&self, what: &str) {
-        warn(printable(&format!("{}: {what}", self.origin)));
+        warn(format!("{}: {what}", self.origin));
     }
 }
 

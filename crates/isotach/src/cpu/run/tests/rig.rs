@@ -273,7 +273,7 @@ impl Rig {
         let pace = &state.unwrap().pace;
         (pace.serial).is_current(
             self.engine.tuner.epoch,
-            pace.threshold.choice.value,
+            pace.threshold.race.next,
             &self.words,
         )
     }

@@ -29,16 +29,19 @@ use super::transfer;
 use super::unit::{Local, Run};
 use crate::cpu::code::Compiler;
 use crate::cpu::pool::Fork;
-use crate::cpu::tuning::{Choice, Tuner, Way};
+use crate::cpu::tuning::{KernelTuning, Tuner};
 use crate::host::stack::on_vast;
 use crate::launch::backend::Failure;
 use crate::launch::record::Batch;
+use crate::tune::{Parameter, Race, Rules, Shape};
 use passes::{Pass, Passes};
 use schedule::Schedule;
 
 /// The bytes that a core's own cache is taken to keep.
 const OWN_CACHE: usize = 768 << 10;
 const PIECE: usize = 4096;
+/// The runs of a pass before other ways are tried, so that a short loop pays for no race.
+const UNRACED: usize = 5;
 /// About the nanoseconds that it takes to plan for any batch, and for each of its records.
 const PLANNING: [f32; 2] = match cfg!(debug_assertions) {
     true => [2e6, 30e3],
@@ -72,12 +75,36 @@ impl Room {
     }
 }
 
+/// How a pass runs.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Way {
+    /// Tiled, with each kernel in the first guess at its shape.
+    #[default]
+    Guessed,
+    /// Tiled, with each in the shape that won by itself. That may have been by chance, if memory held
+    /// all shapes to one speed.
+    Tuned,
+    /// One phase after another.
+    Plain,
+}
+
+impl Way {
+    /// A kernel's shape in a tiled pass, whose data is in the cache and should stay there.
+    fn shape(self, tuning: &KernelTuning) -> Shape {
+        let shape = match self {
+            Self::Guessed => tuning.menu.first,
+            _ => tuning.race.best(),
+        };
+        (shape.with(Parameter::Streaming, 0)).with(Parameter::Prefetching, 0)
+    }
+}
+
 /// The tiling of one program.
 #[derive(Default)]
 pub struct Tiling {
     passes: Option<Passes>,
-    /// By schedule.
-    tunings: Vec<Choice<Way>>,
+    /// By schedule: the race among its ways, and its runs so far.
+    tunings: Vec<(Race<Way>, usize)>,
     /// The nanoseconds that tiling might have saved since it was last planned, and that this took.
     credit: f32,
     planning: f32,
@@ -117,9 +144,8 @@ impl Engine {
         if tiling.credit >= cost.max(2.0 * tiling.planning) || self.room.is_eager {
             let start = Instant::now();
             let passes = on_vast(|| Passes::new(program, batch, &mut self.compiler, self.room));
-            tiling
-                .tunings
-                .resize_with(passes.schedules.len(), Choice::of_passes);
+            let race = Race::won_by(Rules::Batches, Way::Guessed);
+            tiling.tunings = vec![(race, 0); passes.schedules.len()];
             tiling.passes = Some(passes);
             (tiling.credit, tiling.planning) = (0.0, start.elapsed().as_nanos() as f32);
         }
@@ -144,11 +170,11 @@ impl Engine {
             None => (&mut [][..], &[][..]),
         };
         for pass in passes {
-            let (tuning, (schedule, bytes)) = (
+            let ((race, runs), (schedule, bytes)) = (
                 &mut tiling.tunings[pass.schedule],
                 &schedules[pass.schedule],
             );
-            let (Range { mut start, end }, way) = (pass.phases.clone(), tuning.value);
+            let (Range { mut start, end }, way) = (pass.phases.clone(), race.next);
             // SAFETY: as the caller promises, and the phases before these have ended.
             unsafe { self.run_phases(program, next..start, batch, threshold, &mut [])? };
             let (began, epoch) = (Instant::now(), self.tuner.epoch);
@@ -164,9 +190,11 @@ impl Engine {
                 // SAFETY: as above, and `plan_passes` has seen that the pass is right for the batch.
                 unsafe { self.run_pass(program, (pass, start), schedule, batch)? };
             }
-            if (start == pass.phases.start || way == Way::Plain) && !self.room.is_eager {
+            let is_whole = start == pass.phases.start || way == Way::Plain;
+            *runs += usize::from(is_whole);
+            if is_whole && *runs > UNRACED && !self.room.is_eager {
                 let (time, tuner) = (began.elapsed().as_nanos() as f32, &self.tuner);
-                tuning.report((time, 1), epoch == tuner.epoch, || {
+                race.follow((time, 1), epoch == tuner.epoch, || {
                     let works = program.phases[pass.phases.clone()]
                         .iter()
                         .map(|phase| phase.work);
@@ -177,7 +205,7 @@ impl Engine {
                     let mut stages = program.stages[pass.stages(program)].iter();
                     let differs = stages.any(|stage| {
                         let tuning = &tuner.tunings[stage.tuning];
-                        tuning.cached(Way::Guessed) != tuning.cached(Way::Tuned)
+                        Way::Guessed.shape(tuning) != Way::Tuned.shape(tuning)
                     });
                     [
                         (!is_clear).then_some(Way::Plain),
@@ -317,7 +345,7 @@ impl Pass {
         if self.prepared_for.replace(way) != Some(way) {
             let (stages, mut stacks) = (self.stages(program), 0);
             for stage in &mut program.stages[stages] {
-                stage.settle(tuner.tunings[stage.tuning].cached(way), compiler);
+                stage.settle(way.shape(&tuner.tunings[stage.tuning]), compiler);
                 stage.stack = stacks;
                 stacks += usize::from(stage.kernel.reduction.is_some());
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use isotach_compiler::ir::intern;
 
+use super::Way;
 use super::cut::{Skew, is_near};
 use super::profile::{Frame, Profile, Touch};
 use super::schedule::{Schedule, Slicing, Slicings};
@@ -14,7 +15,6 @@ use super::spans::{Span, common};
 use crate::cpu::code::Compiler;
 use crate::cpu::run::program::{Phase, Program, Task};
 use crate::cpu::run::transfer;
-use crate::cpu::tuning::Way;
 use crate::launch::planner::bytes_used;
 use crate::launch::record::{AllocationId, Batch, Mode, Work};
 
@@ -55,7 +55,7 @@ pub struct Pass {
     /// Its number among the schedules.
     pub schedule: usize,
     /// The way that all its stages are ready for, and whether any may no longer be as its phase left it.
-    pub prepared_for: Option<Way>,
+    pub(super) prepared_for: Option<Way>,
     pub has_changed_stages: bool,
 }
 

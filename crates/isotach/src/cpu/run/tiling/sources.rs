@@ -6,7 +6,7 @@ use isotach_compiler::Axes;
 use isotach_compiler::reach::{Bounds, Footprint, Input, Reach, Side};
 
 use crate::cpu::code::Compiler;
-use crate::cpu::tuning::freeze;
+use crate::cpu::scalars::freeze;
 use crate::launch::record::{Access, AllocationId, Batch, Record, Work};
 
 /// What one or more steps do, apart from which buffers they do it to.
