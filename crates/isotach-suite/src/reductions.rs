@@ -94,6 +94,20 @@ fn dot<T: Float>(i: usize, x: &[T], y: &[T]) -> T {
 }
 
 fn fixed_order_in_f64(rig: &Rig) -> Check {
+    if rig.is_exact() {
+        let sum: f64 = dot(
+            &rig.stream,
+            5000,
+            &list(5000, |_| -0.0),
+            &list(5000, |_| 1.0),
+        )?
+        .get()?;
+        rig.expect(
+            "the sign of a sum of negative zeros",
+            sum.is_sign_negative(),
+            true,
+        )?;
+    }
     for n in [0, 1, 33, 513, 5000] {
         let (x, y) = (list(n, noise), list(n, |k| noise(k + n)));
         let wanted = order::reduce(&list(n, |k| x[k] * y[k]), |a, b| a + b).unwrap_or(0.0);

@@ -161,8 +161,9 @@ impl Turns<'_> {
         let body = b.nested(|b| {
             let lane = b.compute(Expression::Lane);
             let slot = b.add(first, lane);
-            // A first turn with loads of its own upsets the processor's prefetcher, so a sum does without.
-            let neutral = sheet.neutral(b);
+            // A first turn with loads of its own upsets the processor's prefetcher, so a long sum does without.
+            let is_brief = to.bits().is_some_and(|to| to <= 4 * ACCUMULATORS as u64);
+            let neutral = sheet.neutral(b).filter(|_| !is_brief);
             let blank =
                 || Vec::from_iter(sink.values.iter().map(|it| Operand::Constant(it.ty(), 0)));
             let initial = neutral.clone().unwrap_or_else(blank);

@@ -110,11 +110,11 @@ impl Sheet<'_> {
             false => Operand::truth(false),
         };
         let full = |b: &mut Builder| {
-            b.count((zero, Operand::size(8)), 1, true, |b, k| {
-                let joined = self.tree(b, k, 8, ACCUMULATORS / 8);
+            b.count((zero, Operand::size(4)), 1, true, |b, k| {
+                let joined = self.tree(b, k, 4, ACCUMULATORS / 4);
                 self.write(b, k, &joined);
             });
-            let result = self.tree(b, zero, 1, 8);
+            let result = self.tree(b, zero, 1, 4);
             give(b, result);
         };
         builder.branch(is_full, full, |b| {

@@ -220,7 +220,7 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
     let has_chain = census.lives.iter().any(|life| life.depth >= LONG_CHAIN);
     let (registers, operations) = match census.in_loops {
         _ if has_chain => (REGISTERS_FOR_CHAINS, OPERATIONS_FOR_CHAINS),
-        [scalars, vectors] if scalars > vectors => (REGISTERS_TO_SHARE, MOST_OPERATIONS),
+        [scalars, vectors] if 2 * scalars > vectors => (REGISTERS_TO_SHARE, MOST_OPERATIONS),
         _ => (isa.vector_registers() - 3, MOST_OPERATIONS),
     };
     let fits = |width: usize| {

@@ -180,7 +180,8 @@ impl Label {
 /// What an instruction does, to its inputs `a`, `b`, `c` and `d`, which have its kind unless it says otherwise.
 ///
 /// Where an operation takes `b` and that is [`Reg::NONE`], `b` is the instruction's immediate. One
-/// that reaches memory does so at `c + d * scale + immediate`, in which `d` may be missing.
+/// that reaches memory does so at `c + d * scale + immediate`, in which `d` may be missing. Arithmetic
+/// that has a `c` and no `b` [reads that](super::Target::takes_address) from memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     /// The bits of `a`, which may be of another class. A mask register takes and gives them as a `U32`.
@@ -203,7 +204,7 @@ pub enum Op {
     Or,
     /// `a ^ b`, likewise.
     Xor,
-    /// `a << b`. A scalar's count is masked, and a vector's is below the width.
+    /// `a << b`. A scalar's count is masked. A vector's is below the width, but for x86, where a larger one leaves 0.
     Shl,
     /// `a >> b`, likewise.
     Shr,
@@ -264,7 +265,7 @@ pub enum Op {
     /// The address of the routine's data, plus the immediate.
     Data,
     /// Loads a scalar, or consecutive lanes, of this type. With a mask `b`, the other lanes are not
-    /// touched in memory, and get anything.
+    /// touched in memory, and get anything. An unsigned scalar is extended to all of its register.
     Load(Type),
     /// Stores `a` likewise. Lanes that are stored as 8 or 16 bits have zeros above those.
     Store(Type),

@@ -5,6 +5,7 @@ mod arm;
 mod coalesce;
 pub mod code;
 pub mod executable;
+mod fold_loads;
 mod lives;
 mod loops;
 mod moves;
@@ -51,6 +52,10 @@ pub trait Target {
     fn takes_immediate(&self, op: Op, kind: Kind, immediate: i64) -> bool;
     /// A bit for each input of an instruction that may be in the frame or the data, one at a time.
     fn takes_memory(&self, op: Op, kind: Kind) -> u8;
+    /// Whether an operation on `a` and `b` can read `b` at an address, as a `Load` of its kind would.
+    fn takes_address(&self, _op: Op, _kind: Kind) -> bool {
+        false
+    }
     /// The input of a `Fused` that its instruction overwrites, if there is no choice of that.
     fn fused_input(&self, _kind: Kind) -> Option<usize> {
         None
@@ -104,6 +109,7 @@ pub fn assemble(mut code: Code, target: &dyn Target) -> (Image, usize) {
     for mut part in std::mem::take(&mut code.parts) {
         coalesce::remove_dead(&mut part, &code);
         coalesce::remove_copies(&mut part, &code);
+        fold_loads::run(&mut part, &code, target);
         let mut lives = lives::Lives::of(&part, &code);
         if schedule::run(&mut part, &code, &lives, target.registers(Class::Vector)) {
             lives = lives::Lives::of(&part, &code);

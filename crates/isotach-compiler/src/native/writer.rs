@@ -97,6 +97,8 @@ pub struct Writer<'a> {
     /// Each result, and the number of the scope that has it.
     known: Table<Key, (Reg, u32)>,
     constants: Table<[u64; 3], Reg>,
+    /// Some variables, each with a copy of what it holds now.
+    copies: Vec<(Reg, Reg)>,
     has_mask_registers: bool,
 }
 
@@ -114,6 +116,7 @@ impl<'a> Writer<'a> {
             is_open: Vec::new(),
             known: Table::new(),
             constants: Table::new(),
+            copies: Vec::new(),
             has_mask_registers: target.registers(Class::Mask) > 0,
         };
         for _reserved in [Reg::NONE, Reg::FRAME] {
@@ -190,6 +193,7 @@ impl<'a> Writer<'a> {
     pub fn close(&mut self) {
         let mut scope = self.scopes.pop().expect("a stretch opens before it closes");
         self.is_open[scope.number as usize] = false;
+        self.copies.clear();
         match self.scopes.last_mut() {
             Some(outer) => outer.instructions.append(&mut scope.instructions),
             None => self.code.parts.push(scope.instructions),
@@ -257,6 +261,7 @@ impl<'a> Writer<'a> {
 
     /// Adds an instruction with neither inputs nor a result.
     pub fn mark(&mut self, op: Op) {
+        self.copies.clear();
         self.push(Instruction::new(op, Kind::WORD, Reg::NONE, Reg::NONE));
     }
 
@@ -272,12 +277,15 @@ impl<'a> Writer<'a> {
     pub fn compute(&mut self, result: Kind, mut instruction: Instruction) -> Reg {
         let key = Key(instruction);
         let hash = hash(&key);
+        let (made, scopes) = (self.made.as_slice(), self.scopes.as_slice());
+        // Rare code computes its own vectors, which the usual path may then do without.
+        let is_apart = result.is_vector() && scopes[scopes.len() - 1].is_cold;
         if let Some((register, scope)) = self.known.get(hash, &key)
             && self.is_open[scope as usize]
+            && (!is_apart || scopes[made[register.at()].depth as usize].is_cold)
         {
             return register;
         }
-        let (made, scopes) = (self.made.as_slice(), self.scopes.as_slice());
         let (mut needed, mut k) = (0, 0);
         while k < 4 {
             let depth = made[instruction.ins[k].at()].depth as usize;
@@ -295,7 +303,14 @@ impl<'a> Writer<'a> {
         instruction.out = self.register(result, Source::Computed, depth, Some(instruction));
         instruction.is_cold = is_cold;
         self.scopes[depth].instructions.push(instruction);
-        self.known.insert(hash, key, (instruction.out, number));
+        if !(is_apart
+            && self
+                .known
+                .get(hash, &key)
+                .is_some_and(|it| self.is_open[it.1 as usize]))
+        {
+            self.known.insert(hash, key, (instruction.out, number));
+        }
         instruction.out
     }
 
@@ -369,12 +384,19 @@ impl<'a> Writer<'a> {
     /// What a variable holds now.
     pub fn get(&mut self, variable: Reg) -> Reg {
         let kind = self.code.registers[variable.at()].kind;
-        self.perform(kind, Instruction::new(Op::Move, kind, variable, Reg::NONE))
+        if let Some(known) = (self.copies.iter().rev().take(16)).find(|it| it.0 == variable) {
+            return known.1;
+        }
+        let copy = self.perform(kind, Instruction::new(Op::Move, kind, variable, Reg::NONE));
+        (self.copies)
+            .extend((kind.is_vector() && kind.ty.is_integer()).then_some((variable, copy)));
+        copy
     }
 
     /// Writes to a variable.
     pub fn set(&mut self, variable: Reg, value: Reg) {
         let kind = self.code.registers[variable.at()].kind;
+        self.copies.retain(|it| it.0 != variable);
         self.push(Instruction {
             out: variable,
             ..Instruction::new(Op::Move, kind, value, Reg::NONE)

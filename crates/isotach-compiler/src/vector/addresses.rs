@@ -5,7 +5,7 @@ use super::serial::LaidOut;
 use super::{Emitter, FIRST_MEMORY};
 use crate::frame;
 use crate::ir::prim::{Compare, Type};
-use crate::ir::{Access, Memory, Origin, Place};
+use crate::ir::{Access, Expression, Memory, Operand, Origin, Place};
 use crate::native::code::{Instruction, Kind, Op, Reg};
 use crate::native::writer::Address;
 
@@ -21,6 +21,19 @@ pub struct Site {
     pub step: Reg,
     /// What else each lane adds, and its factor: 1, 2, 4 or 8. The step is then 0.
     pub offsets: Option<(Parts, u8)>,
+    /// Where those can be read one by one, if they are just what a buffer of indices holds.
+    list: Option<List>,
+}
+
+/// An unsigned number for each lane, in memory.
+#[derive(Clone, Copy)]
+pub struct List {
+    ty: Type,
+    /// The first lane's address, and the bytes from each lane's to the next's.
+    first: Address,
+    step: i64,
+    /// What each is to be multiplied by.
+    factor: u64,
 }
 
 /// Gives the address of one lane after another.
@@ -29,8 +42,8 @@ pub enum Cursor {
     Even(Address, i64),
     /// They are so many bytes apart, and twice so many. The address is that of the latest even lane.
     Stepping(Address, Reg, Reg),
-    /// The second address is that of a word for each lane: the first's index or, if that has no base, its base.
-    Listed(Address, Address),
+    /// The list has each lane's index for the address or, if that has no base, its base.
+    Listed(Address, List),
 }
 
 impl Emitter<'_> {
@@ -128,7 +141,7 @@ impl Emitter<'_> {
         for &(value, factor) in &element.terms {
             let bytes = factor.wrapping_mul(size);
             match self.values.get(value.id) {
-                Held::Varying(parts) => vectors.push((parts, bytes)),
+                Held::Varying(parts) => vectors.push((parts, bytes, value)),
                 Held::Uniform(scalar) => scalars.push((self.writer.depth(scalar), scalar, bytes)),
                 Held::Linear(first, more) => {
                     let more = self.writer.with_constant(Op::Mul, Kind::WORD, more, bytes);
@@ -158,6 +171,7 @@ impl Emitter<'_> {
                 address,
                 step,
                 offsets: None,
+                list: None,
             };
         }
 
@@ -178,18 +192,41 @@ impl Emitter<'_> {
                 Held::Linear(zero, step)
             },
         );
-        for (parts, bytes) in vectors {
+        for &(parts, bytes, _) in &vectors {
             let factor = self.writer.constant(kind, (bytes as i64 >> shift) as u64);
             sum = sum.map(|k, before| {
                 let term = self.writer.multiply(kind, parts.regs[k], factor);
                 self.writer.binary(Op::Add, kind, before, term)
             });
         }
+        let list = match vectors[..] {
+            [(_, bytes, index)] if step == zero => {
+                self.list_of(index.into(), (bytes as i64 >> shift) as u64)
+            }
+            _ => None,
+        };
         Site {
             address,
             step: zero,
             offsets: Some((sum, 1 << shift)),
+            list,
         }
+    }
+
+    /// Where an index has been loaded from, if its lanes are evenly spaced there and cannot have changed.
+    fn list_of(&mut self, index: Operand, factor: u64) -> Option<List> {
+        let loaded = self.widened_from(index).unwrap_or(index);
+        let Expression::Load(ty, place) = self.definitions.of(loaded)? else {
+            return None;
+        };
+        let is_fixed = self.program.memories[place.memory].access == Access::Read;
+        let step = self.shape(place.element).step().filter(|_| is_fixed)?;
+        Some(List {
+            ty,
+            first: self.locate(&place, ty).address,
+            step: step.wrapping_mul(place.size as u64) as i64,
+            factor,
+        })
     }
 
     /// Each lane's address, without the constant part.
@@ -239,13 +276,13 @@ impl Emitter<'_> {
                     twice,
                 );
             }
-            (None, Some((offsets, scale)), _) => (
-                offsets,
-                Address {
-                    scale,
-                    ..site.address
-                },
-            ),
+            (None, Some((offsets, scale)), _) => {
+                site.address.scale = scale;
+                match site.list {
+                    Some(list) => return Cursor::Listed(site.address, list),
+                    None => (offsets, site.address),
+                }
+            }
             (Some(active), ..) => {
                 let Address { base, offset, .. } = &mut site.address;
                 if !(0..SPARE_BYTES).contains(offset) {
@@ -279,7 +316,15 @@ impl Emitter<'_> {
             }
         };
         match self.lay_out(Type::U64, Held::Varying(listed)) {
-            LaidOut::At(list) => Cursor::Listed(address, list),
+            LaidOut::At(first) => Cursor::Listed(
+                address,
+                List {
+                    ty: Type::U64,
+                    first,
+                    step: 8,
+                    factor: 1,
+                },
+            ),
             LaidOut::Held(_) => unreachable!("it varies"),
         }
     }
@@ -302,7 +347,16 @@ impl Emitter<'_> {
                 *even
             }
             Cursor::Listed(address, list) => {
-                let word = self.writer.load(Kind::WORD, list.plus(8 * lane as i64));
+                let (entry, kind) = (
+                    list.first.plus(list.step.wrapping_mul(lane as i64)),
+                    Kind::scalar(list.ty),
+                );
+                let load =
+                    (self.writer).access(Op::Load(list.ty), kind, (Reg::NONE, Reg::NONE), entry);
+                let word = self.writer.perform(Kind::WORD, load);
+                let word = self
+                    .writer
+                    .with_constant(Op::Mul, Kind::WORD, word, list.factor);
                 match address.base {
                     Reg::NONE => Address {
                         base: word,

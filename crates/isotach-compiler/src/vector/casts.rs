@@ -1,12 +1,13 @@
 //! Rust's `as`, in whatever instructions a target has.
 
 use super::Emitter;
-use super::held::Parts;
+use super::held::{Held, Parts};
 use super::numbers::{Test, sign_bit};
 use crate::ir::fold::ones;
 use crate::ir::prim::{Compare, Type};
+use crate::ir::{Expression, Operand, Value};
 use crate::native::code::{Instruction, Kind, Op, Reg};
-use crate::native::writer::Writer;
+use crate::native::writer::{Stretch, Writer};
 
 const TWO_TO_31: f64 = (1u64 << 31) as f64;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
@@ -124,6 +125,8 @@ impl Writer<'_> {
             return self.saturate(source.with(Type::F64), to, double);
         } else if to.size() >= 4 && self.target.has(Op::Saturate(source.ty), target) {
             return self.unary(Op::Saturate(source.ty), target, a);
+        } else if to == Type::U64 && !self.target.has(Op::Convert(source.ty), target.signed()) {
+            return self.shift_fraction(source, a);
         }
         let mut lowest = zero;
         if to.is_signed() {
@@ -159,6 +162,33 @@ impl Writer<'_> {
             within,
             highest,
         )
+    }
+
+    /// Vectors of `f64` as `u64`. The count of the shift is too large, and leaves 0, for all that is not from 1 to 2⁶⁴.
+    fn shift_fraction(&mut self, source: Kind, a: Reg) -> Reg {
+        let (bits, top) = (source.unsigned(), self.float(source, TWO_TO_32 * TWO_TO_32));
+        let (exponent, highest) = (
+            self.with_constant(Op::Shr, bits, a, 52),
+            self.constant(bits, 1023 + 63),
+        );
+        let (fraction, count) = (
+            self.with_constant(Op::Shl, bits, a, 11),
+            self.binary(Op::Sub, bits, highest, exponent),
+        );
+        let digits = self.with_constant(Op::Or, bits, fraction, sign_bit(bits));
+        let (within, is_above) = (
+            self.binary(Op::Shr, bits, digits, count),
+            self.compare(Test(Compare::Le, source, top, a)),
+        );
+        self.binary(Op::Or, bits, within, is_above)
+    }
+
+    /// A float as it would be after a cast to an unsigned type and back.
+    fn whole_part(&mut self, kind: Kind, through: Type, a: Reg) -> Reg {
+        let [zero, top] = [0, ones(through)].map(|end| self.float(kind, end as f64));
+        let raised = self.extreme(Op::Max, kind, a, zero);
+        let clamped = self.extreme(Op::Min, kind, raised, top);
+        self.unary(Op::Trunc, kind, clamped)
     }
 
     /// A float that is in range, as an integer.
@@ -198,6 +228,68 @@ impl Writer<'_> {
 }
 
 impl Emitter<'_> {
+    /// The unsigned number of 32 bits or fewer that a wider one is a cast of.
+    pub(super) fn widened_from(&self, wide: Operand) -> Option<Operand> {
+        match self.definitions.of(wide)? {
+            Expression::Cast(_, a) if matches!(a.ty(), Type::U8 | Type::U16 | Type::U32) => Some(a),
+            _ => None,
+        }
+    }
+
+    /// The cast of `a` that defines a value, if it gains from knowing how `a` has come about.
+    pub(super) fn quick_cast(&mut self, value: Value, a: Operand) -> Option<Held> {
+        let (from, to, kind) = (a.ty(), value.ty, self.kind(value.ty));
+        let is_unsigned = from.is_integer() && !from.is_signed();
+        let converts = self
+            .writer
+            .target
+            .has(Op::Convert(Kind::scalar(from).ty), kind);
+        match (self.definitions.of(a)?, self.held(a)) {
+            (Expression::Load(..), held @ Held::Uniform(_)) if is_unsigned && to == Type::U64 => {
+                Some(held)
+            }
+            (Expression::Cast(_, x), held)
+                if is_unsigned && to.is_float() && x.ty() == to && !converts =>
+            {
+                Some(match held {
+                    Held::Varying(_) => Held::Varying(
+                        (self.vector(x)).map(|_, part| self.writer.whole_part(kind, from, part)),
+                    ),
+                    _ => {
+                        let scalar = self.scalar(x);
+                        Held::Uniform(self.writer.whole_part(Kind::scalar(to), from, scalar))
+                    }
+                })
+            }
+            (_, Held::Linear(first, step)) if to == Type::F32 && !converts => {
+                self.writer
+                    .bits(Kind::WORD, step)
+                    .filter(|&step| step < 1 << 16)?;
+                Some(Held::Varying(self.index_as_f32(a, first)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Converts a number that rises a little from lane to lane. It is usually small, and then 32 bits will do.
+    fn index_as_f32(&mut self, index: Operand, first: Reg) -> Parts {
+        let (held, small) = (self.held(index), self.writer.word(1 << 30));
+        let (narrow, result) = (
+            self.spread(self.kind(Type::I32), held),
+            self.variables(self.kind(Type::F32)),
+        );
+        let (quick, done) = (self.cast(Type::I32, Type::F32, narrow), self.writer.label());
+        self.set_all(result, quick);
+        (self.writer).branch_on(Test(Compare::Lt, Kind::WORD, first, small), true, done);
+        self.writer.open(Stretch::Cold);
+        let wide = self.vector(index);
+        let exact = self.cast(index.ty(), Type::F32, wide);
+        self.set_all(result, exact);
+        self.writer.mark(Op::Label(done));
+        self.writer.close();
+        self.get_all(result)
+    }
+
     /// Converts all the lanes.
     pub(super) fn cast(&mut self, from: Type, to: Type, parts: Parts) -> Parts {
         let (source, target) = (self.kind(from), self.kind(to));

@@ -13,6 +13,11 @@ impl Emitter<'_> {
     /// Writes a `Let`.
     pub(super) fn define(&mut self, value: Value, expression: &Expression) {
         self.definitions.note(value, expression);
+        if let Expression::Cast(_, a) = *expression
+            && let Some(held) = self.quick_cast(value, a)
+        {
+            return self.values.set(value.id, held);
+        }
         let held = match (*expression, self.shape(value.into())) {
             (Expression::Select(Operand::Constant(_, holds), a, b), _) => {
                 self.held(if holds != 0 { a } else { b })

@@ -103,8 +103,35 @@ impl Emitter<'_> {
         }
     }
 
-    /// The active lanes in which a condition does not hold.
+    /// For an index that is widened from 32 bits or fewer, compares only the highest in each lane's
+    /// place, and at that width. It gives up by itself if the limit is 0.
+    fn beyond_narrow(&mut self, index: Operand, limit: Operand) -> Option<Parts> {
+        let (narrow, kind) = (self.widened_from(index)?, self.kind(Type::U32));
+        let (limit, zero) = (self.scalar(limit), self.writer.word(0));
+        (self.writer).branch_on(
+            Test(Compare::Eq, Kind::WORD, limit, zero),
+            true,
+            Label::GIVE_UP,
+        );
+        let (last, most) = (
+            self.writer.with_constant(Op::Sub, Kind::WORD, limit, 1),
+            self.writer.word(u32::MAX.into()),
+        );
+        let last = self.writer.extreme(Op::Min, Kind::WORD, last, most);
+        let (last, parts) = (self.splat(kind, last), self.vector(narrow));
+        let highest = self.fold(Op::Max, kind, parts);
+        Some(highest.map(|_, part| self.writer.compare(Test(Compare::Lt, kind, last, part))))
+    }
+
+    /// Masks of which some lane is set just if a condition does not hold in some active lane.
     fn failing(&mut self, holds: Operand) -> Parts {
+        if let Some(Expression::Compare(Compare::Lt, index, limit)) = self.definitions.of(holds)
+            && (index.ty(), self.shape(limit)) == (Type::U64, Shape::Uniform)
+            && self.active.is_none()
+            && let Some(beyond) = self.beyond_narrow(index, limit)
+        {
+            return beyond;
+        }
         // With mask registers, the opposite comparison takes one instruction and its negation two.
         if let Some(Expression::Compare(Compare::Lt, index, limit)) = self.definitions.of(holds)
             && index.ty().is_integer()
@@ -117,7 +144,10 @@ impl Emitter<'_> {
                 masks
             };
         }
-        let masks = self.native_masks(holds);
+        let mut masks = self.native_masks(holds);
+        if self.active.is_none() {
+            masks = self.fold(Op::And, self.mask_kind(masks.is_wide), masks);
+        }
         self.active_without(masks)
     }
 

@@ -147,6 +147,16 @@ impl Emitter<'_> {
         }
     }
 
+    /// One register from all those of a number, lane by lane.
+    pub(super) fn fold(&mut self, op: Op, kind: Kind, mut parts: Parts) -> Parts {
+        while parts.count > 1 {
+            parts = Parts::build(parts.count / 2, parts.is_wide, |k| {
+                (self.writer).binary(op, kind, parts.regs[2 * k], parts.regs[2 * k + 1])
+            });
+        }
+        parts
+    }
+
     /// Cuts registers of a kind into halves, unless they have just so many lanes.
     pub(super) fn split(&mut self, parts: Parts, kind: Kind, lanes: usize) -> Parts {
         if kind.lanes() == lanes {

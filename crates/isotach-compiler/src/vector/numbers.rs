@@ -207,8 +207,19 @@ impl Writer<'_> {
 
     /// `if condition { a } else { b }`, where a vector's condition is a mask of its own width.
     pub fn select(&mut self, kind: Kind, condition: Reg, a: Reg, b: Reg) -> Reg {
+        let counts = |it: Instruction| {
+            (it.op, it.kind, it.ins[0]) == (Op::Add, kind, b)
+                && self.bits(kind, it.ins[1]) == Some(1)
+        };
         if a == b {
             a
+        } else if kind.is_vector()
+            && kind.ty.is_integer()
+            && !self.has_mask_registers()
+            && self.definition(a).is_some_and(counts)
+        {
+            // A mask's lanes are -1 and 0.
+            self.binary(Op::Sub, kind, b, condition)
         } else if kind.is_vector() {
             self.compute(
                 kind,

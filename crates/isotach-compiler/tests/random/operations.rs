@@ -152,6 +152,22 @@ fn each_operation_on_one_number() {
 }
 
 #[test]
+fn a_float_goes_through_each_integer_type_and_back() {
+    for ty in [Type::F32, Type::F64] {
+        let ends = [8, 16, 32, 52, 64].map(|bit| float(ty, 2f64.powi(bit)));
+        let near = ends.into_iter().flat_map(|end| [end - 1, end, end + 1]);
+        let pairs = Vec::from_iter(edges(ty).into_iter().chain(near).map(|bits| [bits, 0]));
+        for &through in Type::ALL.iter().filter(|it| it.is_integer()) {
+            test(
+                ty,
+                &pairs,
+                &[(through, "cast v1".into()), (ty, "cast v3".into())],
+            );
+        }
+    }
+}
+
+#[test]
 fn each_operation_on_two_numbers() {
     for &ty in &Type::ALL[1..] {
         let (mut values, mut expressions) = (edges(ty), binaries(ty, "v1", "v2"));

@@ -96,6 +96,77 @@ item(v0: u64) with l0: u64
 }
 
 #[test]
+fn an_index_of_any_size_becomes_an_f32() {
+    for first in
+        [0, 1 << 24, 1 << 30, 1 << 31, 1 << 40, 1 << 63].map(|end: u64| end.wrapping_sub(100))
+    {
+        test(
+            200,
+            &format!(
+                "item(v0: u64)
+  v1: u64 = add v0, {first}
+  v2: i64 = cast v1
+  v3: f32 = cast v1
+  v4: f32 = cast v2
+  m0[v0 * 8 + 0]: f32 = v3
+  m0[v0 * 8 + 4]: f32 = v4"
+            ),
+        );
+    }
+}
+
+#[test]
+fn a_narrow_index_is_checked_against_a_limit_of_any_size() {
+    for limit in [
+        0,
+        1,
+        99,
+        100,
+        u64::from(u32::MAX),
+        1 << 32,
+        (1 << 32) + 5,
+        u64::MAX,
+    ] {
+        for first in [0, u32::MAX - 99] {
+            test(
+                100,
+                &format!(
+                    "item(v0: u64)
+  v1: u32 = cast v0
+  v2: u32 = add v1, {first}_u32
+  v3: u64 = cast v2
+  v4: bool = lt v3, {limit}
+  check v4 or index \"x\", v3, {limit}
+  m0[v0 * 8 + 0]: u64 = v3"
+                ),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_sum_of_negative_zeros_is_negative() {
+    for count in [32, 128, 160, 1500] {
+        test(
+            2,
+            &format!(
+                "f0 identity()
+  give 0.0_f64
+f1 join(v0: f64, v1: f64)
+  v2: f64 = add v0, v1
+  give v2
+item(v0: u64)
+  v4: f64 = team reduce (f64 at 0) of 8 bytes from f0 by f1, for v1: u64 below {count}
+    v2: f64 = cast v1
+    v3: f64 = mul v2, -0.0_f64
+    give v3
+  m0[v0 * 8 + 0]: f64 = v4"
+            ),
+        );
+    }
+}
+
+#[test]
 fn a_counter_wraps_round_below_an_inclusive_end() {
     test(
         9,

@@ -46,15 +46,24 @@ impl Scalar {
         }
     }
 
-    /// Stops with a fault. The executor's address does not escape, so its fields can stay in registers.
+    /// Stops with a fault. Neither the executor's address nor the cause's escapes, so they can stay in
+    /// registers, and a check that holds stores nothing.
     #[inline(always)]
     fn fail(&mut self, site: &'static Site, cause: Cause, numbers: &[usize]) -> Stop {
         #[cold]
-        fn fault(site: &'static Site, cause: Cause, numbers: &[usize]) -> Fault {
-            Fault::new(site, cause, numbers.iter().map(|&number| number as u64))
+        #[inline(never)]
+        fn fault(site: &'static Site, numbers: &[usize]) -> Fault {
+            Fault::new(
+                site,
+                Cause::Assertion,
+                numbers.iter().map(|&number| number as u64),
+            )
         }
 
-        self.fault = Some(fault(site, cause, numbers));
+        self.fault = Some(Fault {
+            cause,
+            ..fault(site, numbers)
+        });
         Stop
     }
 

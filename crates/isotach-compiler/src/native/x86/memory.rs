@@ -7,7 +7,8 @@ use crate::ir::prim::{Rmw, Type};
 use crate::native::code::{Class, Op};
 use crate::native::{Location, Placed};
 
-fn address(instruction: &Placed) -> Operand {
+/// Where an instruction reaches memory.
+pub fn address(instruction: &Placed) -> Operand {
     let Placed {
         ins: [_, _, base, index],
         immediate,

@@ -117,6 +117,17 @@ impl Target for X86 {
         }
     }
 
+    fn takes_address(&self, op: Op, kind: Kind) -> bool {
+        let is_whole = kind.bytes >= 16 && !kind.is_mask;
+        match op {
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max => {
+                is_whole || kind.bytes == 0 && kind.ty.is_float()
+            }
+            Op::And | Op::Or | Op::Xor => is_whole,
+            _ => false,
+        }
+    }
+
     fn masks_are_cheap(&self) -> bool {
         self.has_avx512
     }

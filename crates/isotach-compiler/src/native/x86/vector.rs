@@ -3,6 +3,7 @@
 use super::encoder::{Extras, Operand};
 use super::forms::*;
 use super::general::NOT_EQUAL;
+use super::memory::address;
 use super::{Writer, number, operand};
 use crate::ir::prim::{Compare, Type};
 use crate::native::code::{Class, Kind, Op};
@@ -189,6 +190,10 @@ impl Writer {
                 Extras::NONE,
             ),
             Op::AndNot => (binary_form(op, kind), number(b), a, Extras::NONE),
+            _ if b == Location::None => {
+                let (form, last) = (binary_form(op, kind), address(instruction));
+                return (self.encoder).vector(form, length, to, number(a), last, Extras::NONE);
+            }
             _ => (binary_form(op, kind), number(a), b, Extras::NONE),
         };
         self.encoder
