@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::sheet;
 use crate::lang::body::{Body, Items};
 use crate::lang::fault::Flow;
+use crate::lang::leaves::blank;
 use crate::lang::range::{ItemSet, RangeKind};
 use crate::lang::scalar::Scalar;
 use crate::lang::team::Arena;
@@ -89,7 +90,8 @@ impl<K: Body> Items<Scalar, K::Out> for Driver<'_, K> {
                 index[last] = first[last] + column;
                 let mut cx = Scalar::new(arguments, Arena::new(scratch));
                 // SAFETY: a span holds only positions of its launch.
-                let done = match unsafe { self.1.run(&index.__lift(), &mut cx, &item) } {
+                let found = unsafe { self.1.find(index.__lift()) };
+                let done = match found.map_or_else(|| Ok(blank()), |found| item(&found, &mut cx)) {
                     Ok(value) if const { K::REDUCES } => {
                         // SAFETY: the sink is valid for each of the span's positions.
                         unsafe { sheet::deposit::<K::Out, K::Reducer>(sink, value, &mut cx) }

@@ -17,6 +17,8 @@ use super::exec::{Exec, Place, READ_ONLY};
 use super::fault::Flow;
 use super::leaves::blank;
 use super::prim::{ADD, AND, DIV, EQ, LT, MIN, MUL, Prim, SHR, SUB};
+use super::scalar::Scalar;
+use super::team::Arena;
 use super::value::{Element, V};
 
 /// How a launch's positions give its items.
@@ -93,6 +95,26 @@ unsafe fn load<E: Exec, P: Prim>(memory: &Size<E>, element: &Size<E>, cx: &mut E
     // SAFETY: the element exists, and nothing writes it.
     let number = unsafe { cx.load::<READ_ONLY, P>(&place) };
     cx.cast::<P, usize>(&number)
+}
+
+impl ItemSet<Scalar> {
+    /// The item at a position, if there is one. It shares nothing with the item's own executor,
+    /// which can then stay in registers.
+    ///
+    /// # Safety
+    ///
+    /// The position is one of the launch's.
+    #[inline(always)]
+    pub(crate) unsafe fn find(&self, position: Index<Scalar>) -> Option<Index<Scalar>> {
+        if self.kind == RangeKind::Dense {
+            return Some(position);
+        }
+        // Only the copy needs an address.
+        let (copy, mut cx) = (position, Scalar::new(std::ptr::null(), Arena::NONE));
+        // SAFETY: the position is one of the launch's.
+        let (item, exists) = unsafe { self.item_at(&copy, &mut cx) };
+        exists.unwrap_or(true).then_some(item)
+    }
 }
 
 impl<E: Exec> ItemSet<E> {
@@ -189,7 +211,7 @@ impl<E: Exec> ItemSet<E> {
         cx.logic::<AND>(&is_item, &has_colour)
     }
 
-    /// Runs the item at a position, if it has one.
+    /// Traces the item at a position, if it has one.
     ///
     /// # Safety
     ///
@@ -223,11 +245,7 @@ impl<E: Exec> ItemSet<E> {
     /// # Safety
     ///
     /// The position is one of the launch's.
-    pub(crate) unsafe fn item_at(
-        &self,
-        position: &Index<E>,
-        cx: &mut E,
-    ) -> (Index<E>, Option<E::Bool>) {
+    unsafe fn item_at(&self, position: &Index<E>, cx: &mut E) -> (Index<E>, Option<E::Bool>) {
         let (mut item, last) = (*position, self.rank - 1);
         let [one, two] = [1usize, 2].map(E::constant);
         let mut exists = None;

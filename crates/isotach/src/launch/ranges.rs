@@ -64,11 +64,11 @@ pub unsafe fn item_at(
         RangeKind::EvenColour | RangeKind::OddColour | RangeKind::FlatColour => {
             let mut cx = Scalar::new(arguments, Arena::NONE);
             // SAFETY: the block starts with a colour's words, which are all that is read.
-            let (item, _) = unsafe {
+            let item = unsafe {
                 let set = ItemSet::unpack(kernel.range, kernel.rank, false, &mut cx);
-                set.item_at(&position.__lift(), &mut cx)
+                set.find(position.__lift())
             };
-            Ok(item.__rep.map(|index| index.__rep))
+            Ok(item.map_or(position, |item| item.__rep.map(|index| index.__rep)))
         }
     }
 }
