@@ -25,9 +25,17 @@ pub fn join(builder: &mut Builder, region: &mut Region, reducer: &Reducer) {
             let offset = b.mul(pair, step);
             let (into, from) = (b.add(into, offset), b.add(from, offset));
             b.count((zero, count), ACCUMULATORS as u64, false, |b, done| {
-                let (from, rest) = (b.add(from, done), b.sub(count, done));
-                let filled = b.min(rest, Operand::size(ACCUMULATORS));
-                left.absorb(b, into, (right, from), filled, true);
+                let (from, rest, row) = (
+                    b.add(from, done),
+                    b.sub(count, done),
+                    Operand::size(ACCUMULATORS),
+                );
+                let is_full = b.le(row, rest);
+                b.branch(
+                    is_full,
+                    |b| left.absorb(b, into, (right, from), row, true),
+                    |b| left.absorb(b, into, (right, from), rest, false),
+                );
             });
         });
     });

@@ -339,6 +339,14 @@ impl Pass {
             );
         }
 
+        if let (Some(length), None) = (length, &turns.sink)
+            && length.is_multiple_of(whole)
+            && length < ALIGNED_FROM * ragged
+        {
+            let group = |b: &mut Builder, first| turns.group(b, first, whole, Operand::size(whole));
+            return b.count((from, to), whole as u64, false, group);
+        }
+
         // Whole groups start where `turn + phase` is a multiple of the alignment.
         let (zero, size) = (Operand::size(0), Operand::size);
         let (phase, below_alignment) = match &turns.sink {

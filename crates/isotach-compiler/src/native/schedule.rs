@@ -3,7 +3,7 @@
 //! The vectoriser writes each operation for all its registers before the next, which hides
 //! latency. That order is kept as far as the registers allow. Working back from the end, whenever
 //! too many values are live, the instruction that leaves the fewest goes next, so that loads sink
-//! to their uses and one chain is finished before another begins.
+//! to their uses.
 
 use super::code::{Class, Code, Instruction, Reg, Source};
 use super::lives::Lives;
@@ -38,6 +38,15 @@ pub fn run(part: &mut [Instruction], code: &Code, lives: &Lives, registers: usiz
     has_changed
 }
 
+/// Which of the instructions that leave equally few values live goes next.
+#[derive(Clone, Copy)]
+enum Tie {
+    /// The last as they were written. That overlaps more work, and reads memory upwards, as prefetchers expect.
+    Place,
+    /// The latest to become ready, which finishes one chain before another begins.
+    Chain,
+}
+
 struct Scheduler<'a> {
     code: &'a Code,
     lives: &'a Lives,
@@ -62,7 +71,8 @@ impl Scheduler<'_> {
     /// `before` is the position before the stretch.
     fn is_crowded(&self, stretch: &[Instruction], before: u32) -> bool {
         let (mut deaths, mut live) = (vec![0; stretch.len() + 1], 0);
-        let mut carried = Vec::new();
+        // A variable that comes into the stretch and changes there needs its register throughout.
+        let (mut carried, mut most) = (Vec::new(), 0);
         for (at, &Instruction { out, .. }) in stretch.iter().enumerate() {
             live -= deaths[at];
             if !self.counts(out, before) {
@@ -73,7 +83,8 @@ impl Scheduler<'_> {
             } else if !carried.contains(&out) {
                 carried.push(out);
             }
-            if live + carried.len() > self.limit {
+            most = most.max(live);
+            if most + carried.len() > self.limit {
                 return true;
             }
         }
@@ -144,13 +155,38 @@ impl Scheduler<'_> {
         self.writers.resize(count, 0);
         self.readers.resize(count, Vec::new());
         let dependencies = self.dependencies(stretch);
+        let mut best = self.order(stretch, before, &dependencies, Tie::Place);
+        if best.1 > 0 {
+            let other = self.order(stretch, before, &dependencies, Tie::Chain);
+            // Where both spill, the chains mostly spill less often, unless they need far more room.
+            if other.1 < 2 * best.1 {
+                best = other;
+            }
+        }
+        for (place, instruction) in stretch.iter_mut().rev().zip(best.0) {
+            for register in instruction.ins.into_iter().chain([instruction.out]) {
+                self.writers[register.at()] = 0;
+                self.readers[register.at()].clear();
+            }
+            *place = instruction;
+        }
+    }
+
+    /// The instructions from the last to the first, and the most values that lack a register at once.
+    fn order(
+        &mut self,
+        stretch: &[Instruction],
+        before: u32,
+        dependencies: &[Vec<u32>],
+        tie: Tie,
+    ) -> (Vec<Instruction>, i32) {
         let mut waiting = vec![0u32; stretch.len()];
         dependencies
             .iter()
             .flatten()
             .for_each(|&earlier| waiting[earlier as usize] += 1);
         let (after, mut live) = (before + stretch.len() as u32, 0);
-        for &Instruction { out, .. } in &*stretch {
+        for &Instruction { out, .. } in stretch {
             if self.counts(out, before)
                 && self.lives.ends[out.at()] > after
                 && !self.is_live[out.at()]
@@ -162,17 +198,19 @@ impl Scheduler<'_> {
         let mut ready: Vec<u32> = (0..stretch.len() as u32)
             .filter(|&at| waiting[at as usize] == 0)
             .collect();
-        let mut order = Vec::with_capacity(stretch.len());
+        let (mut order, mut excess) = (Vec::with_capacity(stretch.len()), 0);
         while !ready.is_empty() {
             let candidates = ready.len().saturating_sub(WINDOW)..ready.len();
-            let best = if live < self.limit as i32 {
-                candidates.max_by_key(|&k| ready[k])
-            } else {
-                candidates.max_by_key(|&k| -self.growth(&stretch[ready[k] as usize], before))
+            let growth = |k: usize| self.growth(&stretch[ready[k] as usize], before);
+            let best = match tie {
+                _ if live < self.limit as i32 => candidates.max_by_key(|&k| ready[k]),
+                Tie::Place => candidates.max_by_key(|&k| (-growth(k), ready[k])),
+                Tie::Chain => candidates.max_by_key(|&k| -growth(k)),
             };
             let at = ready.remove(best.unwrap_or(0)) as usize;
             let instruction = stretch[at];
             live += self.growth(&instruction, before);
+            excess = excess.max(live - (self.limit + SPARE) as i32);
             self.is_live[instruction.out.at()] = false;
             for register in instruction.ins {
                 self.is_live[register.at()] = self.counts(register, before);
@@ -185,12 +223,9 @@ impl Scheduler<'_> {
             }
             order.push(instruction);
         }
-        for (place, instruction) in stretch.iter_mut().rev().zip(order) {
-            for register in instruction.ins.into_iter().chain([instruction.out]) {
-                (self.is_live[register.at()], self.writers[register.at()]) = (false, 0);
-                self.readers[register.at()].clear();
-            }
-            *place = instruction;
+        for register in stretch.iter().flat_map(|instruction| instruction.ins) {
+            self.is_live[register.at()] = false;
         }
+        (order, excess)
     }
 }
