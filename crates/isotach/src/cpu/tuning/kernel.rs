@@ -15,6 +15,8 @@ const PAYBACK: f32 = 50.0;
 const SHORTEST: f32 = 2000.0;
 /// Atomics are not most of an item that takes so many nanoseconds.
 const HEAVY: f32 = 200.0;
+/// The logarithm of a ratio of times on pieces that whole launches may still reverse.
+const CLOSE: f32 = 0.4;
 
 /// The choices for a [`Class`](super::Class).
 #[derive(Default)]
@@ -116,7 +118,14 @@ impl KernelTuning {
         let (holder, is_light) = (self.race.best(), self.cost.is_some_and(|it| it < HEAVY));
         let offers = self.menu.offers.iter().filter(|offer| offer.0 == rules);
         let hopeful = offers.filter(|it| is_light || (it.1, it.2) != (Parameter::Alone, 1));
-        (self.race).start(rules, hopeful.map(|it| holder.with(it.1, it.2)));
+        // A piece is too small to show all that lanes gain, as by sharing loads among rows. So
+        // the first guess at a form has another try on whole launches, unless it was far behind.
+        let (race, guess) = (&self.race, self.menu.first.form());
+        let place = race.candidates.iter().position(|it| it.form() == guess);
+        let is_close = |(a, b)| rules == Rules::Launches && race.ratio(a, b).0 < CLOSE;
+        let again = (place.zip(race.winner()).is_some_and(is_close)).then_some(guess as u32);
+        let changes = (hopeful.map(|it| (it.1, it.2))).chain(again.map(|it| (Parameter::Form, it)));
+        (self.race).start(rules, changes.map(|it| holder.with(it.0, it.1)));
         if rules == Rules::Pieces && self.race.candidates.len() == 1 {
             self.begin(Rules::Launches);
         }
@@ -218,15 +227,14 @@ mod tests {
     }
 
     #[test]
-    fn streaming_is_tried_in_lanes_even_if_scalar_code_wins_on_pieces() {
-        for (streams, best) in [(true, Lanes), (false, Scalar)] {
-            let mut tuning = tuning(true, None);
+    fn lanes_are_tried_on_whole_launches_even_if_scalar_code_wins_on_pieces() {
+        for (transposes, best) in [(true, Lanes), (true, Scalar), (false, Lanes)] {
+            let mut tuning = tuning(transposes, None);
             launch(&mut tuning, |shape| shape.form() == Scalar);
             assert_eq!(tuning.race.best().form(), Scalar);
-            assert_eq!(
-                settle(&mut tuning, |it| it.has(Streaming) == streams).form(),
-                best
-            );
+            let is_fast =
+                |it: Shape| it.form() == best && it.has(Streaming) == (transposes && best == Lanes);
+            assert_eq!(settle(&mut tuning, is_fast).form(), best);
         }
     }
 
