@@ -3,15 +3,15 @@
 //! Whole groups run with no mask. What is left of a row, and the turns before an aligned one, run in
 //! groups of one register, masked if need be. This also writes out how values reach a reduction's accumulators.
 
+use super::alignment;
 use super::sheet::Sheet;
 use super::width::{Widths, choose};
-use crate::analysis::affine::Definitions;
 use crate::analysis::effects::Effects;
 use crate::analysis::shapes::Shapes;
 use crate::ir::visit::{self, any, join_can_fail};
 use crate::ir::{
-    ACCUMULATORS, BLOCK, Block, Builder, Cloner, Expression, Operand, Origin, Reducer, Region,
-    Statement, Value,
+    ACCUMULATORS, BLOCK, Block, Builder, Cloner, Expression, Operand, Reducer, Region, Statement,
+    Value,
 };
 use crate::options::{Isa, Options};
 
@@ -26,6 +26,7 @@ pub fn run(builder: &mut Builder, region: &mut Region, options: &Options) {
         effects: Effects::of(&region.body, &builder.program.memories),
         declared: vec![false; builder.locals().len()],
         isa: options.isa,
+        streams: options.streams,
     };
     pass.block(builder, &mut region.body);
 }
@@ -35,6 +36,7 @@ struct Pass {
     /// By number, whether a local has been set before the present statement.
     declared: Vec<bool>,
     isa: Isa,
+    streams: bool,
 }
 
 /// What an `Accumulate` says.
@@ -204,34 +206,6 @@ impl Turns<'_> {
             body,
         });
     }
-
-    /// What to add to a turn so that the sum counts elements from an aligned address, for the
-    /// first store that goes along its memory with the turns.
-    fn store_phase(&self, b: &mut Builder) -> Option<Operand> {
-        let (mut definitions, mut inside) = (Definitions::new(), Vec::new());
-        for statement in &self.body {
-            match *statement {
-                Statement::Let(value, expression) => definitions.note(value, &expression),
-                Statement::Store(place, value)
-                    if place.size == value.ty().size() && place.size >= 4 =>
-                {
-                    let mut element = definitions.affine(place.element);
-                    if let Origin::Buffer(word) = b.program.memories[place.memory].origin
-                        && element.remove(self.counter) == 1
-                        && element.terms.iter().all(|term| !inside.contains(&term.0))
-                    {
-                        let address = b.compute(Expression::Word(word));
-                        let first = b.shr(address, Operand::size(place.size.ilog2() as usize));
-                        let offset = b.sum(&element);
-                        return Some(b.add(first, offset));
-                    }
-                }
-                _ => {}
-            }
-            inside.extend(statement.defined());
-        }
-        None
-    }
 }
 
 impl Pass {
@@ -351,8 +325,7 @@ impl Pass {
         let (zero, size) = (Operand::size(0), Operand::size);
         let (phase, below_alignment) = match &turns.sink {
             Some(sink) => (sink.shift, size(whole - 1)),
-            None => match turns
-                .store_phase(b)
+            None => match alignment::phase(b, &turns.body, counter, self.streams)
                 .filter(|_| ragged < whole || !any(&turns.body, &Statement::is_loop))
             {
                 Some(phase) => {

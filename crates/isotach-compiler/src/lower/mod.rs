@@ -2,6 +2,7 @@
 //!
 //! [`crate::pipeline`] lists them in order.
 
+mod alignment;
 pub mod arrays;
 pub mod copies;
 pub mod guards;
