@@ -168,7 +168,11 @@ impl Turns<'_> {
             let neutral = sheet.neutral(b).filter(|_| !is_brief);
             let blank =
                 || Vec::from_iter(sink.values.iter().map(|it| Operand::Constant(it.ty(), 0)));
-            let initial = neutral.clone().unwrap_or_else(blank);
+            let is_first = neutral.is_none() && joins.bits() == Some(0);
+            let initial = match is_first {
+                true => self.turn(b, from, lane),
+                false => neutral.clone().unwrap_or_else(blank),
+            };
             let held = Vec::from_iter(initial.into_iter().map(|value| b.variable(value)));
             let get = |b: &mut Builder| held.iter().map(|&local| b.get(local)).collect::<Vec<_>>();
             let set = |b: &mut Builder, values: &[Operand]| {
@@ -184,10 +188,12 @@ impl Turns<'_> {
                 b.when(joins, resume);
                 from
             } else {
-                b.branch(joins, resume, |b| {
-                    let values = self.turn(b, from, lane);
-                    set(b, &values);
-                });
+                if !is_first {
+                    b.branch(joins, resume, |b| {
+                        let values = self.turn(b, from, lane);
+                        set(b, &values);
+                    });
+                }
                 let second = b.add(from, Operand::size(ACCUMULATORS));
                 b.select(joins, from, second)
             };
