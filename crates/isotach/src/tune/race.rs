@@ -44,7 +44,7 @@ pub struct Race<T> {
     pub is_running: bool,
     /// Every turn so far: its candidate, and its nanoseconds for a unit of work.
     pub turns: Vec<(usize, f32)>,
-    /// The nanoseconds of all its launches, since it was first run.
+    /// About the nanoseconds that it has taken, since it was first run.
     pub spent: f32,
     /// The nanoseconds of work that are to pass before it is run again.
     pub rest: f32,
@@ -166,7 +166,7 @@ impl<T: Copy + Default + PartialEq> Race<T> {
         self.turns.push((self.field[place].0, time));
         // Each look is another chance for noise to win, so they grow rarer.
         let rounds = self.rounds();
-        if rounds > before.max(1) && rounds.is_multiple_of(1 + rounds / 8) {
+        if rounds > before.max(1) && rounds.is_multiple_of((1 + rounds / 16).next_power_of_two()) {
             self.judge(false);
         }
         // Each round has a new order, since a fixed one could fall in step with a program's own loop.
@@ -310,6 +310,14 @@ mod tests {
         let race = simulate(&[1.0, 9.0, 1.3, 0.7, 1.0], 0.01, 1);
         assert_eq!((race.best(), race.times(1).count()), (3, 2));
         assert!(race.turns.len() <= 30 && (race.typical(3).unwrap() - 7e8).abs() < 2e7);
+    }
+
+    #[test]
+    fn a_close_race_is_still_judged_after_many_rounds() {
+        let race = play(Thorough, 2, |k, turn| {
+            1e9 * [1.0, [0.77, 1.3][turn / 2 % 2]][k]
+        });
+        assert!((100..600).contains(&race.rounds()), "{}", race.rounds());
     }
 
     #[test]

@@ -32,14 +32,14 @@ impl Row {
 /// Gives a new race the turns that earlier processes have had.
 pub fn resume(table: &Path, row: &Row, race: &mut Race<Shape>) {
     let (name, lines) = (name(row, race), progress(&isotach_files::resolve(table)));
-    let times = lines.iter().find_map(|line| line.strip_prefix(&name));
-    for time in times
-        .unwrap_or_default()
-        .split_whitespace()
-        .map_while(|it| it.parse().ok())
-    {
-        race.report(None, time);
+    if let Some(line) = lines.iter().find(|line| line.starts_with(&name)) {
+        times(line).for_each(|time| race.report(None, time));
     }
+}
+
+/// A line's times, as far as they can be read.
+fn times(line: &str) -> impl Iterator<Item = f32> {
+    (line.split(' ').skip(1)).map_while(|word| word.parse().ok())
 }
 
 /// Merges rows, and the turns of those that are unfinished, into what the files hold now.
@@ -56,7 +56,7 @@ pub fn save(path: &Path, outcomes: Vec<Outcome>, wait: Duration) -> io::Result<(
         let ours = (race.turns.iter()).fold(name.clone(), |line, it| format!("{line}{:e} ", it.1));
         // Another process may have finished the same race, or have come further with it.
         let theirs = lines.extract_if(.., |line| line.starts_with(&name));
-        let longest = theirs.chain([ours]).max_by_key(String::len);
+        let longest = theirs.chain([ours]).max_by_key(|line| times(line).count());
         lines.extend(longest.filter(|_| table.put(row).is_unfinished()));
     }
     let after = within_limit(table.bytes())?;

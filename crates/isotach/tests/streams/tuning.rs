@@ -313,6 +313,10 @@ fn a_program_with_one_launch_runs_it_once_and_is_tuned_over_its_runs() {
         (rows(&table, "unfinished").len(), files_beside(&table).len()),
         (1, 1)
     );
+    // What is spoiled among the timings must not hold the race up.
+    let progress = table.with_added_extension("progress");
+    let spoiled = fs::read_to_string(&progress).unwrap() + &"x ".repeat(10_000);
+    fs::write(&progress, spoiled).unwrap();
     let runs = (1..=1200).find(|_| run().is_empty() && rows(&table, "tuned").len() == 1);
     assert!(runs >= Some(4), "{runs:?}");
     assert_eq!(files_beside(&table), [] as [PathBuf; 0]);

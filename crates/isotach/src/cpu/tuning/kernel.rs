@@ -88,6 +88,7 @@ impl KernelTuning {
         let (turns, race) = (self.race.turns.len(), &mut self.race);
         match race.rules {
             Rules::Pieces => {
+                race.spent += others;
                 (pieces.iter()).for_each(|it| race.report(Some(it.candidate), it.cost))
             }
             _ => race.report_launch(others, items as f32, true),
@@ -100,10 +101,11 @@ impl KernelTuning {
             self.cost = race.winner().and_then(|it| race.times(it).reduce(f32::min));
         }
         let is_paid = self.until_late.is_some_and(|left| left <= 0.0);
+        let is_long = self.cost >= Some(SHORTEST / items as f32);
         match race.rules {
             _ if race.is_running => {}
             Rules::Pieces => self.begin(Rules::Launches),
-            Rules::Launches if is_paid && others >= SHORTEST => self.begin(Rules::Late),
+            Rules::Launches if is_paid && is_long => self.begin(Rules::Late),
             rules => {
                 race.begin_rest();
                 self.until_late = (rules == Rules::Late)
