@@ -57,8 +57,10 @@ impl Arena {
 
 #[cfg(unix)]
 fn forbid(pages: &mut [u8]) {
+    // Bochs faults on lanes that a masked load leaves out, which a processor does not.
+    let access = std::env::var_os("IN_BOCHS").map_or(libc::PROT_NONE, |_| libc::PROT_READ);
     // SAFETY: these are whole pages of an arena's own mapping, which no buffer includes.
-    let status = unsafe { libc::mprotect(pages.as_mut_ptr().cast(), pages.len(), libc::PROT_NONE) };
+    let status = unsafe { libc::mprotect(pages.as_mut_ptr().cast(), pages.len(), access) };
     assert_eq!(status, 0, "{}", std::io::Error::last_os_error());
 }
 
