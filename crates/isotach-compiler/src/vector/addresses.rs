@@ -5,7 +5,7 @@ use super::serial::LaidOut;
 use super::{Emitter, FIRST_MEMORY};
 use crate::frame;
 use crate::ir::prim::{Compare, Type};
-use crate::ir::{Access, Expression, Memory, Operand, Origin, Place};
+use crate::ir::{Access, Memory, Operand, Origin, Place};
 use crate::native::code::{Instruction, Kind, Op, Reg};
 use crate::native::writer::Address;
 
@@ -21,17 +21,16 @@ pub struct Site {
     pub step: Reg,
     /// What else each lane adds, and its factor: 1, 2, 4 or 8. The step is then 0.
     pub offsets: Option<(Parts, u8)>,
-    /// Where those can be read one by one, if they are just what a buffer of indices holds.
-    list: Option<List>,
+    /// If those are a multiple of one number of 32 bits or fewer, that number and its factor.
+    narrow: Option<(Operand, u64)>,
 }
 
-/// An unsigned number for each lane, in memory.
+/// An unsigned number for each lane, side by side in the frame. An index is never read from its own
+/// buffer again once it has been checked, since a thread in another language may have changed it there.
 #[derive(Clone, Copy)]
 pub struct List {
     ty: Type,
-    /// The first lane's address, and the bytes from each lane's to the next's.
     first: Address,
-    step: i64,
     /// What each is to be multiplied by.
     factor: u64,
 }
@@ -171,7 +170,7 @@ impl Emitter<'_> {
                 address,
                 step,
                 offsets: None,
-                list: None,
+                narrow: None,
             };
         }
 
@@ -199,9 +198,9 @@ impl Emitter<'_> {
                 self.writer.binary(Op::Add, kind, before, term)
             });
         }
-        let list = match vectors[..] {
+        let narrow = match vectors[..] {
             [(_, bytes, index)] if step == zero => {
-                self.list_of(index.into(), (bytes as i64 >> shift) as u64)
+                (self.widened_from(index.into())).zip(Some((bytes as i64 >> shift) as u64))
             }
             _ => None,
         };
@@ -209,24 +208,8 @@ impl Emitter<'_> {
             address,
             step: zero,
             offsets: Some((sum, 1 << shift)),
-            list,
+            narrow,
         }
-    }
-
-    /// Where an index has been loaded from, if its lanes are evenly spaced there and cannot have changed.
-    fn list_of(&mut self, index: Operand, factor: u64) -> Option<List> {
-        let loaded = self.widened_from(index).unwrap_or(index);
-        let Expression::Load(ty, place) = self.definitions.of(loaded)? else {
-            return None;
-        };
-        let is_fixed = self.program.memories[place.memory].access == Access::Read;
-        let step = self.shape(place.element).step().filter(|_| is_fixed)?;
-        Some(List {
-            ty,
-            first: self.locate(&place, ty).address,
-            step: step.wrapping_mul(place.size as u64) as i64,
-            factor,
-        })
     }
 
     /// Each lane's address, without the constant part.
@@ -278,10 +261,11 @@ impl Emitter<'_> {
             }
             (None, Some((offsets, scale)), _) => {
                 site.address.scale = scale;
-                match site.list {
-                    Some(list) => return Cursor::Listed(site.address, list),
-                    None => (offsets, site.address),
+                if let Some((index, factor)) = site.narrow {
+                    let indices = self.vector(index);
+                    return Cursor::Listed(site.address, self.list(Type::U32, indices, factor));
                 }
+                (offsets, site.address)
             }
             (Some(active), ..) => {
                 let Address { base, offset, .. } = &mut site.address;
@@ -315,16 +299,12 @@ impl Emitter<'_> {
                 )
             }
         };
-        match self.lay_out(Type::U64, Held::Varying(listed)) {
-            LaidOut::At(first) => Cursor::Listed(
-                address,
-                List {
-                    ty: Type::U64,
-                    first,
-                    step: 8,
-                    factor: 1,
-                },
-            ),
+        Cursor::Listed(address, self.list(Type::U64, listed, 1))
+    }
+
+    fn list(&mut self, ty: Type, numbers: Parts, factor: u64) -> List {
+        match self.lay_out(ty, Held::Varying(numbers)) {
+            LaidOut::At(first) => List { ty, first, factor },
             LaidOut::Held(_) => unreachable!("it varies"),
         }
     }
@@ -348,7 +328,7 @@ impl Emitter<'_> {
             }
             Cursor::Listed(address, list) => {
                 let (entry, kind) = (
-                    list.first.plus(list.step.wrapping_mul(lane as i64)),
+                    list.first.plus((list.ty.size() * lane) as i64),
                     Kind::scalar(list.ty),
                 );
                 let load =
