@@ -280,8 +280,8 @@ impl<'a> Writer<'a> {
         let (made, scopes) = (self.made.as_slice(), self.scopes.as_slice());
         // Rare code computes its own vectors, which the usual path may then do without.
         let is_apart = result.is_vector() && scopes[scopes.len() - 1].is_cold;
-        if let Some((register, scope)) = self.known.get(hash, &key)
-            && self.is_open[scope as usize]
+        let known = (self.known.get(hash, &key)).filter(|known| self.is_open[known.1 as usize]);
+        if let Some((register, _)) = known
             && (!is_apart || scopes[made[register.at()].depth as usize].is_cold)
         {
             return register;
@@ -303,12 +303,7 @@ impl<'a> Writer<'a> {
         instruction.out = self.register(result, Source::Computed, depth, Some(instruction));
         instruction.is_cold = is_cold;
         self.scopes[depth].instructions.push(instruction);
-        if !(is_apart
-            && self
-                .known
-                .get(hash, &key)
-                .is_some_and(|it| self.is_open[it.1 as usize]))
-        {
+        if known.is_none() {
             self.known.insert(hash, key, (instruction.out, number));
         }
         instruction.out

@@ -119,7 +119,7 @@ impl Emitter<'_> {
         );
         let last = self.writer.extreme(Op::Min, Kind::WORD, last, most);
         let (last, parts) = (self.splat(kind, last), self.vector(narrow));
-        let highest = self.fold(Op::Max, kind, parts);
+        let highest = self.fold(Op::Max, kind, parts, 1);
         Some(highest.map(|_, part| self.writer.compare(Test(Compare::Lt, kind, last, part))))
     }
 
@@ -146,7 +146,7 @@ impl Emitter<'_> {
         }
         let mut masks = self.native_masks(holds);
         if self.active.is_none() {
-            masks = self.fold(Op::And, self.mask_kind(masks.is_wide), masks);
+            masks = self.fold(Op::And, self.mask_kind(masks.is_wide), masks, 1);
         }
         self.active_without(masks)
     }

@@ -147,9 +147,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// One register from all those of a number, lane by lane.
-    pub(super) fn fold(&mut self, op: Op, kind: Kind, mut parts: Parts) -> Parts {
-        while parts.count > 1 {
+    /// Joins the registers of a number in pairs, lane by lane, until at most so many are left.
+    pub(super) fn fold(&mut self, op: Op, kind: Kind, mut parts: Parts, most: usize) -> Parts {
+        while parts.count > most {
             parts = Parts::build(parts.count / 2, parts.is_wide, |k| {
                 (self.writer).binary(op, kind, parts.regs[2 * k], parts.regs[2 * k + 1])
             });
@@ -286,14 +286,9 @@ impl Emitter<'_> {
     }
 
     /// Goes to a label if whether any lane of some masks is set is as given.
-    pub(super) fn branch_if_any(&mut self, mut masks: Parts, when: bool, to: Label) {
+    pub(super) fn branch_if_any(&mut self, masks: Parts, when: bool, to: Label) {
         let kind = self.mask_kind(masks.is_wide);
-        while masks.count > 2 {
-            masks = Parts::build(masks.count / 2, masks.is_wide, |k| {
-                self.writer
-                    .binary(Op::Or, kind, masks.regs[2 * k], masks.regs[2 * k + 1])
-            });
-        }
+        let masks = self.fold(Op::Or, kind, masks, 2);
         self.writer.push(Instruction::new(
             Op::BranchIfAny(when, to),
             kind,

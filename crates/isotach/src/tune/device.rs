@@ -237,9 +237,10 @@ impl Tuning {
         let name = names.join("+") + if repeats { "+..." } else { "" };
         let rows = self.rows(&name, &names, Some(size));
         let accepts = |parameter, value| tunable.accepts(parameter, value);
-        let code = (self.is_on || !rows.is_empty()).then(|| code_hash(kernels));
-        let (current, stale): (Vec<_>, _) = rows.iter().partition(|row| row.key().3 == code);
         let by_hand = (rows.iter()).find(|row| row.hash.is_none() && !row.is_for_others(&accepts));
+        let needs_code = by_hand.is_none() && (self.is_on || !rows.is_empty());
+        let code = needs_code.then(|| code_hash(kernels));
+        let (current, stale): (Vec<_>, _) = rows.iter().partition(|row| row.key().3 == code);
         let is_tuned = |row: &&Row| row.state() == "tuned";
         let tuned = current.iter().copied().find(is_tuned);
         let row = by_hand.or(tuned.filter(|_| !self.afresh));

@@ -192,9 +192,13 @@ impl<T: Copy + Default + PartialEq> Race<T> {
         if !self.is_running || is_last && !is_mature {
             return;
         }
+        // A few samples may lie close together by chance, so their scatter is trusted less.
+        let caution = 1.0 + 96.0 / self.rounds().pow(2) as f32;
         let mut field = std::mem::take(&mut self.field);
-        let behind =
-            |k, other, errors: f32| self.ratio(k, other).0 - errors * self.ratio(k, other).1;
+        let behind = |k, other, errors: f32| {
+            let (mean, error) = self.ratio(k, other);
+            mean - errors * caution * error
+        };
         let by_time = |&a: &usize, &b: &usize| self.ratio(a, 0).0.total_cmp(&self.ratio(b, 0).0);
         let fastest = field.iter().map(|it| it.0).min_by(by_time).unwrap_or(0);
         let errors = if is_last { TO_WIN } else { TO_WIN_EARLY };
@@ -255,11 +259,8 @@ fn robust_mean(mut samples: Vec<f32>) -> Option<(f32, f32)> {
     let clamped = || samples.iter().map(|sample| sample.clamp(low, high));
     let mean = clamped().sum::<f32>() / count;
     let squares: f32 = clamped().map(|sample| (sample - mean).powi(2)).sum();
-    // Clamping hides a fifth of the scatter, and a few samples may lie close by chance.
-    Some((
-        mean,
-        squares.sqrt() / count * (1.25 + 120.0 / (count * count)),
-    ))
+    // Clamping hides a fifth of the scatter.
+    Some((mean, 1.25 * squares.sqrt() / count))
 }
 
 #[cfg(test)]
@@ -284,6 +285,7 @@ mod tests {
             ((state >> 41) as f32 + 0.5) / (1 << 23) as f32
         };
         play(Thorough, times.len(), |k, turn| {
+            assert!(turn < 1200);
             let gaussian =
                 (-2.0 * uniform().ln()).sqrt() * (std::f32::consts::TAU * uniform()).cos();
             let age = turn as f32 / MOST_TURNS as f32;
@@ -309,7 +311,9 @@ mod tests {
     fn poor_candidates_drop_out_early_and_a_quiet_race_is_short() {
         let race = simulate(&[1.0, 9.0, 1.3, 0.7, 1.0], 0.01, 1);
         assert_eq!((race.best(), race.times(1).count()), (3, 2));
-        assert!(race.turns.len() <= 30 && (race.typical(3).unwrap() - 7e8).abs() < 2e7);
+        assert!(race.turns.len() <= 30, "{}", race.turns.len());
+        let ratio = race.typical(3).unwrap() / race.typical(0).unwrap();
+        assert!((ratio - 0.7).abs() < 0.02 && race.ratio(3, 0).1 < 0.02);
     }
 
     #[test]
@@ -342,6 +346,19 @@ mod tests {
     fn the_heavy_part_of_a_range_decides() {
         let time = |k: usize, turn| if turn < 12 { [1.5, 1.0] } else { [50.0, 90.0] }[k];
         assert_eq!(play(Pieces, 2, time).best(), 0);
+    }
+
+    #[test]
+    fn the_fastest_way_to_run_a_batch_runs_nearly_always() {
+        for best in 0..3 {
+            let mut race = Race::won_by(Batches, 0);
+            let in_the_best = (0..10_000).filter(|_| {
+                let is_best = race.next == best;
+                race.follow((if is_best { 2e6 } else { 3e6 }, 1), true, || 0..3);
+                is_best
+            });
+            assert!(in_the_best.count() > 9_800);
+        }
     }
 
     #[test]

@@ -217,8 +217,16 @@ mod tests {
     }
 
     #[test]
+    fn a_right_guess_is_settled_in_four_launches() {
+        let mut tuning = tuning(false, None);
+        let timed = || (tuning.is_on_trial()).then(|| launch(&mut tuning, |it| it.form() == Lanes));
+        assert_eq!(std::iter::from_fn(timed).count(), 4);
+    }
+
+    #[test]
     fn timing_overrules_each_first_guess() {
-        for (key, guess, best) in [(Tile, 32, 256), (Streaming, 1, 0), (Prefetching, 0, 1)] {
+        let tiles = [(Tile, 32, 0), (Tile, 32, 256)];
+        for (key, guess, best) in [tiles, [(Streaming, 1, 0), (Prefetching, 0, 1)]].concat() {
             let mut tuning = tuning(true, None);
             assert_eq!(tuning.choice()[key], Some(guess));
             assert_eq!(
