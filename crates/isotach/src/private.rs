@@ -102,8 +102,8 @@ pub mod machine {
 /// What `isotach tune` asks of a device and a table.
 pub mod tuning {
     pub use crate::runtime::tuning::{conclude, raced, shapes};
-    pub use crate::tune::store::Outcome;
-    pub use crate::tune::table::Row as Listing;
+    pub use crate::tune::store::{Outcome, rows};
+    pub use crate::tune::table::Row;
 }
 
 /// The portable traits of numbers.

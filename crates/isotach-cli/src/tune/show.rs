@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use isotach::__private::tuning::Listing;
+use isotach::__private::tuning::{self, Row};
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
@@ -12,7 +12,7 @@ pub fn run(table: &Path, must_exist: bool, device: Option<&str>, json: bool) -> 
     if must_exist && !table.exists() {
         return Err(Failure::in_file(table, "there is no such file"));
     }
-    let mut rows = Listing::read(table).map_err(Failure::Usage)?;
+    let mut rows = tuning::rows(table).map_err(Failure::Usage)?;
     for row in rows.iter().filter(|row| !row.is_later) {
         // This warns of what would be wrong with it on any device.
         row.accepted(&|_, _| Ok(true));
@@ -61,7 +61,7 @@ fn line([size, default, best, state, shape, kernel]: [&str; 6]) -> String {
     format!("{size:>6}{default:>10}{best:>10}  {state:<11} {shape:<18}  {kernel}")
 }
 
-fn object(row: &Listing) -> Value {
+fn object(row: &Row) -> Value {
     let value = |text: &str| {
         text.parse::<u32>()
             .map_or_else(|_| text.into(), Value::from)

@@ -6,7 +6,7 @@
 //!
 //! Races are saved as soon as one ends, now and then before that, and when the device closes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -61,11 +61,24 @@ pub trait Tunable {
 pub struct Subject {
     /// If a row or the default has settled the shape, it never runs.
     pub race: Race<Shape>,
-    /// The nanoseconds of its shape in the race that this won, if it did. A size class also holds
-    /// launches of far more work, of which that race says nothing.
-    pub measured: Option<f64>,
+    /// The best time of its row, if an earlier process has measured one.
+    tabled: Option<f64>,
     /// That of its row, if this process races it.
     key: Option<Key>,
+}
+
+impl Subject {
+    /// The nanoseconds of its shape in the race that this won, if it did. A size class also holds
+    /// launches of far more work, of which that race says nothing.
+    pub fn measured(&self) -> Option<f64> {
+        (self.tabled).or_else(|| self.race.typical(self.race.winner()?))
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        let shape = self.race.candidates[self.race.winner().unwrap_or(0)];
+        let times = [self.race.typical(0), self.measured()];
+        Some((Row::new(self.key.clone()?, shape, times), self.race.clone()))
+    }
 }
 
 /// The shapes of one device's launches.
@@ -79,9 +92,8 @@ pub struct Tuning {
     /// The table's file, and the rows that it had when the device opened.
     path: Option<PathBuf>,
     file: Vec<Row>,
-    /// Whether subjects without a row are raced, and whether those with one are too.
+    /// Whether subjects without a row are raced.
     pub is_on: bool,
-    afresh: bool,
     /// The costs that it has measured.
     costs: Vec<Outcome>,
     /// Since when the file has lacked something, or since the last try at giving it that.
@@ -104,7 +116,7 @@ impl Tuning {
         }
         // The program may change its folder before it exits.
         let path = named.and_then(|path| std::path::absolute(path).ok());
-        let file = (path.as_ref()).and_then(|path| Row::read(path).map_err(warn).ok());
+        let file = (path.as_ref()).and_then(|path| store::rows(path).map_err(warn).ok());
 
         let (backend, number) = name.split_once(':').unwrap_or((name, "0"));
         let is_gap = |c: char| c.is_whitespace() || c.is_control() || ",;\"\u{fffd}".contains(c);
@@ -113,8 +125,8 @@ impl Tuning {
         let full = (traits.iter()).fold(short.clone(), |name, fact| format!("{name}/{fact}"));
         let mut tuning = Self::default();
         tuning.names = vec![full, short, model, numbered, backend.into(), "*".into()];
-        (tuning.path, tuning.file) = (path, file.unwrap_or_default());
-        (tuning.is_on, tuning.afresh) = (is_on, options.afresh);
+        (tuning.path, tuning.file, tuning.is_on) = (path, file.unwrap_or_default(), is_on);
+        (tuning.file).retain(|row| !(options.afresh && row.is_measured_on(&tuning.names[0])));
         Ok(tuning)
     }
 
@@ -122,18 +134,16 @@ impl Tuning {
     ///
     /// Launches of other layouts may share it, so a shape must be right for any launch.
     pub fn subject(&mut self, launches: &[&Dispatch], tunable: &mut dyn Tunable) -> usize {
-        let mut kernels: Vec<&Dispatch> = Vec::new();
-        for launch in launches {
-            if kernels.iter().all(|known| known.id != launch.id) {
-                kernels.push(launch);
-            }
-        }
+        let (mut kernels, mut seen) = (launches.to_vec(), HashSet::new());
+        kernels.retain(|launch| seen.insert(launch.id));
         let ids = kernels.iter().map(|launch| launch.id).collect();
         let (repeats, size) = (kernels.len() < launches.len(), launches[0].items.ilog2());
         let new = self.subjects.len();
         let number = *self.numbers.entry((ids, repeats, size)).or_insert(new);
         if number == new {
-            (self.subjects).push(self.look_up((&kernels, repeats), size, tunable));
+            let names = Vec::from_iter(kernels.iter().map(|launch| launch.kernel.name));
+            let name = names.join("+") + if repeats { "+..." } else { "" };
+            (self.subjects).push(self.look_up((name, size), &kernels, tunable));
         }
         number
     }
@@ -141,11 +151,10 @@ impl Tuning {
     /// Takes the time of a racing subject's launch, which had `items` in all its fused kernels.
     /// It is not steady if the time holds something that will pass, such as compiling.
     pub fn report(&mut self, subject: usize, nanoseconds: f64, items: usize, is_steady: bool) {
-        let Subject { race, measured, .. } = &mut self.subjects[subject];
+        let race = &mut self.subjects[subject].race;
         if race.is_running && items > 0 {
             self.raced += nanoseconds.max(1.0);
             race.report_launch(nanoseconds as f32, items as f32, is_steady);
-            *measured = race.winner().and_then(|winner| race.typical(winner));
             let waited = self.unsaved.get_or_insert_with(Instant::now).elapsed();
             if !race.is_running || waited > BETWEEN_SAVES {
                 _ = self.save(BRIEF_WAIT);
@@ -156,30 +165,21 @@ impl Tuning {
     /// Ends the races that have enough evidence and saves. It gives every race so far, or else why the
     /// table could not be saved.
     pub fn conclude(&mut self) -> Result<Vec<Outcome>, String> {
-        for Subject { race, measured, .. } in &mut self.subjects {
-            self.unsaved = race.is_running.then(Instant::now).or(self.unsaved);
-            race.judge(true);
-            *measured = measured.or(race.winner().and_then(|winner| race.typical(winner)));
-        }
-        self.save(LAST_WAIT).map(|()| self.outcomes())
+        self.save_after(|race| race.judge(true))?;
+        Ok(self.subjects.iter().filter_map(Subject::outcome).collect())
     }
 
     /// Saves even the turns that have only begun, as the device closes or the process exits.
     pub fn close(&mut self) {
-        for Subject { race, .. } in self.subjects.iter_mut().filter(|it| it.race.is_running) {
-            race.end_turn();
-            self.unsaved = Some(Instant::now());
-        }
-        _ = self.save(LAST_WAIT);
+        _ = self.save_after(Race::end_turn);
     }
 
-    fn outcomes(&self) -> Vec<Outcome> {
-        let outcome = |Subject { race, key, .. }: &Subject| {
-            let times = [Some(0), race.winner()].map(|candidate| race.typical(candidate?));
-            let shape = race.candidates[race.winner().unwrap_or(0)];
-            Some((Row::new(key.clone()?, shape, times), race.clone()))
-        };
-        self.subjects.iter().filter_map(outcome).collect()
+    fn save_after(&mut self, act: fn(&mut Race<Shape>)) -> Result<(), String> {
+        for subject in self.subjects.iter_mut().filter(|it| it.race.is_running) {
+            act(&mut subject.race);
+            self.unsaved = Some(Instant::now());
+        }
+        self.save(LAST_WAIT)
     }
 
     /// Saves, unless the file stays locked. A process that is suspended may hold it for hours.
@@ -187,7 +187,8 @@ impl Tuning {
         let (Some(path), Some(_)) = (&self.path, self.unsaved) else {
             return Ok(());
         };
-        let outcome = store::save(path, [self.costs.clone(), self.outcomes()].concat(), wait);
+        let outcomes = self.subjects.iter().filter_map(Subject::outcome);
+        let outcome = store::save(path, outcomes.chain(self.costs.clone()), wait);
         self.unsaved = outcome.is_err().then(Instant::now);
         match outcome {
             Err(error) if error.kind() != ErrorKind::TimedOut || wait == LAST_WAIT => {
@@ -207,11 +208,10 @@ impl Tuning {
             Cost::Byte => ("(byte)", Some(20)),
         };
         let count = |size: Option<u32>| 2f64.powi(size.unwrap_or(0) as i32);
-        let mut rows = self.rows(name, &[], None);
-        let is_measured = |row: &Row| row.device.eq_ignore_ascii_case(&self.names[0]);
+        let mut rows = self.rows(name, None);
         rows.retain(|row| row.kernel == name && row.best_ns > Some(0.0));
-        rows.retain(|row| !(self.afresh && is_measured(row)));
-        if let Some(row) = rows.into_iter().min_by_key(is_measured) {
+        rows.sort_by_key(|row| row.is_measured_on(&self.names[0]));
+        if let Some(row) = rows.first() {
             return Some(row.best_ns? / count(size.and(row.size_log2.or(size))));
         }
         let time = measure()?;
@@ -228,53 +228,45 @@ impl Tuning {
     #[cold]
     fn look_up(
         &self,
-        group: (&[&Dispatch], bool),
-        size: u32,
+        (name, size): (String, u32),
+        kernels: &[&Dispatch],
         tunable: &mut dyn Tunable,
     ) -> Subject {
-        let (kernels, repeats) = group;
-        let names = Vec::from_iter(kernels.iter().map(|launch| launch.kernel.name));
-        let name = names.join("+") + if repeats { "+..." } else { "" };
-        let rows = self.rows(&name, &names, Some(size));
+        let rows = self.rows(&name, Some(size));
         let accepts = |parameter, value| tunable.accepts(parameter, value);
         let by_hand = (rows.iter()).find(|row| row.hash.is_none() && !row.is_for_others(&accepts));
         let needs_code = by_hand.is_none() && (self.is_on || !rows.is_empty());
         let code = needs_code.then(|| code_hash(kernels));
-        let (current, stale): (Vec<_>, _) = rows.iter().partition(|row| row.key().3 == code);
-        let is_tuned = |row: &&Row| row.state() == "tuned";
-        let tuned = current.iter().copied().find(is_tuned);
-        let row = by_hand.or(tuned.filter(|_| !self.afresh));
-        if let (None, [], Some(old)) = (row, &current[..], stale.into_iter().find(is_tuned)) {
+        let current = rows.iter().filter(|row| row.key().3 == code);
+        let row = by_hand.or(current.min_by_key(|row| row.is_unfinished()));
+        if let (None, Some(old)) = (row, rows.iter().find(|row| row.state() == "tuned")) {
             let fate = "the row is ignored until ISOTACH_TUNE=1 adds a new one";
             old.warn(&format!("`{name}` was measured on other code; {fate}"));
         }
         let shape = row.map_or(Shape::default(), |row| row.accepted(&accepts));
-        let mut subject = Subject {
-            race: Race::won_by(Rules::Thorough, shape),
-            measured: row.filter(is_tuned).and_then(|row| row.best_ns),
-            key: None,
-        };
-        if let (None, true, race) = (row, self.is_on, &mut subject.race) {
-            subject.key = Some((name, self.names[0].clone(), Some(size), code));
+        let (mut race, mut key) = (Race::won_by(Rules::Thorough, shape), None);
+        if self.is_on && row.is_none_or(Row::is_unfinished) {
+            key = Some((name, self.names[0].clone(), Some(size), code));
             race.start(Rules::Thorough, tunable.rivals());
             race.work = 2f32.powi(size as i32);
-            if let (Some(path), [begun, ..], false) = (&self.path, &current[..], self.afresh) {
-                store::resume(path, begun, race);
+            if let Some((path, row)) = self.path.as_ref().zip(row) {
+                store::resume(path, row, &mut race);
             }
         }
-        subject
+        let tabled = row.and_then(|row| row.hash.as_ref().and(row.best_ns));
+        Subject { race, tabled, key }
     }
 
-    /// This device's rows for the group `name` of `kernels`, at a size or at any, the strongest first.
+    /// This device's rows for a kernel or a group, at a size or at any, the strongest first.
     ///
     /// A save sorts the file, so the order of rows decides only among those that it leaves in order.
-    fn rows(&self, name: &str, kernels: &[&str], size: Option<u32>) -> Vec<Row> {
+    fn rows(&self, name: &str, size: Option<u32>) -> Vec<Row> {
         let weakness = |row: &Row, is_embedded: bool| {
             let member = match &*row.kernel {
                 kernel if kernel == name => None,
                 _ if row.hash.is_some() => return None,
                 "*" => Some(0),
-                kernel => Some(kernels.iter().position(|&member| member == kernel)?),
+                kernel => Some(name.split('+').position(|member| member == kernel)?),
             };
             let device = row.key().1;
             let device = (self.names.iter()).position(|it| it.eq_ignore_ascii_case(&device))?;
@@ -320,12 +312,9 @@ mod tests {
         Table::parse(text.as_bytes(), "")
     }
 
-    fn tuning(table: Table, afresh: bool) -> Tuning {
-        let options = Options {
-            tune: Some(false),
-            table: Some(Path::new("")),
-            afresh,
-        };
+    fn tuning(table: Table) -> Tuning {
+        let mut options = Options::default();
+        (options.tune, options.table) = (Some(false), Some(Path::new("")));
         let mut tuning = Tuning::open("cuda:1", "Some, GPU", &["sm90".into()], options).unwrap();
         tuning.file = table.rows;
         tuning
@@ -333,7 +322,7 @@ mod tests {
 
     #[test]
     fn a_save_never_changes_which_row_wins() {
-        let winner = |table| tuning(table, false).rows("a+b", &["a", "b"], Some(10))[0].best_ns;
+        let winner = |table| tuning(table).rows("a+b", Some(10))[0].best_ns;
         let keys = ["a+b", "a", "b", "*"].map(|kernel| {
             let devices = ["cuda", "CUDA", "cuda:1", "Some GPU", "*", ""];
             devices.map(|device| ["10", "*", ""].map(|size| format!("{kernel},{device},{size}")))
@@ -348,27 +337,16 @@ mod tests {
     }
 
     #[test]
-    fn the_file_overrules_a_more_precise_embedded_row() {
-        EMBEDDED.lock().extend(table("shipped,cuda:1,10,1").rows);
-        for (row, best) in [("*,cuda,,2", 2.0), ("*,cuda:0,,2", 1.0)] {
-            let rows = tuning(table(row), false).rows("shipped", &[], Some(10));
-            assert_eq!(rows[0].best_ns, Some(best));
-        }
-    }
-
-    #[test]
     fn the_most_precise_cost_by_hand_wins_in_its_own_unit() {
         let measured = "(byte),cuda/Some GPU/sm90,0,1\n";
         let by_hand = format!("(byte),cuda:1,10,256\n(byte),,0,3\n{measured}");
-        for (cost, rows, afresh, expected) in [
-            (Cost::Byte, measured, false, Some(1.0)),
-            (Cost::Byte, measured, true, None),
-            (Cost::Byte, &by_hand, false, Some(0.25)),
-            (Cost::Byte, &by_hand, true, Some(0.25)),
-            (Cost::Byte, "(byte),cuda,,65536", false, Some(0.0625)),
-            (Cost::Fork, "(fork),cuda,10,800", false, Some(800.0)),
+        for (cost, rows, expected) in [
+            (Cost::Byte, measured, Some(1.0)),
+            (Cost::Byte, &by_hand, Some(0.25)),
+            (Cost::Byte, "(byte),cuda,,65536", Some(0.0625)),
+            (Cost::Fork, "(fork),cuda,10,800", Some(800.0)),
         ] {
-            assert_eq!(tuning(table(rows), afresh).cost(cost, || None), expected);
+            assert_eq!(tuning(table(rows)).cost(cost, || None), expected);
         }
     }
 }

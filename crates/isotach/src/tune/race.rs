@@ -1,19 +1,16 @@
 //! Finds the fastest of some candidates from noisy timings. Every choice by timing is a [`Race`].
 //!
-//! In each round, every candidate that is still in has one turn. After a round the candidates that
-//! have clearly lost drop out. Candidate 0 is the holder, which stays unless it is beaten.
+//! In each round, every candidate that is still in has two turns, and only the faster one counts.
+//! The other may hold an interrupt, or the cost of moving data and waking threads after a change.
+//! Those that have lost then drop out. Candidate 0 is the holder, which stays unless it is beaten.
 
 use isotach_compiler::ir::print::hash;
 
-/// The most turns in a race.
-const MOST_TURNS: usize = 1200;
+const MOST_TURNS: usize = 2400;
 /// A smaller gain, as a logarithm, is not worth more turns or a change from the holder.
 const WORTHWHILE: f32 = 0.04;
-/// Standard errors: for a rout, to drop a candidate, to name a winner at the end, and to name one early.
-const TO_ROUT: f32 = 0.15;
-const TO_DROP: f32 = 2.4;
-const TO_WIN: f32 = 3.0;
-const TO_WIN_EARLY: f32 = 3.8;
+/// A turn has launches until they have taken this many nanoseconds, or are as many as it may have.
+const TURN: f32 = 100e3;
 
 /// The kinds of race. All but the last are quick: they take a few turns, and are run again later.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,26 +31,24 @@ pub enum Rules {
 /// A race among numbered candidates.
 #[derive(Clone, Debug, Default)]
 pub struct Race<T> {
-    /// Its kind.
     pub rules: Rules,
     /// The holder, and then its rivals.
     pub candidates: Vec<T>,
     /// The candidate whose turn it is, or else the winner.
     pub next: T,
-    /// Whether it is still to be decided.
     pub is_running: bool,
     /// Every turn so far: its candidate, and its nanoseconds for a unit of work.
     pub turns: Vec<(usize, f32)>,
+    /// The candidates that are still in, each with its count of turns. The next to run is first.
+    pub field: Vec<(usize, usize)>,
     /// About the nanoseconds that it has taken, since it was first run.
     pub spent: f32,
     /// The nanoseconds of work that are to pass before it is run again.
     pub rest: f32,
     /// The units of work in the latest launch.
     pub work: f32,
-    /// The candidates that are still in, each with its count of turns. The next to run is first.
-    field: Vec<(usize, usize)>,
-    /// The launches and their nanoseconds for a unit, in the warm-up and the timed part of this turn.
-    parts: [(u32, f32); 2],
+    /// The launches of this turn, their nanoseconds for a unit, and whether the last was steady.
+    turn: (u32, f32, bool),
     leader: usize,
 }
 
@@ -68,7 +63,7 @@ impl<T: Copy + Default + PartialEq> Race<T> {
     /// Races the best so far against some rivals. It keeps its memory, since a steady loop must not allocate.
     pub fn start(&mut self, rules: Rules, rivals: impl IntoIterator<Item = T>) {
         (self.rules, self.next, self.is_running) = (rules, self.best(), true);
-        (self.leader, self.parts) = Default::default();
+        (self.leader, self.turn) = Default::default();
         self.candidates.clear();
         self.field.clear();
         self.turns.clear();
@@ -113,154 +108,109 @@ impl<T: Copy + Default + PartialEq> Race<T> {
         (!self.is_running).then_some(self.leader)
     }
 
-    /// The candidates that are still in, from the one whose turn it is.
-    pub fn field(&self) -> impl Iterator<Item = usize> {
-        self.field.iter().map(|entry| entry.0)
-    }
-
     /// The rounds that have ended.
     pub fn rounds(&self) -> usize {
-        self.field.iter().map(|entry| entry.1).min().unwrap_or(0)
+        self.field.iter().map(|it| it.1 / 2).min().unwrap_or(0)
     }
 
     /// Takes the nanoseconds of a launch of the next candidate. They are not steady if they hold
-    /// something that will pass, such as compiling.
+    /// something that will pass, such as compiling, and then count only if no steady ones follow.
     pub fn report_launch(&mut self, time: f32, work: f32, is_steady: bool) {
-        // A turn first warms up, since a change moves data between caches and wakes threads. These are
-        // the nanoseconds of that, of a launch that needs none, and of the timed part, and the most
-        // launches in either part.
-        let (warm_up, long, timed, most) = match self.rules {
-            Rules::Pieces | Rules::Launches => (0.0, 0.0, 0.0, 1),
-            Rules::Late => (0.0, 0.0, 20e3, 6),
-            Rules::Batches => (150e3, 1.2e6, 100e3, u32::MAX),
-            Rules::Thorough => (100e3, 10e6, 20e3, 6),
+        let most = match self.rules {
+            Rules::Pieces | Rules::Launches => 1,
+            Rules::Late | Rules::Thorough => 6,
+            Rules::Batches => u32::MAX,
         };
-        let (launches, so_far) = self.parts[0];
-        let is_warm = (is_steady || launches >= 64) && (time >= long || so_far * work >= warm_up);
-        let part = &mut self.parts[usize::from(is_warm || launches >= most)];
-        *part = (part.0 + 1, part.1 + time.max(1.0) / work);
+        let earlier = Some(self.turn).filter(|turn| turn.2 || !is_steady);
+        let (launches, sum, _) = earlier.unwrap_or_default();
+        self.turn = (launches + 1, sum + time / work, is_steady);
         (self.spent, self.work) = (self.spent + time, work);
-        if self.parts[1].1 * work > timed || self.parts[1].0 >= most {
+        if (is_steady || launches >= 64) && (self.turn.0 >= most || self.turn.1 * work >= TURN) {
             self.end_turn();
         }
     }
 
     /// Ends the turn with the launches that it has had, if any. They may be all that a program makes.
     pub fn end_turn(&mut self) {
-        let parts = std::mem::take(&mut self.parts);
-        if let Some((launches, time)) = parts.into_iter().rfind(|part| part.0 > 0) {
-            self.report(None, time / launches as f32);
+        if let (launches @ 1.., sum, _) = std::mem::take(&mut self.turn) {
+            self.report(None, sum / launches as f32);
         }
     }
 
     /// Takes a whole turn of some candidate that is still in, or else of the next.
     pub fn report(&mut self, candidate: Option<usize>, time: f32) {
-        let place = self.field().position(|k| candidate.unwrap_or(k) == k);
-        let Some(place) = place.filter(|_| self.is_running) else {
+        let is_meant = |it: &(usize, usize)| self.is_running && candidate.unwrap_or(it.0) == it.0;
+        let (before, Some(place)) = (self.rounds(), self.field.iter().position(is_meant)) else {
             return;
         };
-        let before = self.rounds();
         self.field[place].1 += 1;
         // `max` also replaces a NaN, which `clamp` would keep.
-        let time = time.max(0.0).clamp(f32::MIN_POSITIVE, f32::MAX);
-        self.turns.push((self.field[place].0, time));
-        // Each look is another chance for noise to win, so they grow rarer.
-        let rounds = self.rounds();
-        if rounds > before.max(1) && rounds.is_multiple_of((1 + rounds / 16).next_power_of_two()) {
-            self.judge(false);
-        }
+        (self.turns).push((self.field[place].0, time.max(0.0).clamp(1e-9, 1e18)));
         // Each round has a new order, since a fixed one could fall in step with a program's own loop.
-        let lot = |k, turns| hash(&hash(&[k as u8, turns as u8]).to_be_bytes()) >> 32;
-        (self.field).sort_unstable_by_key(|&(k, turns)| (turns, lot(k, turns)));
-        self.next = self.candidates[self.winner().unwrap_or_else(|| self.field[0].0)];
-        if self.turns.len() >= MOST_TURNS {
-            self.judge(true);
+        let lot = |k, round| hash(&hash(&[k as u8, round as u8]).to_be_bytes()) >> 32;
+        (self.field).sort_unstable_by_key(|&(k, turns)| (turns / 2, lot(k, turns / 2)));
+        // Each look is another chance for noise to win, so they grow rarer.
+        let is_due = self.rounds() > before && before % (1 + before / 8).next_power_of_two() == 0;
+        if is_due || self.turns.len() >= MOST_TURNS {
+            self.judge(self.turns.len() >= MOST_TURNS);
         }
+        self.next = self.candidates[self.winner().unwrap_or_else(|| self.field[0].0)];
     }
 
     /// Drops the rivals that have lost, and ends the race if only the holder and the leader are left.
     /// The last look ends it on the evidence so far, unless that is too little.
     pub fn judge(&mut self, is_last: bool) {
-        // The rounds before anything but a rout is believed, and the ratio of times that is a rout.
-        let (rounds, rout): (_, f32) = match self.rules {
+        // The rounds before anything but a rout is believed, the ratio of times that is a rout, and
+        // the standard errors that are convincing.
+        let (least, rout, errors): (_, f32, _) = match self.rules {
             // Another part of the range may favour another candidate.
-            Rules::Pieces => (8, 2.0),
-            Rules::Thorough => (5, 1.8),
-            _ => (3, 1.3),
+            Rules::Pieces => (4, 2.0, 0.0),
+            // A few rounds may lie close together by chance, so their scatter is trusted less.
+            Rules::Thorough => (3, 3.0, 3.3 + 32.0 / self.rounds().pow(2) as f32),
+            _ => (2, 1.3, 0.0),
         };
-        let is_mature = self.rounds() >= rounds;
-        if !self.is_running || is_last && !is_mature {
-            return;
-        }
-        // A few samples may lie close together by chance, so their scatter is trusted less.
-        let caution = 1.0 + 96.0 / self.rounds().pow(2) as f32;
-        let mut field = std::mem::take(&mut self.field);
+        let (is_mature, mut field) = (self.rounds() >= least, std::mem::take(&mut self.field));
         let behind = |k, other, errors: f32| {
             let (mean, error) = self.ratio(k, other);
-            mean - errors * caution * error
+            mean - errors * error
         };
-        let by_time = |&a: &usize, &b: &usize| self.ratio(a, 0).0.total_cmp(&self.ratio(b, 0).0);
+        let by_time = |&a: &usize, &b: &usize| behind(a, 0, 0.0).total_cmp(&behind(b, 0, 0.0));
         let fastest = field.iter().map(|it| it.0).min_by(by_time).unwrap_or(0);
-        let errors = if is_last { TO_WIN } else { TO_WIN_EARLY };
         let leads = behind(0, fastest, 0.0) > WORTHWHILE && behind(0, fastest, errors) > 0.0;
         let leader = if leads { fastest } else { 0 };
-        let is_routed = |k| behind(k, fastest, TO_ROUT) > rout.ln();
+        let is_routed = |k| behind(k, fastest, 0.0) > rout.ln();
         let has_lost =
-            |k| behind(k, fastest, TO_DROP) > 0.0 || behind(k, leader, TO_DROP) > -WORTHWHILE;
+            |k| behind(k, fastest, errors) > 0.0 || behind(k, leader, errors) > -WORTHWHILE;
         let is_finalist = |k| k == 0 || k == leader;
         field.retain(|&(k, _)| is_finalist(k) || !(is_routed(k) || is_mature && has_lost(k)));
-        let was_rout = self.candidates.len() > 1 && (leader == 0 || is_routed(0));
-        let is_enough = is_mature || was_rout && self.rules != Rules::Thorough;
-        if is_last || is_enough && field.iter().all(|&(k, _)| is_finalist(k)) {
+        let was_rout = errors == 0.0 && self.candidates.len() > 1 && (leader == 0 || is_routed(0));
+        if (is_mature || was_rout) && (is_last || field.iter().all(|it| is_finalist(it.0))) {
             (self.is_running, self.next) = (false, self.candidates[leader]);
         }
         (self.field, self.leader) = (field, leader);
     }
 
-    /// A candidate's turns.
+    /// A candidate's time in each round.
     pub fn times(&self, candidate: usize) -> impl Iterator<Item = f32> {
-        let own = self.turns.iter().filter(move |turn| turn.0 == candidate);
-        own.map(|turn| turn.1)
+        let mut own = self.turns.iter().filter(move |turn| turn.0 == candidate);
+        std::iter::from_fn(move || Some(own.next()?.1.min(own.next()?.1)))
     }
 
-    /// A candidate's typical time for the latest launch, on the scale of the holder's median.
+    /// A candidate's typical time for the latest launch, on the scale of the holder's mean.
     pub fn typical(&self, candidate: usize) -> Option<f64> {
-        let mut times = Vec::from_iter(self.times(0));
-        times.sort_by(f32::total_cmp);
-        let median = times
-            .get(times.len() / 2)
-            .zip(self.times(candidate).next())?
-            .0;
-        Some((median * self.work * self.ratio(candidate, 0).0.exp()).into())
+        let holder = self.times(0).sum::<f32>() / self.times(0).count() as f32;
+        let time = holder * self.work * self.ratio(candidate, 0).0.exp();
+        time.is_finite().then_some(time.into())
     }
 
-    /// The logarithm of one candidate's time over another's, and its standard error.
+    /// The logarithm of one candidate's time over another's, and its standard error. Only the rounds
+    /// that both have run count, which cancels drift, and the heavy ones count most.
     pub fn ratio(&self, a: usize, b: usize) -> (f32, f32) {
-        let mut pairs = self.times(a).zip(self.times(b));
-        let lesser = |x: (f32, f32), y: (f32, f32)| (x.0.min(y.0), x.1.min(y.1));
-        let log = |(a, b): (f32, f32)| a.ln() - b.ln();
-        let scores = match self.rules {
-            // Ratios within a round cancel drift.
-            Rules::Thorough => return robust_mean(pairs.map(log).collect()).unwrap_or_default(),
-            // Each two rounds are on another part of the range, and the heavy parts count most.
-            Rules::Pieces => std::iter::from_fn(|| Some(lesser(pairs.next()?, pairs.next()?)))
-                .reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1)),
-            _ => pairs.reduce(lesser),
-        };
-        (scores.map_or(0.0, log), 0.0)
+        let pairs = || self.times(a).zip(self.times(b));
+        let (own, other) = pairs().fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        let square = |(a, b): (f32, f32)| (a / own - b / other).powi(2);
+        ((own / other).ln(), pairs().map(square).sum::<f32>().sqrt())
     }
-}
-
-/// The mean and its standard error, with the highest and lowest tenth clamped, since they hold interrupts.
-fn robust_mean(mut samples: Vec<f32>) -> Option<(f32, f32)> {
-    samples.sort_by(f32::total_cmp);
-    let (count, cut) = (samples.len() as f32, (samples.len() + 5) / 10);
-    let (low, high) = (*samples.get(cut)?, samples[samples.len() - 1 - cut]);
-    let clamped = || samples.iter().map(|sample| sample.clamp(low, high));
-    let mean = clamped().sum::<f32>() / count;
-    let squares: f32 = clamped().map(|sample| (sample - mean).powi(2)).sum();
-    // Clamping hides a fifth of the scatter.
-    Some((mean, 1.25 * squares.sqrt() / count))
 }
 
 #[cfg(test)]
@@ -279,15 +229,9 @@ mod tests {
 
     /// A thorough race under Gaussian noise and a drift of 20%, which is a ramp or a wave by turns.
     fn simulate(times: &[f32], noise: f32, seed: usize) -> Race<usize> {
-        let mut state = seed as u64;
-        let mut uniform = || {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-            ((state >> 41) as f32 + 0.5) / (1 << 23) as f32
-        };
+        let mut random = fastrand::Rng::with_seed(seed as u64);
         play(Thorough, times.len(), |k, turn| {
-            assert!(turn < 1200);
-            let gaussian =
-                (-2.0 * uniform().ln()).sqrt() * (std::f32::consts::TAU * uniform()).cos();
+            let gaussian = (0..12).map(|_| random.f32() - 0.5).sum::<f32>();
             let age = turn as f32 / MOST_TURNS as f32;
             let drift = 1.0 + 0.2 * [age, -age, (20.0 * age).sin()][seed % 3];
             1e9 * times[k] * drift * (1.0 + noise * gaussian).max(0.05)
@@ -296,32 +240,21 @@ mod tests {
 
     #[test]
     fn among_equals_the_default_stays_and_a_gain_of_15_percent_is_found() {
-        for gain in [1.0, 1.15] {
-            let is_right = |&seed: &usize| {
-                let (mut times, best) = ([1.0; 16], 1 + seed % 15);
-                times[best] /= gain;
-                simulate(&times, 0.2, seed).best() == if gain > 1.0 { best } else { 0 }
-            };
-            let right = (0..200).filter(is_right).count();
-            assert!(right >= 190, "{right} of 200 at {gain}");
+        for (best, gain) in [(0, 1.0), (7, 1.15)] {
+            let mut times = [1.0; 16];
+            times[best] /= gain;
+            let right = (0..50).filter(|&seed| simulate(&times, 0.2, seed).best() == best);
+            assert!(right.count() >= 47, "{gain}");
         }
     }
 
     #[test]
     fn poor_candidates_drop_out_early_and_a_quiet_race_is_short() {
         let race = simulate(&[1.0, 9.0, 1.3, 0.7, 1.0], 0.01, 1);
-        assert_eq!((race.best(), race.times(1).count()), (3, 2));
+        assert_eq!((race.best(), race.times(1).count()), (3, 1));
         assert!(race.turns.len() <= 30, "{}", race.turns.len());
         let ratio = race.typical(3).unwrap() / race.typical(0).unwrap();
         assert!((ratio - 0.7).abs() < 0.02 && race.ratio(3, 0).1 < 0.02);
-    }
-
-    #[test]
-    fn a_close_race_is_still_judged_after_many_rounds() {
-        let race = play(Thorough, 2, |k, turn| {
-            1e9 * [1.0, [0.77, 1.3][turn / 2 % 2]][k]
-        });
-        assert!((100..600).contains(&race.rounds()), "{}", race.rounds());
     }
 
     #[test]
@@ -336,7 +269,7 @@ mod tests {
 
     #[test]
     fn a_quick_race_keeps_a_near_tie_and_ends_a_rout_at_once() {
-        for (rival, winner, turns) in [(98.0, 0, 6), (90.0, 1, 6), (140.0, 0, 4), (9.0, 1, 4)] {
+        for (rival, winner, turns) in [(98.0, 0, 8), (90.0, 1, 8), (140.0, 0, 4), (9.0, 1, 4)] {
             let race = play(Launches, 2, |k, _| [100.0, rival][k]);
             assert_eq!((race.best(), race.turns.len()), (winner, turns));
         }

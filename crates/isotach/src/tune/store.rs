@@ -15,67 +15,53 @@ use super::{Race, Shape};
 use crate::host::warning::warn;
 
 /// The largest file that is read or written.
-const MOST_BYTES: usize = 16 << 20;
+const MOST_MIB: usize = 16;
 
 /// A measured row, with the race that it comes from.
 pub type Outcome = (Row, Race<Shape>);
 
-impl Row {
-    /// A file's rows, with a warning for each damaged one. A file that does not exist has none.
-    pub fn read(path: &Path) -> Result<Vec<Self>, String> {
-        let name = path.display().to_string();
-        let bytes = read(path).map_err(|why| format!("cannot read the tuning table {name}: {why}"));
-        Ok(Table::parse(&bytes?, &name).into_rows())
-    }
+/// A file's rows, with a warning for each damaged one. A file that does not exist has none.
+pub fn rows(path: &Path) -> Result<Vec<Row>, String> {
+    let name = path.display().to_string();
+    let bytes = read(path).map_err(|why| format!("cannot read the tuning table {name}: {why}"));
+    Ok(Table::parse(&bytes?, &name).into_rows())
 }
 
 /// Gives a new race the turns that earlier processes have had.
 pub fn resume(table: &Path, row: &Row, race: &mut Race<Shape>) {
     let (name, lines) = (name(row, race), progress(&isotach_files::resolve(table)));
-    if let Some(line) = lines.iter().find(|line| line.starts_with(&name)) {
-        times(line).for_each(|time| race.report(None, time));
-    }
+    let turns = lines.iter().find_map(|line| line.strip_prefix(&name));
+    let times = turns.unwrap_or("").split(' ').map(str::parse);
+    (times.map_while(Result::ok)).for_each(|time| race.report(None, time));
 }
 
-/// A line's times, as far as they can be read.
-fn times(line: &str) -> impl Iterator<Item = f32> {
-    (line.split(' ').skip(1)).map_while(|word| word.parse().ok())
-}
-
-/// Merges rows, and the turns of those that are unfinished, into what the files hold now.
-/// It times out if the table stays locked.
-pub fn save(path: &Path, outcomes: Vec<Outcome>, wait: Duration) -> io::Result<()> {
+/// Merges outcomes into what the files hold now. It times out if the table stays locked.
+pub fn save(path: &Path, new: impl Iterator<Item = Outcome>, wait: Duration) -> io::Result<()> {
     let Some(path) = &isotach_files::prepare_update(path)? else {
         return Ok(());
     };
     let _lock = isotach_files::Lock::take(path, wait)?;
     let before = read(path)?;
     let (mut table, mut lines) = (Table::parse(&before, ""), progress(path));
-    for (row, race) in outcomes {
-        let name = name(&row, &race);
-        let ours = (race.turns.iter()).fold(name.clone(), |line, it| format!("{line}{:e} ", it.1));
-        // Another process may have finished the same race, or have come further with it.
-        let theirs = lines.extract_if(.., |line| line.starts_with(&name));
-        let longest = theirs.chain([ours]).max_by_key(|line| times(line).count());
-        lines.extend(longest.filter(|_| table.put(row).is_unfinished()));
+    for (row, race) in new {
+        let (name, turns) = (name(&row, &race), race.turns.iter());
+        lines.retain(|line| !line.starts_with(&name));
+        let line = name + &String::from_iter(turns.map(|turn| format!("{:e} ", turn.1)));
+        lines.extend(race.is_running.then_some(line));
+        table.put(row);
     }
     let after = within_limit(table.bytes())?;
     if !table.damage.is_empty() {
         let copy = path.with_added_extension(format!("damaged-{:08x}", hash(&before) as u32));
         isotach_files::write(&copy, &before)?;
-        let (path, copy) = (path.display(), copy.display());
-        warn(format!(
-            "{path} is rewritten without its damaged rows, and all that it held is in {copy}"
-        ));
+        let fate = format!("all that it held is in {}", copy.display());
+        warn(format!("{} loses its damaged rows; {fate}", path.display()));
     }
-    if after != before {
-        isotach_files::write(path, &after)?;
-    }
+    isotach_files::write(path, &after)?;
     let path = path.with_added_extension("progress");
     match table.rows.iter().any(Row::is_unfinished) {
         true => isotach_files::write(&path, lines.join("\n").as_bytes()),
-        false if path.exists() => fs::remove_file(path),
-        false => Ok(()),
+        false => fs::remove_file(path).or(Ok(())),
     }
 }
 
@@ -87,15 +73,12 @@ fn name(row: &Row, race: &Race<Shape>) -> String {
 
 fn progress(table: &Path) -> Vec<String> {
     let bytes = read(&table.with_added_extension("progress")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes)
-        .lines()
-        .map(String::from)
-        .collect()
+    Vec::from_iter(String::from_utf8_lossy(&bytes).lines().map(String::from))
 }
 
 /// A device such as `/dev/null` is empty, and is not opened, since a pipe could block.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut bytes, most) = (Vec::new(), MOST_BYTES as u64 + 1);
+    let (mut bytes, most) = (Vec::new(), (MOST_MIB << 20) as u64 + 1);
     match path.metadata() {
         Ok(file) if file.is_file() => _ = File::open(path)?.take(most).read_to_end(&mut bytes)?,
         Ok(file) if file.is_dir() => return Err(io::Error::other("it is a folder")),
@@ -106,11 +89,6 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn within_limit(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-    match bytes.len() {
-        ..=MOST_BYTES => Ok(bytes),
-        _ => Err(io::Error::other(format!(
-            "it is over the limit of {} MiB",
-            MOST_BYTES >> 20
-        ))),
-    }
+    let refusal = || io::Error::other(format!("it is over the limit of {MOST_MIB} MiB"));
+    (Some(bytes).filter(|bytes| bytes.len() <= MOST_MIB << 20)).ok_or_else(refusal)
 }

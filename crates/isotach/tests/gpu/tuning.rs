@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use isotach::__private::tuning::{Listing, conclude, raced, shapes};
+use isotach::__private::tuning::{self, Row, conclude, raced, shapes};
 use isotach::prelude::*;
 use isotach::{DeviceOptions, ErrorKind, Result};
 use isotach_testing::test_needing;
@@ -116,11 +116,11 @@ fn results_are_the_same_untuned_while_tuning_and_tuned() -> Result<()> {
         assert_same(&gpus().find(is_twin).unwrap(), steps, &expected)?;
 
         let (rows, backend) = (
-            Listing::read(&table.0).unwrap(),
+            tuning::rows(&table.0).unwrap(),
             device.name().split(':').next().unwrap(),
         );
         for cost in ["(submission)", "(byte)"] {
-            let is_kept = |row: &Listing| {
+            let is_kept = |row: &Row| {
                 row.kernel == cost && row.device.starts_with(backend) && row.best_ns > Some(0.0)
             };
             assert!(rows.iter().any(is_kept), "{cost} of {device}");

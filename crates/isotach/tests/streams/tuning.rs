@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use isotach::__private::tuning::{Listing, conclude, shapes};
+use isotach::__private::tuning::{self, Row, conclude, shapes};
 use isotach::prelude::*;
 use isotach::{DeviceOptions, Result};
 
@@ -36,8 +36,8 @@ fn files_beside(table: &Path) -> Vec<PathBuf> {
     .collect()
 }
 
-fn rows(table: &Path, state: &str) -> Vec<Listing> {
-    let rows = Listing::read(table).unwrap().into_iter();
+fn rows(table: &Path, state: &str) -> Vec<Row> {
+    let rows = tuning::rows(table).unwrap().into_iter();
     rows.filter(|row| row.state() == state).collect()
 }
 
@@ -217,8 +217,11 @@ fn an_embedded_table_applies_where_the_file_is_silent() {
     in_child(&[], || {
         isotach::tune::embed(format!("{HEADER}bump,,cpu,10,2,,,\n"));
         assert_eq!(shape_of_bump(&open(&table, false)?)?, "threads=2");
-        fs::write(&table, format!("{HEADER}bump,,cpu,10,1,,,\n")).unwrap();
-        assert_eq!(shape_of_bump(&open(&table, false)?)?, "threads=1");
+        // The file's row wins although it is less precise, if it is for this device.
+        for (row, shape) in [("*,,cpu,,1", "threads=1"), ("*,,cuda,,1", "threads=2")] {
+            fs::write(&table, format!("{HEADER}{row},,,\n")).unwrap();
+            assert_eq!(shape_of_bump(&open(&table, false)?)?, shape);
+        }
         Ok(())
     });
 }
@@ -317,9 +320,28 @@ fn a_program_with_one_launch_runs_it_once_and_is_tuned_over_its_runs() {
     let progress = table.with_added_extension("progress");
     let spoiled = fs::read_to_string(&progress).unwrap() + &"x ".repeat(10_000);
     fs::write(&progress, spoiled).unwrap();
-    let runs = (1..=1200).find(|_| run().is_empty() && rows(&table, "tuned").len() == 1);
+    let runs = (1..=2500).find(|_| run().is_empty() && rows(&table, "tuned").len() == 1);
     assert!(runs >= Some(4), "{runs:?}");
     assert_eq!(files_beside(&table), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn tuning_afresh_passes_over_measured_rows_and_keeps_those_by_hand() -> Result<()> {
+    let table = table();
+    let device = open(&table, true)?;
+    (0..3000).try_for_each(|_| before::step(&device.stream(), 8, &mut [1; 8]))?;
+    conclude(&device)?;
+    let name = rows(&table, "tuned").remove(0).device;
+    let by_hand = format!("kernel,device,threads\nbump,{name},2\n");
+    fs::write(&table, fs::read_to_string(&table).unwrap() + &by_hand).unwrap();
+
+    let options = DeviceOptions::new().threads(3).table(&table).tune_afresh();
+    let device = Device::open_with("cpu", &options)?;
+    assert_eq!(shape_of_bump(&device)?, "threads=2");
+    before::step(&device.stream(), 8, &mut [1; 8])?;
+    assert_eq!(conclude(&device)?.len(), 1);
+    assert_eq!(rows(&table, "tuned").len(), 1, "the finished row stays");
+    Ok(())
 }
 
 #[test]
@@ -443,7 +465,7 @@ fn eight_processes_merge_their_rows_into_one_table() {
                 .unwrap();
         }
     });
-    let rows = Listing::read(&table).unwrap().into_iter();
+    let rows = tuning::rows(&table).unwrap().into_iter();
     let sizes = rows
         .filter(|row| row.kernel == "bump")
         .map(|row| row.size_log2.unwrap());

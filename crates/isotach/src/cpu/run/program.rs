@@ -347,7 +347,7 @@ impl Program {
             .then(|| tuning.subject(&launches, &mut options));
         let pins =
             subject.map_or_else(Shape::default, |subject| tuning.subjects[subject].race.next);
-        task.measured = subject.and_then(|subject| tuning.subjects[subject].measured);
+        task.measured = subject.and_then(|subject| tuning.subjects[subject].measured());
         let (classes, mut stages) = (options.stages, Vec::new());
         for ((index, launch), class) in records.into_iter().zip(launches).zip(classes) {
             let (record, first_word) = (&batch.records[index], batch.records[0].words.start);

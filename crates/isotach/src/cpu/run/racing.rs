@@ -25,7 +25,7 @@ impl Engine {
         if !state.race.is_running {
             program.phases[index].race = None;
             let task = program.phases[index].tasks.start;
-            program.tasks[task].measured = state.measured;
+            program.tasks[task].measured = state.measured();
         }
         self.refresh(program, index, batch);
         let start = Instant::now();

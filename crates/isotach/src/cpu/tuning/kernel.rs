@@ -6,7 +6,7 @@ use super::menu::Menu;
 use super::probe::{Piece, Probe};
 use crate::tune::{Parameter, Race, Rules, Shape};
 
-/// Nanoseconds for which a late candidate runs before each turn, so that the processor's clock
+/// Nanoseconds for which a late candidate runs before its turns, so that the processor's clock
 /// has adapted to its instructions.
 const SETTLING: f32 = 2e6;
 /// Before a late race, a kernel has run this many times as long as that race may lose.
@@ -34,15 +34,11 @@ pub struct KernelTuning {
 
 impl KernelTuning {
     pub(super) fn new(menu: Menu) -> Self {
-        let is_late =
-            |it: &&_| matches!(**it, (Rules::Late, key, value) if menu.first[key] != Some(value));
-        let losses = menu
-            .offers
-            .iter()
-            .filter(is_late)
-            .map(|_| menu.compiling + SETTLING);
+        let late = menu.offers.iter().filter(|offer| offer.0 == Rules::Late);
+        let rivals = late.filter(|offer| menu.first[offer.1] != Some(offer.2));
+        let loss = rivals.count() as f32 * (menu.compiling + SETTLING);
         let mut tuning = Self::fixed(menu.first);
-        tuning.until_late = losses.reduce(|a, b| a + b).map(|loss| PAYBACK * loss);
+        tuning.until_late = (loss > 0.0).then_some(PAYBACK * loss);
         (tuning.menu, tuning.race.rest) = (menu, 0.0);
         tuning.begin(Rules::Pieces);
         tuning
@@ -58,10 +54,10 @@ impl KernelTuning {
 
     /// How the next launch is to run, except in the pieces of its probe.
     pub fn choice(&self) -> Shape {
-        self.menu.runnable(match self.race.rules {
+        match self.race.rules {
             Rules::Pieces => self.race.best(),
             _ => self.race.next,
-        })
+        }
     }
 
     /// Whether the next launch is to be timed.
@@ -85,7 +81,7 @@ impl KernelTuning {
         // A first launch is slowed by cold code and data, so the estimate only falls for now.
         self.cost = Some(self.cost.map_or(cost, |known| known.min(cost)));
         self.unprobed = usize::from(pieces.is_empty()) * (self.unprobed + 1);
-        let (turns, race) = (self.race.turns.len(), &mut self.race);
+        let (before, race) = (self.race.next, &mut self.race);
         match race.rules {
             Rules::Pieces => {
                 race.spent += others;
@@ -94,7 +90,7 @@ impl KernelTuning {
             _ => race.report_launch(others, items as f32, true),
         }
         // The next late candidate first runs untimed, unless one launch is far longer than that.
-        if race.rules == Rules::Late && race.turns.len() > turns && others < 8.0 * SETTLING {
+        if race.rules == Rules::Late && race.next != before && others < 8.0 * SETTLING {
             (race.rest, race.spent) = (SETTLING, race.spent + SETTLING);
         }
         if !race.is_running && race.rules != Rules::Pieces {
@@ -120,14 +116,19 @@ impl KernelTuning {
         let (holder, is_light) = (self.race.best(), self.cost.is_some_and(|it| it < HEAVY));
         let offers = self.menu.offers.iter().filter(|offer| offer.0 == rules);
         let hopeful = offers.filter(|it| is_light || (it.1, it.2) != (Parameter::Alone, 1));
-        // A piece is too small to show all that lanes gain, as by sharing loads among rows. So
-        // the first guess at a form has another try on whole launches, unless it was far behind.
+        // A piece is too small to show all that lanes gain, as by sharing loads among rows or by
+        // streaming. So the first guess at a form has another try with streaming, and also without
+        // unless it was far behind.
         let (race, guess) = (&self.race, self.menu.first.form());
+        let again = holder.with(Parameter::Form, guess as u32);
         let place = race.candidates.iter().position(|it| it.form() == guess);
         let is_close = |(a, b)| rules == Rules::Launches && race.ratio(a, b).0 < CLOSE;
-        let again = (place.zip(race.winner()).is_some_and(is_close)).then_some(guess as u32);
-        let changes = (hopeful.map(|it| (it.1, it.2))).chain(again.map(|it| (Parameter::Form, it)));
-        (self.race).start(rules, changes.map(|it| holder.with(it.0, it.1)));
+        let is_close = place.zip(race.winner()).is_some_and(is_close);
+        let rivals = hopeful.map(|&(_, parameter, value)| match (parameter, value) {
+            (Parameter::Streaming, 1) => again.with(parameter, value),
+            _ => holder.with(parameter, value),
+        });
+        (self.race).start(rules, rivals.chain(is_close.then_some(again)));
         if rules == Rules::Pieces && self.race.candidates.len() == 1 {
             self.begin(Rules::Launches);
         }
@@ -176,10 +177,8 @@ mod tests {
 
     /// Runs one made-up launch, whose items cost 1 in a shape that `is_fast`, and gives its shape.
     fn launch(tuning: &mut KernelTuning, is_fast: impl Fn(Shape) -> bool) -> Shape {
-        let (choice, cost) = (
-            tuning.choice(),
-            |shape| if is_fast(shape) { 1.0 } else { 1.2 },
-        );
+        let cost = |shape| if is_fast(shape) { 1.0 } else { 1.2 };
+        let choice = tuning.choice();
         let piece = |&candidate: &usize| Piece {
             candidate,
             cost: cost(tuning.race.candidates[candidate]),
@@ -217,10 +216,10 @@ mod tests {
     }
 
     #[test]
-    fn a_right_guess_is_settled_in_four_launches() {
+    fn a_right_guess_is_settled_in_five_launches() {
         let mut tuning = tuning(false, None);
         let timed = || (tuning.is_on_trial()).then(|| launch(&mut tuning, |it| it.form() == Lanes));
-        assert_eq!(std::iter::from_fn(timed).count(), 4);
+        assert_eq!(std::iter::from_fn(timed).count(), 5);
     }
 
     #[test]
@@ -229,10 +228,8 @@ mod tests {
         for (key, guess, best) in [tiles, [(Streaming, 1, 0), (Prefetching, 0, 1)]].concat() {
             let mut tuning = tuning(true, None);
             assert_eq!(tuning.choice()[key], Some(guess));
-            assert_eq!(
-                settle(&mut tuning, |it| it[key] == Some(best))[key],
-                Some(best)
-            );
+            let is_best = |shape: Shape| shape[key] == Some(best);
+            assert!(is_best(settle(&mut tuning, is_best)));
         }
     }
 

@@ -94,16 +94,6 @@ impl Menu {
             (self.offers).extend(offers.iter().filter(|_| offers.len() > 1));
         }
     }
-
-    /// A shape as it is run. Scalar code has no streaming stores, and may have won on pieces only
-    /// because their plain stores are paid for later, so a shape that streams gets lanes if it may.
-    pub fn runnable(&self, shape: Shape) -> Shape {
-        let in_lanes = self.offers.iter().find(|offer| offer.1 == Parameter::Form);
-        match in_lanes.filter(|_| shape.has(Parameter::Streaming) && shape.form() == Form::Scalar) {
-            Some(&(_, parameter, form)) => shape.with(parameter, form),
-            None => shape,
-        }
-    }
 }
 
 /// Yes and no, the first guess first.

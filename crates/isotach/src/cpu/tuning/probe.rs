@@ -4,7 +4,7 @@ use isotach_compiler::Form;
 
 use crate::tune::{Race, Shape};
 
-/// The windows of a race, each of two rounds. A long launch holds them all, spread over its range.
+/// The windows of a race, each of one round. A long launch holds them all, spread over its range.
 const WINDOWS: usize = 4;
 /// The most candidates in one launch.
 pub const MOST_ENTRANTS: usize = 4;
@@ -39,15 +39,10 @@ pub struct Piece {
 }
 
 impl Probe {
-    /// The probe for a launch that follows `skipped` without one, if that can afford it.
-    pub fn new(
-        race: &Race<Shape>,
-        items: usize,
-        cost: Option<f32>,
-        skipped: usize,
-    ) -> Option<Self> {
+    /// The probe for a launch, if it can afford one, given the launches `since` the last.
+    pub fn new(race: &Race<Shape>, items: usize, cost: Option<f32>, since: usize) -> Option<Self> {
         let mut probe = Self::default();
-        for (entrant, candidate) in probe.entrants.iter_mut().zip(race.field()) {
+        for (entrant, &(candidate, _)) in probe.entrants.iter_mut().zip(&race.field) {
             (*entrant, probe.count) = (candidate, probe.count + 1);
             probe.has_lanes |= race.candidates[candidate].form() == Form::Lanes;
         }
@@ -59,7 +54,7 @@ impl Probe {
         let windows = (pieces / probe.window).min(WINDOWS);
         probe.period = items.div_ceil(probe.piece).div_ceil(windows);
         // A piece may be much of a short range, and the wrong form may take twenty times as long.
-        (is_cheap || items.saturating_mul(skipped + 1) >= 32 * probe.piece).then_some(probe)
+        (is_cheap || items.saturating_mul(since + 1) >= 32 * probe.piece).then_some(probe)
     }
 
     /// The candidates that its pieces have.
@@ -81,15 +76,10 @@ impl Probe {
 }
 
 #[test]
-fn a_long_launch_has_two_rounds_in_each_quarter() {
-    let (mut race, lanes) = (
-        Race::won_by(Default::default(), Shape::default()),
-        Form::Lanes as u32,
-    );
-    race.start(
-        race.rules,
-        [race.next.with(crate::tune::Parameter::Form, lanes)],
-    );
+fn a_long_launch_has_a_round_in_each_quarter() {
+    let lanes = Shape::default().with(crate::tune::Parameter::Form, Form::Lanes as u32);
+    let mut race = Race::won_by(Default::default(), Shape::default());
+    race.start(race.rules, [lanes]);
     let probe = Probe::new(&race, 1 << 20, None, 0).unwrap();
     let starts = std::iter::successors(Some(0), |&it| Some(probe.at(it).1));
     let pieces = starts

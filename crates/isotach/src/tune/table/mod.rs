@@ -122,8 +122,8 @@ impl Table {
     }
 
     /// Puts a measurement in the place of any earlier one, whose other columns it keeps, unless only
-    /// the earlier one is finished. Gives the one that stays.
-    pub fn put(&mut self, mut row: Row) -> &Row {
+    /// the earlier one is finished.
+    pub fn put(&mut self, mut row: Row) {
         let key = row.key();
         let is_same = |old: &mut Row| old.kernel == key.0 && !old.is_later && old.key() == key;
         match self.rows.extract_if(.., is_same).last() {
@@ -132,7 +132,6 @@ impl Table {
             None => {}
         }
         self.rows.push(row);
-        &self.rows[self.rows.len() - 1]
     }
 
     /// Its file, sorted, without the damaged lines and without columns that hold nothing at all.

@@ -22,14 +22,8 @@ fn parse(text: impl AsRef<[u8]>) -> Table {
 fn meaning(text: impl AsRef<[u8]>) -> Vec<String> {
     let table = parse(&text);
     assert_eq!(table.damage, [""; 0], "{}", text.as_ref().escape_ascii());
-    let describe = |row: &Row| {
-        format!(
-            "{:?} {} {:?}",
-            row.key(),
-            row.shape,
-            [row.default_ns, row.best_ns]
-        )
-    };
+    let times = |row: &Row| [row.default_ns, row.best_ns];
+    let describe = |row: &Row| format!("{:?} {} {:?}", row.key(), row.shape, times(row));
     table.rows.iter().map(describe).collect()
 }
 
@@ -111,7 +105,7 @@ fn damage_costs_only_its_own_line_whatever_quotes_follow() {
             let table = parse([before.as_bytes(), line, b"\n", after.as_bytes()].concat());
             let is_named = |said: &str| said.contains("line 3: ") && said.contains(why);
             assert!(
-                matches!(&table.damage[..], [said] if is_named(said)),
+                table.damage.len() == 1 && is_named(&table.damage[0]),
                 "{why}"
             );
             assert_eq!(meaning(table.bytes()), meaning(FIRST_VERSION));
@@ -136,28 +130,11 @@ fn a_save_keeps_text_as_it_is_and_writes_no_formula() {
         assert_eq!(parse(&bytes).bytes(), bytes);
         bytes.windows(part.len()).any(|it| it == part)
     };
-    for comment in [
-        &b"#1,saxpy,,cpu,9,1,,,\n"[..],
-        b"# see \"notes\"\n",
-        b"# caf\xe9\n",
-    ] {
-        assert!(is_written(
-            &[comment, FIRST_VERSION.as_bytes()].concat(),
-            comment
-        ));
-    }
-    assert!(is_written(
-        b"kernel,device,note\na,cpu,\xe9t\xe9",
-        b",\xe9t\xe9\n"
-    ));
+    let comments = b"#1,saxpy,,cpu,9,1,,,\n# see \"notes\"\n# caf\xe9\n";
+    let file = [comments, &b"kernel,device,note\na,cpu,\xe9t\xe9"[..]].concat();
+    assert!(is_written(&file, comments) && is_written(&file, b",\xe9t\xe9\n"));
     let formulas = b"#;=1\n# a,=1\nkernel;device;=A1\na;cpu;=1+1\nb;cpu;-2.5\nc;cpu;\"x;@y\"";
-    for part in [
-        "\"#;=1\"\n\"# a,=1\"\n",
-        ",'=A1\n",
-        ",'=1+1\n",
-        ",-2.5\n",
-        ",\"x;@y\"\n",
-    ] {
+    for part in "\"#;=1\"\n\"# a,=1\"\n|,'=A1\n|,'=1+1\n|,-2.5\n|,\"x;@y\"\n".split('|') {
         assert!(is_written(formulas, part.as_bytes()), "{part}");
     }
 }
@@ -169,11 +146,8 @@ fn a_measurement_keeps_other_columns_and_later_versions() {
         "note;kernel;device;version;threads\n{note};dot;cpu;1;1\n;dot;cpu;2;many"
     ));
     let shape = Shape::default().with(Parameter::Threads, 2);
-    table.put(Row::new(
-        ("dot".into(), "cpu".into(), None, None),
-        shape,
-        [None; 2],
-    ));
+    let key = ("dot".into(), "cpu".into(), None, None);
+    table.put(Row::new(key, shape, [None; 2]));
     let rows = format!("best_ns,note\n2,dot,,cpu,,many,,,,,,,,,,\n1,dot,,cpu,,2,,,,,,,,,,{note}\n");
     assert!(table.bytes().ends_with(rows.as_bytes()));
     assert_eq!(parse(table.bytes()).bytes(), table.bytes());
@@ -188,24 +162,18 @@ fn a_misspelled_column_is_noticed() {
 
 #[test]
 fn a_row_may_have_32_lines_and_any_number_of_empty_cells() {
-    let row = |rest: String| {
-        parse(format!("kernel,device,note\na,cpu,{rest}"))
-            .rows
-            .len()
-    };
+    let table = |rest: String| parse(format!("kernel,device,note\na,cpu,{rest}"));
     let note = |breaks| format!("\"{}\"", "\n".repeat(breaks));
-    assert_eq!([note(31), note(32), ",".repeat(20_000)].map(row), [1, 0, 1]);
+    let tables = [note(31), note(32), ",".repeat(20_000)].map(table);
+    assert_eq!(tables.map(|table| table.rows.len()), [1, 0, 1]);
 }
 
 /// The target in fuzz/ searches further.
 #[test]
 fn what_is_read_of_a_mutated_table_is_written_back_whole() {
     let pieces = Vec::from_iter("|,|;|\"|\n|\r|#| |é|kernel|device|1e9|.".split('|'));
-    let (mut state, mut damaged) = (1u64, 0);
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-        (state >> 33) as usize % limit
-    };
+    let (mut random, mut damaged) = (fastrand::Rng::with_seed(1), 0);
+    let mut below = |limit: usize| random.usize(..limit);
     for _ in 0..500 {
         let mut bytes = FIRST_VERSION.as_bytes().to_vec();
         for _ in 0..=below(4) {
