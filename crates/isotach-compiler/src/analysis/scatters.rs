@@ -18,8 +18,7 @@ pub struct Scatter {
     pub is_seen: bool,
 }
 
-/// The atomic arguments that a traced kernel uses, if all are such scatters. They must also share
-/// their operation, since two of them may be one buffer.
+/// The atomic arguments that a traced kernel uses, if all are such scatters.
 pub fn scatters(program: &Program) -> Option<Vec<Scatter>> {
     let (region, mut is_used) = (&program.item.region, ByNumber::new(false));
     let mut note = |operand: &Operand| {
@@ -51,7 +50,7 @@ pub fn scatters(program: &Program) -> Option<Vec<Scatter>> {
         };
         let (ty, is_seen) = (value.ty, is_used.get(value.id));
         are_all &= op.change().is_some() && ty.is_integer() && ty.size() == memory.element;
-        are_all &= found.iter().all(|other| other.op == op);
+        are_all &= (found.iter()).all(|other| other.op == op || other.word != word);
         match found.iter_mut().find(|other| other.word == word) {
             Some(other) => other.is_seen |= is_seen,
             None => found.push(Scatter {

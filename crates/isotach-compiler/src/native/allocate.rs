@@ -8,6 +8,7 @@
 //! A live value that is in no register is in its slot of the frame, or is a constant.
 
 use super::code::{Class, Code, Instruction, Kind, Label, Op, Reg, Register, Source};
+use super::layout::Layout;
 use super::lives::Lives;
 use super::{Assembler, Location, Placed, Target};
 
@@ -66,7 +67,7 @@ pub struct Allocator<'a> {
     pub code: &'a mut Code,
     pub lives: &'a Lives,
     pub target: &'a dyn Target,
-    pub assembler: &'a mut dyn Assembler,
+    pub assembler: Layout<'a>,
     pub state: State,
     /// By class, the registers that can be allocated.
     pub usable: [Set; 3],
@@ -131,7 +132,7 @@ pub fn run(
         part,
         lives,
         target,
-        assembler,
+        assembler: Layout::new(assembler),
         state: State {
             holders: [Reg::NONE; PHYSICAL],
             taken: 0,
@@ -154,6 +155,7 @@ pub fn run(
         is_reached = !matches!(part[at].op, Op::Jump(_) | Op::Return)
             && (is_reached || matches!(part[at].op, Op::Label(_) | Op::Loop(_)));
     }
+    allocator.assembler.finish();
 }
 
 fn slot_bytes(register: &Register) -> usize {
@@ -550,6 +552,11 @@ impl Allocator<'_> {
         );
     }
 
+    fn new_label(&mut self) -> Label {
+        self.code.labels += 1;
+        Label(self.code.labels - 1)
+    }
+
     /// Jumps or branches to a label.
     fn leave(&mut self, jump: &Placed, label: Label) {
         let condition = (!matches!(jump.op, Op::Jump(_))).then(|| self.assembler.test(jump));
@@ -557,7 +564,16 @@ impl Allocator<'_> {
         match self.states[label.0 as usize].take() {
             _ if (label.0 as usize) < Label::EXITS.len() => self.assembler.jump(condition, label),
             None => {
-                self.assembler.jump(condition, label);
+                let end = self.lives.labels[label.0 as usize] as usize - 1;
+                let skipped = self.part.get(self.at as usize..end).unwrap_or_default();
+                let is_rare = !skipped.is_empty() && skipped.iter().all(|it| it.is_cold);
+                match condition {
+                    Some(condition) if is_rare && !jump.is_cold => {
+                        let unused = self.new_label();
+                        self.assembler.skip_rare(condition, label, unused);
+                    }
+                    _ => self.assembler.jump(condition, label),
+                }
                 self.states[label.0 as usize] = Some(Box::new(self.state.clone()));
             }
             Some(state) => {
@@ -566,8 +582,7 @@ impl Allocator<'_> {
                 match condition {
                     // All that lives after a loop lives at its head too, so both ways can share the moves.
                     Some(condition) if !is_back && !moves.is_empty() => {
-                        let past = Label(self.code.labels);
-                        self.code.labels += 1;
+                        let past = self.new_label();
                         self.assembler.jump(Some(condition ^ 1), past);
                         self.make(moves);
                         self.assembler.jump(None, label);

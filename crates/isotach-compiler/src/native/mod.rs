@@ -6,6 +6,7 @@ mod coalesce;
 pub mod code;
 pub mod executable;
 mod fold_loads;
+mod layout;
 mod lives;
 mod loops;
 mod moves;

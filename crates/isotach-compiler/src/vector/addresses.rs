@@ -1,7 +1,6 @@
 //! Where each lane's element of a memory is.
 
 use super::held::{Held, Parts};
-use super::serial::LaidOut;
 use super::{Emitter, FIRST_MEMORY};
 use crate::frame;
 use crate::ir::prim::{Compare, Type};
@@ -23,16 +22,8 @@ pub struct Site {
     pub offsets: Option<(Parts, u8)>,
     /// If those are a multiple of one number of 32 bits or fewer, that number and its factor.
     narrow: Option<(Operand, u64)>,
-}
-
-/// An unsigned number for each lane, side by side in the frame. An index is never read from its own
-/// buffer again once it has been checked, since a thread in another language may have changed it there.
-#[derive(Clone, Copy)]
-pub struct List {
-    ty: Type,
-    first: Address,
-    /// What each is to be multiplied by.
-    factor: u64,
+    /// Whether the address is a constant number of bytes from the memory's start.
+    is_at_start: bool,
 }
 
 /// Gives the address of one lane after another.
@@ -41,8 +32,10 @@ pub enum Cursor {
     Even(Address, i64),
     /// They are so many bytes apart, and twice so many. The address is that of the latest even lane.
     Stepping(Address, Reg, Reg),
-    /// The list has each lane's index for the address or, if that has no base, its base.
-    Listed(Address, List),
+    /// Each lane's integer, times a factor, is its index for the address or, if that has no
+    /// base, its base. An index is never read from its own buffer again once it has been checked,
+    /// since a thread in another language may have changed it there.
+    Listed(Address, (Type, Parts), u64),
 }
 
 impl Emitter<'_> {
@@ -154,10 +147,18 @@ impl Emitter<'_> {
         if scalars.len() > 1 {
             scalars.sort_unstable();
         }
-        if let Some((_, index, scale)) =
-            scalars.pop_if(|last| vectors.is_empty() && matches!(last.2, 1 | 2 | 4 | 8))
+        let is_at_start = scalars.is_empty();
+        // An address has a scale, and a factor of 3, 5 or 9 takes one quick instruction.
+        let cut = |bytes: u64| {
+            let shift = bytes.trailing_zeros().min(3);
+            (bytes >> shift, 1 << shift)
+        };
+        if let Some((_, index, bytes)) =
+            scalars.pop_if(|last| vectors.is_empty() && matches!(cut(last.2).0, 1 | 3 | 5 | 9))
         {
-            (address.index, address.scale) = (index, scale as u8);
+            let (factor, scale) = cut(bytes);
+            address.index = (self.writer).with_constant(Op::Mul, Kind::WORD, index, factor);
+            address.scale = scale;
         }
         for (_, scalar, bytes) in scalars {
             let term = self
@@ -171,6 +172,7 @@ impl Emitter<'_> {
                 step,
                 offsets: None,
                 narrow: None,
+                is_at_start,
             };
         }
 
@@ -209,6 +211,7 @@ impl Emitter<'_> {
             step: zero,
             offsets: Some((sum, 1 << shift)),
             narrow,
+            is_at_start,
         }
     }
 
@@ -229,6 +232,38 @@ impl Emitter<'_> {
             let bytes = self.writer.with_constant(Op::Mul, kind, part, scale.into());
             self.writer.binary(Op::Add, kind, bytes, first)
         }))
+    }
+
+    /// A cursor for loads. The lanes that do not run have the index 0, if that is sure to lie between
+    /// the memory's start and the address of one that does.
+    pub(super) fn cursor_for_loads(&mut self, site: Site) -> Cursor {
+        let (Some((index, factor @ 1..0x10_0000)), Some((_, scale))) = (site.narrow, site.offsets)
+        else {
+            return self.cursor(site);
+        };
+        // With less than this, a negative index would lie before the start.
+        let end = match index.ty().is_signed() {
+            true => factor as i64 * i64::from(scale),
+            false => i32::MAX.into(),
+        };
+        if !(site.is_at_start && (0..end).contains(&site.address.offset)) {
+            return self.cursor(site);
+        }
+        let address = Address {
+            scale,
+            ..site.address
+        };
+        Cursor::Listed(address, (Type::U32, self.zero_if_idle(index)), factor)
+    }
+
+    /// A number of 32 bits or fewer, with 0 in the lanes that do not run.
+    pub(super) fn zero_if_idle(&mut self, number: Operand) -> Parts {
+        let (kind, own) = (self.kind(Type::U32), self.vector(number));
+        let Some(active) = self.active_as(false) else {
+            return own;
+        };
+        let zero = self.writer.constant(kind, 0);
+        own.map(|k, part| self.writer.select(kind, active.regs[k], part, zero))
     }
 
     /// A cursor over a site's addresses, for accesses of up to 16 bytes. Those of the lanes that do
@@ -262,8 +297,7 @@ impl Emitter<'_> {
             (None, Some((offsets, scale)), _) => {
                 site.address.scale = scale;
                 if let Some((index, factor)) = site.narrow {
-                    let indices = self.vector(index);
-                    return Cursor::Listed(site.address, self.list(Type::U32, indices, factor));
+                    return Cursor::Listed(site.address, (index.ty(), self.vector(index)), factor);
                 }
                 (offsets, site.address)
             }
@@ -299,14 +333,7 @@ impl Emitter<'_> {
                 )
             }
         };
-        Cursor::Listed(address, self.list(Type::U64, listed, 1))
-    }
-
-    fn list(&mut self, ty: Type, numbers: Parts, factor: u64) -> List {
-        match self.lay_out(ty, Held::Varying(numbers)) {
-            LaidOut::At(first) => List { ty, first, factor },
-            LaidOut::Held(_) => unreachable!("it varies"),
-        }
+        Cursor::Listed(address, (Type::U64, listed), 1)
     }
 
     /// The address of a lane. The lanes are asked for in order.
@@ -326,17 +353,9 @@ impl Emitter<'_> {
                 }
                 *even
             }
-            Cursor::Listed(address, list) => {
-                let (entry, kind) = (
-                    list.first.plus((list.ty.size() * lane) as i64),
-                    Kind::scalar(list.ty),
-                );
-                let load =
-                    (self.writer).access(Op::Load(list.ty), kind, (Reg::NONE, Reg::NONE), entry);
-                let word = self.writer.perform(Kind::WORD, load);
-                let word = self
-                    .writer
-                    .with_constant(Op::Mul, Kind::WORD, word, list.factor);
+            Cursor::Listed(address, (ty, numbers), factor) => {
+                let word = self.extract(*ty, *numbers, lane);
+                let word = (self.writer).with_constant(Op::Mul, Kind::WORD, word, *factor);
                 match address.base {
                     Reg::NONE => Address {
                         base: word,

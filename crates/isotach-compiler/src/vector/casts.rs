@@ -192,7 +192,7 @@ impl Writer<'_> {
     }
 
     /// A float that is in range, as an integer.
-    fn truncate(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
+    pub fn truncate(&mut self, source: Kind, target: Kind, a: Reg) -> Reg {
         let (lanes, convert) = (source.lanes(), Op::Convert(source.ty));
         if self.target.has(convert, target) {
             self.unary(convert, target, a)
@@ -228,10 +228,10 @@ impl Writer<'_> {
 }
 
 impl Emitter<'_> {
-    /// The unsigned number of 32 bits or fewer that a wider one is a cast of.
+    /// The integer of 32 bits or fewer that a wider one is a cast of.
     pub(super) fn widened_from(&self, wide: Operand) -> Option<Operand> {
         match self.definitions.of(wide)? {
-            Expression::Cast(_, a) if matches!(a.ty(), Type::U8 | Type::U16 | Type::U32) => Some(a),
+            Expression::Cast(_, a) if a.ty().is_integer() && a.ty().size() <= 4 => Some(a),
             _ => None,
         }
     }
@@ -292,10 +292,22 @@ impl Emitter<'_> {
 
     /// Converts all the lanes.
     pub(super) fn cast(&mut self, from: Type, to: Type, parts: Parts) -> Parts {
-        let (source, target) = (self.kind(from), self.kind(to));
+        self.cast_by([from, to], parts, |writer, lanes, piece| {
+            writer.convert(from, to, lanes, piece)
+        })
+    }
+
+    /// The same, by a way to convert so many lanes.
+    pub(super) fn cast_by(
+        &mut self,
+        types: [Type; 2],
+        parts: Parts,
+        convert: impl Fn(&mut Writer, usize, Reg) -> Reg,
+    ) -> Parts {
+        let [source, target] = types.map(|ty| self.kind(ty));
         let lanes = source.lanes().min(target.lanes());
         let pieces = self.split(parts, source, lanes);
-        let converted = pieces.map(|_, piece| self.writer.convert(from, to, lanes, piece));
+        let converted = pieces.map(|_, piece| convert(self.writer, lanes, piece));
         Parts {
             is_wide: target.is_wide(),
             ..self.merge(converted, target, lanes)

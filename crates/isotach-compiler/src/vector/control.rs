@@ -9,7 +9,7 @@ use super::held::{Held, Parts};
 use super::numbers::Test;
 use crate::analysis::shapes::{Shape, Shapes};
 use crate::ir::prim::{Compare, Type};
-use crate::ir::visit::walk;
+use crate::ir::visit::{any, walk};
 use crate::ir::{Operand, Statement, Value};
 use crate::native::code::{Kind, Label, Op};
 use crate::native::writer::Stretch;
@@ -188,6 +188,7 @@ impl<'a> Emitter<'a> {
                 .any(|statement| matches!(statement, Statement::Call { .. }));
             let next = if is_last { after } else { self.writer.label() };
             self.writer.open(Stretch::Arm);
+            let mut active = self.active;
             let arm_end = match held {
                 Held::Varying(masks) => {
                     let lanes = if when {
@@ -196,7 +197,7 @@ impl<'a> Emitter<'a> {
                         self.active_without(masks)
                     };
                     self.branch_if_any(lanes, false, next);
-                    self.active = Some(self.resize(lanes, self.is_wide));
+                    active = Some(lanes);
                     next
                 }
                 Held::Uniform(truth) | Held::Linear(truth, _) => {
@@ -208,6 +209,7 @@ impl<'a> Emitter<'a> {
             };
             self.writer
                 .open(if is_rare { Stretch::Cold } else { Stretch::Arm });
+            self.active = active.map(|lanes| self.resize(lanes, self.is_wide));
             self.block(arm, arm_end);
             self.writer.close();
             if arm_end != next {
@@ -251,6 +253,9 @@ impl<'a> Emitter<'a> {
             Held::Varying(_) => self.declare(counter.ty, Shape::Varying),
         };
         self.set(variables, from, false);
+        if !is_uniform && self.gains_without_masks(body) {
+            self.common_turns((counter, variables), (to, step), body);
+        }
         let exit = self.enter(None, Stretch::Loop);
         if is_uniform {
             let test = Test(Compare::Lt, kind, self.scalar(from), self.scalar(to));
@@ -261,42 +266,85 @@ impl<'a> Emitter<'a> {
         let now = self.get(variables);
         self.values.set(counter.id, now);
         if !is_uniform {
-            let (kind, turn, end) = (
-                self.kind(counter.ty),
-                self.vector(counter.into()),
-                self.vector(to),
-            );
-            let has_turn = turn.map(|k, part| {
-                self.writer
-                    .compare(Test(Compare::Lt, kind, part, end.regs[k]))
-            });
+            let has_turn = self.has_turn(counter, to);
             self.keep(has_turn, self.scopes.len() - 1, exit);
         }
         self.block(body, exit);
-        match (variables, now) {
-            (Held::Varying(variables), Held::Varying(now)) => {
-                let kind = self.kind(counter.ty);
-                let next = now.map(|_, part| self.writer.with_constant(Op::Add, kind, part, step));
-                self.set_all(variables, next);
-                self.writer.mark(Op::Jump(head));
+        match self.advance(counter, variables, step) {
+            Held::Uniform(next) if is_uniform => {
+                let test = Test(Compare::Lt, kind, next, self.scalar(to));
+                self.writer.branch_on(test, true, head);
             }
-            (Held::Uniform(variable) | Held::Linear(variable, _), _) => {
-                // The body may have computed this sum already, but only a new one can be made in place.
-                let (now, step) = (self.scalar(counter.into()), self.writer.word(step));
-                let next = self
-                    .writer
-                    .perform(kind, self.writer.with_operands(Op::Add, kind, now, step));
-                self.writer.set(variable, next);
-                if is_uniform {
-                    let test = Test(Compare::Lt, kind, next, self.scalar(to));
-                    self.writer.branch_on(test, true, head);
-                } else {
-                    self.writer.mark(Op::Jump(head));
-                }
-            }
-            _ => unreachable!("a counter has the form of its variables"),
+            _ => self.writer.mark(Op::Jump(head)),
         }
         self.leave(before);
+    }
+
+    /// The lanes in which a counter is below its end.
+    fn has_turn(&mut self, counter: Value, to: Operand) -> Parts {
+        let (kind, turn, end) = (
+            self.kind(counter.ty),
+            self.vector(counter.into()),
+            self.vector(to),
+        );
+        turn.map(|k, part| (self.writer).compare(Test(Compare::Lt, kind, part, end.regs[k])))
+    }
+
+    /// Writes a counter's next value to its variables, and gives that.
+    fn advance(&mut self, counter: Value, variables: Held, step: u64) -> Held {
+        match variables {
+            Held::Varying(variables) => {
+                let (kind, now) = (self.kind(counter.ty), self.vector(counter.into()));
+                let next = now.map(|_, part| self.writer.with_constant(Op::Add, kind, part, step));
+                self.set_all(variables, next);
+                Held::Varying(next)
+            }
+            Held::Uniform(variable) | Held::Linear(variable, _) => {
+                // The body may have computed this sum already, but only a new one can be made in place.
+                let (now, step) = (self.scalar(counter.into()), self.writer.word(step));
+                let kind = Kind::scalar(counter.ty);
+                let sum = self.writer.with_operands(Op::Add, kind, now, step);
+                let next = self.writer.perform(kind, sum);
+                self.writer.set(variable, next);
+                Held::Uniform(next)
+            }
+        }
+    }
+
+    /// Whether the present loop is worth a second copy, in which all lanes run: it is an innermost one
+    /// that reaches memory, and lanes leave it only by its counter.
+    fn gains_without_masks(&self, body: &[Statement]) -> bool {
+        self.is_full
+            && (self.shapes.as_ref()).is_some_and(|shapes| !shapes.leaks(self.number))
+            && any(body, &|statement| statement.place().is_some())
+            && !any(body, &Statement::is_loop)
+    }
+
+    /// Runs, without masks, the first turns of a loop whose length varies, for as long as all lanes have one.
+    fn common_turns(
+        &mut self,
+        (counter, variables): (Value, Held),
+        (to, step): (Operand, u64),
+        body: &'a [Statement],
+    ) {
+        let (before, number) = (self.active.take(), self.number);
+        let (head, done) = (self.writer.label(), self.writer.label());
+        self.writer.open(Stretch::Loop);
+        if let Some(active) = before {
+            self.branch_unless_all(active, done);
+        }
+        self.writer.mark(Op::Loop(head));
+        let now = self.get(variables);
+        self.values.set(counter.id, now);
+        let has_turn = self.has_turn(counter, to);
+        self.branch_unless_all(has_turn, done);
+        self.block(body, done);
+        self.advance(counter, variables, step);
+        self.writer.mark(Op::Jump(head));
+        self.writer.mark(Op::Label(done));
+        self.writer.close();
+        (self.active, self.number) = (before, number);
+        self.prefetched.clear();
     }
 
     /// Writes a `Lanes`.
@@ -321,7 +369,8 @@ impl<'a> Emitter<'a> {
         let (can_fail, outer) = (shapes.splits(0), std::mem::take(&mut self.scopes));
         (self.shapes, self.width, self.is_wide, self.number) = (Some(shapes), width, lead >= 0, 0);
         self.prefetched.clear();
-        if count != Operand::size(width) {
+        self.is_full = count == Operand::size(width);
+        if !self.is_full {
             let count = self.scalar(count);
             self.active = Some(self.first_lanes(count));
         }

@@ -3,13 +3,14 @@
 use super::Emitter;
 use super::held::{Held, Parts};
 use super::numbers::Test;
+use crate::analysis::shapes::Shape;
 use crate::ir::Operand;
 use crate::ir::prim::{Binary, Compare, Type};
 use crate::native::code::{Kind, Op, Reg};
 use crate::native::writer::{Stretch, Writer};
 
 impl Writer<'_> {
-    /// The quotient or the remainder of scalars, or of vectors of 64 bits by a constant.
+    /// The quotient or the remainder of scalars, or of vectors by a constant.
     pub fn divide(&mut self, wants_rest: bool, kind: Kind, a: Reg, b: Reg) -> Reg {
         let [zero, one, minus_one] = [0, 1, u64::MAX].map(|bits| self.constant(kind, bits));
         let quotient = match self.bits(kind, b) {
@@ -59,7 +60,8 @@ impl Writer<'_> {
     }
 
     fn divide_by_constant(&mut self, kind: Kind, a: Reg, bits: u64) -> Reg {
-        if !kind.is_wide() {
+        let width = 8 * kind.ty.size() as u32;
+        if !kind.is_wide() && !kind.is_vector() {
             let wide = if kind.ty.is_signed() {
                 Type::I64
             } else {
@@ -80,20 +82,19 @@ impl Writer<'_> {
                 let flipped = writer.binary(Op::Xor, kind, x, sign);
                 writer.binary(Op::Sub, kind, flipped, sign)
             };
-            let last = self.constant(kind, 63);
+            let by = (bits << (64 - width)) as i64 >> (64 - width);
+            let last = self.constant(kind, (width - 1).into());
             let sign = self.shift_right(kind, a, last);
             let magnitude = signed(self, a, sign);
-            let quotient =
-                self.divide_by_constant(kind.unsigned(), magnitude, (bits as i64).unsigned_abs());
-            let sign = self.with_constant(Op::Xor, kind, sign, (bits as i64 >> 63) as u64);
+            let quotient = self.divide_by_constant(kind.unsigned(), magnitude, by.unsigned_abs());
+            let sign = self.with_constant(Op::Xor, kind, sign, (by >> 63) as u64);
             return signed(self, quotient, sign);
         } else if bits.is_power_of_two() {
             return self.with_constant(Op::Shr, kind, a, bits.ilog2().into());
         }
         // Granlund and Montgomery, "Division by Invariant Integers using Multiplication", figure 4.1.
         let log = bits.ilog2();
-        let factor = ((((2u128 << log) - u128::from(bits)) << 64) / u128::from(bits)) as u64 + 1;
-        let factor = self.constant(kind, factor);
+        let factor = ((((2u128 << log) - u128::from(bits)) << width) / u128::from(bits)) as u64 + 1;
         let upper = self.upper_product(kind, a, factor);
         let excess = self.binary(Op::Sub, kind, a, upper);
         let half = self.with_constant(Op::Shr, kind, excess, 1);
@@ -101,8 +102,18 @@ impl Writer<'_> {
         self.with_constant(Op::Shr, kind, sum, log.into())
     }
 
-    /// The upper 64 bits of a product.
-    fn upper_product(&mut self, kind: Kind, a: Reg, b: Reg) -> Reg {
+    /// The upper half of the product of an unsigned number and a constant.
+    fn upper_product(&mut self, kind: Kind, a: Reg, factor: u64) -> Reg {
+        if !kind.is_wide() {
+            // Each two lanes are seen as one of 64 bits.
+            let kind = Kind::of(Type::U64, (kind.lanes() / 2).max(2));
+            let (b, odd) = (self.constant(kind, factor), self.upper_half(kind, a));
+            let [even, odd] = [a, odd].map(|x| self.halves_product(kind, x, b));
+            let even = self.upper_half(kind, even);
+            let odd = self.with_constant(Op::And, kind, odd, u64::MAX << 32);
+            return self.binary(Op::Or, kind, even, odd);
+        }
+        let b = self.constant(kind, factor);
         if !kind.is_vector() {
             return self.binary(Op::MulHigh, kind, a, b);
         }
@@ -124,11 +135,12 @@ impl Emitter<'_> {
     pub(super) fn divide(&mut self, op: Binary, a: Operand, b: Operand) -> Parts {
         let (ty, x, y) = (a.ty(), self.vector(a), self.vector(b));
         let (kind, wants_rest) = (self.kind(ty), op == Binary::Rem);
-        if !kind.is_wide() {
-            let result = self.divide_as_floats(kind.ty, wants_rest, x, y);
+        if b.bits().is_some() || !kind.is_wide() {
+            let result = match b.bits() {
+                Some(_) => x.map(|k, part| self.writer.divide(wants_rest, kind, part, y.regs[k])),
+                None => self.divide_as_floats(wants_rest, x, b),
+            };
             return result.map(|_, part| self.writer.wrap(ty, kind.lanes(), part));
-        } else if b.bits().is_some() {
-            return x.map(|k, part| self.writer.divide(wants_rest, kind, part, y.regs[k]));
         }
         // An `f64` holds the numbers that indices and counts have, and their quotient is then exact.
         let (result, slow, end) = (
@@ -145,7 +157,7 @@ impl Emitter<'_> {
         let large = self.active_without(are_small);
         self.writer.open(Stretch::Arm);
         self.branch_if_any(large, true, slow);
-        let quick = self.divide_as_floats(ty, wants_rest, x, y);
+        let quick = self.divide_as_floats(wants_rest, x, b);
         self.set_all(result, quick);
         self.writer.mark(Op::Jump(end));
         self.writer.close();
@@ -165,31 +177,34 @@ impl Emitter<'_> {
         self.get_all(result)
     }
 
-    fn divide_as_floats(&mut self, ty: Type, wants_rest: bool, x: Parts, y: Parts) -> Parts {
-        let (kind, float) = (self.kind(ty), self.kind(Type::F64));
-        let [dividend, divisor] = [x, y].map(|parts| self.cast(ty, Type::F64, parts));
-        let ratio =
-            dividend.map(|k, part| self.writer.binary(Op::Div, float, part, divisor.regs[k]));
-        self.cast(Type::F64, ty, ratio).map(|k, part| {
-            let (a, b, zero) = (x.regs[k], y.regs[k], self.writer.constant(kind, 0));
-            let is_plain = self
-                .writer
-                .bits(kind, b)
-                .is_some_and(|bits| bits != 0 && bits as i32 != -1);
-            let quotient = if is_plain {
-                part
-            } else {
-                self.writer.mend_quotient(kind, a, b, part)
-            };
-            match (wants_rest, is_plain) {
-                (false, _) => quotient,
-                (true, true) => self.writer.rest(kind, a, b, quotient),
-                (true, false) => {
-                    let rest = self.writer.rest(kind, a, b, quotient);
-                    self.writer
-                        .choose(Test(Compare::Eq, kind, b, zero), kind, zero, rest)
-                }
+    /// Divides numbers that an `f64` holds.
+    fn divide_as_floats(&mut self, wants_rest: bool, x: Parts, by: Operand) -> Parts {
+        let (kind, float, y) = (self.kind(by.ty()), self.kind(Type::F64), self.vector(by));
+        let [dividend, divisor] = [x, y].map(|parts| self.cast(kind.ty, Type::F64, parts));
+        // A reciprocal that is a little too large leaves the whole part of a 32-bit quotient right.
+        let is_shared = !kind.is_wide() && self.shape(by) == Shape::Uniform;
+        let ratio = dividend.map(|k, part| match is_shared {
+            true => {
+                let over_one = self.writer.float(float, 1.0 + 0.5f64.powi(40));
+                let reciprocal = self
+                    .writer
+                    .binary(Op::Div, float, over_one, divisor.regs[0]);
+                self.writer.binary(Op::Mul, float, part, reciprocal)
             }
+            false => self.writer.binary(Op::Div, float, part, divisor.regs[k]),
+        });
+        // Only a quotient by 0 or −1 can be out of range, and those are mended.
+        let whole = self.cast_by([Type::F64, kind.ty], ratio, |writer, lanes, piece| {
+            writer.truncate(Kind::of(Type::F64, lanes), Kind::of(kind.ty, lanes), piece)
+        });
+        whole.map(|k, part| {
+            let (a, b, zero) = (x.regs[k], y.regs[k], self.writer.constant(kind, 0));
+            let quotient = self.writer.mend_quotient(kind, a, b, part);
+            if !wants_rest {
+                return quotient;
+            }
+            let rest = self.writer.rest(kind, a, b, quotient);
+            (self.writer).choose(Test(Compare::Eq, kind, b, zero), kind, zero, rest)
         })
     }
 }

@@ -113,12 +113,14 @@ impl Emitter<'_> {
             true,
             Label::GIVE_UP,
         );
+        // A negative index has a higher bit than any other. No memory is long enough for one.
+        let most = u32::MAX >> u32::from(narrow.ty().is_signed());
         let (last, most) = (
             self.writer.with_constant(Op::Sub, Kind::WORD, limit, 1),
-            self.writer.word(u32::MAX.into()),
+            self.writer.word(most.into()),
         );
         let last = self.writer.extreme(Op::Min, Kind::WORD, last, most);
-        let (last, parts) = (self.splat(kind, last), self.vector(narrow));
+        let (last, parts) = (self.splat(kind, last), self.zero_if_idle(narrow));
         let highest = self.fold(Op::Max, kind, parts, 1);
         Some(highest.map(|_, part| self.writer.compare(Test(Compare::Lt, kind, last, part))))
     }
@@ -127,7 +129,6 @@ impl Emitter<'_> {
     fn failing(&mut self, holds: Operand) -> Parts {
         if let Some(Expression::Compare(Compare::Lt, index, limit)) = self.definitions.of(holds)
             && (index.ty(), self.shape(limit)) == (Type::U64, Shape::Uniform)
-            && self.active.is_none()
             && let Some(beyond) = self.beyond_narrow(index, limit)
         {
             return beyond;

@@ -180,6 +180,30 @@ impl Emitter<'_> {
         }
     }
 
+    /// One lane of an integer, cast to a `U64`. The way through memory would take longer.
+    pub(super) fn extract(&mut self, ty: Type, numbers: Parts, lane: usize) -> Reg {
+        let mut kind = self.kind(ty);
+        let mut register = numbers.regs[lane / kind.lanes()];
+        let byte = lane % kind.lanes() * kind.ty.size();
+        while kind.bytes > 16 {
+            kind.bytes /= 2;
+            register = self.half(kind, register, byte & usize::from(kind.bytes) != 0);
+        }
+        if byte & 8 != 0 {
+            let (op, kind) = (Op::Interleave(true), Kind::of(Type::F64, 2));
+            register = self.writer.binary(op, kind, register, register);
+        }
+        let word = self.writer.unary(Op::Move, Kind::WORD, register);
+        match (numbers.is_wide, byte & 4) {
+            (true, _) => word,
+            (false, 0) => self.writer.convert(kind.ty, Type::U64, 1, word),
+            (false, _) if ty.is_signed() => {
+                (self.writer).with_constant(Op::Shr, Kind::WORD.signed(), word, 32)
+            }
+            (false, _) => self.writer.with_constant(Op::Shr, Kind::WORD, word, 32),
+        }
+    }
+
     /// Joins registers of so many lanes in pairs, unless they are of the kind already.
     pub(super) fn merge(&mut self, pieces: Parts, kind: Kind, lanes: usize) -> Parts {
         if kind.lanes() == lanes {
@@ -295,6 +319,14 @@ impl Emitter<'_> {
             masks.regs[0],
             masks.regs[masks.count - 1],
         ));
+    }
+
+    /// Goes to a label unless every lane of some masks is set, whether it is active or not.
+    pub(super) fn branch_unless_all(&mut self, masks: Parts, to: Label) {
+        let kind = self.mask_kind(masks.is_wide);
+        let all = self.fold(Op::And, kind, masks, 1);
+        let unset = all.map(|_, part| self.writer.not(kind, part));
+        self.branch_if_any(unset, true, to);
     }
 
     /// A `U64` with a bit for each lane of some masks.

@@ -6,7 +6,6 @@
 use super::Emitter;
 use super::addresses::{Cursor, Site};
 use super::held::Parts;
-use crate::ir::fold::ones;
 use crate::ir::prim::{Compare, Type};
 use crate::ir::{Access, Operand, Origin, Place, Value};
 use crate::native::code::{Kind, Op, Reg};
@@ -47,12 +46,10 @@ impl Emitter<'_> {
             self.writer.label(),
             self.writer.label(),
         );
-        self.active = None;
-        let idle = self.active_without(active);
         for (is_masked, next) in [(false, masked), (true, end)] {
             self.writer.open(Stretch::Arm);
             if !is_masked {
-                self.branch_if_any(idle, true, masked);
+                self.branch_unless_all(active, masked);
             }
             self.active = is_masked.then_some(active);
             write(self, is_masked);
@@ -167,7 +164,7 @@ impl Emitter<'_> {
     }
 
     fn gather(&mut self, ty: Type, site: Site, asks_ahead: bool) -> Parts {
-        let (kind, mut cursor) = (self.kind(ty), self.cursor(site));
+        let (kind, mut cursor) = (self.kind(ty), self.cursor_for_loads(site));
         self.parts(kind, |emitter, lane| {
             emitter.gather_into(kind, ty, &mut cursor, lane, asks_ahead)
         })
@@ -225,7 +222,7 @@ impl Emitter<'_> {
         if !self.is_contiguous(&site, place, ty) {
             return self.store_with_neighbours(ty, place, site, parts);
         } else if ty.size() < 4 && ty.is_signed() {
-            parts = parts.map(|_, part| self.writer.with_constant(Op::And, kind, part, ones(ty)));
+            parts = parts.map(|_, part| self.writer.lower_bits(ty, kind, part));
         }
         let has_mask = self.writer.target.has(Op::Store(ty), kind);
         match self.active {

@@ -78,6 +78,8 @@ struct Emitter<'a> {
     /// How many those are, or else 1, and the most that any have.
     width: usize,
     widest: usize,
+    /// Whether all of those have an item.
+    is_full: bool,
     /// The present statement's number in the shapes.
     number: usize,
     /// The lanes that run, unless all do.
@@ -177,6 +179,7 @@ impl<'a> Emitter<'a> {
             shapes: None,
             width: 1,
             widest,
+            is_full: true,
             number: 0,
             active: None,
             is_wide: false,

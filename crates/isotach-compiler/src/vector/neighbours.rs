@@ -160,7 +160,7 @@ impl Emitter<'_> {
             .then(|| self.block_around(ty, place))??;
         let (kind, count) = (self.kind(ty), BLOCK / ty.size());
         site.address = site.address.plus(-((before * ty.size()) as i64));
-        let (mut cursor, mut columns) = (self.cursor(site), Vec::new());
+        let (mut cursor, mut columns) = (self.cursor_for_loads(site), Vec::new());
         for first in (0..self.width).step_by(kind.lanes()) {
             let mut rows = vec![Reg::NONE; count];
             for lane in 0..kind.lanes() {

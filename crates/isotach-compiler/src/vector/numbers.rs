@@ -77,6 +77,11 @@ impl Writer<'_> {
         }
     }
 
+    /// Such an integer with zeros above its own bits.
+    pub fn lower_bits(&mut self, ty: Type, kind: Kind, a: Reg) -> Reg {
+        self.with_constant(Op::And, kind, self.before_wrapping(ty, a), ones(ty))
+    }
+
     /// A register with the same lower bits as an integer of fewer than 32, so that a chain of sums is wrapped once.
     fn before_wrapping(&self, ty: Type, a: Reg) -> Reg {
         let has = |it: &Instruction, op, bits: u64| {

@@ -65,6 +65,27 @@ fn each_operation_starts_from_its_identity() -> Result<()> {
 }
 
 #[kernel]
+fn measure(i: usize, total: &[Atomic<u64>], peak: &[Atomic<u32>]) {
+    total[i % 2].fetch_add(3);
+    peak[i % 2].fetch_max(i as u32);
+}
+
+#[test]
+fn two_buffers_may_have_different_operations() -> Result<()> {
+    for (name, stream) in cpus() {
+        let (mut total, mut peak) = (stream.upload(&[1, 2])?, stream.upload(&[0, u32::MAX])?);
+        for _ in 0..LAUNCHES {
+            measure(&stream, ITEMS, &mut total, &mut peak)?;
+            stream.wait()?;
+        }
+        let each = (3 * LAUNCHES * ITEMS / 2) as u64;
+        assert_eq!(total.to_vec()?, [1 + each, 2 + each], "{name}");
+        assert_eq!(peak.to_vec()?, [ITEMS as u32 - 2, u32::MAX], "{name}");
+    }
+    Ok(())
+}
+
+#[kernel]
 fn take_ticket(i: usize, next: &[Atomic<u32>], tickets: &mut [u32]) {
     tickets[i] = next[0].fetch_add(1);
 }

@@ -152,6 +152,15 @@ impl Writer {
                 operand(a),
                 Extras::NONE,
             ),
+            (Op::Mul, Location::None) if matches!(immediate, 3 | 5 | 9) => {
+                let product = Operand::Memory {
+                    base: number(a),
+                    index: Some(number(a)),
+                    scale: immediate as u8 - 1,
+                    offset: 0,
+                };
+                self.encoder.legacy(LEA, is_wide, to, product, &[]);
+            }
             (Op::Mul, Location::None) => self.encoder.legacy(
                 IMUL_IMMEDIATE,
                 is_wide,

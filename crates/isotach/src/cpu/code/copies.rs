@@ -10,7 +10,7 @@ use isotach_compiler::{Outcome, Routine, Scatter, parameters};
 use super::{Compiler, Instance};
 use crate::cpu::memory::Arena;
 use crate::host::stack::on_vast;
-use crate::launch::record::{Batch, Dispatch, Record, Use};
+use crate::launch::record::{Access, Batch, Dispatch, Record, Use};
 
 /// The most bytes that a thread's copies may have, so that they stay in its own cache.
 const MOST_BYTES: usize = 1 << 20;
@@ -72,7 +72,13 @@ impl Compiler {
                 .geometry(record, access)
                 .iter()
                 .any(|&stride| (stride as i64) < 0);
-            if scatter.is_seen != wraps.is_some() || is_reversed || access.bytes > MOST_BYTES {
+            // The order of two operations on one buffer matters.
+            let is_mixed = |it: &Scatter| {
+                let is_shared = |other: &Access| other.word as usize == it.word && other.allocation == access.allocation;
+                it.op != scatter.op && accesses.iter().any(is_shared)
+            };
+            let is_fit = scatter.is_seen == wraps.is_some() && access.bytes <= MOST_BYTES;
+            if !is_fit || is_reversed || scatters.iter().any(is_mixed) {
                 return None;
             }
             places.push((wraps, count, bytes));

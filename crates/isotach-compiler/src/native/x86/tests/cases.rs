@@ -45,6 +45,7 @@ pub fn common() -> Vec<Case> {
         (Xor, q, "g=go", 0, "xor rcx, rsi"),
         (AndNot, q, "g=gg", 0, "andn rcx, r8, rsi"),
         (Mul, q, "g=g", 12, "imul rcx, rsi, 12"),
+        (Mul, q, "g=g", 5, "lea rcx, [rsi+rsi*4]"),
         (Mul, d, "g=go", 0, "imul ecx, esi"),
         (MulHigh, q, "g=gg", 0, "mov rax, rsi; mul r8; mov rcx, rdx"),
         (Div, d, "g=gg", 0, "mov eax, esi; mov edx, 0; div r8d; mov ecx, eax"),
