@@ -1,7 +1,7 @@
 //! Strip-mines each parallel loop into groups of lanes.
 //!
 //! Whole groups run with no mask. What is left of a row, and the turns before an aligned one, run in
-//! groups of one register, masked if need be. This also writes out how values reach a reduction's accumulators.
+//! groups of one register, masked if need be, or else as scalar code. This also writes out how values reach a reduction's accumulators.
 
 use super::alignment;
 use super::sheet::Sheet;
@@ -156,6 +156,15 @@ impl Turns<'_> {
         b.push(Statement::Lanes { width, count, body });
     }
 
+    /// Writes the turns in `from..to` as scalar code.
+    fn singly(&self, b: &mut Builder, (from, to): (Operand, Operand)) {
+        b.count((from, to), 1, false, |b, turn| {
+            self.checkpoint(b, turn);
+            let values = self.turn(b, turn, Operand::size(0));
+            (self.sink.iter()).for_each(|sink| sink.accumulate(b, turn, Operand::size(0), &values));
+        });
+    }
+
     /// Writes the whole groups in `from..to`, which share a row of accumulators and hold it in locals.
     fn groups_in_registers(&self, b: &mut Builder, sink: &Sink, (from, to): (Operand, Operand)) {
         self.checkpoint(b, from);
@@ -286,7 +295,11 @@ impl Pass {
         b: &mut Builder,
         (counter, from, to): (Value, Operand, Operand),
         (mut body, sink): (Block, Option<Sink>),
-        Widths { whole, ragged }: Widths,
+        Widths {
+            whole,
+            ragged,
+            ends_singly,
+        }: Widths,
         declared: &[bool],
     ) {
         let mut head = Vec::new();
@@ -370,7 +383,8 @@ impl Pass {
             whole_groups(b, zero, size(length));
             return;
         }
-        let has_narrow_groups = 2 * ragged < whole && visit::size(&turns.body) <= NARROW_UP_TO;
+        let is_short = visit::size(&turns.body) <= NARROW_UP_TO;
+        let has_narrow_groups = ragged < whole && (ends_singly || 2 * ragged < whole && is_short);
         let next = b.variable(from);
         let has_turn = |b: &mut Builder| {
             let now = b.get(next);
@@ -403,8 +417,11 @@ impl Pass {
                 b.branch(is_narrow, narrow_groups, |b| {
                     let room = b.sub(size(ragged), within);
                     let count = b.min(left, room);
-                    turns.group(b, now, ragged, count);
                     let end = b.add(now, count);
+                    match ends_singly {
+                        true => turns.singly(b, (now, end)),
+                        false => turns.group(b, now, ragged, count),
+                    }
                     b.set(next, end);
                 });
             });

@@ -4,8 +4,10 @@
 
 use crate::analysis::shapes::{Shape, Shapes};
 use crate::ir::prim::{Binary, Type};
-use crate::ir::visit::{any, size};
+use crate::ir::visit::{any, size, walk};
 use crate::ir::{ACCUMULATORS, Builder, Expression, Operand, Origin, Statement};
+use crate::native::code::{Kind, Op};
+use crate::native::target;
 use crate::options::Isa;
 use crate::table::ByNumber;
 use crate::vector::MOST_PARTS;
@@ -21,6 +23,8 @@ const REGISTERS_TO_SHARE: usize = 40;
 const LONG_CHAIN: usize = 10;
 const OPERATIONS_FOR_CHAINS: usize = 1100;
 const REGISTERS_FOR_CHAINS: usize = 56;
+/// An access that the processor cannot mask costs about as much as so many statements of a ragged end's scalar code.
+const UNMASKABLE_COST: usize = 12;
 /// The most bytes of arrays that all lanes together should have, and that they may.
 const CACHED_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 32 << 20;
@@ -32,6 +36,8 @@ pub struct Widths {
     pub whole: usize,
     /// Those of a masked group, at a ragged end.
     pub ragged: usize,
+    /// Whether scalar code is quicker there, as it is if the masked group would mostly load lane by lane.
+    pub ends_singly: bool,
 }
 
 /// When a number that takes registers is first and last needed, and its size, which is 0 for a mask.
@@ -242,5 +248,23 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
         .unwrap_or(least);
     // A narrow group would wait as long for an inner loop's latencies as a whole one does.
     let ragged = if has_loops { whole } else { least };
-    (least * all <= MOST_BYTES).then_some(Widths { whole, ragged })
+    let mut unmaskable = 0;
+    walk(body, &mut |statement| {
+        let ty = match *statement {
+            Statement::Let(value, Expression::Load(ty, _))
+                if shapes.shape(value.into()) != Shape::Uniform =>
+            {
+                ty
+            }
+            Statement::Store(_, value) => value.ty(),
+            _ => return,
+        };
+        unmaskable += usize::from(!target(isa).has(Op::Load(ty), Kind::of(ty, least)));
+    });
+    let ends_singly = !has_loops && UNMASKABLE_COST * unmaskable > size(body);
+    (least * all <= MOST_BYTES).then_some(Widths {
+        whole,
+        ragged,
+        ends_singly,
+    })
 }

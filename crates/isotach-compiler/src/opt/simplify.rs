@@ -210,6 +210,11 @@ impl Pass {
                 Expression::Unary(Unary::Not, inner) => Expression::copy(inner),
                 _ => return None,
             },
+            Expression::Select(c, end, Operand::Constant(Type::U64, 0))
+                if self.counted_to(c, end).is_some() =>
+            {
+                Expression::copy(self.counted_to(c, end)?)
+            }
             Expression::Select(c, a, b) if c.bits().is_none() => {
                 match (
                     self.definitions.of(c),
@@ -234,6 +239,22 @@ impl Pass {
             }
             _ => return None,
         })
+    }
+
+    /// The `n` of a loop over `0..=n - 1` that runs if `n > 0`, as that over a slice does, from
+    /// the condition and the end that [`count_loops`](super::count_loops) has given it.
+    fn counted_to(&self, runs: Operand, end: Operand) -> Option<Operand> {
+        let Expression::Compare(Compare::Lt, Operand::Constant(Type::U64, 0), n) =
+            self.definitions.of(runs)?
+        else {
+            return None;
+        };
+        let (clamped, added) = offset(self.definitions.of(end)?)?;
+        let Expression::Binary(Binary::Min, last, most) = self.definitions.of(clamped)? else {
+            return None;
+        };
+        let is_last = offset(self.definitions.of(last)?)? == (n, u64::MAX);
+        (is_last && added == 1 && most.bits() == Some(u64::MAX - 1)).then_some(n)
     }
 
     /// What a value is already known as. Otherwise it is noted for those that follow.

@@ -234,26 +234,40 @@ impl Emitter<'_> {
         }))
     }
 
-    /// A cursor for loads. The lanes that do not run have the index 0, if that is sure to lie between
-    /// the memory's start and the address of one that does.
+    /// A cursor for loads. Where it can, it gives the lanes that do not run the index 0, since indices
+    /// are narrower than addresses, and serve other loads too.
     pub(super) fn cursor_for_loads(&mut self, site: Site) -> Cursor {
-        let (Some((index, factor @ 1..0x10_0000)), Some((_, scale))) = (site.narrow, site.offsets)
-        else {
+        let (Some(_), Some((_, scale))) = (self.active, site.offsets) else {
             return self.cursor(site);
         };
-        // With less than this, a negative index would lie before the start.
-        let end = match index.ty().is_signed() {
-            true => factor as i64 * i64::from(scale),
-            false => i32::MAX.into(),
+        // The index 0 will do if it is sure to lie between the start and the address of a lane that runs.
+        let zero_will_do = |&(index, factor): &(Operand, u64)| {
+            // With a shorter offset than this, a negative index would lie before the start.
+            let end = if index.ty().is_signed() {
+                factor * u64::from(scale)
+            } else {
+                1 << 30
+            };
+            site.is_at_start && (site.address.offset as u64) < end
         };
-        if !(site.is_at_start && (0..end).contains(&site.address.offset)) {
+        let narrow = site.narrow.filter(|it| (1..1 << 20).contains(&it.1));
+        let Some((index, factor)) = narrow.filter(zero_will_do) else {
             return self.cursor(site);
-        }
+        };
         let address = Address {
             scale,
             ..site.address
         };
         Cursor::Listed(address, (Type::U32, self.zero_if_idle(index)), factor)
+    }
+
+    /// The same address, with its index added to its base.
+    fn without_index(&mut self, address: Address) -> Address {
+        let base = self.writer.flatten(Address {
+            offset: 0,
+            ..address
+        });
+        Address::new(address.memory, base, 0).plus(address.offset)
     }
 
     /// A number of 32 bits or fewer, with 0 in the lanes that do not run.
@@ -276,23 +290,8 @@ impl Emitter<'_> {
         ) {
             (None, None, Some(step)) => return Cursor::Even(site.address, step as i64),
             (None, None, None) => {
-                let base = self.writer.flatten(Address {
-                    offset: 0,
-                    ..site.address
-                });
-                let twice = self
-                    .writer
-                    .binary(Op::Add, Kind::WORD, site.step, site.step);
-                return Cursor::Stepping(
-                    Address {
-                        base,
-                        index: Reg::NONE,
-                        scale: 1,
-                        ..site.address
-                    },
-                    site.step,
-                    twice,
-                );
+                let twice = (self.writer).binary(Op::Add, Kind::WORD, site.step, site.step);
+                return Cursor::Stepping(self.without_index(site.address), site.step, twice);
             }
             (None, Some((offsets, scale)), _) => {
                 site.address.scale = scale;

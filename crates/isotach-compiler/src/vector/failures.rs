@@ -22,44 +22,45 @@ impl Emitter<'_> {
             .store(Kind::WORD, report(frame::POSITION), position);
     }
 
-    /// For a condition that an affine index is below a uniform limit, a test of scalars that holds
-    /// just if the condition does in every lane.
-    fn for_all_lanes(&mut self, holds: Operand) -> Option<Test> {
+    /// For a condition that a linear index is below a uniform limit, a test of scalars that holds only if
+    /// the condition does in every lane. It also says whether the reverse is true, as with a constant step.
+    fn for_all_lanes(&mut self, holds: Operand) -> Option<(Test, bool)> {
         let Expression::Compare(Compare::Lt, index, limit) = self.definitions.of(holds)? else {
             return None;
         };
-        let (Shape::Affine(step), Shape::Uniform, Type::U64) =
-            (self.shape(index), self.shape(limit), index.ty())
+        let (Held::Linear(first, step), Held::Uniform(limit), Type::U64) =
+            (self.held(index), self.held(limit), index.ty())
         else {
             return None;
         };
-        let spread =
-            u64::from(i32::try_from(step as i64).ok()?.unsigned_abs()) * (self.width as u64 - 1);
-        let (first, limit, least) = (
-            self.scalar(index),
-            self.scalar(limit),
-            self.writer.word(spread),
-        );
-        let lowest = self.writer.with_constant(
-            Op::Sub,
-            Kind::WORD,
-            first,
-            if (step as i64) < 0 { spread } else { 0 },
-        );
-        let limit = self.writer.extreme(Op::Max, Kind::WORD, limit, least);
-        Some(Test(
-            Compare::Lt,
-            Kind::WORD,
-            lowest,
-            self.writer.binary(Op::Sub, Kind::WORD, limit, least),
-        ))
+        let (writer, others) = (&mut *self.writer, self.width as u64 - 1);
+        let known = writer.bits(Kind::WORD, step);
+        let (lowest, spread) = match known.map(|step| i32::try_from(step as i64)) {
+            Some(step) => {
+                let spread = u64::from(step.ok()?.unsigned_abs()) * others;
+                let fall = if step.ok()? < 0 { spread } else { 0 };
+                (
+                    writer.with_constant(Op::Sub, Kind::WORD, first, fall),
+                    writer.word(spread),
+                )
+            }
+            None => {
+                let [longest, too_far] = [1 << 32, u64::MAX].map(|bits| writer.word(bits));
+                let spread = writer.with_constant(Op::Mul, Kind::WORD, step, others);
+                let is_short = Test(Compare::Lt, Kind::WORD, step, longest);
+                (first, writer.choose(is_short, Kind::WORD, spread, too_far))
+            }
+        };
+        let limit = writer.extreme(Op::Max, Kind::WORD, limit, spread);
+        let room = writer.binary(Op::Sub, Kind::WORD, limit, spread);
+        Some((Test(Compare::Lt, Kind::WORD, lowest, room), known.is_some()))
     }
 
     /// Goes to `passed` if a condition holds in every active lane. Otherwise goes on in a cold
     /// stretch, for the caller to close, and gives the lanes in which it does not.
     fn skip_if_all(&mut self, holds: Operand, passed: Label) -> Parts {
         let quick = self.for_all_lanes(holds);
-        let Some((test, expression)) = quick.zip(self.definitions.of(holds)) else {
+        let Some(((test, _), expression)) = quick.zip(self.definitions.of(holds)) else {
             let masks = self.native_masks(holds);
             let failing = self.active_without(masks);
             self.branch_if_any(failing, false, passed);
@@ -86,7 +87,7 @@ impl Emitter<'_> {
     pub(super) fn guard(&mut self, holds: Operand) {
         match (self.held(holds), self.for_all_lanes(holds)) {
             (Held::Uniform(truth), _) => self.writer.branch(truth, false, Label::GIVE_UP),
-            (_, Some(test)) if self.active.is_none() => {
+            (_, Some((test, true))) if self.active.is_none() => {
                 self.writer.branch_on(test, false, Label::GIVE_UP)
             }
             (_, Some(_)) => {

@@ -197,3 +197,24 @@ fn each_operation_with_a_constant() {
         }
     }
 }
+
+/// A quotient by a number that all lanes share is found with a product, which is closest to wrong beside a multiple.
+#[test]
+fn division_by_one_number_is_exact_beside_its_multiples() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for ty in [Type::U32, Type::I32, Type::I16, Type::U8] {
+        let random = (0..32).map(|shift| u64::from(rng.u32(..) >> shift) & ones(ty));
+        for by in edges(ty).into_iter().chain(random) {
+            let most = [ones(ty), ones(ty) >> 1].map(|limit| limit / by.max(1) * by);
+            let multiples = [0, by, 49 * by, most[0], most[1]].map(|it| [it, it.wrapping_neg()]);
+            let beside = |&it: &u64| [-1, 0, 1].map(|step| it.wrapping_add_signed(step));
+            let dividends = multiples.as_flattened().iter().flat_map(beside);
+            let pairs = Vec::from_iter(dividends.map(|it| [it & ones(ty), by]));
+            let mut expressions = vec![(ty, format!("m1[0 * {} + 0]", ty.size()))];
+            for divisor in ["v3".to_owned(), Operand::Constant(ty, by).to_string()] {
+                expressions.extend(["div", "rem"].map(|op| (ty, format!("{op} v1, {divisor}"))));
+            }
+            test(ty, &pairs, &expressions);
+        }
+    }
+}

@@ -127,13 +127,18 @@ fn a_narrow_index_is_checked_against_a_limit_of_any_size() {
         (1 << 32) + 5,
         u64::MAX,
     ] {
-        for first in [0, u32::MAX - 99] {
+        for (ty, first) in [
+            ("u32", 0),
+            ("u32", (1 << 32) - 100),
+            ("i32", (1 << 31) - 100),
+            ("i32", -50i64),
+        ] {
             test(
                 100,
                 &format!(
                     "item(v0: u64)
-  v1: u32 = cast v0
-  v2: u32 = add v1, {first}_u32
+  v1: {ty} = cast v0
+  v2: {ty} = add v1, {first}_{ty}
   v3: u64 = cast v2
   v4: bool = lt v3, {limit}
   check v4 or index \"x\", v3, {limit}
@@ -141,6 +146,43 @@ fn a_narrow_index_is_checked_against_a_limit_of_any_size() {
                 ),
             );
         }
+    }
+}
+
+/// The odd items skip the load, with indices far outside the table.
+#[test]
+fn a_lane_that_does_not_run_may_have_any_index() {
+    let table = "m1: read, 8 bytes each, table x".to_owned() + &"0123456789abcdef".repeat(5);
+    for (ty, first, added) in [
+        ("u32", 0, 0),
+        ("u32", 1, -1),
+        ("u32", 0, 1),
+        ("i32", 0, 0),
+        ("i32", -4, 4),
+        ("i8", -1, 1),
+    ] {
+        let (added, wild) = (added as u64, if ty == "i8" { 90 } else { 1 << 30 });
+        test(
+            100,
+            &format!(
+                "{table}
+item(v0: u64)
+  v1: {ty} = cast v0
+  v2: {ty} = and v1, 1_{ty}
+  v3: {ty} = mul v2, {wild}_{ty}
+  v4: {ty} = and v1, 2_{ty}
+  v5: {ty} = add v3, v4
+  v6: {ty} = add v5, {first}_{ty}
+  v7: bool = eq v2, 0_{ty}
+  if v7
+    v8: u64 = cast v6
+    v9: u64 = add v8, {added}
+    v10: bool = lt v9, 5
+    check v10 or index \"x\", v9, 5
+    v11: u64 = m1[v9 * 8 + 0]
+    m0[v0 * 8 + 0]: u64 = v11"
+            ),
+        );
     }
 }
 

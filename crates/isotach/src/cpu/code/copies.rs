@@ -74,7 +74,9 @@ impl Compiler {
                 .any(|&stride| (stride as i64) < 0);
             // The order of two operations on one buffer matters.
             let is_mixed = |it: &Scatter| {
-                let is_shared = |other: &Access| other.word as usize == it.word && other.allocation == access.allocation;
+                let is_shared = |other: &Access| {
+                    other.word as usize == it.word && other.allocation == access.allocation
+                };
                 it.op != scatter.op && accesses.iter().any(is_shared)
             };
             let is_fit = scatter.is_seen == wraps.is_some() && access.bytes <= MOST_BYTES;
