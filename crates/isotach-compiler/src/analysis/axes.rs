@@ -114,7 +114,11 @@ impl Survey<'_> {
         match *expression {
             Expression::Word(word) => all.is_one = self.layout.contains(&Assumption::Is(word, 1)),
             Expression::Get(slot) => return self.locals.get(slot.local),
-            Expression::Compare(..) => return Motion::default(),
+            // A parity, as in a checkerboard, moves an index to and fro among the same few lines of the cache.
+            Expression::Compare(..)
+            | Expression::Binary(Binary::And, _, Operand::Constant(_, 1)) => {
+                return Motion::default();
+            }
             Expression::Binary(Binary::Mul, a, b)
                 if self.motion(a).is_one || self.motion(b).is_one => {}
             Expression::Binary(Binary::Mul | Binary::Shl, ..) | Expression::Load(..) => {

@@ -23,8 +23,6 @@ const REGISTERS_TO_SHARE: usize = 40;
 const LONG_CHAIN: usize = 10;
 const OPERATIONS_FOR_CHAINS: usize = 1100;
 const REGISTERS_FOR_CHAINS: usize = 56;
-/// An access that the processor cannot mask costs about as much as so many statements of a ragged end's scalar code.
-const UNMASKABLE_COST: usize = 12;
 /// The most bytes of arrays that all lanes together should have, and that they may.
 const CACHED_BYTES: usize = 32 << 10;
 const MOST_BYTES: usize = 32 << 20;
@@ -200,6 +198,24 @@ fn private_bytes(builder: &Builder) -> (usize, usize) {
     (arrays, all)
 }
 
+/// How many of a body's loads and stores the processor has no masks for.
+fn unmaskable(body: &[Statement], shapes: &Shapes, isa: Isa) -> usize {
+    let mut count = 0;
+    walk(body, &mut |statement| {
+        let ty = match *statement {
+            Statement::Let(value, Expression::Load(ty, _))
+                if shapes.shape(value.into()) != Shape::Uniform =>
+            {
+                ty
+            }
+            Statement::Store(_, value) => value.ty(),
+            _ => return,
+        };
+        count += usize::from(!target(isa).has(Op::Load(ty), Kind::of(ty, 4)));
+    });
+    count
+}
+
 /// The widths for a loop's body, unless its arrays are too large for lanes.
 pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) -> Option<Widths> {
     let mut census = Census {
@@ -247,21 +263,10 @@ pub fn choose(builder: &Builder, body: &[Statement], shapes: &Shapes, isa: Isa) 
         .find(|&width| width > least && fits(width))
         .unwrap_or(least);
     // A narrow group would wait as long for an inner loop's latencies as a whole one does.
-    let ragged = if has_loops { whole } else { least };
-    let mut unmaskable = 0;
-    walk(body, &mut |statement| {
-        let ty = match *statement {
-            Statement::Let(value, Expression::Load(ty, _))
-                if shapes.shape(value.into()) != Shape::Uniform =>
-            {
-                ty
-            }
-            Statement::Store(_, value) => value.ty(),
-            _ => return,
-        };
-        unmaskable += usize::from(!target(isa).has(Op::Load(ty), Kind::of(ty, least)));
-    });
-    let ends_singly = !has_loops && UNMASKABLE_COST * unmaskable > size(body);
+    let masked = if has_loops { whole } else { least };
+    // Each lane of such an access takes about five instructions, and a ragged end has three or four turns.
+    let ends_singly = 3 * masked * unmaskable(body, shapes, isa) > 2 * size(body);
+    let ragged = if ends_singly { least } else { masked };
     (least * all <= MOST_BYTES).then_some(Widths {
         whole,
         ragged,

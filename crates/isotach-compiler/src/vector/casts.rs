@@ -4,7 +4,7 @@ use super::Emitter;
 use super::held::{Held, Parts};
 use super::numbers::{Test, sign_bit};
 use crate::ir::fold::ones;
-use crate::ir::prim::{Compare, Type};
+use crate::ir::prim::{Compare, Type, Unary};
 use crate::ir::{Expression, Operand, Value};
 use crate::native::code::{Instruction, Kind, Op, Reg};
 use crate::native::writer::{Stretch, Writer};
@@ -244,6 +244,15 @@ impl Emitter<'_> {
             .writer
             .target
             .has(Op::Convert(Kind::scalar(from).ty), kind);
+        let has_wide_cast = self
+            .writer
+            .target
+            .has(Op::Convert(Type::F64), self.kind(Type::I64));
+        if let (Type::F32, Type::U64) | (Type::F32 | Type::F64, Type::I64) = (from, to)
+            && let (Held::Varying(floats), false) = (self.held(a), has_wide_cast)
+        {
+            return Some(Held::Varying(self.float_as_index([from, to], floats)));
+        }
         match (self.definitions.of(a)?, self.held(a)) {
             (Expression::Load(..), held @ Held::Uniform(_)) if is_unsigned && to == Type::U64 => {
                 Some(held)
@@ -284,6 +293,36 @@ impl Emitter<'_> {
         self.writer.open(Stretch::Cold);
         let wide = self.vector(index);
         let exact = self.cast(index.ty(), Type::F32, wide);
+        self.set_all(result, exact);
+        self.writer.mark(Op::Label(done));
+        self.writer.close();
+        self.get_all(result)
+    }
+
+    /// Converts floats to integers of 64 bits. They are usually small, and then 32 bits will do.
+    fn float_as_index(&mut self, [from, to]: [Type; 2], floats: Parts) -> Parts {
+        let (kind, done) = (self.kind(from), self.writer.label());
+        let [zero, top] = [0.0, TWO_TO_31].map(|x| self.writer.float(kind, x));
+        let mut natural = floats;
+        if !to.is_signed() {
+            natural = floats.map(|_, part| self.writer.extreme(Op::Max, kind, part, zero));
+        }
+        let are_small = natural.map(|_, part| {
+            let size = self.writer.operation(Unary::Abs, from, kind.lanes(), part);
+            self.writer.compare(Test(Compare::Lt, kind, size, top))
+        });
+        let narrow = self.cast_by([from, Type::I32], natural, |writer, lanes, piece| {
+            writer.truncate(Kind::of(from, lanes), Kind::of(Type::I32, lanes), piece)
+        });
+        let (quick, result) = (
+            self.cast(Type::I32, to, narrow),
+            self.variables(self.kind(to)),
+        );
+        self.set_all(result, quick);
+        let large = self.active_without(are_small);
+        self.branch_if_any(large, false, done);
+        self.writer.open(Stretch::Cold);
+        let exact = self.cast(from, to, floats);
         self.set_all(result, exact);
         self.writer.mark(Op::Label(done));
         self.writer.close();

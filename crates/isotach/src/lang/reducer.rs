@@ -118,16 +118,20 @@ joins! {
     BitAnd [T: Bits] T: !T::NIL, |a, b| a & b;
     BitOr [T: Bits] T: T::NIL, |a, b| a | b;
     BitXor [T: Bits] T: T::NIL, |a, b| a ^ b;
-    MinLoc [T: Number, L: Location] (T, L): (T::HIGHEST, L::LAST), |a, b| if wins(b.0 < a.0, b, a) { b } else { a };
-    MaxLoc [T: Number, L: Location] (T, L): (T::LOWEST, L::LAST), |a, b| if wins(b.0 > a.0, b, a) { b } else { a };
+    MinLoc [T: Number, L: Location] (T, L): (T::HIGHEST, L::LAST), |a, b| if wins([b.0 < a.0, b.0 > a.0], b, a) { b } else { a };
+    MaxLoc [T: Number, L: Location] (T, L): (T::LOWEST, L::LAST), |a, b| if wins([b.0 > a.0, b.0 < a.0], b, a) { b } else { a };
 }
 
-/// Whether `a` is kept over `b`, given whether its value is the better number.
+/// Whether `a` is kept over `b`, given whether its value is the better number, and whether the worse.
 #[portable]
-fn wins<T: Number, L: Location>(better: bool, a: (T, L), b: (T, L)) -> bool {
-    let (a_nan, b_nan) = (is_nan(a.0), is_nan(b.0));
-    let tie = (a.0 == b.0) | (a_nan & b_nan);
-    better | (a_nan & !b_nan) | (tie & L::precedes(a.1, b.1))
+fn wins<T: Number, L: Location>([better, worse]: [bool; 2], a: (T, L), b: (T, L)) -> bool {
+    // Ties and NaNs are rare, and comparing locations takes longer than all the rest.
+    let mut is_kept = better;
+    if !(better | worse) {
+        let (a_nan, b_nan) = (is_nan(a.0), is_nan(b.0));
+        is_kept = (a_nan & !b_nan) | ((a_nan == b_nan) & L::precedes(a.1, b.1));
+    }
+    is_kept
 }
 
 /// Where [`MinLoc`] or [`MaxLoc`] found its value: an integer, or an array of them.

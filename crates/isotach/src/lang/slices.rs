@@ -214,7 +214,8 @@ fn contains<T: PartialEq>(items: &[T], wanted: &T) -> bool {
 
 #[portable]
 fn starts_with<T: PartialEq>(items: &[T], start: &[T]) -> bool {
-    start.len() <= items.len() && items.iter().zip(start).all(|(a, b)| *a == *b)
+    // The loop's length is that of `start` alone, which is often a constant.
+    start.len() <= items.len() && (0..start.len()).all(|k| items[k] == start[k])
 }
 
 #[portable]
