@@ -1127,11 +1127,11 @@ fn ray_walk(stream: &Stream, timer: &mut Timer) -> Outcome {
 /// The number of codons before the first stop, if `dna` begins with a start codon and has a stop.
 #[portable]
 fn open_frame(dna: &[u8]) -> Option<usize> {
-    if !dna.starts_with(&[b'A', b'T', b'G']) {
+    if !dna.starts_with(b"ATG") {
         return None;
     }
     dna.chunks_exact(3)
-        .position(|codon| matches!(codon, [b'T', b'A', b'A' | b'G'] | [b'T', b'G', b'A']))
+        .position(|codon| matches!(codon, b"TAA" | b"TAG" | b"TGA"))
 }
 
 /// With iterators: each read's longest open reading frame.

@@ -61,13 +61,10 @@ pub fn operator_site(name: &str, binary: &ExprBinary) -> TokenStream {
     }
 }
 
-pub(super) const BYTE_STRING: &str =
-    "a kernel cannot hold a byte string; list its bytes, as in `[b'A', b'T']`";
 const MOVED_REFERENCE: &str = "`&mut` can only be an argument, or be bound with `let`; choose between values or indices instead";
 
 fn unsupported(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Lit(literal) if matches!(literal.lit, syn::Lit::ByteStr(_)) => BYTE_STRING,
         Expr::Lit(_) => "a kernel cannot hold text; use a number or a field-less enum",
         Expr::Closure(_) => "a kernel's closure must be bound with `let`, or be an argument",
         Expr::Reference(_) => MOVED_REFERENCE,
@@ -139,6 +136,13 @@ impl Twin {
             Expr::Array(array) => {
                 let elements = self.values(&array.elems)?;
                 Ok(quote!(__iso::array::<__E, _, _>([#(#elements),*])))
+            }
+            Expr::Lit(syn::ExprLit {
+                lit: syn::Lit::ByteStr(text),
+                ..
+            }) => {
+                let bytes = text.value();
+                self.value(&parse_quote!([#(#bytes),*]))
             }
             Expr::Repeat(repeat) => {
                 let (element, length) = (self.value(&repeat.expr)?, &repeat.len);

@@ -269,8 +269,12 @@ fn test(pattern: &Pat, value: &TokenStream) -> Result<Option<TokenStream>> {
             vec![no_flag]
         }
         Pat::Ident(name) if is_constant(name) => vec![equals(name)],
-        Pat::Lit(literal) if matches!(literal.lit, syn::Lit::ByteStr(_)) => {
-            return refuse(pattern, super::expression::BYTE_STRING);
+        Pat::Lit(syn::ExprLit {
+            lit: syn::Lit::ByteStr(text),
+            ..
+        }) => {
+            let bytes = text.value();
+            return test(&syn::parse_quote!([#(#bytes),*]), value);
         }
         Pat::Lit(_) | Pat::Path(_) | Pat::Const(_) => vec![equals(pattern)],
         Pat::TupleStruct(tuple) if last_name(&tuple.path) == "Err" => vec![no_flag],

@@ -105,6 +105,14 @@ twice! {
         [first + 2 * last, pair[0] * pair[1], kind, grid[0][0], grid[1][0], grid[2][1]]
     }
 
+    pub fn byte_strings(a: i32, b: i32, _: &[i32]) -> [i32; 5] {
+        let (n, bases) = (b as usize, b"TAAGT\xff\0ATG");
+        let (codon, mut own) = (&bases[n..n + 3], *b"TG");
+        own[a.rem_euclid(2) as usize] = b"AGCT"[n % 4];
+        let kind = match &own { b"TA" | b"TG" => 1, b"AG" => 2, _ => 3 };
+        [matches!(codon, b"TAA" | b"\xff\0A" | b"") as i32, bases[n..].starts_with(b"AG") as i32, (codon == b"AGT") as i32, kind, codon[0] as i32]
+    }
+
     pub fn sorting(a: i32, b: i32, all: &[i32]) -> [i32; 8] {
         let n = b as usize;
         let mut long: [i32; 23] = std::array::from_fn(|k| (all[k + n] * a + k as i32) % 11);
@@ -130,6 +138,7 @@ twice! {
 
 same_as_rust! {
     borrowed_together -> [i32; 3];
+    byte_strings -> [i32; 5];
     hidden_slices -> [i32; 4];
     ranges -> [i32; 10];
     patterns -> [i32; 6];

@@ -1,18 +1,6 @@
 use isotach::prelude::*;
 
 #[kernel]
-fn byte_string(i: usize, x: &[u8], y: &mut [bool]) {
-    y[i] = x.starts_with(b"AT");
-    //~ `b"AT"`: a kernel cannot hold a byte string; list its bytes, as in `[b'A', b'T']`
-}
-
-#[kernel]
-fn byte_string_as_a_pattern(i: usize, x: &[u8], y: &mut [bool]) {
-    y[i] = matches!(&x[..2], b"AT");
-    //~ `b"AT"`: a kernel cannot hold a byte string; list its bytes, as in `[b'A', b'T']`
-}
-
-#[kernel]
 fn text(i: usize, x: &[f32], y: &mut [f32]) {
     let name = "x";
     //~ `"x"`: a kernel cannot hold text; use a number or a field-less enum
