@@ -110,7 +110,7 @@ twice! {
         let (codon, mut own) = (&bases[n..n + 3], *b"TG");
         own[a.rem_euclid(2) as usize] = b"AGCT"[n % 4];
         let kind = match &own { b"TA" | b"TG" => 1, b"AG" => 2, _ => 3 };
-        [matches!(codon, b"TAA" | b"\xff\0A" | b"") as i32, bases[n..].starts_with(b"AG") as i32, (codon == b"AGT") as i32, kind, codon[0] as i32]
+        [matches!(codon, b"TAA" | b"\xff\0A" | b"") as i32, bases[n..].starts_with(b"AG") as i32, (own == *b"TG") as i32, kind, codon[0] as i32]
     }
 
     pub fn sorting(a: i32, b: i32, all: &[i32]) -> [i32; 8] {
