@@ -126,7 +126,8 @@ impl Tuning {
         let mut tuning = Self::default();
         tuning.names = vec![full, short, model, numbered, backend.into(), "*".into()];
         (tuning.path, tuning.file, tuning.is_on) = (path, file.unwrap_or_default(), is_on);
-        (tuning.file).retain(|row| !(options.afresh && row.is_measured_on(&tuning.names[0])));
+        let is_measured = |row: &Row| row.hash.is_some() || row.is_measured_on(&tuning.names[0]);
+        (tuning.file).retain(|row| !(options.afresh && is_measured(row)));
         Ok(tuning)
     }
 

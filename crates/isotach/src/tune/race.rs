@@ -47,7 +47,7 @@ pub struct Race<T> {
     pub rest: f32,
     /// The units of work in the latest launch.
     pub work: f32,
-    /// The launches of this turn, their nanoseconds for a unit, and whether the last was steady.
+    /// The launches of this turn, their nanoseconds for a unit, and whether any was steady.
     turn: (u32, f32, bool),
     leader: usize,
 }
@@ -122,7 +122,8 @@ impl<T: Copy + Default + PartialEq> Race<T> {
             Rules::Batches => u32::MAX,
         };
         let earlier = Some(self.turn).filter(|turn| turn.2 || !is_steady);
-        let (launches, sum, _) = earlier.unwrap_or_default();
+        let (launches, sum, was_steady) = earlier.unwrap_or_default();
+        let is_steady = is_steady || was_steady;
         self.turn = (launches + 1, sum + time / work, is_steady);
         (self.spent, self.work) = (self.spent + time, work);
         if (is_steady || launches >= 64) && (self.turn.0 >= most || self.turn.1 * work >= TURN) {
@@ -166,7 +167,7 @@ impl<T: Copy + Default + PartialEq> Race<T> {
             // Another part of the range may favour another candidate.
             Rules::Pieces => (4, 2.0, 0.0),
             // A few rounds may lie close together by chance, so their scatter is trusted less.
-            Rules::Thorough => (3, 3.0, 3.3 + 32.0 / self.rounds().pow(2) as f32),
+            Rules::Thorough => (3, 1.8, 3.3 + 32.0 / self.rounds().pow(2) as f32),
             _ => (2, 1.3, 0.0),
         };
         let (is_mature, mut field) = (self.rounds() >= least, std::mem::take(&mut self.field));
@@ -178,7 +179,9 @@ impl<T: Copy + Default + PartialEq> Race<T> {
         let fastest = field.iter().map(|it| it.0).min_by(by_time).unwrap_or(0);
         let leads = behind(0, fastest, 0.0) > WORTHWHILE && behind(0, fastest, errors) > 0.0;
         let leader = if leads { fastest } else { 0 };
-        let is_routed = |k| behind(k, fastest, 0.0) > rout.ln();
+        // One round has no scatter, so it cannot show a thorough race that it was spoiled.
+        let may_rout = errors == 0.0 || self.times(0).count() > 1;
+        let is_routed = |k| may_rout && behind(k, fastest, errors.min(3.0)) > rout.ln();
         let has_lost =
             |k| behind(k, fastest, errors) > 0.0 || behind(k, leader, errors) > -WORTHWHILE;
         let is_finalist = |k| k == 0 || k == leader;
@@ -251,7 +254,7 @@ mod tests {
     #[test]
     fn poor_candidates_drop_out_early_and_a_quiet_race_is_short() {
         let race = simulate(&[1.0, 9.0, 1.3, 0.7, 1.0], 0.01, 1);
-        assert_eq!((race.best(), race.times(1).count()), (3, 1));
+        assert_eq!((race.best(), race.times(1).count()), (3, 2));
         assert!(race.turns.len() <= 30, "{}", race.turns.len());
         let ratio = race.typical(3).unwrap() / race.typical(0).unwrap();
         assert!((ratio - 0.7).abs() < 0.02 && race.ratio(3, 0).1 < 0.02);
@@ -264,6 +267,14 @@ mod tests {
                 let time = |k, turn| [1e8, 8e7, 12e7, 1e12][if turn == spoiled { 3 } else { k }];
                 assert_eq!(play(rules, 3, time).best(), 1, "{spoiled}");
             }
+        }
+    }
+
+    #[test]
+    fn a_thorough_race_outlasts_a_spoiled_round() {
+        for round in 0..3 {
+            let time = |k, turn| [1e6, if turn / 4 == round { 1e7 } else { 5e5 }][k];
+            assert_eq!(play(Thorough, 2, time).best(), 1, "{round}");
         }
     }
 

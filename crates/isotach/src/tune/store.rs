@@ -30,9 +30,13 @@ pub fn rows(path: &Path) -> Result<Vec<Row>, String> {
 /// Gives a new race the turns that earlier processes have had.
 pub fn resume(table: &Path, row: &Row, race: &mut Race<Shape>) {
     let (name, lines) = (name(row, race), progress(&isotach_files::resolve(table)));
-    let turns = lines.iter().find_map(|line| line.strip_prefix(&name));
-    let times = turns.unwrap_or("").split(' ').map(str::parse);
-    (times.map_while(Result::ok)).for_each(|time| race.report(None, time));
+    let own = lines.iter().filter(|line| line.starts_with(&name));
+    (own.flat_map(|line| times(line))).for_each(|time| race.report(None, time));
+}
+
+/// A line's times, as far as they can be read.
+fn times(line: &str) -> impl Iterator<Item = f32> {
+    (line.split(' ').skip(1)).map_while(|word| word.parse().ok())
 }
 
 /// Merges outcomes into what the files hold now. It times out if the table stays locked.
@@ -45,9 +49,11 @@ pub fn save(path: &Path, new: impl Iterator<Item = Outcome>, wait: Duration) -> 
     let (mut table, mut lines) = (Table::parse(&before, ""), progress(path));
     for (row, race) in new {
         let (name, turns) = (name(&row, &race), race.turns.iter());
-        lines.retain(|line| !line.starts_with(&name));
-        let line = name + &String::from_iter(turns.map(|turn| format!("{:e} ", turn.1)));
-        lines.extend(race.is_running.then_some(line));
+        let ours = name.clone() + &String::from_iter(turns.map(|turn| format!("{:e} ", turn.1)));
+        // Another process may have come further with the same race.
+        let theirs = lines.extract_if(.., |line| line.starts_with(&name));
+        let longest = theirs.chain([ours]).max_by_key(|line| times(line).count());
+        lines.extend(longest.filter(|_| race.is_running));
         table.put(row);
     }
     let after = within_limit(table.bytes())?;

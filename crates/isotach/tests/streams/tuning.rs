@@ -326,6 +326,23 @@ fn a_program_with_one_launch_runs_it_once_and_is_tuned_over_its_runs() {
 }
 
 #[test]
+fn a_save_keeps_the_progress_of_a_process_that_has_come_further() -> Result<()> {
+    let table = table();
+    let progress = || fs::read_to_string(table.with_added_extension("progress")).unwrap();
+    let [behind, ahead] = [open(&table, true)?, open(&table, true)?];
+    before::step(&behind.stream(), 8, &mut [1; 8])?;
+    (0..120).try_for_each(|_| before::step(&ahead.stream(), 8, &mut [1; 8]))?;
+    drop(ahead);
+    let saved = progress();
+    drop(behind);
+    assert!(
+        saved.split(' ').count() > 3 && progress() == saved,
+        "{saved}"
+    );
+    Ok(())
+}
+
+#[test]
 fn tuning_afresh_passes_over_measured_rows_and_keeps_those_by_hand() -> Result<()> {
     let table = table();
     let device = open(&table, true)?;

@@ -246,6 +246,15 @@ mod tests {
     }
 
     #[test]
+    fn a_row_that_asks_for_streaming_gets_the_form_that_has_it() {
+        let mut class = Class::default();
+        (class.items, class.instance.has_lanes, class.pins[Streaming]) = (ITEMS, true, Some(1));
+        let menu = Menu::new(&class, &Limits::default(), &mut Compiler::new(None));
+        let won = settle(&mut KernelTuning::new(menu), |it| it.form() == Scalar);
+        assert!(won.form() == Lanes && won.has(Streaming));
+    }
+
+    #[test]
     fn avx2_is_tried_late_and_seldom_and_is_kept_only_if_it_is_faster() {
         for wins in [true, false] {
             let mut tuning = tuning(false, None);

@@ -35,8 +35,13 @@ impl Menu {
         menu.first[Parameter::Alone] = (instance.has_atomics && limits.threads == 1).then_some(1);
         // A few teams have a better use for the lanes, and trying this one could take very long.
         let fewest = if exists(&Form::TeamLanes) { 16 } else { 4 };
-        let is_useful = |it: &Form| exists(it) && (*it != Form::Lanes || class.items >= fewest);
-        let forms = Form::ALL.into_iter().filter(is_useful);
+        let is_useful = |form: &Form| match form {
+            Form::Lanes => class.items >= fewest,
+            Form::TeamLanes => true,
+            // It has no streaming stores.
+            Form::Scalar => !class.pins.has(Parameter::Streaming),
+        };
+        let forms = Form::ALL.into_iter().filter(exists).filter(is_useful);
         menu.offer(Rules::Pieces, Parameter::Form, forms.map(|it| it as u32));
 
         // With less data, streaming could win here only by making the next launch miss the cache.

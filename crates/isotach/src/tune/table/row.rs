@@ -201,7 +201,8 @@ fn number(cell: &str) -> Option<f64> {
     // The table is written in whole numbers, so a mark before just three digits parts thousands.
     let may_group = !plain.starts_with('0') && (1..=3).contains(&parts[0].len());
     let is_group = |it: &str| may_group && it.len() == 3 && it.bytes().all(|c| c.is_ascii_digit());
-    let join = |text: String, part: &&str| text + if is_group(part) { "" } else { "." } + part;
+    let mark = |text: &str, part| [".", ""][usize::from(is_group(part) && !text.contains('.'))];
+    let join = |text: String, &part| format!("{text}{}{part}", mark(&text, part));
     let text = parts[1..].iter().fold(parts[0].to_owned(), join);
     (text.parse().ok()).filter(|number| (0.0..f64::INFINITY).contains(number))
 }

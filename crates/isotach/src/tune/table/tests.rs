@@ -78,7 +78,7 @@ fn numbers_are_read_as_spreadsheets_show_them() {
     for cell in "1024|1024.0|1024,00|1,024|1.024|1 024|1.024E+03|1.024,00".split('|') {
         assert_eq!(row::whole_number(cell), Some(1024), "{cell}");
     }
-    for cell in "|-1|1.5|0.500|two|1,2,3|inf|NaN|1e99|.".split('|') {
+    for cell in "|-1|1.5|0.500|two|1,2,3|1,00,000|inf|NaN|1e99|.".split('|') {
         assert_eq!(row::whole_number(cell), None, "{cell}");
     }
 }
