@@ -51,6 +51,21 @@ impl Writer<'_> {
         {
             let wide = self.convert(source.ty, Type::I64, lanes, a);
             return self.make_float(source.with(Type::I64), target, wide);
+        } else if lanes == 1 {
+            // A number that is too large to be signed is halved, and its last bit still counts in the rounding.
+            let (signed, zero) = (source.signed(), self.word(0));
+            let (half, last) = (
+                self.with_constant(Op::Shr, source, a, 1),
+                self.with_constant(Op::And, source, a, 1),
+            );
+            let (half, is_large) = (
+                self.binary(Op::Or, source, half, last),
+                Test(Compare::Lt, signed, a, zero),
+            );
+            let fitting = self.choose(is_large, source, half, a);
+            let float = self.make_float(signed, target, fitting);
+            let twice = self.binary(Op::Add, target, float, float);
+            return self.choose(is_large, target, twice, float);
         }
         match (source.is_wide(), target.is_wide()) {
             (false, false) => {
