@@ -313,10 +313,17 @@ mod tests {
         Table::parse(text.as_bytes(), "")
     }
 
+    fn open(path: &Path, afresh: bool) -> Tuning {
+        let options = Options {
+            tune: Some(false),
+            table: Some(path),
+            afresh,
+        };
+        Tuning::open("cuda:1", "Some, GPU", &["sm90".into()], options).unwrap()
+    }
+
     fn tuning(table: Table) -> Tuning {
-        let mut options = Options::default();
-        (options.tune, options.table) = (Some(false), Some(Path::new("")));
-        let mut tuning = Tuning::open("cuda:1", "Some, GPU", &["sm90".into()], options).unwrap();
+        let mut tuning = open(Path::new(""), false);
         tuning.file = table.rows;
         tuning
     }
@@ -338,16 +345,30 @@ mod tests {
     }
 
     #[test]
+    fn the_file_overrules_a_more_precise_embedded_row() {
+        EMBEDDED.lock().extend(table("shipped,cuda:1,10,1").rows);
+        for (row, best) in [("*,cuda,,2", 2.0), ("*,cuda:0,,2", 1.0)] {
+            let rows = tuning(table(row)).rows("shipped", Some(10));
+            assert_eq!(rows[0].best_ns, Some(best));
+        }
+    }
+
+    #[test]
     fn the_most_precise_cost_by_hand_wins_in_its_own_unit() {
         let measured = "(byte),cuda/Some GPU/sm90,0,1\n";
         let by_hand = format!("(byte),cuda:1,10,256\n(byte),,0,3\n{measured}");
-        for (cost, rows, expected) in [
-            (Cost::Byte, measured, Some(1.0)),
-            (Cost::Byte, &by_hand, Some(0.25)),
-            (Cost::Byte, "(byte),cuda,,65536", Some(0.0625)),
-            (Cost::Fork, "(fork),cuda,10,800", Some(800.0)),
+        let path = std::env::temp_dir().join(format!("isotach-costs-{}", std::process::id()));
+        for (cost, rows, afresh, expected) in [
+            (Cost::Byte, measured, false, Some(1.0)),
+            (Cost::Byte, measured, true, None),
+            (Cost::Byte, &by_hand, false, Some(0.25)),
+            (Cost::Byte, &by_hand, true, Some(0.25)),
+            (Cost::Byte, "(byte),cuda,,65536", false, Some(0.0625)),
+            (Cost::Fork, "(fork),cuda,10,800", false, Some(800.0)),
         ] {
-            assert_eq!(tuning(table(rows)).cost(cost, || None), expected);
+            std::fs::write(&path, table(rows).bytes()).unwrap();
+            assert_eq!(open(&path, afresh).cost(cost, || None), expected);
         }
+        std::fs::remove_file(path).unwrap();
     }
 }

@@ -234,6 +234,7 @@ mod tests {
     fn simulate(times: &[f32], noise: f32, seed: usize) -> Race<usize> {
         let mut random = fastrand::Rng::with_seed(seed as u64);
         play(Thorough, times.len(), |k, turn| {
+            assert!(turn < 2400);
             let gaussian = (0..12).map(|_| random.f32() - 0.5).sum::<f32>();
             let age = turn as f32 / MOST_TURNS as f32;
             let drift = 1.0 + 0.2 * [age, -age, (20.0 * age).sin()][seed % 3];
@@ -243,11 +244,14 @@ mod tests {
 
     #[test]
     fn among_equals_the_default_stays_and_a_gain_of_15_percent_is_found() {
-        for (best, gain) in [(0, 1.0), (7, 1.15)] {
-            let mut times = [1.0; 16];
-            times[best] /= gain;
-            let right = (0..50).filter(|&seed| simulate(&times, 0.2, seed).best() == best);
-            assert!(right.count() >= 47, "{gain}");
+        for gain in [1.0, 1.15] {
+            let is_right = |&seed: &usize| {
+                let (mut times, best) = ([1.0; 16], 1 + seed % 15);
+                times[best] /= gain;
+                simulate(&times, 0.2, seed).best() == if gain > 1.0 { best } else { 0 }
+            };
+            let right = (0..200).filter(is_right).count();
+            assert!(right >= 190, "{right} of 200 at {gain}");
         }
     }
 
@@ -258,6 +262,14 @@ mod tests {
         assert!(race.turns.len() <= 30, "{}", race.turns.len());
         let ratio = race.typical(3).unwrap() / race.typical(0).unwrap();
         assert!((ratio - 0.7).abs() < 0.02 && race.ratio(3, 0).1 < 0.02);
+    }
+
+    #[test]
+    fn a_close_race_is_still_judged_after_many_rounds() {
+        let race = play(Thorough, 2, |k, turn| {
+            1e9 * [1.0, [0.77, 1.3][turn / 4 % 2]][k]
+        });
+        assert!((100..600).contains(&race.rounds()), "{}", race.rounds());
     }
 
     #[test]
