@@ -15,7 +15,7 @@ use super::{Race, Shape};
 use crate::host::warning::warn;
 
 /// The largest file that is read or written.
-const MOST_MIB: usize = 16;
+const MOST_BYTES: usize = 16 << 20;
 
 /// A measured row, with the race that it comes from.
 pub type Outcome = (Row, Race<Shape>);
@@ -30,8 +30,9 @@ pub fn rows(path: &Path) -> Result<Vec<Row>, String> {
 /// Gives a new race the turns that earlier processes have had.
 pub fn resume(table: &Path, row: &Row, race: &mut Race<Shape>) {
     let (name, lines) = (name(row, race), progress(&isotach_files::resolve(table)));
-    let own = lines.iter().filter(|line| line.starts_with(&name));
-    (own.flat_map(|line| times(line))).for_each(|time| race.report(None, time));
+    if let Some(line) = lines.iter().find(|line| line.starts_with(&name)) {
+        times(line).for_each(|time| race.report(None, time));
+    }
 }
 
 /// A line's times, as far as they can be read.
@@ -63,11 +64,14 @@ pub fn save(path: &Path, new: impl Iterator<Item = Outcome>, wait: Duration) -> 
         let fate = format!("all that it held is in {}", copy.display());
         warn(format!("{} loses its damaged rows; {fate}", path.display()));
     }
-    isotach_files::write(path, &after)?;
+    if after != before {
+        isotach_files::write(path, &after)?;
+    }
     let path = path.with_added_extension("progress");
     match table.rows.iter().any(Row::is_unfinished) {
         true => isotach_files::write(&path, lines.join("\n").as_bytes()),
-        false => fs::remove_file(path).or(Ok(())),
+        false if path.exists() => fs::remove_file(path),
+        false => Ok(()),
     }
 }
 
@@ -84,7 +88,7 @@ fn progress(table: &Path) -> Vec<String> {
 
 /// A device such as `/dev/null` is empty, and is not opened, since a pipe could block.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut bytes, most) = (Vec::new(), (MOST_MIB << 20) as u64 + 1);
+    let (mut bytes, most) = (Vec::new(), MOST_BYTES as u64 + 1);
     match path.metadata() {
         Ok(file) if file.is_file() => _ = File::open(path)?.take(most).read_to_end(&mut bytes)?,
         Ok(file) if file.is_dir() => return Err(io::Error::other("it is a folder")),
@@ -95,6 +99,11 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn within_limit(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-    let refusal = || io::Error::other(format!("it is over the limit of {MOST_MIB} MiB"));
-    (Some(bytes).filter(|bytes| bytes.len() <= MOST_MIB << 20)).ok_or_else(refusal)
+    match bytes.len() {
+        ..=MOST_BYTES => Ok(bytes),
+        _ => Err(io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            MOST_BYTES >> 20
+        ))),
+    }
 }

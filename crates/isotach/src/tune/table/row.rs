@@ -197,12 +197,18 @@ pub(super) fn whole_number(cell: &str) -> Option<u32> {
 /// A number that is not negative, with a decimal point or comma, and perhaps grouped by thousands.
 fn number(cell: &str) -> Option<f64> {
     let plain = cell.replace(|c: char| c.is_whitespace() || c == '\'', "");
-    let parts: Vec<_> = plain.split(['.', ',']).collect();
-    // The table is written in whole numbers, so a mark before just three digits parts thousands.
-    let may_group = !plain.starts_with('0') && (1..=3).contains(&parts[0].len());
-    let is_group = |it: &str| may_group && it.len() == 3 && it.bytes().all(|c| c.is_ascii_digit());
-    let mark = |text: &str, part| [".", ""][usize::from(is_group(part) && !text.contains('.'))];
-    let join = |text: String, &part| format!("{text}{}{part}", mark(&text, part));
-    let text = parts[1..].iter().fold(parts[0].to_owned(), join);
+    let (mantissa, exponent) = plain.split_at(plain.find(['e', 'E']).unwrap_or(plain.len()));
+    let parts: Vec<_> = mantissa.split(['.', ',']).collect();
+    // The table is written in whole numbers, so three digits after the only mark are thousands.
+    let is_grouped = |parts: &[&str]| {
+        let leads = (1..=3).contains(&parts[0].len()) && !parts[0].starts_with('0');
+        parts.len() == 1 || leads && parts[1..].iter().all(|part| part.len() == 3)
+    };
+    let text = match parts.split_last()? {
+        (_, []) => plain.clone(),
+        _ if exponent.is_empty() && is_grouped(&parts) => parts.concat(),
+        (last, whole) if is_grouped(whole) => format!("{}.{last}{exponent}", whole.concat()),
+        _ => return None,
+    };
     (text.parse().ok()).filter(|number| (0.0..f64::INFINITY).contains(number))
 }
