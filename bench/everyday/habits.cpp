@@ -14,11 +14,6 @@ template <class T, class F> static vector<T> table(int n, F element) {
     return values;
 }
 
-static vector<float> singles(uint64_t seed, int n, double low, double high) { return random<float>(seed, n, low, high); }
-
-// A whole number below `limit`.
-static int pick(uint64_t seed, int i, int limit) { return int(noise(seed, i) * limit); }
-
 // A number in [-0.5, 0.5).
 static float centred(uint64_t seed, int i) { return float(noise(seed, i) - 0.5); }
 

@@ -3,7 +3,7 @@
 
 mod harness;
 
-use harness::{Timer, Workload, checksum, noise, random};
+use harness::{Timer, Workload, checksum, noise, pick, random, singles};
 use isotach::Result;
 use isotach::prelude::*;
 use std::array::from_fn;
@@ -44,18 +44,6 @@ fn main() -> Result<()> {
 
 fn table<T>(n: usize, element: impl FnMut(usize) -> T) -> Vec<T> {
     (0..n).map(element).collect()
-}
-
-fn singles(seed: u64, n: usize, low: f64, high: f64) -> Vec<f32> {
-    random(seed, n, low, high)
-        .into_iter()
-        .map(|x| x as f32)
-        .collect()
-}
-
-/// A whole number below `limit`.
-fn pick(seed: u64, i: usize, limit: usize) -> usize {
-    (noise(seed, i) * limit as f64) as usize
 }
 
 /// A number in `-0.5..0.5`.

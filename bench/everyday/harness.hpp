@@ -62,6 +62,11 @@ template <class T = double> static vector<T> random(uint64_t seed, int n, double
     return values;
 }
 
+static vector<float> singles(uint64_t seed, int n, double low, double high) { return random<float>(seed, n, low, high); }
+
+// A whole number below `limit`.
+static int pick(uint64_t seed, int i, int limit) { return int(noise(seed, i) * limit); }
+
 // Depends on each value's place and sign, and has no cancellation.
 template <class T> static double checksum(const vector<T> &values) {
     double sum = 0;

@@ -47,6 +47,20 @@ pub fn random(seed: u64, n: usize, low: f64, high: f64) -> Vec<f64> {
         .collect()
 }
 
+#[allow(dead_code, reason = "only some of the programs use it")]
+pub fn singles(seed: u64, n: usize, low: f64, high: f64) -> Vec<f32> {
+    random(seed, n, low, high)
+        .into_iter()
+        .map(|x| x as f32)
+        .collect()
+}
+
+/// A whole number below `limit`.
+#[allow(dead_code, reason = "only some of the programs use it")]
+pub fn pick(seed: u64, i: usize, limit: usize) -> usize {
+    (noise(seed, i) * limit as f64) as usize
+}
+
 /// Depends on each value's place and sign, and has no cancellation.
 pub fn checksum<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> f64 {
     let term = |(i, v): (usize, f64)| (1 + i % 7) as f64 * (v + 2.0 * v.abs());

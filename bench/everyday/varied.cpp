@@ -7,11 +7,6 @@
 using std::array;
 using Triple = array<double, 3>;
 
-static vector<float> singles(uint64_t seed, int n, double low, double high) { return random<float>(seed, n, low, high); }
-
-// A whole number below `limit`.
-static int pick(uint64_t seed, int i, int limit) { return int(noise(seed, i) * limit); }
-
 template <class T> KERNEL void copy_all(int n, In<T> from, Out<T> to) {
 #pragma omp parallel for
     for (int i = 0; i < n; i++) to[i] = from[i];

@@ -3,7 +3,7 @@
 
 mod harness;
 
-use harness::{Timer, Workload, checksum, noise, random};
+use harness::{Timer, Workload, checksum, noise, pick, random, singles};
 use isotach::Result;
 use isotach::prelude::*;
 use std::array::from_fn;
@@ -42,18 +42,6 @@ type Outcome = Result<(String, f64)>;
 
 fn main() -> Result<()> {
     harness::run(&WORKLOADS)
-}
-
-fn singles(seed: u64, n: usize, low: f64, high: f64) -> Vec<f32> {
-    random(seed, n, low, high)
-        .into_iter()
-        .map(|x| x as f32)
-        .collect()
-}
-
-/// A whole number below `limit`.
-fn pick(seed: u64, i: usize, limit: usize) -> usize {
-    (noise(seed, i) * limit as f64) as usize
 }
 
 #[portable]

@@ -326,9 +326,7 @@ impl Emitter<'_> {
             let size = self.writer.operation(Unary::Abs, from, kind.lanes(), part);
             self.writer.compare(Test(Compare::Lt, kind, size, top))
         });
-        let narrow = self.cast_by([from, Type::I32], natural, |writer, lanes, piece| {
-            writer.truncate(Kind::of(from, lanes), Kind::of(Type::I32, lanes), piece)
-        });
+        let narrow = self.truncate_all(from, Type::I32, natural);
         let (quick, result) = (
             self.cast(Type::I32, to, narrow),
             self.variables(self.kind(to)),
@@ -351,8 +349,15 @@ impl Emitter<'_> {
         })
     }
 
-    /// The same, by a way to convert so many lanes.
-    pub(super) fn cast_by(
+    /// Rounds all the lanes towards zero. One that is out of range may become anything.
+    pub(super) fn truncate_all(&mut self, from: Type, to: Type, parts: Parts) -> Parts {
+        self.cast_by([from, to], parts, |writer, lanes, piece| {
+            writer.truncate(Kind::of(from, lanes), Kind::of(to, lanes), piece)
+        })
+    }
+
+    /// Converts all the lanes, by a way to convert so many.
+    fn cast_by(
         &mut self,
         types: [Type; 2],
         parts: Parts,

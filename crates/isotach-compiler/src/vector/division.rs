@@ -194,9 +194,7 @@ impl Emitter<'_> {
             false => self.writer.binary(Op::Div, float, part, divisor.regs[k]),
         });
         // Only a quotient by 0 or −1 can be out of range, and those are mended.
-        let whole = self.cast_by([Type::F64, kind.ty], ratio, |writer, lanes, piece| {
-            writer.truncate(Kind::of(Type::F64, lanes), Kind::of(kind.ty, lanes), piece)
-        });
+        let whole = self.truncate_all(Type::F64, kind.ty, ratio);
         whole.map(|k, part| {
             let (a, b, zero) = (x.regs[k], y.regs[k], self.writer.constant(kind, 0));
             let quotient = self.writer.mend_quotient(kind, a, b, part);
